@@ -1,0 +1,39 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load(":config.bzl", "INCLUDES", "IS_CONFIGURED")
+
+package(default_visibility = ["//visibility:public"])
+
+config_setting(
+    name = "using_cuda",
+    define_values = {"using_cuda": "true"},
+)
+
+filegroup(
+    name = "nvcc",
+    srcs = ["bin/nvcc"] if IS_CONFIGURED else [],
+)
+
+cc_library(
+    name = "cuda_headers",
+    includes = INCLUDES,
+    textual_hdrs = glob(
+        ["include/**"],
+        allow_empty = True,
+    ),
+    deps = ["//:headers_as_tensorflow_names_them"],
+)
+
+# Static, so that a library loads on a machine with no CUDA. Linked whole, so that its calls
+# never bind to the CUDA stubs that TensorFlow exports, whatever the order of deps.
+cc_library(
+    name = "cudart",
+    srcs = ["lib/libcudart_static.a"] if IS_CONFIGURED else [],
+    linkopts = [
+        "-ldl",
+        "-lpthread",
+        "-lrt",
+    ] if IS_CONFIGURED else [],
+    linkstatic = True,
+    deps = [":cuda_headers"],
+    alwayslink = True,
+)

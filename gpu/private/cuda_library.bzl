@@ -1,0 +1,144 @@
+"""nvcc as an ordinary action, beside the usual C++ toolchain."""
+
+load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@local_config_cuda//cuda:config.bzl", "GENCODE", "IS_CONFIGURED")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+
+def if_cuda(if_true, if_false = []):
+    """Chooses by whether this build has `--config=cuda`.
+
+    Args:
+      if_true: The value with CUDA.
+      if_false: The value without.
+
+    Returns:
+      A select() of the two.
+    """
+    return select({
+        Label("@local_config_cuda//cuda:using_cuda"): if_true,
+        "//conditions:default": if_false,
+    })
+
+def if_cuda_is_configured(if_true, if_false = []):
+    """Chooses by whether @local_config_cuda holds a toolkit.
+
+    Args:
+      if_true: The value with a toolkit.
+      if_false: The value without.
+
+    Returns:
+      One of the two, as a plain value.
+    """
+    return if_true if IS_CONFIGURED else if_false
+
+def _expand(ctx, attribute):
+    """Reads flags as cc_library reads its copts."""
+    flags = [ctx.expand_make_variables(attribute, flag, {}) for flag in getattr(ctx.attr, attribute)]
+    return [word for flag in flags for word in ctx.tokenize(flag)]
+
+def _nvcc_objects_impl(ctx):
+    if not IS_CONFIGURED:
+        fail("CUDA is not configured. Build with --config=cuda, or run TF_NEED_CUDA=1 ./configure.sh.")
+    toolchain = find_cpp_toolchain(ctx)
+    compiler = cc_common.get_tool_for_action(
+        feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain),
+        action_name = ACTION_NAMES.cpp_compile,
+    )
+    headers = cc_common.merge_compilation_contexts(
+        compilation_contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps],
+    )
+
+    flags = ctx.actions.args()
+    flags.add_all(["-I", ctx.file._script, "--nvcc", ctx.file._nvcc, "--compiler", compiler])
+    flags.add_all(GENCODE + _expand(ctx, "cuda_copts"), format_each = "--nvcc-flag=%s")
+    flags.add_all(headers.quote_includes, format_each = "--flag=-I%s")
+    flags.add_all(headers.includes, format_each = "--flag=-I%s")
+    flags.add_all(headers.system_includes, format_each = "--flag=-isystem%s")
+    flags.add_all(headers.defines, format_each = "--flag=-D%s")
+    flags.add("--flag=-g" if ctx.var["COMPILATION_MODE"] == "dbg" else "--flag=-O2")
+    cpp = ctx.fragments.cpp
+    flags.add_all(cpp.copts + cpp.cxxopts + _expand(ctx, "copts"), format_each = "--flag=%s")
+
+    objects = []
+    for source in ctx.files.srcs:
+        path = source.short_path.removeprefix("../")
+        output = ctx.actions.declare_file("_objs/%s/%s.pic.o" % (ctx.label.name, path))
+        ctx.actions.run(
+            executable = ctx.file._python,
+            arguments = [flags, source.path, output.path],
+            inputs = depset(
+                [source, ctx.file._script, ctx.file._nvcc],
+                transitive = [headers.headers, toolchain.all_files],
+            ),
+            outputs = [output],
+            use_default_shell_env = True,
+            mnemonic = "CudaCompile",
+            progress_message = "Compiling %s with nvcc" % source.short_path,
+        )
+        objects.append(output)
+    return [DefaultInfo(files = depset(objects))]
+
+_TOOL = {"allow_single_file": True} if IS_CONFIGURED else {}
+
+_nvcc_objects = rule(
+    implementation = _nvcc_objects_impl,
+    attrs = {
+        "copts": attr.string_list(),
+        "cuda_copts": attr.string_list(),
+        "deps": attr.label_list(providers = [CcInfo]),
+        "srcs": attr.label_list(allow_files = [".cc", ".cpp", ".cu"]),
+        "_nvcc": attr.label(default = "@local_config_cuda//cuda:nvcc", **_TOOL),
+        "_python": attr.label(default = "@local_config_cuda//:python", **_TOOL),
+        "_script": attr.label(allow_single_file = True, default = ":nvcc.py"),
+    },
+    fragments = ["cpp"],
+    toolchains = use_cpp_toolchain(),
+)
+
+def cuda_library(name, srcs, hdrs = [], deps = [], copts = [], cuda_copts = [], **kwargs):
+    """Compiles sources with nvcc, into a library that any C++ rule can depend on.
+
+    Without `--config=cuda`, wildcards such as `//...` skip it and all that depends on it.
+
+    Args:
+      name: The name of the library.
+      srcs: CUDA sources: .cu, .cu.cc or .cpp.
+      hdrs: Headers, for the sources and for dependents.
+      deps: C++ libraries. The CUDA runtime is always among them.
+      copts: Flags for the C++ compiler that nvcc runs. Macros and include paths reach device
+        code too.
+      cuda_copts: Flags for nvcc itself.
+      **kwargs: Passed to the cc_library.
+    """
+    needs_cuda = if_cuda([], [Label(":needs_config_cuda")])
+    internal = dict(
+        target_compatible_with = needs_cuda,
+        testonly = kwargs.get("testonly", False),
+        visibility = ["//visibility:private"],
+    )
+    cc_library(
+        name = name + "_headers",
+        textual_hdrs = hdrs,
+        deps = [Label("@local_config_cuda//cuda:cudart")] + deps,
+        **internal
+    )
+    _nvcc_objects(
+        name = name + "_objects",
+        srcs = srcs,
+        copts = copts,
+        cuda_copts = cuda_copts,
+        deps = [name + "_headers"],
+        **internal
+    )
+    cc_library(
+        name = name,
+        srcs = [name + "_objects"],
+        deps = [name + "_headers"],
+        # A CUDA source may register kernels, which nothing refers to.
+        alwayslink = True,
+        linkstatic = True,
+        **kwargs
+    )

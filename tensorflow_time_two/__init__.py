@@ -1,0 +1,5 @@
+"""An example TensorFlow op with CPU and CUDA kernels."""
+
+from .python.ops.time_two_ops import time_two
+
+__all__ = ["time_two"]

@@ -1,0 +1,118 @@
+#if GOOGLE_CUDA
+#define EIGEN_USE_GPU  // Defines Eigen::GpuDevice, which holds the stream.
+#endif
+
+// First, because Bazel then uses its precompiled form.
+#include "tensorflow/core/framework/op_kernel.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "absl/status/status.h"
+#include "absl/strings/str_cat.h"
+#include "tensorflow/core/util/work_sharder.h"
+#include "time_two.h"
+
+namespace time_two {
+namespace {
+
+namespace tf = ::tensorflow;
+
+// Handing out less than this costs more than another thread saves.
+constexpr int64_t kMinBytesPerThread = 1 << 19;
+
+template <typename T>
+[[gnu::always_inline]] inline void Loop(const T* in, T* out, int64_t size) {
+#pragma omp simd
+  for (int64_t i = 0; i < size; ++i) out[i] = Twice(in[i]);
+}
+
+// -march=native would tie the wheel to the build machine. A second copy of the
+// loop, chosen at run time, gives wide vectors to the CPUs that have them.
+#if defined(__x86_64__)
+template <typename T>
+[[gnu::target("avx2")]] void LoopAvx2(const T* in, T* out, int64_t size) {
+  Loop(in, out, size);
+}
+#endif
+
+template <typename T>
+void FastestLoop(const T* in, T* out, int64_t size) {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx2")) return LoopAvx2(in, out, size);
+#endif
+  Loop(in, out, size);
+}
+
+struct Cpu {
+  template <typename T>
+  static absl::Status Run(tf::OpKernelContext* context, const T* in, T* out,
+                          int64_t size) {
+    const auto* pool = context->device()->tensorflow_cpu_worker_threads();
+    const int threads = std::clamp<int64_t>(
+        size * sizeof(T) / kMinBytesPerThread, 1, pool->num_threads);
+    tf::Shard(threads, pool->workers, size, /*cost_per_unit=*/1,
+              [in, out](int64_t begin, int64_t end) {
+                FastestLoop(in + begin, out + begin, end - begin);
+              });
+    return absl::OkStatus();
+  }
+};
+
+#if GOOGLE_CUDA
+struct Gpu {
+  template <typename T>
+  static absl::Status Run(tf::OpKernelContext* context, const T* in, T* out,
+                          int64_t size) {
+    // TensorFlow's stream does not wait for the default one, so a kernel there
+    // would race with the ops around it.
+    const cudaStream_t stream = context->eigen_gpu_device().stream();
+    const cudaError_t error = Launch(in, out, size, stream);
+    if (error == cudaSuccess) return absl::OkStatus();
+    return absl::InternalError(absl::StrCat(
+        "TimeTwo could not launch its CUDA kernel: ", cudaGetErrorString(error),
+        error == cudaErrorNoKernelImageForDevice
+            ? ". Add this GPU to TF_CUDA_COMPUTE_CAPABILITIES and rebuild."
+            : ""));
+  }
+};
+#endif
+
+template <typename Device, typename T>
+class TimeTwoOp : public tf::OpKernel {
+ public:
+  using OpKernel::OpKernel;
+
+  void Compute(tf::OpKernelContext* context) override {
+    const tf::Tensor& input = context->input(0);
+    // This reuses the input's buffer if nothing else holds it.
+    tf::Tensor* output = nullptr;
+    OP_REQUIRES_OK(context, context->forward_input_or_allocate_output(
+                                {0}, 0, input.shape(), &output));
+    OP_REQUIRES_OK(
+        context,
+        Device::Run(context, static_cast<const T*>(input.data()),
+                    static_cast<T*>(output->data()), input.NumElements()));
+  }
+};
+
+#define REGISTER_KERNEL(device_name, Runner, dtype, T)                \
+  REGISTER_KERNEL_BUILDER(                                            \
+      Name("TimeTwo").Device(device_name).TypeConstraint("T", dtype), \
+      TimeTwoOp<Runner, T>)
+
+#define REGISTER_KERNELS(device_name, Runner)                      \
+  REGISTER_KERNEL(device_name, Runner, tf::DT_HALF, Half);         \
+  REGISTER_KERNEL(device_name, Runner, tf::DT_BFLOAT16, BFloat16); \
+  REGISTER_KERNEL(device_name, Runner, tf::DT_FLOAT, float);       \
+  REGISTER_KERNEL(device_name, Runner, tf::DT_DOUBLE, double);     \
+  REGISTER_KERNEL(device_name, Runner, tf::DT_INT32, int32_t);     \
+  REGISTER_KERNEL(device_name, Runner, tf::DT_INT64, int64_t)
+
+REGISTER_KERNELS(tf::DEVICE_CPU, Cpu);
+#if GOOGLE_CUDA
+REGISTER_KERNELS(tf::DEVICE_GPU, Gpu);
+#endif
+
+}  // namespace
+}  // namespace time_two

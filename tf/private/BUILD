@@ -1,0 +1,4 @@
+exports_files([
+    "op_loader.py",
+    "record.py",
+])

@@ -1,0 +1,39 @@
+"""The record that the loader checks before it opens a library."""
+
+def _build_record_impl(ctx):
+    runtime = [file for file in ctx.files._runtime if "framework" not in file.basename][0]
+    library = ctx.attr.library[DefaultInfo]
+    ctx.actions.run(
+        executable = ctx.file._python,
+        arguments = [
+            "-I",
+            ctx.file._script.path,
+            ctx.file.library.path,
+            ctx.file._identity.path,
+            runtime.path,
+            ctx.outputs.out.path,
+        ],
+        inputs = depset(
+            [ctx.file._script, ctx.file.library, ctx.file._identity] + ctx.files._runtime,
+            # The library's own shared dependencies.
+            transitive = [library.default_runfiles.files],
+        ),
+        outputs = [ctx.outputs.out],
+        # Lets a Python without AddressSanitizer open a library built with it.
+        env = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"},
+        use_default_shell_env = True,
+        mnemonic = "OpBuildRecord",
+        progress_message = "Listing the ops of " + ctx.file.library.short_path,
+    )
+
+build_record = rule(
+    implementation = _build_record_impl,
+    attrs = {
+        "library": attr.label(allow_single_file = True, mandatory = True),
+        "out": attr.output(mandatory = True),
+        "_identity": attr.label(allow_single_file = True, default = "@local_config_tf//:identity.json"),
+        "_python": attr.label(allow_single_file = True, default = "@local_config_tf//:bin/python"),
+        "_runtime": attr.label(default = "@local_config_tf//:runtime_libraries"),
+        "_script": attr.label(allow_single_file = True, default = ":record.py"),
+    },
+)

@@ -1,0 +1,170 @@
+"""Loads this package's op libraries. The build copies this file into each package.
+
+A library that does not suit the running TensorFlow may load and then read garbage, and loading
+cannot be undone. So each check comes first, from the build record that lies beside the library.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+from tensorflow.python.framework import op_def_registry
+
+_RECORD_FORMAT = 1
+_PACKAGE = __name__.removesuffix(".python.ops._op_loader")
+_REBUILD = "rebuild the package against this one"
+
+# Other packages' loaders read this, to say who holds an op name.
+LOADED_OPS: set[str] = set()
+
+
+class _Build(NamedTuple):
+    library: Path
+    ops: list[str]
+    version: str
+    distribution: str
+    builder: str
+    compiler: str
+    abi_flags: list[str]
+
+
+def load_ops(name: str) -> Any:
+    """Loads the library of `custom_op(name = name)`.
+
+    Returns:
+      A module with a function for each op, such as `zero_out` for `ZeroOut`.
+
+    Raises:
+      ImportError: No build suits the running TensorFlow, or an op's name is taken.
+    """
+    build = _build_for_this_version(_find_builds(name))
+    _check_same_abi(build)
+    if not _is_loaded(build.library):
+        _check_names_are_free(build.ops)
+    module = _open(build)
+    LOADED_OPS.update(build.ops)
+    return module
+
+
+def _find_builds(name: str) -> list[_Build]:
+    """One build lies beside this file; several lie in a folder each."""
+    here = Path(__file__).parent
+    libraries = [folder / f"_{name}_ops.so" for folder in (here, *sorted(here.iterdir()))]
+    builds = [_read_record(library) for library in libraries if library.is_file()]
+    if not builds:
+        raise ImportError(
+            f"{_PACKAGE} has no _{name}_ops.so in {here}.\n"
+            f"In a checkout, run `make {name}_op`. Otherwise reinstall the package."
+        )
+    return builds
+
+
+def _read_record(library: Path) -> _Build:
+    path = library.with_suffix(".json")
+    try:
+        record = json.loads(path.read_text(encoding="utf-8"))
+        if record["format"] != _RECORD_FORMAT:
+            raise ValueError(f"it has format {record['format']}, not {_RECORD_FORMAT}")
+        built_for = {field: record["tensorflow"][field] for field in _Build._fields[2:]}
+        return _Build(library, list(record["ops"]), **built_for)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ImportError(
+            f"{_PACKAGE} cannot read its build record, {path} ({type(error).__name__}: {error}).\n"
+            "Reinstall or rebuild the package."
+        ) from None
+
+
+def _abi_version(version: str) -> str:
+    """The patch releases of a minor version share an ABI. No two nightlies do."""
+    return version if "dev" in version else ".".join(version.split(".")[:2])
+
+
+def _pip_command(build: _Build) -> str:
+    version = _abi_version(build.version)
+    pattern = version.replace("-dev", ".dev") if "dev" in version else version + ".*"
+    return f'pip install "{build.distribution}=={pattern}"'
+
+
+def _build_for_this_version(builds: list[_Build]) -> _Build:
+    for build in builds:
+        if _abi_version(build.version) == _abi_version(tf.__version__):
+            return build
+    *older, newest = (_abi_version(build.version) for build in builds)
+    has = f"builds for TensorFlow {', '.join(older)} and" if older else "a build for TensorFlow"
+    raise ImportError(
+        f"{_PACKAGE} has {has} {newest}, but {tf.__version__} is installed.\n"
+        f"Install a matching TensorFlow ({_pip_command(builds[-1])}) or {_REBUILD}."
+    )
+
+
+def _installed_builder() -> str:
+    site_packages = Path(tf.sysconfig.get_lib()).parent
+    installers = site_packages.glob(f"tensorflow*-{tf.__version__}.dist-info/INSTALLER")
+    return "conda" if any(path.read_text().strip() == "conda" for path in installers) else "pip"
+
+
+def _check_same_abi(build: _Build) -> None:
+    builder = _installed_builder()
+    if builder != build.builder:
+        raise ImportError(
+            f"{_PACKAGE} was built for {build.builder}'s TensorFlow {build.version}, but "
+            f"{builder}'s {tf.__version__} is installed, which has another Abseil and protobuf.\n"
+            f"Use an environment with {build.builder}'s TensorFlow ({_pip_command(build)})."
+        )
+    flags = sorted(flag for flag in tf.sysconfig.get_compile_flags() if flag.startswith("-D"))
+    if flags != build.abi_flags:
+        raise ImportError(
+            f"{_PACKAGE} was built with {' '.join(build.abi_flags)}, but the installed "
+            f"TensorFlow {tf.__version__} with {' '.join(flags)}.\n"
+            f"Install the official TensorFlow ({_pip_command(build)}) or {_REBUILD}."
+        )
+
+
+def _is_loaded(library: Path) -> bool:
+    try:
+        ctypes.CDLL(str(library), mode=os.RTLD_NOLOAD)
+    except OSError:
+        return False
+    return True
+
+
+def _owner(op: str) -> str:
+    if hasattr(tf.raw_ops, op):
+        return "TensorFlow itself"
+    for name, module in list(sys.modules.items()):
+        if name.endswith("._op_loader") and op in getattr(module, "LOADED_OPS", ()):
+            return name.removesuffix(".python.ops._op_loader")
+    return "another library in this process"
+
+
+def _check_names_are_free(ops: list[str]) -> None:
+    for op in ops:
+        if op_def_registry.get(op) is not None:
+            raise ImportError(
+                f"{_PACKAGE} defines the op {op}, which is already defined by {_owner(op)}. "
+                "Loading both would break both.\n"
+                f'Use only one of them, or rename the op, for example to "MyProject>{op}".'
+            )
+
+
+def _open(build: _Build) -> ModuleType:
+    try:
+        module: ModuleType = tf.load_op_library(str(build.library))
+    except tf.errors.OpError as error:
+        if "undefined symbol" in error.message or "libtensorflow" in error.message:
+            fix = (
+                f"It was built for {build.distribution} {build.version} ({build.compiler}), and "
+                f"the installed TensorFlow {tf.__version__} ({tf.__compiler_version__}) comes "
+                f"from another builder. Install that one ({_pip_command(build)}) or {_REBUILD}."
+            )
+        else:
+            fix = "Reinstall the package, or rebuild it on this machine."
+        raise ImportError(f"{_PACKAGE} cannot load its library: {error.message}\n{fix}") from None
+    return module

@@ -1,0 +1,162 @@
+"""Describes the TensorFlow of the Python that runs this file: probe.py FOLDER.
+
+Bazel and make both build from what it leaves in FOLDER:
+
+    include/, lib/    symlinks into the TensorFlow package
+    guard/            the header that refuses incompatible compiler flags
+    tensorflow.json   flags and paths
+    identity.json     what a built op depends on, with no path in it
+
+It runs in the user's environment, so it needs only the standard library and TensorFlow.
+"""
+
+from __future__ import annotations
+
+import importlib.metadata
+import json
+import os
+import platform
+import re
+import site
+import sys
+from pathlib import Path
+from typing import Any
+
+OLDEST_TENSORFLOW = (2, 16)
+OLDEST_PYTHON = (3, 10)
+FRAMEWORK_LIBRARY = "libtensorflow_framework.so.2"
+RUNTIME_LIBRARY = "libtensorflow_cc.so.2"
+
+
+def import_tensorflow() -> Any:
+    if platform.system() != "Linux":
+        sys.exit(
+            f"Ops build on Linux only, and this is {platform.system()}. Use a container or WSL."
+        )
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit(
+            f"{sys.executable} is Python {platform.python_version()}, but 3.10 or later is "
+            "needed. Set PYTHON_BIN_PATH to a newer Python and run ./configure.sh."
+        )
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    try:
+        import tensorflow
+
+        tensorflow.sysconfig.get_lib()  # An empty folder named tensorflow imports too.
+    except Exception as error:
+        sys.exit(
+            f"{sys.executable} cannot import TensorFlow ({type(error).__name__}: {error}).\n"
+            "Install TensorFlow there, or run ./configure.sh with PYTHON_BIN_PATH set to a Python "
+            "that has it. With PYTHON_BIN_PATH unset, ./configure.sh can set up .venv."
+        )
+    return tensorflow
+
+
+def find_distribution(package_dir: Path) -> tuple[Path, importlib.metadata.Distribution] | None:
+    """Finds the newest installed of the distributions that provide the package.
+
+    tensorflow and tensorflow-cpu overwrite each other's files, so the last one is the real one.
+    """
+    records = [
+        record
+        for record in package_dir.parent.glob("*.dist-info/RECORD")
+        if re.search(r"(?m)^tensorflow/__init__\.py,", record.read_text(errors="replace"))
+    ]
+    if not records:
+        return None
+    record = max(records, key=lambda path: path.stat().st_mtime_ns)
+    return record, importlib.metadata.Distribution.at(record.parent)
+
+
+def cuda_major(build_info: dict[str, Any], requirements: list[str]) -> int | None:
+    """Recent releases leave CUDA out of their build info, but still require its runtime."""
+    match = re.match(r"(\d+)", str(build_info.get("cuda_version", ""))) or re.search(
+        r"nvidia-cuda-runtime(?:-cu|\W+)(\d+)", " ".join(requirements)
+    )
+    return int(match[1]) if match else None
+
+
+def describe(tf: Any) -> dict[str, Any]:
+    package_dir = Path(tf.sysconfig.get_lib())
+    version = re.match(r"(\d+)\.(\d+)\.(\d+)(.*)", tf.__version__)
+    if not version or (int(version[1]), int(version[2])) < OLDEST_TENSORFLOW:
+        sys.exit(
+            f"{sys.executable} has TensorFlow {tf.__version__}, but 2.16 or later is needed. "
+            "Upgrade it, or run ./configure.sh with PYTHON_BIN_PATH set to another Python."
+        )
+    for needed in ("include/tensorflow", "include/absl", FRAMEWORK_LIBRARY):
+        if not (package_dir / needed).exists():
+            sys.exit(
+                f"The TensorFlow in {package_dir} has no {needed}. Ops build against pip's "
+                "package, and conda's differs. Run `make setup`, then "
+                "`PYTHON_BIN_PATH=.venv/bin/python ./configure.sh`."
+            )
+
+    flags = tf.sysconfig.get_compile_flags()
+    abi_flags = sorted(flag for flag in flags if flag.startswith("-D"))
+    record, distribution = find_distribution(package_dir) or (None, None)
+    in_user_site = package_dir.parent == Path(site.getusersitepackages())
+    return {
+        "identity": {
+            "version": tf.__version__,
+            "distribution": re.sub("_", "-", distribution.name) if distribution else "tensorflow",
+            "builder": "pip",
+            "compiler": tf.__compiler_version__,
+            "abi_flags": abi_flags,
+        },
+        "python": sys.executable,
+        "python_version": platform.python_version(),
+        "user_base": site.getuserbase() if in_user_site else None,
+        "package_dir": str(package_dir),
+        "cuda_major": cuda_major(
+            tf.sysconfig.get_build_info(), (distribution.requires or []) if distribution else []
+        ),
+        "std_flag": next(("-" + f.lstrip("-") for f in flags if "-std=" in f), "-std=c++17"),
+        "defines": [
+            *(flag.removeprefix("-D") for flag in abi_flags),
+            # TensorFlow is built with NDEBUG, and its inline code must agree with the op's.
+            "NDEBUG",
+            # The headers stopped defining these in 2.20.
+            f"TF_MAJOR_VERSION={version[1]}",
+            f"TF_MINOR_VERSION={version[2]}",
+            f"TF_PATCH_VERSION={version[3]}",
+            f'TF_VERSION_SUFFIX="{version[4]}"',
+        ],
+        "includes": ["guard", "include"],
+        # Honours `#pragma omp simd`, with no OpenMP runtime.
+        "op_copts": ["-fopenmp-simd"],
+        # A function that TensorFlow does not export then fails the link, and not the import.
+        "linkopts": ["-Wl,-z,defs"],
+        "watch": [str(record or package_dir / FRAMEWORK_LIBRARY), str(package_dir / "__init__.py")],
+    }
+
+
+def guard_header(facts: dict[str, Any]) -> str:
+    defines = dict(define.partition("=")[::2] for define in facts["defines"])
+    string_abi = int(defines["_GLIBCXX_USE_CXX11_ABI"])
+    return (
+        Path(__file__)
+        .with_name("flag_guard.h")
+        .read_text()
+        .replace("@STD_FLAG@", facts["std_flag"])
+        .replace("@CXX11_ABI@", str(string_abi))
+        .replace("@OTHER_CXX11_ABI@", str(1 - string_abi))
+        .replace("@EIGEN_ALIGNMENT@", defines["EIGEN_MAX_ALIGN_BYTES"])
+    )
+
+
+def lay_out(facts: dict[str, Any], folder: Path) -> None:
+    package_dir = Path(facts["package_dir"])
+    (folder / "lib").mkdir(parents=True)
+    (folder / "include").symlink_to(package_dir / "include")
+    for library in (FRAMEWORK_LIBRARY, RUNTIME_LIBRARY):
+        (folder / "lib" / library).symlink_to(package_dir / library)
+    guard = folder / "guard/absl/base/config.h"
+    guard.parent.mkdir(parents=True)
+    guard.write_text(guard_header(facts))
+    (folder / "identity.json").write_text(json.dumps(facts["identity"], indent=2))
+    (folder / "tensorflow.json").write_text(json.dumps(facts, indent=2))
+
+
+if __name__ == "__main__":
+    lay_out(describe(import_tensorflow()), Path(sys.argv[1]))

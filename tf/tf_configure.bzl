@@ -1,0 +1,35 @@
+"""Makes @local_config_tf from the installed TensorFlow package."""
+
+load("//tf/private:run_probe.bzl", "run_probe", "write_constants")
+
+def _shell_quote(text):
+    return "'" + text.replace("'", "'\\''") + "'"
+
+def _tf_configure_impl(repository_ctx):
+    repository_ctx.watch(Label("//tf/private:flag_guard.h"))
+    tensorflow = run_probe(repository_ctx, Label("//tf/private:probe.py"), "tensorflow.json")
+    interpreter = str(repository_ctx.path("bin/python").realpath)
+    write_constants(
+        repository_ctx,
+        "config.bzl",
+        # Bazel splits each define as a shell would.
+        DEFINES = [_shell_quote(define) for define in tensorflow["defines"]],
+        INCLUDES = tensorflow["includes"],
+        LINKOPTS = tensorflow["linkopts"],
+        OP_COPTS = tensorflow["op_copts"],
+        PYTHON = tensorflow["python"],
+        # A first line cannot hold a path with a space.
+        SHEBANG = "#!/usr/bin/env python3" if " " in interpreter else "#!" + interpreter,
+    )
+    repository_ctx.file("python.sh", '#!/bin/sh\nexec %s "$@"\n' % _shell_quote(tensorflow["python"]))
+    repository_ctx.symlink(Label("//tf/private:local_config_tf.BUILD"), "BUILD")
+
+tf_configure = repository_rule(
+    implementation = _tf_configure_impl,
+    configure = True,
+    doc = """Exposes the TensorFlow of the Python in `PYTHON_BIN_PATH`.
+
+`:tf_header_lib` has the headers, with TensorFlow's own defines, NDEBUG and the TF_*_VERSION
+macros. `:libtensorflow_framework` is the library that an op links.
+""",
+)

@@ -1,0 +1,1 @@
+"""The template's tooling, run as `python -m tfop`. It is in no op wheel."""

@@ -1,0 +1,38 @@
+"""Programs from conda-forge, each set in a folder of its own."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+
+from tfop.process import Command, run
+from tfop.stamp import Stamp
+
+
+def install(prefix: Path, packages: list[str], python: Path) -> Path:
+    """Installs `packages` in `prefix`, once, and returns `prefix`.
+
+    Args:
+      prefix: A folder that the tooling owns.
+      packages: Conda specifications, such as `bazel=7.7.1`.
+      python: A Python that has py-rattler, for when there is no micromamba.
+    """
+    stamp = Stamp(prefix / "tfop-stamp.json", [prefix, packages])
+    if stamp.is_current():
+        return prefix
+
+    command: Command
+    if micromamba := shutil.which("micromamba"):
+        installer = "micromamba"
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        command = [micromamba, "create", "--yes", "--quiet", *channel, "--prefix", prefix]
+    else:
+        installer = "py-rattler"
+        command = [python, "-I", Path(__file__).with_name("rattler_install.py"), prefix]
+    print(f"Installing {', '.join(packages)} from conda-forge, with {installer}")
+    shutil.rmtree(prefix, ignore_errors=True)
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    failure = f"{installer} failed, as shown below. Check that conda-forge can be reached."
+    run([*command, *packages], failure, quiet=True)
+    stamp.write([])
+    return prefix

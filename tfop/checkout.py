@@ -1,0 +1,31 @@
+"""The checkout's own files, whether or not git is there."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+import pathspec
+
+from tfop.paths import ROOT
+
+
+def source_files() -> list[Path]:
+    """Lists what .gitignore does not exclude, relative to the root."""
+    ignored = pathspec.GitIgnoreSpec.from_lines(
+        [".git", *(ROOT / ".gitignore").read_text().splitlines()]
+    )
+    found = []
+    for folder, subfolders, files in os.walk(ROOT):
+        here = Path(folder).relative_to(ROOT)
+        subfolders[:] = [name for name in subfolders if not ignored.match_file(f"{here / name}/")]
+        found += [here / name for name in files if not ignored.match_file(here / name)]
+    return sorted(found)
+
+
+def copy_checkout(destination: Path) -> None:
+    """Makes what a fresh clone would be, with uncommitted changes too."""
+    for path in source_files():
+        (destination / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / path, destination / path)

@@ -1,0 +1,1 @@
+"""The route without Bazel. It reads the BUILD files, and builds from the same probes."""

@@ -1,0 +1,87 @@
+"""What the Makefile's targets do."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from tfop.bootstrap import set_up_python
+from tfop.errors import UserError
+from tfop.files import install_file, locked
+from tfop.make.compiler import Compiler
+from tfop.make.ops import LOADER, Op, Workspace, op_folders, with_dependencies
+from tfop.paths import ROOT, STATE
+from tfop.probes import summary
+from tfop.process import run
+from tfop.settings import Settings, choose_settings
+from tfop.wheel import Contents
+
+_OUTPUTS = STATE / "make"
+
+
+def current_settings() -> Settings:
+    """The configured settings, under those in the environment. Nothing is saved."""
+    return choose_settings(keep_saved=True, fallback_python=set_up_python)
+
+
+@contextmanager
+def _compiler(settings: Settings) -> Iterator[Compiler]:
+    with locked(STATE / "make.lock"):
+        compiler = Compiler(settings, _OUTPUTS)
+        print(summary(compiler.tensorflow, compiler.cuda))
+        yield compiler
+
+
+def build_in_place(name: str, settings: Settings | None = None) -> Op:
+    """Puts the library, its record and the loader among the package's sources."""
+    settings = settings or current_settings()
+    op = Workspace(cuda=settings.cuda).find(name)
+    with _compiler(settings) as compiler:
+        for path, built in compiler.build(with_dependencies([op])).items():
+            install_file(built, ROOT / path)
+    print(f"Built {op.library}")
+    return op
+
+
+def compile_cuda(name: str) -> None:
+    op = Workspace(cuda=True).find(name)
+    if not op.cuda_srcs:
+        raise UserError(f"The custom_op {name} has no cuda_srcs. Run `make {name}_op`.")
+    with _compiler(replace(current_settings(), cuda=True)) as compiler:
+        for path in compiler.compile_cuda(op):
+            print(f"Built {path.relative_to(ROOT)}")
+
+
+def run_test(name: str) -> None:
+    settings = current_settings()
+    op = build_in_place(name, settings)
+    if not (ROOT / op.test).exists():
+        raise UserError(f"The custom_op {name} has no test. Write it in {op.test}.")
+    folders = [str(ROOT / each.package.parent) for each in with_dependencies([op])]
+    search_path = os.pathsep.join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))
+    run([settings.python, ROOT / op.test], f"{op.test} failed.", env={"PYTHONPATH": search_path})
+
+
+def wheel_contents(name: str | None) -> Contents:
+    """Builds one op, or all that BUILD ships."""
+    settings = current_settings()
+    workspace = Workspace(cuda=settings.cuda)
+    ops = with_dependencies(workspace.shipped() if name is None else [workspace.find(name)])
+    with _compiler(settings) as compiler:
+        files = compiler.build(ops)
+    files |= {path: ROOT / path for op in ops for path in op.package_files()}
+    return Contents(files, [compiler.tensorflow["identity"]])
+
+
+def clean() -> None:
+    with locked(STATE / "make.lock"):
+        shutil.rmtree(_OUTPUTS, ignore_errors=True)
+        for folder in op_folders():
+            for record in folder.glob("python/ops/_*_ops.json"):
+                record.with_suffix(".so").unlink(missing_ok=True)
+                record.unlink()
+            (folder / LOADER).unlink(missing_ok=True)
+    print("Removed what make built. Wheels stay in artifacts/, and `bazel clean` does the rest.")

@@ -1,0 +1,197 @@
+"""Compiles and links ops, and redoes only the steps whose inputs changed."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+
+from tfop.errors import UserError
+from tfop.make.ops import LOADER, Op
+from tfop.paths import ROOT
+from tfop.probes import probe_cuda, probe_tensorflow
+from tfop.process import Command, run, succeeds
+from tfop.settings import Settings
+from tfop.stamp import Stamp
+
+_CPP_SUFFIXES = {".cc", ".cpp", ".cxx", ".c++", ".C"}
+_HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh"}
+# What Bazel's toolchain adds under `-c opt`.
+_OPTIMISED = [
+    "-O2",
+    "-fPIC",
+    "-Wall",
+    "-fstack-protector",
+    "-ffunction-sections",
+    "-fdata-sections",
+]
+_LINK = ["-shared", "-Wl,--gc-sections", "-Wl,-z,relro,-z,now"]
+
+
+def _from_environment(variable: str, default: str = "") -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable) or default)
+    except ValueError:
+        raise UserError(f"{variable} has an open quote. Close it.") from None
+
+
+def _dependencies(depfile: Path) -> list[Path]:
+    """Reads the makefile rule that a compiler writes."""
+    rule = depfile.read_text().replace("\\\n", " ").partition(": ")[2]
+    words = re.findall(r"(?:\\.|\S)+", rule)
+    return [ROOT / re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
+
+
+def _in_parallel(jobs: Iterable[Callable[[], object]]) -> None:
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        for future in [pool.submit(job) for job in jobs]:
+            future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class Compiler:
+    """Builds against one TensorFlow, and keeps its outputs in `folder`."""
+
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self._folder = folder
+        self._cxx = _from_environment("CXX", "c++")
+        if not shutil.which(self._cxx[0]):
+            raise UserError(f"There is no C++ compiler {self._cxx[0]}. Install g++, or set CXX.")
+        self.cuda = probe_cuda(settings, folder / "cuda") if settings.cuda else None
+        self.tensorflow = probe_tensorflow(settings, folder / "tf")
+
+    def build(self, ops: list[Op]) -> dict[Path, Path]:
+        """Returns the built files, by the path that each has in the checkout."""
+        _in_parallel(job for op in ops for job in self._compile_jobs(op))
+        _in_parallel(partial(self._link_and_record, op) for op in ops)
+        built = {op.package / LOADER: ROOT / "tf/private/op_loader.py" for op in ops}
+        for op in ops:
+            for path in (op.library, op.library.with_suffix(".json")):
+                built[path] = self._output(path)
+        return built
+
+    def compile_cuda(self, op: Op) -> list[Path]:
+        _in_parallel(partial(self._compile_with_nvcc, op, source) for source in op.cuda_srcs)
+        return [self._object(op, source) for source in op.cuda_srcs]
+
+    def _output(self, path: Path) -> Path:
+        return self._folder / "out" / path
+
+    def _object(self, op: Op, source: Path) -> Path:
+        return self._output(op.package / op.name / f"{source.relative_to(op.package)}.o")
+
+    def _sources(self, op: Op) -> list[Path]:
+        for source in op.srcs:
+            if source.suffix not in _CPP_SUFFIXES | _HEADER_SUFFIXES:
+                raise UserError(
+                    f"make cannot honour {source} in srcs, as it compiles only C++. Put CUDA "
+                    "sources in cuda_srcs, or build with Bazel."
+                )
+        return [source for source in op.srcs if source.suffix in _CPP_SUFFIXES]
+
+    def _cuda_sources(self, op: Op) -> list[Path]:
+        return op.cuda_srcs if self.cuda else []
+
+    def _compile_jobs(self, op: Op) -> list[Callable[[], None]]:
+        return [
+            *(partial(self._compile, op, source) for source in self._sources(op)),
+            *(partial(self._compile_with_nvcc, op, source) for source in self._cuda_sources(op)),
+        ]
+
+    def _flags(self, op: Op) -> list[str]:
+        # Relative paths keep the checkout's own out of the library.
+        folder = Path(os.path.relpath(self._folder, ROOT))
+        flags = [*_OPTIMISED, self.tensorflow["std_flag"], "-iquote", "."]
+        if self.cuda and op.cuda_srcs:
+            flags += ["-DGOOGLE_CUDA=1", "-iquote", f"{folder}/cuda"]
+            flags += [f"-isystem{folder}/cuda/cuda/{name}" for name in self.cuda["includes"]]
+        flags += [f"-isystem{folder}/tf/{name}" for name in self.tensorflow["includes"]]
+        flags += [f"-D{define}" for define in self.tensorflow["defines"]]
+        flags += _from_environment("CPPFLAGS") + _from_environment("CXXFLAGS")
+        return [*flags, *self.tensorflow["op_copts"], *op.copts]
+
+    def _step(
+        self, action: str, command: Command, output: Path, inputs: Callable[[], list[Path]]
+    ) -> None:
+        stamp = Stamp(output.with_name(f"{output.name}.stamp"), command)
+        if stamp.is_current():
+            return
+        print(action)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        sanitizer = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
+        warnings = run(command, f"{action} failed:", cwd=ROOT, env=sanitizer, quiet=True)
+        print(warnings, end="", file=sys.stderr)
+        stamp.write([*inputs(), str(shutil.which(command[0]))], [output])
+
+    def _compile(self, op: Op, source: Path) -> None:
+        output = self._object(op, source)
+        depfile = output.with_suffix(".d")
+        command = [*self._cxx, *self._flags(op), "-MD", "-MF", str(depfile)]
+        self._step(
+            f"Compiling {source}",
+            [*command, "-c", source, "-o", output],
+            output,
+            partial(_dependencies, depfile),
+        )
+
+    def _compile_with_nvcc(self, op: Op, source: Path) -> None:
+        assert self.cuda is not None
+        output = self._object(op, source)
+        depfile = output.with_suffix(".d")
+        script, nvcc = ROOT / "gpu/private/nvcc.py", self._folder / "cuda/cuda/bin/nvcc"
+        nvcc_flags = [*self.cuda["gencode"], *op.cuda_copts, "-MD", "-MF", str(depfile)]
+        # A launcher such as ccache may stand before the compiler, and flags after it.
+        compiler = [word for word in self._cxx if not word.startswith("-")][-1]
+        self._step(
+            f"Compiling {source} with nvcc",
+            [
+                *(sys.executable, "-I", script, "--nvcc", nvcc, "--compiler", compiler),
+                *(f"--nvcc-flag={flag}" for flag in nvcc_flags),
+                *(f"--flag={flag}" for flag in self._flags(op)),
+                *(source, output),
+            ],
+            output,
+            lambda: [script, nvcc, *_dependencies(depfile)],
+        )
+
+    @cached_property
+    def _linker(self) -> list[str]:
+        """GNU ld takes several times as long as the others to read TensorFlow's library."""
+        for linker in ("-fuse-ld=lld", "-fuse-ld=gold"):
+            if succeeds([*self._cxx, linker, "-Wl,--version"]):
+                return [linker]
+        return []
+
+    def _link_and_record(self, op: Op) -> None:
+        library = self._output(op.library)
+        inputs = [self._object(op, source) for source in self._sources(op) + self._cuda_sources(op)]
+        flags = [*_from_environment("LDFLAGS"), *self.tensorflow["linkopts"], *op.linkopts]
+        if self._cuda_sources(op):
+            # Before TensorFlow, or the calls bind to the CUDA stubs that it exports.
+            inputs.append(self._folder / "cuda/cuda/lib/libcudart_static.a")
+            flags += ["-ldl", "-lpthread", "-lrt"]
+        inputs.append(self._folder / "tf/lib/libtensorflow_framework.so.2")
+        command = [*self._cxx, *self._linker, *_LINK, "-o", str(library)]
+        self._step(f"Linking {op.library}", [*command, *inputs, *flags], library, lambda: inputs)
+
+        record = library.with_suffix(".json")
+        arguments = [
+            ROOT / "tf/private/record.py",
+            library,
+            self._folder / "tf/identity.json",
+            self._folder / "tf/lib/libtensorflow_cc.so.2",
+        ]
+        self._step(
+            f"Listing the ops of {op.library}",
+            [self.tensorflow["python"], "-I", *arguments, record],
+            record,
+            lambda: arguments,
+        )

@@ -1,0 +1,60 @@
+"""Runs the probes that Bazel's repository rules run, and keeps their results while they hold."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from tfop.paths import ROOT
+from tfop.process import run
+from tfop.settings import Settings
+from tfop.stamp import Stamp
+
+# The probe scripts say what these hold.
+Facts = dict[str, Any]
+
+
+def _probe(script: Path, result: Path, python: str, variables: dict[str, str]) -> Facts:
+    folder = result.parent
+    stamp = Stamp(folder / "stamp.json", [python, variables])
+    is_current = stamp.is_current()
+    if not is_current:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        run([python, script, folder], "", env=variables, quiet=True)
+    facts: Facts = json.loads(result.read_text())
+    if not is_current:
+        stamp.write([*script.parent.glob("*.*"), *facts["watch"]])
+    return facts
+
+
+def probe_tensorflow(settings: Settings, folder: Path) -> Facts:
+    return _probe(ROOT / "tf/private/probe.py", folder / "tensorflow.json", settings.python, {})
+
+
+def probe_cuda(settings: Settings, folder: Path) -> Facts:
+    script = ROOT / "gpu/private/probe.py"
+    return _probe(script, folder / "cuda.json", settings.python, settings.variables())
+
+
+def summary(tensorflow: Facts, cuda: Facts | None) -> str:
+    identity = tensorflow["identity"]
+    lines = [
+        f"Python      {tensorflow['python_version']}, {tensorflow['python']}",
+        f"TensorFlow  {identity['version']}, from the package {identity['distribution']}",
+    ]
+    if cuda is None:
+        return "\n".join([*lines, "CUDA        off; TF_NEED_CUDA=1 turns it on"])
+    lines.append(
+        f"CUDA        {cuda['version']}, {cuda['toolkit']}, for {', '.join(cuda['architectures'])}"
+    )
+    wanted = tensorflow["cuda_major"]
+    if wanted is not None and int(cuda["version"].split(".")[0]) != wanted:
+        lines.append(
+            f"warning: nvcc is CUDA {cuda['version']}, but TensorFlow uses CUDA {wanted}, so the "
+            "ops may need another driver than TensorFlow does. For a release, set "
+            f"CUDA_TOOLKIT_PATH to CUDA {wanted} (see docs/cuda.md)."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,95 @@
+"""What to build against: chosen by environment variables, and saved for Bazel."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfop.errors import UserError
+from tfop.files import replacing
+from tfop.paths import BAZELRC
+from tfop.process import has_module
+
+VARIABLES = (
+    "PYTHON_BIN_PATH",
+    "TF_NEED_CUDA",
+    "CUDA_TOOLKIT_PATH",
+    "TF_CUDA_COMPUTE_CAPABILITIES",
+)
+_YES = {"1", "true", "yes", "y", "on"}
+_NO = {"0", "false", "no", "n", "off"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    python: str
+    cuda: bool = False
+    cuda_toolkit: str = ""
+    compute_capabilities: str = ""
+
+    def variables(self) -> dict[str, str]:
+        values = (self.python, str(int(self.cuda)), self.cuda_toolkit, self.compute_capabilities)
+        return dict(zip(VARIABLES, values, strict=True))
+
+
+def _saved_variables() -> dict[str, str]:
+    if not BAZELRC.exists():
+        return {}
+    try:
+        words = shlex.split(BAZELRC.read_text(), comments=True)
+    except ValueError as error:
+        raise UserError(f"{BAZELRC} is damaged ({error}). Run ./configure.sh again.") from None
+    options = [word.removeprefix("--repo_env=") for word in words if word.startswith("--repo_env=")]
+    return {name: value for name, _, value in (option.partition("=") for option in options)}
+
+
+def _find_python(named: str, fallback: Callable[[], Path]) -> str:
+    if named:
+        if python := shutil.which(os.path.expanduser(named)):
+            return os.path.abspath(python)
+        raise UserError(
+            f"PYTHON_BIN_PATH is {named}, which is not a program. Run ./configure.sh with it set "
+            "to a Python that has TensorFlow, such as ENVIRONMENT/bin/python, or with it unset."
+        )
+    for python in map(shutil.which, ("python", "python3")):
+        if python and has_module(python, "tensorflow"):
+            return python
+    return str(fallback())
+
+
+def choose_settings(*, keep_saved: bool, fallback_python: Callable[[], Path]) -> Settings:
+    """Reads the environment.
+
+    Args:
+      keep_saved: Whether a variable that is not set keeps the value that was configured.
+      fallback_python: Makes a Python with TensorFlow, if none is named or active.
+    """
+    values = _saved_variables() if keep_saved else {}
+    values |= {name: value for name in VARIABLES if (value := os.environ.get(name))}
+    python, need_cuda, toolkit, capabilities = (values.get(name, "") for name in VARIABLES)
+    if need_cuda and need_cuda.lower() not in _YES | _NO:
+        raise UserError(f"TF_NEED_CUDA is {need_cuda!r}. Set it to 1 for CUDA, or to 0.")
+    return Settings(
+        python=_find_python(python, fallback_python),
+        cuda=need_cuda.lower() in _YES,
+        cuda_toolkit=toolkit and os.path.abspath(os.path.expanduser(toolkit)),
+        compute_capabilities=" ".join(capabilities.split()),
+    )
+
+
+def save(settings: Settings, options: Iterable[tuple[str, str]]) -> None:
+    """Writes the file that .bazelrc imports, with more (command, option) pairs at its end."""
+    pairs = [("common", f"--repo_env={n}={v}") for n, v in settings.variables().items() if v]
+    lines = ["# Written by ./configure.sh. Put your own options in user.bazelrc."]
+    for command, option in [*pairs, *options]:
+        if "\n" in option:
+            raise UserError(f"Bazel cannot take a line break, as in {option!r}. Use another path.")
+        # Bazel reads a backslash as an escape even inside single quotes.
+        quoted = '"' + option.replace("\\", "\\\\").replace('"', '\\"') + '"'
+        lines.append(f"{command} {option if shlex.quote(option) == option else quoted}")
+    with replacing(BAZELRC) as partial:
+        partial.write_text("\n".join(lines) + "\n")

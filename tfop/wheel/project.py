@@ -1,0 +1,106 @@
+"""What pyproject.toml says about the wheel."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import tomli
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import Version
+
+from tfop.errors import UserError
+from tfop.paths import PYPROJECT, ROOT
+from tfop.probes import Facts
+
+_SETTINGS = ("tensorflow-dependency", "dependencies", "optional-dependencies")
+
+
+def pyproject_text() -> str:
+    try:
+        return PYPROJECT.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError("pyproject.toml is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_pyproject() -> dict[str, Any]:
+    try:
+        return tomli.loads(pyproject_text())
+    except tomli.TOMLDecodeError as error:
+        raise UserError(f"pyproject.toml is not valid TOML: {error}. Mend that line.") from None
+
+
+def metadata_files(pyproject: dict[str, Any]) -> list[Path]:
+    """The readme and the licences, relative to the root."""
+    project = pyproject.get("project", {})
+    files = []
+    for entry in (project.get("readme"), project.get("license", {})):
+        name = entry.get("file") if isinstance(entry, dict) else entry
+        if isinstance(name, str) and (ROOT / name).is_file():
+            files.append(Path(name))
+    for pattern in _strings(project.get("license-files", []), "license-files"):
+        files += [path.relative_to(ROOT) for path in ROOT.glob(pattern.lstrip("/") or ".")]
+    # setuptools reports a file that is missing, or outside the project.
+    return [path for path in files if not path.is_absolute() and ".." not in path.parts]
+
+
+def tensorflow_requirement(tensorflows: list[Facts]) -> str:
+    """Admits the versions that the loader will accept, and no others."""
+    (identity,) = tensorflows
+    version = Version(identity["version"])
+    if version.is_devrelease:
+        return f"{identity['distribution']}=={version}"
+    return f"{identity['distribution']}=={version.major}.{version.minor}.*"
+
+
+def _strings(value: object, setting: str) -> list[str]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise UserError(f'In pyproject.toml, {setting} is {value!r}. Write a list, as in ["a"].')
+    return value
+
+
+def _requirements(value: object, setting: str) -> list[str]:
+    try:
+        return [str(Requirement(text)) for text in _strings(value, setting)]
+    except InvalidRequirement as error:
+        raise UserError(f"In pyproject.toml, mend this entry of {setting}: {error}") from None
+
+
+def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    table = parent.get(key, {})
+    if not isinstance(table, dict):
+        raise UserError(f"In pyproject.toml, {key} is {table!r}. Write it as a table.")
+    return table
+
+
+def requirements(pyproject: dict[str, Any], tensorflows: list[Facts]) -> dict[str, Any]:
+    """Returns the arguments of setup() that say what the wheel needs."""
+    project = _table(pyproject, "project")
+    for field in ("dependencies", "optional-dependencies"):
+        if field in project or field not in _strings(project.get("dynamic", []), "dynamic"):
+            raise UserError(
+                f"The build adds TensorFlow to the wheel's {field}. In pyproject.toml, keep "
+                f'"{field}" in [project]\'s dynamic list, and put your own under [tool.tfop].'
+            )
+    settings = _table(_table(pyproject, "tool"), "tfop")
+    for name in settings:
+        if name not in _SETTINGS:
+            raise UserError(
+                f"[tool.tfop] in pyproject.toml has no setting {name}. Use: {', '.join(_SETTINGS)}."
+            )
+
+    required = _requirements(settings.get("dependencies", []), "dependencies")
+    extras = {
+        extra: _requirements(value, f"the extra {extra}")
+        for extra, value in _table(settings, "optional-dependencies").items()
+    }
+    match settings.get("tensorflow-dependency", "required"):
+        case "required":
+            required.append(tensorflow_requirement(tensorflows))
+        case "extra":
+            extras.setdefault("tensorflow", []).append(tensorflow_requirement(tensorflows))
+        case other:
+            raise UserError(
+                f'In pyproject.toml, tensorflow-dependency is {other!r}. Use "required" or "extra".'
+            )
+    return {"install_requires": required, "extras_require": extras}

@@ -1,0 +1,33 @@
+"""Reads what Bazel built for //:build_pip_pkg."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from tfop.errors import UserError
+from tfop.wheel import Contents
+
+_NOT_SHIPPED = ("build_pip_pkg", "build_pip_pkg.sh", "tf", "external")
+
+
+def read(runfiles: Path) -> Contents:
+    identity = runfiles / "tf/identity.json"
+    if not identity.exists():
+        raise UserError("The wheel's files are not built. Run `bazel build :build_pip_pkg`.")
+    files = {}
+    for folder, _, names in os.walk(runfiles):
+        for source in (Path(folder, name) for name in names):
+            path = source.relative_to(runfiles)
+            # The libraries in _solib are TensorFlow's, or for auditwheel to bundle.
+            if path.parts[0] not in _NOT_SHIPPED and not path.parts[0].startswith("_solib_"):
+                files[path] = source
+    tensorflow = json.loads(identity.read_text())
+    for path, source in files.items():
+        is_record = path.match("python/ops/_*_ops.json")
+        if not source.exists() or (
+            is_record and json.loads(source.read_text())["tensorflow"] != tensorflow
+        ):
+            raise UserError(f"{path} is out of date. Run `bazel build :build_pip_pkg`.")
+    return Contents(files, [tensorflow])
