@@ -8,7 +8,10 @@ custom_op(
         "cc/kernels/time_two_kernels.cc",
         "cc/ops/time_two_ops.cc",
     ],
-    hdrs = ["cc/kernels/time_two.h"],
+    hdrs = [
+        "cc/kernels/time_two.h",
+        "cc/kernels/time_two_cpu.h",
+    ],
     cuda_srcs = ["cc/kernels/time_two_kernels.cu.cc"],
 )
 

@@ -1,32 +1,36 @@
 """Local stand-ins for the rule sets that Bazel 7 would otherwise download."""
 
-def _forward(*rules):
-    return "".join(["def {0}(**kwargs):\n    native.{0}(**kwargs)\n".format(r) for r in rules])
+def _forward(folder, *rules):
+    """Each rule in a file of its own, and all of them in defs.bzl."""
+    macro = "def {0}(**kwargs):\n    native.{0}(**kwargs)\n"
+    files = {"%s/%s.bzl" % (folder, rule): macro.format(rule) for rule in rules}
+    return files | {folder + "/defs.bzl": "".join(files.values())}
+
+def _export(source, name):
+    return 'load("{0}", _it = "{1}")\n{1} = _it\n'.format(source, name)
 
 _REPOSITORIES = {
-    "bazel_skylib": {"bzl_library.bzl": "def bzl_library(name, **_):\n    native.filegroup(name = name)\n"},
-    "rules_cc": {
-        "cc/defs.bzl": _forward(
-            "cc_binary",
-            "cc_import",
-            "cc_library",
-            "cc_test",
-            "cc_toolchain",
-            "cc_toolchain_suite",
-        ),
+    "bazel_skylib": {
+        "bzl_library.bzl": "def bzl_library(name, **_):\n    native.filegroup(name = name)\n",
     },
-    "rules_python": {
-        "python/defs.bzl": _forward("py_binary", "py_library", "py_runtime", "py_test"),
-        "python/py_runtime_pair.bzl": (
-            'load("@bazel_tools//tools/python:toolchain.bzl", _pair = "py_runtime_pair")\n' +
-            "py_runtime_pair = _pair\n"
-        ),
+    "rules_cc": _forward(
+        "cc",
+        "cc_binary",
+        "cc_import",
+        "cc_library",
+        "cc_test",
+        "cc_toolchain",
+        "cc_toolchain_suite",
+    ) | {
+        # A file cannot export a built-in under the built-in's own name.
+        "cc/common/built_in.bzl": "built_in = struct(CcInfo = CcInfo, cc_common = cc_common)\n",
+        "cc/common/cc_common.bzl": 'load(":built_in.bzl", "built_in")\ncc_common = built_in.cc_common\n',
+        "cc/common/cc_info.bzl": 'load(":built_in.bzl", "built_in")\nCcInfo = built_in.CcInfo\n',
     },
-    "rules_shell": {
-        "shell/sh_binary.bzl": _forward("sh_binary"),
-        "shell/sh_library.bzl": _forward("sh_library"),
-        "shell/sh_test.bzl": _forward("sh_test"),
+    "rules_python": _forward("python", "py_binary", "py_library", "py_runtime", "py_test") | {
+        "python/py_runtime_pair.bzl": _export("@bazel_tools//tools/python:toolchain.bzl", "py_runtime_pair"),
     },
+    "rules_shell": _forward("shell", "sh_binary", "sh_library", "sh_test"),
 }
 
 def _stand_in_impl(repository_ctx):

@@ -39,7 +39,7 @@ def configure(*, keep_saved: bool) -> None:
     settings = replace(settings, python=tensorflow["python"])
     options = [("build", f"--cxxopt={tensorflow['std_flag']}")]
     if tensorflow["user_base"]:  # Tests run with another HOME.
-        options.append(("test", f"--test_env=PYTHONUSERBASE={tensorflow['user_base']}"))
+        options.append(("build", f"--test_env=PYTHONUSERBASE={tensorflow['user_base']}"))
     if cuda:
         settings = replace(settings, cuda_toolkit=cuda["toolkit"])
         options.append(("build", "--config=cuda"))

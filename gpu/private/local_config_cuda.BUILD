@@ -15,7 +15,7 @@ cc_library(
 filegroup(
     name = "python",
     srcs = glob(
-        ["bin/python"],
+        ["bin/*"],
         allow_empty = True,
     ),
 )

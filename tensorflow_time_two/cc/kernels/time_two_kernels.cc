@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "tensorflow/core/util/work_sharder.h"
 #include "time_two.h"
+#include "time_two_cpu.h"
 
 namespace time_two {
 namespace {
@@ -21,39 +22,22 @@ namespace tf = ::tensorflow;
 // Handing out less than this costs more than another thread saves.
 constexpr int64_t kMinBytesPerThread = 1 << 19;
 
-template <typename T>
-[[gnu::always_inline]] inline void Loop(const T* in, T* out, int64_t size) {
-#pragma omp simd
-  for (int64_t i = 0; i < size; ++i) out[i] = Twice(in[i]);
-}
-
-// -march=native would tie the wheel to the build machine. A second copy of the
-// loop, chosen at run time, gives wide vectors to the CPUs that have them.
-#if defined(__x86_64__)
-template <typename T>
-[[gnu::target("avx2")]] void LoopAvx2(const T* in, T* out, int64_t size) {
-  Loop(in, out, size);
-}
-#endif
-
-template <typename T>
-void FastestLoop(const T* in, T* out, int64_t size) {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return LoopAvx2(in, out, size);
-#endif
-  Loop(in, out, size);
-}
-
 struct Cpu {
   template <typename T>
   static absl::Status Run(tf::OpKernelContext* context, const T* in, T* out,
                           int64_t size) {
+    // With no more blocks than threads, this thread takes one and does not
+    // idle.
     const auto* pool = context->device()->tensorflow_cpu_worker_threads();
-    const int threads = std::clamp<int64_t>(
+    const int64_t blocks = std::clamp<int64_t>(
         size * sizeof(T) / kMinBytesPerThread, 1, pool->num_threads);
-    tf::Shard(threads, pool->workers, size, /*cost_per_unit=*/1,
-              [in, out](int64_t begin, int64_t end) {
-                FastestLoop(in + begin, out + begin, end - begin);
+    const int64_t block_size = (size + blocks - 1) / blocks;
+    tf::Shard(pool->num_threads, pool->workers, blocks,
+              /*cost_per_unit=*/kMinBytesPerThread,
+              [=](int64_t first, int64_t last) {
+                const int64_t begin = first * block_size;
+                const int64_t end = std::min(last * block_size, size);
+                RunOnCpu(in + begin, out + begin, end - begin);
               });
     return absl::OkStatus();
   }

@@ -13,9 +13,6 @@ namespace {
 
 namespace tf = ::tensorflow;
 
-// Handing out less than this costs more than another thread saves.
-constexpr int64_t kMinBytesPerThread = 1 << 20;
-
 template <typename T>
 class ZeroOutOp : public tf::OpKernel {
  public:
@@ -45,10 +42,10 @@ class ZeroOutOp : public tf::OpKernel {
     const T preserved = static_cast<const T*>(input.data())[preserve_index_];
     T* out = static_cast<T*>(output->data());
 
+    // Shard judges from the cost of an element, roughly in cycles, how many of
+    // TensorFlow's threads are worth waking.
     const auto* pool = context->device()->tensorflow_cpu_worker_threads();
-    const int threads = std::clamp<int64_t>(
-        input.TotalBytes() / kMinBytesPerThread, 1, pool->num_threads);
-    tf::Shard(threads, pool->workers, size, /*cost_per_unit=*/1,
+    tf::Shard(pool->num_threads, pool->workers, size, /*cost_per_unit=*/1,
               [out](int64_t begin, int64_t end) {
                 std::fill(out + begin, out + end, T(0));
               });

@@ -1,0 +1,61 @@
+"""Editing zero_out's kernel and rebuilding, against the g++ command in TensorFlow's op guide.
+
+It edits a copy of the checkout.
+"""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import tempfile
+from pathlib import Path
+
+import tensorflow as tf
+
+from benchmarks.timing import compare
+from tfop.checkout import copy_checkout
+from tfop.errors import exit_status
+from tfop.process import run
+
+KERNEL = "tensorflow_zero_out/cc/kernels/zero_out_kernels.cc"
+SOURCES = (KERNEL, "tensorflow_zero_out/cc/ops/zero_out_ops.cc")
+TARGET = 0.4
+
+
+def measure(checkout: Path, bazel: list[str]) -> None:
+    edits = itertools.count()
+
+    def edit_and_rebuild() -> None:
+        # The edit changes the object file, so the link and the build record are redone too.
+        number = next(edits)
+        with (checkout / KERNEL).open("a") as kernel:
+            kernel.write(f"int Edit{number}() {{ return {number}; }}\n")
+        build = [*bazel, "build", "//tensorflow_zero_out:zero_out_py"]
+        run(build, "Bazel failed:", cwd=checkout, quiet=True)
+
+    def guide_command() -> None:
+        flags = [*tf.sysconfig.get_compile_flags(), *tf.sysconfig.get_link_flags()]
+        command = ["g++", "-shared", *SOURCES, "-o", "zero_out.so", "-fPIC", *flags, "-O2"]
+        run(command, "g++ failed:", cwd=checkout, quiet=True)
+
+    print(f"\nRebuilding zero_out after an edit to its kernel (target: at most {TARGET})")
+    edit_and_rebuild()  # The first build, which precompiles the header.
+    result = compare(edit_and_rebuild, guide_command, rounds=5)
+    print(f"Bazel {result.ours:.1f} s, g++ {result.peer:.1f} s, ratio {result.verdict(TARGET)}")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        checkout = Path(scratch, "checkout")
+        copy_checkout(checkout)
+        variables = {"PYTHON_BIN_PATH": sys.executable, "TF_NEED_CUDA": "0"}
+        run([checkout / "configure.sh"], "", env=variables, quiet=True)
+        bazel = ["bazel", f"--output_base={scratch}/output"]
+        try:
+            measure(checkout, bazel)
+        finally:
+            run([*bazel, "clean", "--expunge"], "", cwd=checkout, quiet=True)
+
+
+if __name__ == "__main__":
+    sys.exit(exit_status(main))
