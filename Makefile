@@ -32,7 +32,7 @@ test-full: PYTEST_FLAGS := --full
 test test-full: lint
 	@$(IN_VENV) $(TFOP) configure --keep
 	$(IN_VENV) bazel test //...
-	$(IN_VENV) pytest $(PYTEST_FLAGS)
+	$(IN_VENV) pytest --numprocesses=2 --dist=loadgroup $(PYTEST_FLAGS)
 
 bench: setup
 	$(IN_VENV) python -m benchmarks

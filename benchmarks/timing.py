@@ -37,8 +37,8 @@ def compare(
 
 
 def compare_quick_calls(ours: Callable[[], object], peer: Callable[[], object]) -> Comparison:
-    """Warms both up, then times 41 rounds of about 20 ms a side."""
+    """Warms both up, then times 101 rounds of about 10 ms a side."""
     seconds_per_call(ours, 5)
     seconds_per_call(peer, 5)
-    calls = max(1, round(0.02 / seconds_per_call(peer, 5)))
-    return compare(ours, peer, rounds=41, calls=calls)
+    calls = max(1, round(0.01 / seconds_per_call(peer, 5)))
+    return compare(ours, peer, rounds=101, calls=calls)

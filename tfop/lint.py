@@ -20,8 +20,8 @@ def lint(*, fix: bool) -> None:
     bazel = matching("BUILD", "*.BUILD", "*.bazel", "*.bzl", "*.bzl.tpl", "WORKSPACE")
     cpp = matching("*.c", "*.cc", "*.cpp", "*.cu", "*.h")
     checks = [
-        (["ruff", "check", "--quiet", *(["--fix"] if fix else [])], python),
         (["ruff", "format", "--quiet", *([] if fix else ["--diff"])], python),
+        (["ruff", "check", "--quiet", *(["--fix"] if fix else [])], python),
         (["mypy", "--no-error-summary"], source),
         (["buildifier", *(["-lint=fix"] if fix else ["-lint=warn", "-mode=check"])], bazel),
         (["clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"])], cpp),

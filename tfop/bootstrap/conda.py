@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
+from tfop.files import locked
 from tfop.process import Command, run
 from tfop.stamp import Stamp
 
@@ -17,10 +18,15 @@ def install(prefix: Path, packages: list[str], python: Path) -> Path:
       packages: Conda specifications, such as `bazel=7.7.1`.
       python: A Python that has py-rattler, for when there is no micromamba.
     """
-    stamp = Stamp(prefix / "tfop-stamp.json", [prefix, packages])
-    if stamp.is_current():
-        return prefix
+    with locked(prefix.with_name(f"{prefix.name}.lock")):
+        stamp = Stamp(prefix / "tfop-stamp.json", [prefix, packages])
+        if not stamp.is_current():
+            _create(prefix, packages, python)
+            stamp.write([])
+    return prefix
 
+
+def _create(prefix: Path, packages: list[str], python: Path) -> None:
     command: Command
     if micromamba := shutil.which("micromamba"):
         installer = "micromamba"
@@ -31,8 +37,5 @@ def install(prefix: Path, packages: list[str], python: Path) -> Path:
         command = [python, "-I", Path(__file__).with_name("rattler_install.py"), prefix]
     print(f"Installing {', '.join(packages)} from conda-forge, with {installer}")
     shutil.rmtree(prefix, ignore_errors=True)
-    prefix.parent.mkdir(parents=True, exist_ok=True)
     failure = f"{installer} failed, as shown below. Check that conda-forge can be reached."
     run([*command, *packages], failure, quiet=True)
-    stamp.write([])
-    return prefix

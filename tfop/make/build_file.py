@@ -12,6 +12,10 @@ from tfop.errors import UserError
 BUILD_FILE_NAMES = ("BUILD.bazel", "BUILD")  # In Bazel's order of preference.
 
 
+class NeedsBazel(UserError):
+    """The BUILD file may be right, but only Bazel can follow it."""
+
+
 def build_file_in(folder: Path) -> Path | None:
     return next((folder / name for name in BUILD_FILE_NAMES if (folder / name).is_file()), None)
 
@@ -49,11 +53,10 @@ class BuildFile:
     def error(self, node: ast.expr | ast.stmt | ast.keyword, message: str) -> UserError:
         return UserError(f"{self._shown}:{node.lineno}: {message}")
 
-    def refuse(self, node: ast.expr | ast.stmt | ast.keyword, what: str) -> UserError:
-        return self.error(
-            node,
-            f"make cannot honour {what}. Build with Bazel: "
-            "bazel build :build_pip_pkg && bazel-bin/build_pip_pkg artifacts",
+    def refuse(self, node: ast.expr | ast.stmt | ast.keyword, what: str) -> NeedsBazel:
+        return NeedsBazel(
+            f"{self._shown}:{node.lineno}: make cannot honour {what}. Build with Bazel: "
+            "bazel build :build_pip_pkg && bazel-bin/build_pip_pkg artifacts"
         )
 
     def calls(self, function: str) -> list[ast.Call]:

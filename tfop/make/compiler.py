@@ -13,6 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from tfop.errors import UserError
+from tfop.make.build_file import NeedsBazel
 from tfop.make.ops import LOADER, Op
 from tfop.paths import ROOT
 from tfop.probes import probe_cuda, probe_tensorflow
@@ -91,7 +92,7 @@ class Compiler:
     def _sources(self, op: Op) -> list[Path]:
         for source in op.srcs:
             if source.suffix not in _CPP_SUFFIXES | _HEADER_SUFFIXES:
-                raise UserError(
+                raise NeedsBazel(
                     f"make cannot honour {source} in srcs, as it compiles only C++. Put CUDA "
                     "sources in cuda_srcs, or build with Bazel."
                 )
@@ -179,6 +180,8 @@ class Compiler:
             inputs.append(self._folder / "cuda/cuda/lib/libcudart_static.a")
             flags += ["-ldl", "-lpthread", "-lrt"]
         inputs.append(self._folder / "tf/lib/libtensorflow_framework.so.2")
+        # With no soname, gold writes the output's path into the library.
+        flags.append(f"-Wl,-soname,{library.name}")
         command = [*self._cxx, *self._linker, *_LINK, "-o", str(library)]
         self._step(f"Linking {op.library}", [*command, *inputs, *flags], library, lambda: inputs)
 

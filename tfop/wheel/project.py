@@ -33,14 +33,16 @@ def read_pyproject() -> dict[str, Any]:
 def metadata_files(pyproject: dict[str, Any]) -> list[Path]:
     """The readme and the licences, relative to the root."""
     project = pyproject.get("project", {})
-    files = []
-    for entry in (project.get("readme"), project.get("license", {})):
-        name = entry.get("file") if isinstance(entry, dict) else entry
-        if isinstance(name, str) and (ROOT / name).is_file():
-            files.append(Path(name))
+    readme = project.get("readme")
+    entries = [readme if isinstance(readme, dict) else {"file": readme}, project.get("license")]
+    names = [entry.get("file") for entry in entries if isinstance(entry, dict)]
+    files = [Path(name) for name in names if isinstance(name, str)]
+    for file in files:
+        if not (ROOT / file).is_file():
+            raise UserError(f"pyproject.toml names {file}, which is not a file. Mend the name.")
     for pattern in _strings(project.get("license-files", []), "license-files"):
         files += [path.relative_to(ROOT) for path in ROOT.glob(pattern.lstrip("/") or ".")]
-    # setuptools reports a file that is missing, or outside the project.
+    # setuptools reports a file that is outside the project.
     return [path for path in files if not path.is_absolute() and ".." not in path.parts]
 
 

@@ -16,13 +16,12 @@ template <typename T>
 }
 
 template <typename T>
-[[gnu::always_inline]] inline void Loop(const T* in, T* out, int64_t size) {
+[[gnu::always_inline]] inline void Loop(const T* in, T* out, int64_t size,
+                                        bool prefetch) {
   constexpr int64_t kCacheLine = 64 / sizeof(T);
   constexpr int64_t kAhead = 32 * kCacheLine;
-  constexpr int64_t kFitsInCache = (4 << 20) / sizeof(T);
   int64_t done = 0;
-  // Asking early speeds up reads from memory, but slows those from a cache.
-  if (size > kFitsInCache) {
+  if (prefetch) {
     for (; done + kAhead < size; done += kCacheLine) {
       __builtin_prefetch(in + done + kAhead);
       Simd(in + done, out + done, kCacheLine);
@@ -35,18 +34,21 @@ template <typename T>
 // loop, chosen at run time, gives wide vectors to the CPUs that have them.
 #if defined(__x86_64__)
 template <typename T>
-[[gnu::target("avx2")]] void LoopAvx2(const T* in, T* out, int64_t size) {
-  Loop(in, out, size);
+[[gnu::target("avx2")]] void LoopAvx2(const T* in, T* out, int64_t size,
+                                      bool prefetch) {
+  Loop(in, out, size, prefetch);
 }
 #endif
 
 // `in` and `out` are the same buffer, or do not overlap.
 template <typename T>
-void RunOnCpu(const T* in, T* out, int64_t size) {
+void RunOnCpu(const T* in, T* out, int64_t size, bool prefetch) {
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return LoopAvx2(in, out, size);
+  if (__builtin_cpu_supports("avx2")) {
+    return LoopAvx2(in, out, size, prefetch);
+  }
 #endif
-  Loop(in, out, size);
+  Loop(in, out, size, prefetch);
 }
 
 }  // namespace time_two

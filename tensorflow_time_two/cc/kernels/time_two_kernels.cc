@@ -6,6 +6,7 @@
 #include "tensorflow/core/framework/op_kernel.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "absl/status/status.h"
@@ -21,24 +22,30 @@ namespace tf = ::tensorflow;
 
 // Handing out less than this costs more than another thread saves.
 constexpr int64_t kMinBytesPerThread = 1 << 19;
+constexpr int64_t kBytesPerChunk = 1 << 18;
+// Prefetching speeds up reads from memory, but slows those from a core's cache.
+constexpr int64_t kMaxCachedBytes = 1 << 21;
 
 struct Cpu {
   template <typename T>
   static absl::Status Run(tf::OpKernelContext* context, const T* in, T* out,
                           int64_t size) {
-    // With no more blocks than threads, this thread takes one and does not
-    // idle.
+    constexpr int64_t kChunk = kBytesPerChunk / sizeof(T);
+    const int64_t bytes = size * sizeof(T);
+    const bool prefetch = bytes > kMaxCachedBytes;
+    // Threads claim chunks as they go, so one that wakes late delays no other.
+    std::atomic<int64_t> next = 0;
+    const auto work = [&](int64_t, int64_t) {
+      for (int64_t at; (at = next.fetch_add(kChunk)) < size;) {
+        RunOnCpu(in + at, out + at, std::min(kChunk, size - at), prefetch);
+      }
+    };
+    // With no more units than the pool has threads, this thread takes one too.
     const auto* pool = context->device()->tensorflow_cpu_worker_threads();
-    const int64_t blocks = std::clamp<int64_t>(
-        size * sizeof(T) / kMinBytesPerThread, 1, pool->num_threads);
-    const int64_t block_size = (size + blocks - 1) / blocks;
-    tf::Shard(pool->num_threads, pool->workers, blocks,
-              /*cost_per_unit=*/kMinBytesPerThread,
-              [=](int64_t first, int64_t last) {
-                const int64_t begin = first * block_size;
-                const int64_t end = std::min(last * block_size, size);
-                RunOnCpu(in + begin, out + begin, end - begin);
-              });
+    const int64_t threads =
+        std::clamp<int64_t>(bytes / kMinBytesPerThread, 1, pool->num_threads);
+    tf::Shard(pool->num_threads, pool->workers, threads,
+              /*cost_per_unit=*/kMinBytesPerThread, work);
     return absl::OkStatus();
   }
 };

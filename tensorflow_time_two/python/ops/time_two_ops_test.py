@@ -8,7 +8,7 @@ from tensorflow_time_two import time_two
 
 DTYPES = [tf.half, tf.bfloat16, tf.float32, tf.float64, tf.int32, tf.int64]
 # Around the vector widths, and large enough for several threads that prefetch.
-SHAPES = [(), (0, 3), (1,), (15,), (17,), (2, 3, 11), (5_000_001,)]
+SHAPES = [(), (0, 3), (1,), (15,), (17,), (2, 3, 11), (1_500_001,)]
 
 
 class TimeTwoTest(tf.test.TestCase, parameterized.TestCase):

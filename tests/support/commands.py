@@ -1,0 +1,62 @@
+"""Running commands as a user would, free of the settings of whoever runs the tests."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tfop.settings import VARIABLES
+
+_INHERITED_SETTINGS = (*VARIABLES, "PYTHON", "PYTHONPATH", "MAKEFLAGS", "MAKELEVEL")
+
+
+def environment(**changes):
+    """As after `source .venv/bin/activate`."""
+    variables = {k: v for k, v in os.environ.items() if k not in _INHERITED_SETTINGS}
+    variables["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return variables | {"TF_CPP_MIN_LOG_LEVEL": "2"} | {k: str(v) for k, v in changes.items()}
+
+
+def _run(command, cwd, variables):
+    return subprocess.run(
+        [str(word) for word in command],
+        cwd=cwd,
+        env=environment(**variables),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+
+
+def succeed(*command, cwd=None, **variables):
+    """Returns the output of a command that must succeed."""
+    result = _run(command, cwd, variables)
+    assert result.returncode == 0, result.stdout[-6000:]
+    return result.stdout
+
+
+def fail(*command, cwd=None, **variables):
+    """Returns the output of a command that must fail, and not by a crash of our tools."""
+    result = _run(command, cwd, variables)
+    assert result.returncode > 0, result.stdout[-6000:]
+    assert 'File "' not in result.stdout or "/tfop/" not in result.stdout, result.stdout[-6000:]
+    return result.stdout
+
+
+def script(path, *lines):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("\n".join(["#!/bin/sh", *lines, ""]))
+    path.chmod(0o755)
+    return path
+
+
+def path_without(folder, *names):
+    """Returns a PATH with every program of the present one but these."""
+    folder.mkdir()
+    for source in filter(Path.is_dir, map(Path, os.get_exec_path(environment()))):
+        for program in source.iterdir():
+            if program.name not in names and not (folder / program.name).is_symlink():
+                (folder / program.name).symlink_to(program)
+    return folder

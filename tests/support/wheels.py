@@ -1,0 +1,51 @@
+"""Looking into wheels, and running them away from the checkout."""
+
+import email
+import sys
+import zipfile
+
+from tests.support.commands import succeed
+from tfop.paths import ROOT
+
+
+def contents(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+
+
+def metadata(wheel):
+    (text,) = (data for name, data in contents(wheel).items() if name.endswith("/METADATA"))
+    return email.message_from_bytes(text)
+
+
+def install(wheel, folder):
+    """Python imports the wheel's packages when it starts in the returned folder."""
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps"]
+    succeed(*pip, "--target", folder, wheel)
+    return folder
+
+
+def run_op_tests(python, folder):
+    for op in ("zero_out", "time_two"):
+        test = ROOT / f"tensorflow_{op}/python/ops/{op}_ops_test.py"
+        assert "\nOK" in succeed(python, test, cwd=folder, PYTHONPATH=folder)
+
+
+def assert_holds_only_the_examples(wheel):
+    files = [name for name in contents(wheel) if ".dist-info/" not in name]
+    assert sorted(files) == sorted(
+        f"tensorflow_{op}/{name}"
+        for op in ("zero_out", "time_two")
+        for name in (
+            *("__init__.py", "py.typed", "python/__init__.py", "python/ops/__init__.py"),
+            *("python/ops/_op_loader.py", f"python/ops/{op}_ops.py"),
+            *(f"python/ops/_{op}_ops.so", f"python/ops/_{op}_ops.json"),
+        )
+    )
+    assert wheel.stat().st_size < 1_000_000
+
+
+def assert_holds_no_build_path(wheel, checkout):
+    for name, data in contents(wheel).items():
+        for path in (str(checkout.path.parent), sys.prefix, "_solib_", "execroot"):
+            assert path.encode() not in data, (name, path)

@@ -1,0 +1,138 @@
+"""The Bazel route, against the TensorFlow that runs the tests."""
+
+import shutil
+
+import pytest
+
+from tests.support import versions
+from tests.support.checkout import DATA, OP_TESTS
+from tests.support.commands import succeed
+
+ZERO_OUT = "tensorflow_zero_out:python/ops/_zero_out_ops.so"
+PLAIN_LIBRARY = """
+cc_binary(
+    name = "plain.so",
+    srcs = ["version_op.cc"],
+    linkshared = True,
+    deps = ["@local_config_tf//:libtensorflow_framework", "@local_config_tf//:tf_header_lib"],
+)
+"""
+
+
+def named(op):
+    return f"""copts = ['-DOP_NAME=\\\\"{op}\\\\"']"""
+
+
+def test_builds_a_library_by_its_file_name(workspace):
+    workspace.succeed("bazel", "build", ZERO_OUT)
+    library = workspace / "bazel-bin/tensorflow_zero_out/python/ops/_zero_out_ops.so"
+    assert library.read_bytes().startswith(b"\x7fELF")
+
+
+def test_op_tests_pass_in_the_sandbox(workspace):
+    output = workspace.succeed("bazel", "test", *OP_TESTS)
+    assert "2 tests pass" in output
+    assert "-sandbox" in output
+
+
+def test_real_bazelisk_builds(workspace, conda_forge, tmp_path):
+    node = conda_forge("node", "nodejs=22") / "bin"
+    variables = {
+        "PATH": f"{node}:/usr/bin:/bin",
+        # Without this, bazelisk downloads the version that .bazelversion names.
+        "USE_BAZEL_VERSION": (workspace / ".venv/bin/bazel").resolve(),
+        "BAZELISK_HOME": tmp_path / "home",
+    }
+    succeed(node / "npm", "install", "--prefix", tmp_path, "@bazel/bazelisk@1", **variables)
+    bazelisk = tmp_path / "node_modules/.bin/bazelisk"
+    version = workspace.succeed(bazelisk, "version", **variables)
+    assert "Bazelisk version" in version
+    assert (workspace / ".bazelversion").read_text().strip() in version
+    assert "completed successfully" in workspace.succeed(bazelisk, "build", ZERO_OUT, **variables)
+
+
+def test_plain_cc_binary_needs_no_flags_and_sees_the_version(workspace):
+    workspace.write("plain/BUILD", PLAIN_LIBRARY)
+    shutil.copy(DATA / "version_op.cc", workspace / "plain")
+    workspace.succeed("bazel", "build", "//plain:plain.so")
+    code = "import tensorflow as tf; print(dir(tf.load_op_library('bazel-bin/plain/plain.so')))"
+    assert "new_branch" in workspace.succeed("python", "-c", code)
+
+
+@pytest.mark.parametrize(
+    "flag", ["-std=c++14", "-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_DEBUG", "-UNDEBUG"]
+)
+def test_incompatible_flag_stops_the_build_by_name(workspace, flag):
+    workspace.add_op("flagged", "resource_op.cc", f"copts = [{flag!r}]")
+    output = workspace.fail("bazel", "build", "//flagged:flagged_cc")
+    assert f"{flag} is in the compiler flags" in output
+
+
+def test_unexported_function_fails_the_link(workspace):
+    workspace.add_op("unexported", "unexported_op.cc")
+    output = workspace.fail("bazel", "build", "//unexported:python/ops/_unexported_ops.so")
+    assert "undefined" in output
+    assert "NewRootScope" in output
+
+
+def test_debug_build_drops_a_resource(workspace):
+    workspace.add_op("boxes", "resource_op.cc")
+    code = "import boxes; boxes.ops.make_box()"
+    assert "box dropped" in workspace.bazel_python("//boxes:boxes_py", code, "-c", "dbg")
+
+
+def test_op_named_as_a_built_in_fails_the_build(workspace):
+    workspace.add_op("clashing", "named_op.cc", named("Relu"))
+    output = workspace.fail("bazel", "build", "//clashing:clashing_py")
+    assert "give the op a name that TensorFlow does not use" in output
+
+
+def test_faulty_signature_fails_the_build(workspace):
+    flags = named("Faulty").replace("]", """, '-DATTRIBUTE=\\\\"n:innt\\\\"']""")
+    workspace.add_op("faulty", "named_op.cc", flags)
+    assert "innt" in workspace.fail("bazel", "build", "//faulty:faulty_py")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("name = 'my-op', srcs = ['a.cc']", "Use letters, digits and underscores"),
+        ("name = 'x', srcs = ['a.cc'], abi = 'c'", 'abi is "c"'),
+        ("name = 'x'", "has no srcs"),
+        ("name = 'x', srcs = ['a.cc']", "needs misused/__init__.py"),
+    ],
+)
+def test_misuse_of_the_macro_is_explained(workspace, arguments, message):
+    workspace.write("misused/BUILD", f'load("//tf:defs.bzl", "custom_op")\ncustom_op({arguments})')
+    assert message in workspace.fail("bazel", "build", "//misused:all")
+
+
+def test_cuda_repository_is_empty_without_cuda(workspace):
+    workspace.write("no_cuda/main.cc", "int main() { return SELECTED + CONFIGURED; }")
+    workspace.write(
+        "no_cuda/BUILD",
+        """
+load("@local_config_cuda//cuda:build_defs.bzl", "if_cuda", "if_cuda_is_configured")
+cc_binary(
+    name = "no_cuda",
+    srcs = ["main.cc"],
+    defines = if_cuda(["SELECTED=1"], ["SELECTED=0"]) +
+              if_cuda_is_configured(["CONFIGURED=2"], ["CONFIGURED=0"]),
+    deps = ["@local_config_cuda//cuda:cuda_headers", "@local_config_cuda//cuda:cudart"],
+)
+""",
+    )
+    workspace.succeed("bazel", "run", "//no_cuda")
+
+
+def test_demo_prints_the_result(workspace):
+    output = workspace.succeed("make", "--assume-old=setup", "demo")
+    assert "zero_out([[1, 2], [3, 4]]) = [[1, 0], [0, 0]]" in output
+    assert f"TensorFlow  {versions.TENSORFLOW}" in output
+
+
+def test_unconfigured_workspace_says_to_configure(checkout):
+    try:
+        assert "Run ./configure.sh" in checkout.fail("bazel", "build", ZERO_OUT)
+    finally:
+        checkout.succeed("bazel", "clean", "--expunge")

@@ -1,0 +1,67 @@
+"""./configure.sh."""
+
+import sys
+
+import pytest
+
+from tests.support import versions
+from tests.support.commands import fail, script
+from tfop import environments
+from tfop.paths import ROOT
+
+SAVED = ".tf_configure.bazelrc"
+
+
+def test_writes_one_ignored_file_and_is_safe_to_repeat(checkout):
+    (checkout / ".venv").unlink()
+    checkout.succeed("git", "init", "--quiet")
+    checkout.succeed("git", "add", ".")
+    output = checkout.succeed("./configure.sh", PYTHONDONTWRITEBYTECODE=1)
+    assert f"TensorFlow  {versions.TENSORFLOW}" in output
+    assert "Next: bazel build :build_pip_pkg" in output
+    assert checkout.succeed("git", "ls-files", "--others").split() == [SAVED, "user.bazelrc"]
+    assert not checkout.succeed("git", "ls-files", "--others", "--modified", "--exclude-standard")
+
+    first = (checkout / SAVED).read_text()
+    checkout.succeed("./configure.sh")
+    assert (checkout / SAVED).read_text() == first
+
+
+def test_named_python_wins_and_keep_remembers_it(checkout, oldest_python):
+    output = checkout.succeed("./configure.sh", PYTHON_BIN_PATH=oldest_python)
+    assert f"TensorFlow  {versions.OLDEST}." in output
+    assert str(oldest_python) in checkout.succeed("./configure.sh", "--keep")
+
+
+def test_python_without_tensorflow_is_refused_and_left_alone(checkout, tmp_path):
+    python = environments.create(tmp_path / "env", "3.10")
+    before = sorted((tmp_path / "env").rglob("*-info"))
+    assert "cannot import TensorFlow" in checkout.fail("./configure.sh", PYTHON_BIN_PATH=python)
+    assert sorted((tmp_path / "env").rglob("*-info")) == before
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"PYTHON_BIN_PATH": "/no/python"}, "PYTHON_BIN_PATH is /no/python"),
+        ({"TF_NEED_CUDA": "maybe"}, "Set it to 1 for CUDA"),
+        ({"TF_NEED_CUDA": "1", "CUDA_TOOLKIT_PATH": "/no/cuda"}, "/no/cuda, which has no bin/nvcc"),
+    ],
+)
+def test_bad_setting_is_explained_and_the_old_file_stays(checkout, variables, message):
+    checkout.write(SAVED, "# earlier\n")
+    assert message in checkout.fail("./configure.sh", **variables)
+    assert (checkout / SAVED).read_text() == "# earlier\n"
+
+
+def test_broken_nvcc_is_explained(checkout, tmp_path):
+    script(tmp_path / "cuda/bin/nvcc", "echo out of order; exit 1")
+    output = checkout.fail("./configure.sh", TF_NEED_CUDA=1, CUDA_TOOLKIT_PATH=tmp_path / "cuda")
+    assert "does not work" in output
+    assert "out of order" in output
+
+
+@pytest.mark.parametrize("system", ["Darwin", "Windows"])
+def test_other_systems_are_told_what_is_supported(system):
+    code = f"import platform; platform.system = lambda: {system!r}; import tfop.__main__"
+    assert f"Linux only, and this is {system}" in fail(sys.executable, "-c", code, cwd=ROOT)

@@ -1,0 +1,133 @@
+"""CUDA builds, on a machine that needs no GPU."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import versions, wheels
+from tests.support.checkout import DATA, bazel_checkout
+from tests.support.commands import path_without, succeed
+from tfop import environments
+from tfop.paths import ROOT
+
+LIBRARY = "tensorflow_time_two/python/ops/_time_two_ops.so"
+KERNEL = ROOT / "tensorflow_time_two/cc/kernels/time_two_kernels.cu.cc"
+LIST_GPU_KERNELS = """
+import tensorflow_time_two
+from tensorflow.python.framework import kernels
+found = kernels.get_registered_kernels_for_op("TimeTwo").kernel
+print("GPU kernels:", sum(kernel.device_type == "GPU" for kernel in found))
+"""
+
+
+@pytest.fixture(scope="module")
+def with_cuda(cuda_12):
+    return {"TF_NEED_CUDA": 1, "CUDA_TOOLKIT_PATH": cuda_12, "TF_CUDA_COMPUTE_CAPABILITIES": "7.5"}
+
+
+@pytest.fixture(scope="module")
+def cuda_workspace(workspace, with_cuda):
+    output = workspace.succeed("./configure.sh", **with_cuda)
+    assert "for compute_75" in output
+    assert "warning" not in output
+    yield workspace
+    workspace.succeed("./configure.sh")
+
+
+@pytest.fixture(scope="module")
+def cuda_site(cuda_workspace, tmp_path_factory):
+    wheel = cuda_workspace.bazel_wheel(tmp_path_factory.mktemp("wheel"))
+    return wheels.install(wheel, tmp_path_factory.mktemp("site"))
+
+
+def assert_has_its_own_cuda(site):
+    assert "GPU kernels: 6" in succeed(sys.executable, "-c", LIST_GPU_KERNELS, cwd=site)
+    assert not re.search(r"\b_*cuda[A-Z]", succeed("nm", "-D", "--undefined-only", site / LIBRARY))
+
+
+def test_gpu_kernels_are_registered_and_bound_to_their_own_runtime(cuda_site):
+    assert_has_its_own_cuda(cuda_site)
+
+
+def test_cuda_wheel_runs_under_tensorflow_cpu(cuda_site, cpu_python):
+    wheels.run_op_tests(cpu_python, cuda_site)
+
+
+def test_gpu_program_checks_the_kernel_or_says_that_it_needs_a_gpu(cuda_workspace):
+    cuda_workspace.succeed("bazel", "build", "//tensorflow_time_two:time_two_gpu_check")
+    program = cuda_workspace / "bazel-bin/tensorflow_time_two/time_two_gpu_check"
+    result = subprocess.run([program], capture_output=True, text=True)
+    expected = {0: "Results are right", 2: "needs an NVIDIA GPU"}
+    assert expected[result.returncode] in result.stdout + result.stderr
+
+
+def test_host_flags_reach_the_host_compiler(cuda_workspace):
+    flags = "copts = ['-fPIC', '-pthread', '-fstack-protector-all', '-DOP_NAME=\\\\\"Host\\\\\"']"
+    cuda_workspace.add_op("host", "named_op.cc", f"cuda_srcs = ['k.cu.cc'], {flags}")
+    cuda_workspace.write(
+        "host/k.cu.cc",
+        "__global__ void Kernel(char* out) { *out = OP_NAME[0]; }\nstatic_assert(__SSP_ALL__);\n",
+    )
+    cuda_workspace.succeed("bazel", "build", "//host:host_py")
+
+
+def test_kernel_loads_16_bytes_at_once_and_includes_no_tensorflow(cuda_12, tmp_path):
+    flags = ["-x", "cu", "-std=c++17", "-DGOOGLE_CUDA", "-arch=sm_80", "-ccbin", "c++"]
+    succeed(cuda_12 / "bin/nvcc", *flags, "-ptx", KERNEL, "-o", tmp_path / "kernel.ptx")
+    kernels = (tmp_path / "kernel.ptx").read_text().split(".entry")[1:]
+    for access in ("ld", "st"):
+        wide = rf"{access}\.global\.(v4\.\w32|v2\.\w64)"
+        assert sum(bool(re.search(wide, kernel)) for kernel in kernels) == 6
+
+
+def test_host_run_of_the_kernel_catches_a_missing_bounds_check(workspace):
+    kernel = KERNEL.relative_to(ROOT)
+    with workspace.edited(kernel, "if (last < size)", "if (last <= size)"):
+        output = workspace.fail("bazel", "test", "//tensorflow_time_two:time_two_kernel_test")
+    assert "AddressSanitizer" in output
+
+
+def test_make_builds_with_cuda(checkout, with_cuda):
+    output = checkout.succeed("make", "time_two_gpu_only", **with_cuda | {"TF_NEED_CUDA": 0})
+    assert "time_two_kernels.cu.cc.o" in output
+    assert "with nvcc" not in checkout.succeed("make", "time_two_op", **with_cuda)
+    assert_has_its_own_cuda(checkout.path)
+
+
+@pytest.mark.full
+def test_config_cuda_needs_no_second_configure(workspace, cuda_12, tmp_path):
+    with bazel_checkout(tmp_path / "checkout") as checkout:
+        flags = ["--config=cuda", f"--repo_env=CUDA_TOOLKIT_PATH={cuda_12}"]
+        output = checkout.bazel_python(
+            "//tensorflow_time_two:time_two_py", LIST_GPU_KERNELS, *flags
+        )
+    assert "GPU kernels: 6" in output
+
+
+@pytest.mark.full
+def test_nvcc_13_from_pip_builds_with_a_warning(checkout, tmp_path):
+    requirements = (versions.REQUIREMENT, "nvidia-cuda-nvcc==13.*", "nvidia-cuda-cccl==13.*")
+    python = environments.create(tmp_path / "env", "3.10", *requirements)
+    path = path_without(tmp_path / "bin", "nvcc")
+    output = checkout.succeed("./configure.sh", TF_NEED_CUDA=1, PYTHON_BIN_PATH=python, PATH=path)
+    assert "site-packages/nvidia" in output
+    assert re.search(r"warning: nvcc is CUDA 13\.\d+, but TensorFlow uses CUDA 12", output)
+    checkout.succeed("make", "time_two_op")
+    shutil.rmtree(tmp_path / "env")
+    assert_has_its_own_cuda(checkout.path)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("minor", [versions.OLDEST, versions.MINOR])
+def test_gpu_kernel_helper_builds_and_leaves_tensorflow_untouched(minor, with_cuda, tmp_path):
+    python = environments.cached("3.10", f"tensorflow=={minor}.*")
+    include = next(python.parents[1].glob("lib/*/site-packages/tensorflow/include"))
+    before = sorted(include.rglob("*"))
+    with bazel_checkout(tmp_path / "checkout", PYTHON_BIN_PATH=python, **with_cuda) as checkout:
+        checkout.add_op("helper", "version_op.cc", "cuda_srcs = ['helper_kernel.cu.cc']")
+        shutil.copy(DATA / "helper_kernel.cu.cc", checkout / "helper")
+        checkout.succeed("bazel", "build", "//helper:helper_py")
+    assert sorted(include.rglob("*")) == before

@@ -1,0 +1,63 @@
+"""Finding the toolkit, choosing architectures, and translating flags for nvcc."""
+
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpu.private import nvcc, probe
+from tests.support.commands import script
+
+CUDA_12 = [50, 52, 60, 61, 70, 72, 75, 80, 86, 89, 90, 100, 120]
+
+
+def test_search_order(tmp_path, monkeypatch):
+    named, on_path, in_wheel, usual = places = [
+        script(tmp_path / folder / "bin/nvcc")
+        for folder in ("named", "path", "site/nvidia/cu13", "usual")
+    ]
+    monkeypatch.setenv("CUDA_TOOLKIT_PATH", str(named.parents[1]))
+    monkeypatch.setenv("PATH", str(on_path.parent))
+    monkeypatch.setattr(sys, "path", [str(in_wheel.parents[3])])
+    monkeypatch.setattr(probe, "USUAL_FOLDER", usual.parents[1])
+    for expected in places:
+        assert probe.find_nvcc() == expected
+        monkeypatch.delenv("CUDA_TOOLKIT_PATH", raising=False)
+        expected.unlink()
+    with pytest.raises(SystemExit, match=r"no nvcc was found(?s:.*)TF_NEED_CUDA=0"):
+        probe.find_nvcc()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", ["sm_60", "sm_70", "sm_80", "sm_90", "sm_100", "compute_120"]),
+        ("7.5, 8.0;8.0", ["compute_75", "compute_80"]),
+        ("sm_80,compute_90", ["sm_80", "compute_90"]),
+        ("SM_90a 8.6+PTX", ["sm_90a", "compute_86"]),
+    ],
+)
+def test_architectures(text, expected):
+    assert probe.parse_architectures(text, CUDA_12) == expected
+
+
+@pytest.mark.parametrize(("text", "message"), [("ampere", "not an arch"), ("3.5", "supports 5.0")])
+def test_bad_architecture_is_explained(text, message):
+    with pytest.raises(SystemExit, match=message):
+        probe.parse_architectures(text, CUDA_12)
+
+
+@settings(derandomize=True, database=None)
+@given(st.sets(st.sampled_from(CUDA_12)))
+def test_defaults_include_ptx(supported):
+    flags = probe.gencode_flags(probe.default_architectures([75, *supported]))
+    assert any("code=compute_" in flag for flag in flags)
+
+
+def test_host_flags_go_to_the_host_compiler():
+    flags = ["-fPIC", "-Wl,-z,now", "-DA=1,2", "-iquote", "x", "-std=gnu++20"]
+    assert list(nvcc.nvcc_flags(flags)) == [
+        *("-Xcompiler", "-fPIC", "-Xcompiler", r"-Wl\,-z\,now"),
+        *("-D", r"A=1\,2", "-I", "x", "-std=c++20"),
+    ]

@@ -1,0 +1,79 @@
+"""Runs what the docs show, and compares their lists with the code."""
+
+import ast
+import re
+import sys
+
+import pytest
+
+from tests.support import wheels
+from tests.support.commands import succeed
+from tfop.paths import ROOT
+from tfop.settings import VARIABLES
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# A block that follows "`path`:" is that file's content.
+BLOCK = re.compile(r"(?:^`(?P<path>\S+)`:\n\n)?^```(?P<kind>\w+)\n(?P<text>.*?)^```", re.M | re.S)
+
+
+def blocks(page, kind=None):
+    found = BLOCK.finditer((ROOT / page).read_text())
+    return [block for block in found if kind in (None, block["kind"])]
+
+
+def test_readme_commands(workspace):
+    first, steps = (block["text"] for block in blocks("README.md", "sh"))
+    # test_setup.py runs the one, and the other runs this test.
+    assert re.findall(r"(?m)^make \w+", first) == ["make demo", "make test"]
+    assert "manylinux" in workspace.succeed("bash", "-ec", steps)
+
+
+def test_readme_python_and_docstrings(installed):
+    (example,) = blocks("README.md", "pycon")
+    code = """
+import doctest, sys
+from tensorflow_time_two.python.ops import time_two_ops
+from tensorflow_zero_out.python.ops import zero_out_ops
+readme = doctest.DocTestParser().get_doctest(sys.argv[1], {}, "README", None, 0)
+results = [doctest.DocTestRunner().run(readme), *map(doctest.testmod, [time_two_ops, zero_out_ops])]
+sys.exit(any(result.failed or not result.attempted for result in results))
+"""
+    succeed(sys.executable, "-c", code, example["text"], cwd=installed)
+
+
+def test_tutorial(workspace):
+    (diff,) = (block["text"].splitlines(True) for block in blocks("docs/writing-an-op.md", "diff"))
+    before, after = ("".join(line[1:] for line in diff if line[0] != mark) for mark in "+-")
+    commands = ""
+    for block in blocks("docs/writing-an-op.md"):
+        if block["path"]:
+            workspace.write(block["path"], block["text"])
+        elif block["kind"] == "sh":
+            commands += block["text"]
+    (workspace / "artifacts").mkdir(exist_ok=True)
+    (workspace / "artifacts").rename(workspace / "earlier")
+    try:
+        with workspace.edited("BUILD", before, after):
+            assert "tf.Tensor([8.]" in workspace.succeed("bash", "-ec", commands)
+        (wheel,) = (workspace / "artifacts").iterdir()
+        site = wheels.install(wheel, workspace.path.parent / "tutorial")
+    finally:
+        workspace.succeed("bash", "-ec", "rm -rf artifacts; mv earlier artifacts")
+    code = "from tensorflow_cube import cube; print(cube([3.0]))"
+    assert "[27.]" in succeed(sys.executable, "-c", code, cwd=site)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
+        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
+        assert not anchor or anchor in [text.lower().replace(" ", "-") for text in headings]
+    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_reference_lists_each_macro_argument_and_variable():
+    functions = ast.parse((ROOT / "tf/defs.bzl").read_text()).body
+    (macro,) = (node for node in functions if getattr(node, "name", "") == "custom_op")
+    reference = (ROOT / "docs/reference.md").read_text()
+    for name in [*(argument.arg for argument in macro.args.args), *VARIABLES]:
+        assert f"| `{name}` |" in reference

@@ -1,0 +1,80 @@
+"""Importing an op package."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from tests.support.commands import fail, succeed
+
+OPS = "tensorflow_zero_out/python/ops"
+
+
+@pytest.fixture
+def site(installed, tmp_path):
+    """An installation that a test may damage."""
+    return shutil.copytree(installed, tmp_path / "site")
+
+
+def test_unbuilt_checkout_gives_the_build_command(checkout):
+    output = checkout.fail("python", "-c", "import tensorflow_zero_out")
+    assert "ImportError: This copy of tensorflow_zero_out is not built" in output
+    assert "make zero_out_op" in output
+
+
+def test_saved_model_runs_and_differentiates_in_a_new_process(installed, tmp_path):
+    save = """
+import sys, tensorflow as tf
+from tensorflow_time_two import time_two
+from tensorflow_zero_out import zero_out
+model = tf.Module()
+model.f = tf.function(lambda x: time_two(zero_out(x, 1)), input_signature=[tf.TensorSpec([3])])
+tf.saved_model.save(model, sys.argv[1])
+"""
+    load = """
+import sys, tensorflow as tf, tensorflow_time_two, tensorflow_zero_out
+model, x = tf.saved_model.load(sys.argv[1]), tf.Variable([1.0, 2.0, 3.0])
+with tf.GradientTape() as tape:
+    y = model.f(x)
+print(y.numpy().tolist(), tape.gradient(y, x).numpy().tolist())
+"""
+    succeed(sys.executable, "-c", save, tmp_path, cwd=installed)
+    output = succeed(sys.executable, "-c", load, tmp_path, cwd=installed)
+    assert "[0.0, 4.0, 0.0] [0.0, 2.0, 0.0]" in output
+
+
+def test_second_package_with_the_same_op_is_refused_and_the_first_works(site):
+    shutil.copytree(site / "tensorflow_zero_out", site / "twin")
+    code = """
+from tensorflow_zero_out import zero_out
+try:
+    import twin
+except ImportError as error:
+    print(error)
+print(zero_out([5, 6]).numpy().tolist())
+"""
+    output = succeed(sys.executable, "-c", code, cwd=site)
+    assert "twin defines the op ZeroOut, which is already defined by tensorflow_zero_out" in output
+    assert "[5, 0]" in output
+
+
+def other_string_abi(ops):
+    record = json.loads((ops / "_zero_out_ops.json").read_text())
+    record["tensorflow"]["abi_flags"] = ["-D_GLIBCXX_USE_CXX11_ABI=0"]
+    (ops / "_zero_out_ops.json").write_text(json.dumps(record))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda ops: (ops / "_zero_out_ops.so").unlink(), "has no _zero_out_ops.so"),
+        (lambda ops: (ops / "_zero_out_ops.so").write_text("x"), "cannot load its library"),
+        (lambda ops: (ops / "_zero_out_ops.json").write_text("[]"), "cannot read its build record"),
+        (other_string_abi, "was built with -D_GLIBCXX_USE_CXX11_ABI=0"),
+    ],
+)
+def test_unusable_build_is_an_import_error(site, damage, message):
+    damage(site / OPS)
+    output = fail(sys.executable, "-c", "import tensorflow_zero_out", cwd=site)
+    assert f"ImportError: tensorflow_zero_out {message}" in output

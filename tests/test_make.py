@@ -1,0 +1,123 @@
+"""The route without Bazel."""
+
+import shutil
+import sys
+
+import pytest
+
+from tests.support import wheels
+from tests.support.checkout import Checkout
+from tests.support.commands import path_without, succeed
+from tfop.checkout import source_files
+
+ZERO_OUT = "tensorflow_zero_out/python/ops/_zero_out_ops.so"
+TIME_TWO = "tensorflow_time_two/python/ops/_time_two_ops.so"
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    return Checkout(tmp_path_factory.mktemp("make") / "my ops")
+
+
+@pytest.fixture(scope="module")
+def variables(tree, tmp_path_factory):
+    """There is no Bazel, and any compiler warning is an error."""
+    path = path_without(tmp_path_factory.mktemp("path") / "bin", "bazel", "bazelisk")
+    return {"PATH": path, "PYTHON_BIN_PATH": sys.executable, "CXXFLAGS": "-Wall -Werror"}
+
+
+@pytest.fixture(scope="module")
+def make(tree, variables):
+    return lambda *targets: tree.succeed("make", *targets, **variables)
+
+
+@pytest.fixture(scope="module")
+def make_fails(tree, variables):
+    return lambda *targets, **changes: tree.fail("make", *targets, **variables | changes)
+
+
+@pytest.mark.parametrize(
+    ("target", "library"), [("zero_out_op", ZERO_OUT), ("op", ZERO_OUT), ("time_two_op", TIME_TWO)]
+)
+def test_builds_in_place(tree, make, target, library):
+    (tree / library).unlink(missing_ok=True)
+    make(target)
+    assert (tree / library).exists()
+
+
+@pytest.mark.parametrize("target", ["zero_out_test", "test_zero_out", "time_two_test"])
+def test_runs_an_ops_test(make, target):
+    assert "\nOK" in make(target)
+
+
+def test_failing_test_fails_make(tree, make_fails):
+    tree.add_op("failing", "named_op.cc", """copts = ['-DOP_NAME=\\\\"Failing\\\\"']""")
+    assert "Write it in failing/python/ops/failing_ops_test.py" in make_fails("failing_test")
+    tree.write("failing/python/ops/failing_ops_test.py", "raise SystemExit(1)")
+    assert "failing_ops_test.py failed" in make_fails("failing_test")
+
+
+def test_wheel_has_the_same_files_as_bazels(tree, make, tmp_path):
+    make("pip_pkg")
+    (wheel,) = (tree / "artifacts").glob("*-py3-none-manylinux_*.whl")
+    wheels.assert_holds_only_the_examples(wheel)
+    wheels.assert_holds_no_build_path(wheel, tree)
+    code = "from tensorflow_time_two import time_two; print(time_two([4]).numpy())"
+    assert "[8]" in succeed(sys.executable, "-c", code, cwd=wheels.install(wheel, tmp_path))
+
+
+def test_wheel_of_one_op(tree, make):
+    make("zero_out_pip_pkg")
+    (made,) = (tree / "artifacts").iterdir()
+    assert [name for name in wheels.contents(made) if name.endswith(".so")] == [ZERO_OUT]
+
+
+def test_only_what_changed_is_rebuilt(tree, make):
+    tree.add_op("counted", "named_op.cc", "copts = ['-include counted/name.h']")
+    tree.write("counted/name.h", '#define OP_NAME "First"')
+    make("counted_op")
+    assert "Compiling" not in make("counted_op")
+    tree.write("counted/name.h", '#define OP_NAME "Second"')
+    make("counted_op")
+    assert "Second" in (tree / "counted/python/ops/_counted_ops.json").read_text()
+
+
+def test_incompatible_flag_stops_the_build_by_name(tree, make_fails):
+    tree.add_op("flagged", "resource_op.cc")
+    output = make_fails("flagged_op", CXXFLAGS="-std=c++14")
+    assert "-std=c++14 is in the compiler flags" in output
+
+
+def test_unknown_op_lists_the_known_ones(checkout):
+    output = checkout.fail("make", "a;b$(c)_op")
+    assert "No BUILD file has a custom_op named 'a;b$(c)'" in output
+    assert "zero_out" in output
+
+
+def test_gpu_only_needs_cuda_sources(checkout):
+    assert "has no cuda_srcs" in checkout.fail("make", "zero_out_gpu_only")
+
+
+def test_missing_compiler_is_named(checkout):
+    assert "no C++ compiler g++-99" in checkout.fail("make", "op", CXX="g++-99")
+
+
+def test_clean_removes_what_make_built_and_no_more(tree, make):
+    make("zero_out_op")
+    tree.write("tensorflow_zero_out/python/ops/_mine.so", "")
+    make("clean")
+    assert not list(tree.path.glob("*/python/ops/_*_ops.*"))
+    assert not (tree / ".tfop/make").exists()
+    assert (tree / "tensorflow_zero_out/python/ops/_mine.so").exists()
+    assert all((tree / path).exists() for path in source_files())
+
+
+@pytest.mark.full
+def test_wheel_needs_no_tools_in_the_users_environment(oldest_python, tmp_path):
+    checkout = Checkout(tmp_path / "checkout", with_venv=False)
+    site_packages = next(oldest_python.parents[1].glob("lib/*/site-packages"))
+    before = sorted(site_packages.iterdir())
+    output = checkout.succeed("make", "zero_out_pip_pkg", PYTHON_BIN_PATH=oldest_python)
+    assert "manylinux" in output
+    assert sorted(site_packages.iterdir()) == before
+    shutil.rmtree(checkout.path)
