@@ -50,6 +50,6 @@ assert (doubled.min(axis=0) == bits(2 * row)).all() and (doubled.max(axis=0) == 
 del doubled
 last = 2**21 * 1025 - 1
 zeroed = bits(zero_out(x, last)).ravel()
-print("kept:", numpy.count_nonzero(zeroed), zeroed[last:].view(numpy.half), last > 2**31)
+print("kept:", numpy.count_nonzero(zeroed), zeroed[last:].view(numpy.half).tolist(), last > 2**31)
 """
-    assert "kept: 1 [1025.] True" in succeed(sys.executable, "-c", code, cwd=installed)
+    assert "kept: 1 [1025.0] True" in succeed(sys.executable, "-c", code, cwd=installed)

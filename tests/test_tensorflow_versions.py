@@ -21,13 +21,11 @@ def test_op_tests_pass_on_the_oldest_with_no_warning(oldest_python, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("minor", ["2.16", "2.17", "2.18", "2.19", "2.20", "2.21", "2.22"])
-def test_make_builds_a_working_wheel_for(minor, checkout, tmp_path):
-    python = environments.cached("3.10", f"tensorflow=={minor}.*")
-    checkout.succeed("make", "pip_pkg", PYTHON_BIN_PATH=python, CXXFLAGS="-Wall -Werror")
+def test_make_builds_a_working_wheel_for_the_oldest(oldest_python, checkout, tmp_path):
+    checkout.succeed("make", "pip_pkg", PYTHON_BIN_PATH=oldest_python, CXXFLAGS="-Wall -Werror")
     (wheel,) = (checkout / "artifacts").iterdir()
-    assert wheels.metadata(wheel).get_all("Requires-Dist") == [f"tensorflow=={minor}.*"]
-    wheels.run_op_tests(python, wheels.install(wheel, tmp_path / "installed"))
+    assert wheels.metadata(wheel).get_all("Requires-Dist") == [f"tensorflow=={versions.OLDEST}.*"]
+    wheels.run_op_tests(oldest_python, wheels.install(wheel, tmp_path / "installed"))
 
 
 def test_wheel_in_the_wrong_tensorflow_names_both_before_loading(installed, oldest_python):

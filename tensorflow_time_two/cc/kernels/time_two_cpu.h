@@ -21,11 +21,11 @@ template <typename T>
   constexpr int64_t kCacheLine = 64 / sizeof(T);
   constexpr int64_t kAhead = 32 * kCacheLine;
   int64_t done = 0;
-  if (prefetch) {
-    for (; done + kAhead < size; done += kCacheLine) {
-      __builtin_prefetch(in + done + kAhead);
-      Simd(in + done, out + done, kCacheLine);
-    }
+  // The compiler unrolls a fixed count, so the loop's own instructions weigh
+  // less.
+  for (; done + kAhead < size; done += kCacheLine) {
+    if (prefetch) __builtin_prefetch(in + done + kAhead);
+    Simd(in + done, out + done, kCacheLine);
   }
   Simd(in + done, out + done, size - done);
 }

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <thread>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
@@ -26,6 +28,11 @@ constexpr int64_t kBytesPerChunk = 1 << 18;
 // Prefetching speeds up reads from memory, but slows those from a core's cache.
 constexpr int64_t kMaxCachedBytes = 1 << 21;
 
+struct Progress {
+  std::atomic<int64_t> claimed = 0;
+  std::atomic<int64_t> done = 0;
+};
+
 struct Cpu {
   template <typename T>
   static absl::Status Run(tf::OpKernelContext* context, const T* in, T* out,
@@ -33,19 +40,25 @@ struct Cpu {
     constexpr int64_t kChunk = kBytesPerChunk / sizeof(T);
     const int64_t bytes = size * sizeof(T);
     const bool prefetch = bytes > kMaxCachedBytes;
-    // Threads claim chunks as they go, so one that wakes late delays no other.
-    std::atomic<int64_t> next = 0;
-    const auto work = [&](int64_t, int64_t) {
-      for (int64_t at; (at = next.fetch_add(kChunk)) < size;) {
-        RunOnCpu(in + at, out + at, std::min(kChunk, size - at), prefetch);
+    // tf::Shard suits most ops. This one is so quick that waiting for a thread
+    // to wake would show. So threads claim chunks, and one that comes after the
+    // op has ended finds none, and touches only `progress`.
+    const auto progress = std::make_shared<Progress>();
+    const auto work = [=] {
+      for (int64_t at; (at = progress->claimed.fetch_add(kChunk)) < size;) {
+        const int64_t count = std::min(kChunk, size - at);
+        RunOnCpu(in + at, out + at, count, prefetch);
+        progress->done += count;
       }
     };
-    // With no more units than the pool has threads, this thread takes one too.
     const auto* pool = context->device()->tensorflow_cpu_worker_threads();
-    const int64_t threads =
-        std::clamp<int64_t>(bytes / kMinBytesPerThread, 1, pool->num_threads);
-    tf::Shard(pool->num_threads, pool->workers, threads,
-              /*cost_per_unit=*/kMinBytesPerThread, work);
+    const int64_t threads = std::min<int64_t>(
+        {bytes / kMinBytesPerThread, pool->num_threads,
+         tf::GetPerThreadMaxParallelism()});  // tf.data lowers this.
+    for (int64_t i = 1; i < threads; ++i) pool->workers->Schedule(work);
+    work();
+    while (progress->done < size)
+      std::this_thread::yield();  // The last chunks.
     return absl::OkStatus();
   }
 };

@@ -1,5 +1,7 @@
 """Tests of time_two. TensorFlow runs them on a GPU if there is one and the op has CUDA."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import tensorflow as tf
 from absl.testing import parameterized
@@ -55,6 +57,13 @@ class TimeTwoTest(tf.test.TestCase, parameterized.TestCase):
         x = tf.constant([1.0, 2.0])
         self.assertAllEqual(both(x), [[8, 16], [2, 4]])
         self.assertAllEqual(x, [1, 2])
+
+    def test_takes_calls_from_several_threads(self):
+        def is_right(value):
+            return bool(np.all(time_two(tf.fill([600_001], value)).numpy() == 2 * value))
+
+        with ThreadPoolExecutor(8) as pool:
+            self.assertTrue(all(pool.map(is_right, range(200))))
 
     def test_runs_inside_a_dataset(self):
         dataset = tf.data.Dataset.range(6).batch(3).map(time_two, num_parallel_calls=2)
