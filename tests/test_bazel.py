@@ -87,6 +87,13 @@ def test_op_named_as_a_built_in_fails_the_build(workspace):
     assert "give the op a name that TensorFlow does not use" in output
 
 
+def test_kernel_under_another_name_than_its_op_fails_the_build(workspace):
+    workspace.add_op("mismatched", "resource_op.cc")
+    with workspace.edited("mismatched/resource_op.cc", '_OP("MakeBox")', '_OP("Acme>MakeBox")'):
+        output = workspace.fail("bazel", "build", "//mismatched:mismatched_py")
+    assert "no kernel for Acme>MakeBox, and has one for MakeBox" in output
+
+
 def test_faulty_signature_fails_the_build(workspace):
     flags = named("Faulty").replace("]", """, '-DATTRIBUTE=\\\\"n:innt\\\\"']""")
     workspace.add_op("faulty", "named_op.cc", flags)

@@ -90,6 +90,14 @@ def registered_ops(library: str, runtime: str) -> list[str]:
             f"error: {library} defines no op. List the file that calls REGISTER_OP in srcs, and "
             "give the op a name that TensorFlow does not use."
         )
+    # Either alone can be meant, as another library may hold the other half.
+    undefined, bare = sorted(set(new_kernels) - set(ops)), sorted(set(ops) - set(new_kernels))
+    if undefined and bare:
+        sys.exit(
+            f"error: {library} has no kernel for {', '.join(bare)}, and has one for "
+            f"{', '.join(undefined)}, which it does not define. Use the same name in REGISTER_OP "
+            "and in REGISTER_KERNEL_BUILDER."
+        )
     return ops
 
 

@@ -36,8 +36,9 @@ def _paths_in_wheel(files: dict[Path, Path]) -> dict[str, str]:
         packages = [folder for folder in path.parents[:-1] if folder / "__init__.py" in files]
         if not packages:
             raise UserError(
-                f"{path} is to be shipped, but is in no Python package. Ship an __init__.py in "
-                "its top folder, or take it out of build_pip_pkg's data in BUILD."
+                f"{path} is to be shipped, but is in no Python package. In build_pip_pkg's data "
+                "in BUILD, list an op as NAME_py, not NAME_ops_py. For any other file, ship an "
+                "__init__.py in its top folder."
             )
         package = packages[-1]
         if owners.setdefault(package.name, package) != package:

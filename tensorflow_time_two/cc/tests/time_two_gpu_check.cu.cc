@@ -59,9 +59,10 @@ int main() {
   using namespace time_two;
   cudaDeviceProp gpu;
   if (const cudaError_t error = cudaGetDeviceProperties(&gpu, 0)) {
-    std::fprintf(stderr,
-                 "This program needs an NVIDIA GPU and its driver: %s\n",
-                 cudaGetErrorString(error));
+    std::fprintf(
+        stderr,
+        "This program needs an NVIDIA GPU and its driver. CUDA says: %s\n",
+        cudaGetErrorString(error));
     return 2;
   }
   cudaStream_t stream;
