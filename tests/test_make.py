@@ -67,6 +67,7 @@ def test_wheel_has_the_same_files_as_bazels(tree, make, tmp_path):
 
 
 def test_wheel_of_one_op(tree, make):
+    shutil.rmtree(tree / "artifacts", ignore_errors=True)
     make("zero_out_pip_pkg")
     (made,) = (tree / "artifacts").iterdir()
     assert [name for name in wheels.contents(made) if name.endswith(".so")] == [ZERO_OUT]

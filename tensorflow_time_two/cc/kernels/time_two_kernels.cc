@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <thread>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
+#include "tensorflow/core/platform/refcount.h"
 #include "tensorflow/core/util/work_sharder.h"
 #include "time_two.h"
 #include "time_two_cpu.h"
@@ -28,7 +28,8 @@ constexpr int64_t kBytesPerChunk = 1 << 18;
 // Prefetching speeds up reads from memory, but slows those from a core's cache.
 constexpr int64_t kMaxCachedBytes = 1 << 21;
 
-struct Progress {
+// Not a shared_ptr, which would tie the wheel to a recent glibc.
+struct Progress : tf::core::RefCounted {
   std::atomic<int64_t> claimed = 0;
   std::atomic<int64_t> done = 0;
 };
@@ -43,8 +44,8 @@ struct Cpu {
     // tf::Shard suits most ops. This one is so quick that waiting for a thread
     // to wake would show. So threads claim chunks, and one that comes after the
     // op has ended finds none, and touches only `progress`.
-    const auto progress = std::make_shared<Progress>();
-    const auto work = [=] {
+    const tf::core::RefCountPtr<Progress> progress(new Progress);
+    const auto work = [=, progress = progress.get()] {
       for (int64_t at; (at = progress->claimed.fetch_add(kChunk)) < size;) {
         const int64_t count = std::min(kChunk, size - at);
         RunOnCpu(in + at, out + at, count, prefetch);
@@ -55,10 +56,16 @@ struct Cpu {
     const int64_t threads = std::min<int64_t>(
         {bytes / kMinBytesPerThread, pool->num_threads,
          tf::GetPerThreadMaxParallelism()});  // tf.data lowers this.
-    for (int64_t i = 1; i < threads; ++i) pool->workers->Schedule(work);
+    for (int64_t i = 1; i < threads; ++i) {
+      progress->Ref();
+      pool->workers->Schedule([work, progress = progress.get()] {
+        work();
+        progress->Unref();
+      });
+    }
     work();
-    while (progress->done < size)
-      std::this_thread::yield();  // The last chunks.
+    // Other threads may be in their last chunk.
+    while (progress->done < size) std::this_thread::yield();
     return absl::OkStatus();
   }
 };
