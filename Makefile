@@ -3,13 +3,15 @@ TFOP := tfop/run.sh
 IN_VENV := PATH="$$PWD/.venv/bin:$$PATH"
 
 .NOTPARALLEL:
-.PHONY: help setup demo lint test test-full bench pip_pkg clean op test_zero_out FORCE
+.PHONY: help setup demo lint test test-full bench release docker-release pip_pkg clean op test_zero_out FORCE
 
 help:
 	@echo 'make demo           set up, build the wheel with Bazel, install it and run zero_out'
 	@echo 'make setup          make .venv, with TensorFlow, Bazel and the tools'
 	@echo 'make test           run the linters and the tests; test-full adds the long ones'
 	@echo 'make bench          measure the ops and the rebuild time'
+	@echo 'make release        build and test one wheel for all versions in TF_VERSIONS'
+	@echo 'make docker-release the same, in a container'
 	@echo 'Without Bazel, for the op NAME:'
 	@echo 'make NAME_op        build it in place'
 	@echo 'make NAME_test      build it and run its test'
@@ -36,6 +38,12 @@ test test-full: lint
 
 bench: setup
 	$(IN_VENV) python -m benchmarks
+
+release: setup
+	@$(IN_VENV) python -m tfop release
+
+docker-release:
+	@$(TFOP) docker-release
 
 pip_pkg:
 	@$(TFOP) wheel artifacts

@@ -1,7 +1,6 @@
 """Lets `pytest` run the ops' own tests, which need their libraries built in place."""
 
 import sys
-from dataclasses import replace
 
 import pytest
 
@@ -27,9 +26,8 @@ def pytest_collection_modifyitems(config, items):
 class OpTests(pytest.Module):
     def collect(self):
         try:
-            saved = choose_settings(keep_saved=True, fallback_python=lambda: sys.executable)
             name = self.path.name.removesuffix("_ops_test.py")
-            build_in_place(name, replace(saved, python=sys.executable))
+            build_in_place(name, choose_settings(keep_saved=True, python=sys.executable))
         except NeedsBazel as error:
             pytest.skip(f"`bazel test` runs these. {error}", allow_module_level=True)
         except UserError as error:

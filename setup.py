@@ -1,13 +1,11 @@
 """Packs the built op packages. The wheel builder runs this in a folder that holds only them."""
 
 import json
+import os
 import sys
-from pathlib import Path
 
 from setuptools import Distribution, find_namespace_packages, setup
 from setuptools.command.bdist_wheel import bdist_wheel
-
-REQUIREMENTS = Path("requirements.json")
 
 
 class BinaryDistribution(Distribution):
@@ -22,15 +20,13 @@ class AnyPythonWheel(bdist_wheel):
         return "py3", "none", super().get_tag()[2]
 
 
-if not REQUIREMENTS.exists():
-    sys.exit(
-        "The ops must be built first. Run `make pip_pkg`, and install the wheel in artifacts/."
-    )
+if "TFOP_REQUIREMENTS" not in os.environ:
+    sys.exit("The ops must be built first. Run `pip install .`, or `make pip_pkg` for a wheel.")
 
 setup(
     packages=find_namespace_packages(),
     include_package_data=True,
     distclass=BinaryDistribution,
     cmdclass={"bdist_wheel": AnyPythonWheel},
-    **json.loads(REQUIREMENTS.read_text()),
+    **json.loads(os.environ["TFOP_REQUIREMENTS"]),
 )

@@ -6,8 +6,10 @@ def _forward(folder, *rules):
     files = {"%s/%s.bzl" % (folder, rule): macro.format(rule) for rule in rules}
     return files | {folder + "/defs.bzl": "".join(files.values())}
 
-def _export(source, name):
-    return 'load("{0}", _it = "{1}")\n{1} = _it\n'.format(source, name)
+def _export(source, *names, **renamed):
+    pairs = ({name: name for name in names} | renamed).items()
+    return "".join(['load("{0}", _{1} = "{2}")\n'.format(source, *pair) for pair in pairs] +
+                   ["{0} = _{0}\n".format(name) for name, _ in pairs])
 
 _REPOSITORIES = {
     "bazel_skylib": {
@@ -22,6 +24,19 @@ _REPOSITORIES = {
         "cc_toolchain",
         "cc_toolchain_suite",
     ) | {
+        "cc/action_names.bzl": _export("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES"),
+        "cc/cc_toolchain_config_lib.bzl": _export(
+            "@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl",
+            "feature",
+            "flag_group",
+            "flag_set",
+            "tool_path",
+        ),
+        "cc/find_cc_toolchain.bzl": _export(
+            "@bazel_tools//tools/cpp:toolchain_utils.bzl",
+            find_cc_toolchain = "find_cpp_toolchain",
+            use_cc_toolchain = "use_cpp_toolchain",
+        ),
         # A file cannot export a built-in under the built-in's own name.
         "cc/common/built_in.bzl": "built_in = struct(CcInfo = CcInfo, cc_common = cc_common)\n",
         "cc/common/cc_common.bzl": 'load(":built_in.bzl", "built_in")\ncc_common = built_in.cc_common\n',

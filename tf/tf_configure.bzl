@@ -14,10 +14,12 @@ def _tf_configure_impl(repository_ctx):
         "config.bzl",
         # Bazel splits each define as a shell would.
         DEFINES = [_shell_quote(define) for define in tensorflow["defines"]],
+        FRAMEWORK = "lib/" + tensorflow["identity"]["library"],
         INCLUDES = tensorflow["includes"],
         LINKOPTS = tensorflow["linkopts"],
         OP_COPTS = tensorflow["op_copts"],
         PYTHON = tensorflow["python"],
+        RUNTIME = "lib/" + tensorflow["runtime"],
         # A first line cannot hold a path with a space.
         SHEBANG = "#!/usr/bin/env python3" if " " in interpreter else "#!" + interpreter,
     )
@@ -30,6 +32,7 @@ tf_configure = repository_rule(
     doc = """Exposes the TensorFlow of the Python in `PYTHON_BIN_PATH`.
 
 `:tf_header_lib` has the headers, with TensorFlow's own defines, NDEBUG and the TF_*_VERSION
-macros. `:libtensorflow_framework` is the library that an op links.
+macros. `:libtensorflow_framework` is the library that an op links, and `:libtensorflow_cc`
+adds sessions and the rest of the C API, for a host.
 """,
 )

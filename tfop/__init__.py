@@ -1,1 +1,16 @@
 """The template's tooling, run as `python -m tfop`. It is in no op wheel."""
+
+import platform
+import sys
+
+# Before importing anything that an unsupported platform could not run.
+if platform.system() != "Linux":
+    sys.exit(
+        f"error: ops build on Linux only, and this is {platform.system()}. "
+        "Use a Linux container, or WSL 2 on Windows."
+    )
+if sys.version_info < (3, 10):  # noqa: UP036
+    sys.exit(
+        f"error: {sys.executable} is Python {platform.python_version()}, but 3.10 or later is "
+        "needed. Activate a newer one, or name it, as in `make demo PYTHON=python3.12`."
+    )

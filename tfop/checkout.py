@@ -12,14 +12,19 @@ from tfop.paths import ROOT
 
 
 def source_files() -> list[Path]:
-    """Lists what .gitignore does not exclude, relative to the root."""
+    """Lists what .gitignore does not exclude, and no virtual environment holds."""
     ignored = pathspec.GitIgnoreSpec.from_lines(
         [".git", *(ROOT / ".gitignore").read_text().splitlines()]
     )
     found = []
     for folder, subfolders, files in os.walk(ROOT):
         here = Path(folder).relative_to(ROOT)
-        subfolders[:] = [name for name in subfolders if not ignored.match_file(f"{here / name}/")]
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if not ignored.match_file(f"{here / name}/")
+            and not Path(folder, name, "pyvenv.cfg").exists()
+        ]
         found += [here / name for name in files if not ignored.match_file(here / name)]
     return sorted(found)
 

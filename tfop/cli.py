@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from tfop.errors import exit_status
+from tfop.errors import UserError, exit_status
 
 _CONFIGURE_VARIABLES = """environment variables:
   PYTHON_BIN_PATH               the Python whose TensorFlow to build against
@@ -16,6 +16,14 @@ _CONFIGURE_VARIABLES = """environment variables:
   TF_NEED_CUDA                  1 builds the CUDA kernels
   CUDA_TOOLKIT_PATH             the folder that holds bin/nvcc (default: search for it)
   TF_CUDA_COMPUTE_CAPABILITIES  GPU architectures, such as 7.5,8.0 or sm_80,compute_90
+"""
+_RELEASE_VARIABLES = """environment variables:
+  TF_VERSIONS       minor versions, such as "2.16 2.22" (default: those in pyproject.toml)
+  TF_NEED_CUDA      1 builds the CUDA kernels (default: as configured)
+"""
+_CONTAINER_VARIABLES = f"""{_RELEASE_VARIABLES}\
+  BASE_IMAGE        the image to build in (default: PyPA's manylinux_2_28)
+  CONTAINER_ENGINE  docker, podman or buildah (default: the first that works)
 """
 
 
@@ -59,6 +67,24 @@ def _wheel(args: argparse.Namespace) -> None:
     print(f"Wrote {build_wheel(contents, folder)}")
 
 
+def _release(args: argparse.Namespace) -> None:
+    from tfop.release.command import release
+
+    release(args.folder, args.python)
+
+
+def _docker_release(args: argparse.Namespace) -> None:
+    from tfop.release.container import release_in_container
+
+    release_in_container(args.folder)
+
+
+def _toolchain(args: argparse.Namespace) -> None:
+    from tfop.bootstrap import manylinux
+
+    manylinux.lay_out(args.folder)
+
+
 def _demo(_: argparse.Namespace) -> None:
     from tfop.demo import demo
 
@@ -100,12 +126,25 @@ def _parser() -> argparse.ArgumentParser:
     command = add("test", _test, "build an op in place and run its test, without Bazel")
     command.add_argument("op", help="the name of a custom_op")
 
+    def add_folder(command: argparse.ArgumentParser) -> None:
+        explanation = "where to put it (default: artifacts)"
+        command.add_argument("folder", nargs="?", default="artifacts", type=Path, help=explanation)
+
     command = add("wheel", _wheel, "build the wheel")
-    command.add_argument(
-        "folder", nargs="?", default="artifacts", help="where to put it (default: artifacts)"
-    )
+    add_folder(command)
     command.add_argument("--op", help="ship this custom_op alone")
     command.add_argument("--runfiles", type=Path, help=argparse.SUPPRESS)
+
+    summary = "build and test one wheel for several TensorFlow versions"
+    command = add("release", _release, summary, _RELEASE_VARIABLES)
+    add_folder(command)
+    command.add_argument("--python", default="3.12", help="the Python to test in (default: 3.12)")
+
+    summary = "run the release in a container"
+    add_folder(add("docker-release", _docker_release, summary, _CONTAINER_VARIABLES))
+
+    command = add("toolchain", _toolchain, "install the manylinux compiler; Bazel runs this")
+    command.add_argument("folder", type=Path, help="where to put links to it")
 
     add("clean", _clean, "remove what was built without Bazel")
     add("demo", _demo, "install the wheel that Bazel built in a temporary folder, and run it")
@@ -115,8 +154,18 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _run(args: argparse.Namespace) -> None:
+    try:
+        args.run(args)
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"{sys.executable} has no {error.name}. Run `make setup`, then "
+            "`source .venv/bin/activate`, and try again."
+        ) from None
+
+
 def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # Keeps our lines in order with children's.
     args = _parser().parse_args()
-    return exit_status(lambda: args.run(args))
+    return exit_status(lambda: _run(args))

@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from tfop.bootstrap import set_up
+from tfop.bootstrap import bazel, set_up
 from tfop.paths import BAZELRC, VENV
 from tfop.probes import probe_cuda, probe_tensorflow, summary
 from tfop.settings import choose_settings, save
@@ -30,7 +30,7 @@ def _next_command() -> str:
 
 
 def configure(*, keep_saved: bool) -> None:
-    settings = choose_settings(keep_saved=keep_saved, fallback_python=_set_up_venv)
+    settings = choose_settings(keep_saved=keep_saved, python=_set_up_venv)
     with tempfile.TemporaryDirectory() as scratch:
         cuda = probe_cuda(settings, Path(scratch, "cuda")) if settings.cuda else None
         tensorflow = probe_tensorflow(settings, Path(scratch, "tf"))
@@ -40,6 +40,8 @@ def configure(*, keep_saved: bool) -> None:
     options = [("build", f"--cxxopt={tensorflow['std_flag']}")]
     if tensorflow["user_base"]:  # Tests run with another HOME.
         options.append(("build", f"--test_env=PYTHONUSERBASE={tensorflow['user_base']}"))
+    if bazel.major_version() >= 8:
+        options.append(("common", "--enable_bzlmod"))
     if cuda:
         settings = replace(settings, cuda_toolkit=cuda["toolkit"])
         options.append(("build", "--config=cuda"))

@@ -17,7 +17,7 @@ print("zero_out([[1, 2], [3, 4]]) =", zero_out([[1, 2], [3, 4]]).numpy().tolist(
 
 
 def demo() -> None:
-    built = ROOT / "bazel-bin/build_pip_pkg.runfiles/tensorflow_custom_ops"
+    built = runfiles.of_workspace(ROOT / "bazel-bin/build_pip_pkg.runfiles")
     wheel = build_wheel(runfiles.read(built), ROOT / "artifacts")
     print(f"Wrote {wheel.relative_to(ROOT)}")
     with tempfile.TemporaryDirectory() as folder:

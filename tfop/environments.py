@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfop.bootstrap import conda
 from tfop.files import locked
-from tfop.paths import STATE
+from tfop.paths import DOWNLOADS
 from tfop.process import run
 from tfop.stamp import Stamp
 
@@ -20,14 +20,17 @@ def interpreter(version: str) -> Path:
     """Returns a Python of a version such as 3.10: this one, or else conda-forge's."""
     if version == f"{sys.version_info.major}.{sys.version_info.minor}":
         return Path(sys.executable)
-    prefix = conda.install(STATE / f"python-{version}", [f"python={version}"], Path(sys.executable))
+    prefix = conda.install(
+        DOWNLOADS / f"python-{version}", [f"python={version}"], Path(sys.executable)
+    )
     return prefix / "bin/python"
 
 
-def install(python: Path, *requirements: str | Path) -> None:
+def install(python: Path, *requirements: str | Path, compile_bytecode: bool = True) -> None:
+    # Where Python may not write bytecode, each import of TensorFlow takes many seconds.
+    options = ["--python", str(python), *["--compile-bytecode"] * compile_bytecode]
     run(
-        # Without bytecode, each import of TensorFlow takes many seconds.
-        [*_UV, "pip", "install", "--compile-bytecode", "--python", python, *requirements],
+        [*_UV, "pip", "install", *options, "--", *requirements],
         f"uv cannot install {' '.join(map(str, requirements))}:",
         quiet=True,
     )
@@ -45,11 +48,11 @@ def create(folder: Path, python_version: str, *requirements: str | Path) -> Path
 def cached(python_version: str, requirement: str) -> Path:
     """Returns the Python of an environment in .tfop. Callers must install nothing in it."""
     name = "-".join(re.findall(r"\w+(?:\.\w+)*", f"{requirement} py{python_version}"))
-    folder = STATE / "environments" / name
-    with locked(STATE / "environments.lock"):
+    folder = DOWNLOADS / "environments" / name
+    with locked(folder.with_name(f"{name}.lock")):
         stamp = Stamp(folder / "tfop-stamp.json", [folder, requirement])
         if not stamp.is_current():
-            print(f"Installing {requirement} for Python {python_version}")
+            print(f"      Installing {requirement} for Python {python_version}")
             shutil.rmtree(folder, ignore_errors=True)
             stamp.write([], [create(folder, python_version, requirement)])
     return folder / "bin/python"

@@ -26,6 +26,7 @@ def lint(*, fix: bool) -> None:
         (["buildifier", *(["-lint=fix"] if fix else ["-lint=warn", "-mode=check"])], bazel),
         (["clang-format", *(["-i"] if fix else ["--dry-run", "--Werror"])], cpp),
         (["shellcheck"], matching("*.sh", ".ci/run")),
+        (["actionlint"], matching(".github/workflows/*.yml")),
     ]
     failed = []
     for command, paths in checks:

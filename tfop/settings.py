@@ -61,20 +61,21 @@ def _find_python(named: str, fallback: Callable[[], Path]) -> str:
     return str(fallback())
 
 
-def choose_settings(*, keep_saved: bool, fallback_python: Callable[[], Path]) -> Settings:
+def choose_settings(*, keep_saved: bool, python: str | Callable[[], Path]) -> Settings:
     """Reads the environment.
 
     Args:
       keep_saved: Whether a variable that is not set keeps the value that was configured.
-      fallback_python: Makes a Python with TensorFlow, if none is named or active.
+      python: The Python to use, whatever is set. Or a function that makes one with
+        TensorFlow, for when none is named or active.
     """
     values = _saved_variables() if keep_saved else {}
     values |= {name: value for name in VARIABLES if (value := os.environ.get(name))}
-    python, need_cuda, toolkit, capabilities = (values.get(name, "") for name in VARIABLES)
+    named, need_cuda, toolkit, capabilities = (values.get(name, "") for name in VARIABLES)
     if need_cuda and need_cuda.lower() not in _YES | _NO:
         raise UserError(f"TF_NEED_CUDA is {need_cuda!r}. Set it to 1 for CUDA, or to 0.")
     return Settings(
-        python=_find_python(python, fallback_python),
+        python=python if isinstance(python, str) else _find_python(named, python),
         cuda=need_cuda.lower() in _YES,
         cuda_toolkit=toolkit and os.path.abspath(os.path.expanduser(toolkit)),
         compute_capabilities=" ".join(capabilities.split()),

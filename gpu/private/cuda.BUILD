@@ -15,6 +15,7 @@ filegroup(
 
 cc_library(
     name = "cuda_headers",
+    features = ["system_include_paths"],
     includes = INCLUDES,
     textual_hdrs = glob(
         ["include/**"],

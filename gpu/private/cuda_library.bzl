@@ -1,9 +1,9 @@
 """nvcc as an ordinary action, beside the usual C++ toolchain."""
 
-load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 load("@local_config_cuda//cuda:config.bzl", "GENCODE", "IS_CONFIGURED")
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 
@@ -42,7 +42,7 @@ def _expand(ctx, attribute):
 def _nvcc_objects_impl(ctx):
     if not IS_CONFIGURED:
         fail("CUDA is not configured. Build with --config=cuda, or run TF_NEED_CUDA=1 ./configure.sh.")
-    toolchain = find_cpp_toolchain(ctx)
+    toolchain = find_cc_toolchain(ctx)
     compiler = cc_common.get_tool_for_action(
         feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain),
         action_name = ACTION_NAMES.cpp_compile,
@@ -95,7 +95,7 @@ _nvcc_objects = rule(
         "_script": attr.label(allow_single_file = True, default = ":nvcc.py"),
     },
     fragments = ["cpp"],
-    toolchains = use_cpp_toolchain(),
+    toolchains = use_cc_toolchain(),
 )
 
 def cuda_library(name, srcs, hdrs = [], deps = [], copts = [], cuda_copts = [], **kwargs):

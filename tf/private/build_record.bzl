@@ -1,7 +1,6 @@
 """The record that the loader checks before it opens a library."""
 
 def _build_record_impl(ctx):
-    runtime = [file for file in ctx.files._runtime if "framework" not in file.basename][0]
     library = ctx.attr.library[DefaultInfo]
     ctx.actions.run(
         executable = ctx.file._python,
@@ -10,11 +9,11 @@ def _build_record_impl(ctx):
             ctx.file._script.path,
             ctx.file.library.path,
             ctx.file._identity.path,
-            runtime.path,
+            ctx.file._runtime.path,
             ctx.outputs.out.path,
         ],
         inputs = depset(
-            [ctx.file._script, ctx.file.library, ctx.file._identity] + ctx.files._runtime,
+            [ctx.file._script, ctx.file.library, ctx.file._identity] + ctx.files._libraries,
             # The library's own shared dependencies.
             transitive = [library.default_runfiles.files],
         ),
@@ -33,7 +32,8 @@ build_record = rule(
         "out": attr.output(mandatory = True),
         "_identity": attr.label(allow_single_file = True, default = "@local_config_tf//:identity.json"),
         "_python": attr.label(allow_single_file = True, default = "@local_config_tf//:bin/python"),
-        "_runtime": attr.label(default = "@local_config_tf//:runtime_libraries"),
+        "_libraries": attr.label(default = "@local_config_tf//:runtime_libraries"),
+        "_runtime": attr.label(allow_single_file = True, default = "@local_config_tf//:runtime"),
         "_script": attr.label(allow_single_file = True, default = ":record.py"),
     },
 )

@@ -1,7 +1,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_import", "cc_library")
 load("@rules_python//python:defs.bzl", "py_runtime")
 load("@rules_python//python:py_runtime_pair.bzl", "py_runtime_pair")
-load(":config.bzl", "DEFINES", "INCLUDES", "LINKOPTS", "PYTHON", "SHEBANG")
+load(":config.bzl", "DEFINES", "FRAMEWORK", "INCLUDES", "LINKOPTS", "PYTHON", "RUNTIME", "SHEBANG")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -14,6 +14,8 @@ exports_files([
 cc_library(
     name = "tf_header_lib",
     defines = DEFINES,
+    # Bazel 9 would pass -I, and show TensorFlow's own warnings.
+    features = ["system_include_paths"],
     includes = INCLUDES,
     textual_hdrs = glob([
         "guard/**",
@@ -23,7 +25,7 @@ cc_library(
 
 cc_import(
     name = "framework_import",
-    shared_library = "lib/libtensorflow_framework.so.2",
+    shared_library = FRAMEWORK,
     visibility = ["//visibility:private"],
 )
 
@@ -34,6 +36,23 @@ cc_library(
         ":framework_import",
         ":tf_header_lib",
     ],
+)
+
+cc_import(
+    name = "runtime_import",
+    shared_library = RUNTIME,
+    visibility = ["//visibility:private"],
+)
+
+cc_library(
+    name = "libtensorflow_cc",
+    # One library may be both.
+    deps = ([":runtime_import"] if RUNTIME != FRAMEWORK else []) + [":libtensorflow_framework"],
+)
+
+filegroup(
+    name = "runtime",
+    srcs = [RUNTIME],
 )
 
 filegroup(

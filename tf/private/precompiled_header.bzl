@@ -4,9 +4,9 @@ GCC looks for NAME.gch wherever it looks for NAME, and uses it only if the flags
 agree. So a source means the same with or without this rule, and no flag forces the header in.
 """
 
-load("@bazel_tools//tools/build_defs/cc:action_names.bzl", "ACTION_NAMES")
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 load("@local_config_tf//:config.bzl", "OP_COPTS")
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 
@@ -45,7 +45,7 @@ def _compile(ctx, toolchain, source, output):
     )
 
 def _precompiled_header_impl(ctx):
-    toolchain = find_cpp_toolchain(ctx)
+    toolchain = find_cc_toolchain(ctx)
     if "gcc" not in toolchain.compiler:
         return [CcInfo()]
 
@@ -70,5 +70,5 @@ precompiled_header = rule(
         "header": attr.string(mandatory = True, doc = "The path, as an #include spells it."),
     },
     fragments = ["cpp"],
-    toolchains = use_cpp_toolchain(),
+    toolchains = use_cc_toolchain(),
 )

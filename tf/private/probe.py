@@ -18,6 +18,7 @@ import os
 import platform
 import re
 import site
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ OLDEST_TENSORFLOW = (2, 16)
 OLDEST_PYTHON = (3, 10)
 FRAMEWORK_LIBRARY = "libtensorflow_framework.so.2"
 RUNTIME_LIBRARY = "libtensorflow_cc.so.2"
+OP_KERNEL_TYPEINFO = "_ZTIN10tensorflow8OpKernelE"
 
 
 def import_tensorflow() -> Any:
@@ -68,6 +70,31 @@ def find_distribution(package_dir: Path) -> tuple[Path, importlib.metadata.Distr
     return record, importlib.metadata.Distribution.at(record.parent)
 
 
+def library_defining(symbol: str, package_dir: Path) -> Path:
+    libraries = [path for path in package_dir.rglob("*.so*") if path.is_file()]
+    for library in sorted(libraries, key=lambda path: -path.stat().st_size):
+        try:
+            listing = subprocess.run(["nm", "-D", "--defined-only", library], capture_output=True)
+        except OSError:
+            sys.exit("This TensorFlow is monolithic, and reading it needs nm. Install binutils.")
+        if re.search(rb" %b(@|\n)" % symbol.encode(), listing.stdout):
+            return library
+    sys.exit(
+        f"The TensorFlow in {package_dir} is monolithic: it has no {FRAMEWORK_LIBRARY}, and none "
+        f"of its libraries exports {symbol}, so it cannot load an op. Install pip's TensorFlow, "
+        "or build yours without --config=monolithic."
+    )
+
+
+def find_libraries(package_dir: Path) -> tuple[Path, Path]:
+    """Returns the library that ops link, and the one that has the C API. They may be the same."""
+    framework, runtime = package_dir / FRAMEWORK_LIBRARY, package_dir / RUNTIME_LIBRARY
+    return (
+        framework if framework.exists() else library_defining(OP_KERNEL_TYPEINFO, package_dir),
+        runtime if runtime.exists() else library_defining("TF_LoadLibrary", package_dir),
+    )
+
+
 def cuda_major(build_info: dict[str, Any], requirements: list[str]) -> int | None:
     """Recent releases leave CUDA out of their build info, but still require its runtime."""
     match = re.match(r"(\d+)", str(build_info.get("cuda_version", ""))) or re.search(
@@ -84,7 +111,7 @@ def describe(tf: Any) -> dict[str, Any]:
             f"{sys.executable} has TensorFlow {tf.__version__}, but 2.16 or later is needed. "
             "Upgrade it, or run ./configure.sh with PYTHON_BIN_PATH set to another Python."
         )
-    for needed in ("include/tensorflow", "include/absl", FRAMEWORK_LIBRARY):
+    for needed in ("include/tensorflow", "include/absl"):
         if not (package_dir / needed).exists():
             sys.exit(
                 f"The TensorFlow in {package_dir} has no {needed}. Ops build against pip's "
@@ -92,6 +119,7 @@ def describe(tf: Any) -> dict[str, Any]:
                 "`PYTHON_BIN_PATH=.venv/bin/python ./configure.sh`."
             )
 
+    framework, runtime = find_libraries(package_dir)
     flags = tf.sysconfig.get_compile_flags()
     abi_flags = sorted(flag for flag in flags if flag.startswith("-D"))
     record, distribution = find_distribution(package_dir) or (None, None)
@@ -103,7 +131,10 @@ def describe(tf: Any) -> dict[str, Any]:
             "builder": "pip",
             "compiler": tf.__compiler_version__,
             "abi_flags": abi_flags,
+            "library": framework.name,
         },
+        "runtime": runtime.name,
+        "libraries": sorted({str(framework), str(runtime)}),
         "python": sys.executable,
         "python_version": platform.python_version(),
         "user_base": site.getuserbase() if in_user_site else None,
@@ -127,7 +158,7 @@ def describe(tf: Any) -> dict[str, Any]:
         "op_copts": ["-fopenmp-simd"],
         # A function that TensorFlow does not export then fails the link, and not the import.
         "linkopts": ["-Wl,-z,defs"],
-        "watch": [str(record or package_dir / FRAMEWORK_LIBRARY), str(package_dir / "__init__.py")],
+        "watch": [str(record or framework), str(package_dir / "__init__.py")],
     }
 
 
@@ -149,8 +180,8 @@ def lay_out(facts: dict[str, Any], folder: Path) -> None:
     package_dir = Path(facts["package_dir"])
     (folder / "lib").mkdir(parents=True)
     (folder / "include").symlink_to(package_dir / "include")
-    for library in (FRAMEWORK_LIBRARY, RUNTIME_LIBRARY):
-        (folder / "lib" / library).symlink_to(package_dir / library)
+    for library in map(Path, facts["libraries"]):
+        (folder / "lib" / library.name).symlink_to(library)
     guard = folder / "guard/absl/base/config.h"
     guard.parent.mkdir(parents=True)
     guard.write_text(guard_header(facts))

@@ -1,12 +1,13 @@
 """Runs a probe script from a repository rule."""
 
-def run_probe(repository_ctx, script, result):
+def run_probe(repository_ctx, script, result, arguments = []):
     """Runs `script` with the configured Python, which lays out this repository.
 
     Args:
       repository_ctx: The context of the repository rule.
       script: The label of a script that takes the folder to fill.
       result: The name of the JSON file that the script writes there.
+      arguments: What the script takes before the folder.
 
     Returns:
       That file's content. The files under its key "watch" are watched, so that a change to
@@ -14,13 +15,14 @@ def run_probe(repository_ctx, script, result):
     """
     python = repository_ctx.getenv("PYTHON_BIN_PATH")
     if not python:
-        fail("This workspace is not configured. Run ./configure.sh, then build again.")
+        fail("This workspace is not configured. Run ./configure.sh, then build again. In a " +
+             "workspace without that script, pass --repo_env=PYTHON_BIN_PATH=ENVIRONMENT/bin/python.")
     found = repository_ctx.path(python) if "/" in python else repository_ctx.which(python)
     if not found or not found.exists:
         fail("The configured Python, %s, does not exist. Run ./configure.sh again." % python)
 
     repository_ctx.watch(script)
-    probe = repository_ctx.execute([found, script, repository_ctx.path(".")])
+    probe = repository_ctx.execute([found, script] + arguments + [repository_ctx.path(".")], timeout = 3600)
     if probe.return_code != 0:
         fail("\n" + probe.stderr)
     facts = json.decode(repository_ctx.read(result, watch = "no"))

@@ -7,10 +7,10 @@ from pathlib import Path
 from tfop.bootstrap import bazel, conda
 from tfop.bootstrap.venv import Venv
 from tfop.files import locked
-from tfop.paths import STATE, VENV
-from tfop.process import has_module
+from tfop.paths import ROOT, STATE, VENV
+from tfop.process import has_module, run
 
-_LINTERS = {"buildifier": "8", "clang-format": "22", "shellcheck": "0.11"}
+_LINTERS = {"actionlint": "1", "buildifier": "8", "clang-format": "22", "shellcheck": "0.11"}
 
 
 def set_up_python() -> Path:
@@ -20,7 +20,8 @@ def set_up_python() -> Path:
         venv.install("dev")
         # Any TensorFlow that the user has put in its place stays.
         if not has_module(venv.python, "tensorflow"):
-            venv.install("tensorflow", again=True)
+            ask = [str(venv.python), "-m", "tfop.wheel.versions"]
+            venv.install_package(run(ask, "", cwd=ROOT, quiet=True).strip())
     return venv.python
 
 

@@ -16,8 +16,17 @@ from tfop.paths import ROOT, STATE
 from tfop.process import run, succeeds
 from tfop.stamp import Stamp
 
-# Repository rules can watch files since 7.1, and Bazel 8 needs other rule sets.
-_USABLE_VERSION = re.compile(r"7\.[1-9]")
+
+def _pinned_version() -> str:
+    return (ROOT / ".bazelversion").read_text().strip()
+
+
+def major_version() -> int:
+    """Of the Bazel that the user has asked for."""
+    for version in (os.environ.get("USE_BAZEL_VERSION", ""), _pinned_version()):
+        if match := re.match(r"(\d+)\.", version):
+            return int(match[1])
+    raise UserError(f".bazelversion holds {version!r}. Write a version, such as 7.7.1.")
 
 
 def _users_programs(launcher: Path) -> Iterator[str]:
@@ -34,14 +43,15 @@ def _objection(program: str) -> str | None:
     except UserError as error:
         return f"it fails ({str(error).splitlines()[-1]})"
     version = re.search(r"(?m)^bazel (\S+)", answer)
-    if not version or not _USABLE_VERSION.match(version[1]):
-        return f"it is {version[0] if version else 'not Bazel'}, and 7.1 to 7.x is needed"
+    # Repository rules can watch files since 7.1.
+    if not version or not re.match(rf"(?!7\.0){major_version()}\.", version[1]):
+        return f"it is {version[0] if version else 'not Bazel'}, and not {_pinned_version()}"
     return None if succeeds([program, "version"], cwd=ROOT) else "its server does not start"
 
 
 def provide(launcher: Path, python: Path) -> None:
     """Writes the script `launcher`, which starts Bazel."""
-    version = (ROOT / ".bazelversion").read_text().strip()
+    version = _pinned_version()
     stamp = Stamp(STATE / "bazel-launcher.json", version)
     if stamp.is_current():
         return

@@ -49,22 +49,29 @@ class Venv:
             quiet=True,
         )
 
-    def install(self, group: str, *, again: bool = False) -> None:
+    def install(self, group: str) -> None:
         """Installs a dependency group of pyproject.toml."""
         (self._folder / "stamps").mkdir(exist_ok=True)
         # Only the groups count, so that a new version number needs no network.
         groups = PYPROJECT.read_text(errors="replace").partition("[dependency-groups]")[2]
         stamp = Stamp(self._folder / "stamps" / group, groups.partition("\n[")[0])
-        if stamp.is_current() and not again:
-            return
-        print(f"Installing the {group} packages of pyproject.toml in {self._folder}")
-        failure = (
+        if not stamp.is_current():
+            print(f"Installing the {group} packages of pyproject.toml in {self._folder}")
+            self._pip("pip>=25.1")  # For --group.
+            self._pip("--group", group)
+            stamp.write([])
+
+    def install_package(self, requirement: str) -> None:
+        print(f"Installing {requirement} in {self._folder}")
+        self._pip(requirement)
+
+    def _pip(self, *arguments: str) -> None:
+        run(
+            # Without bytecode, each import of TensorFlow takes many seconds.
+            [self.python, "-m", "pip", "install", "--quiet", "--compile", *arguments],
             "pip failed, as shown below. Check the network and pyproject.toml. If a package does "
             "not exist for this Python, remove .venv and name another, as in "
-            "`make setup PYTHON=python3.12`."
+            "`make setup PYTHON=python3.12`.",
+            cwd=PYPROJECT.parent,
+            quiet=True,
         )
-        # Without bytecode, each import of TensorFlow takes many seconds.
-        pip = [str(self.python), "-m", "pip", "install", "--quiet", "--compile"]
-        run([*pip, "pip>=25.1"], failure, quiet=True)  # For --group.
-        run([*pip, "--group", group], failure, cwd=PYPROJECT.parent, quiet=True)
-        stamp.write([])

@@ -24,7 +24,7 @@ _OUTPUTS = STATE / "make"
 
 def current_settings() -> Settings:
     """The configured settings, under those in the environment. Nothing is saved."""
-    return choose_settings(keep_saved=True, fallback_python=set_up_python)
+    return choose_settings(keep_saved=True, python=set_up_python)
 
 
 @contextmanager
@@ -65,9 +65,9 @@ def run_test(name: str) -> None:
     run([settings.python, ROOT / op.test], f"{op.test} failed.", env={"PYTHONPATH": search_path})
 
 
-def wheel_contents(name: str | None) -> Contents:
+def wheel_contents(name: str | None, settings: Settings | None = None) -> Contents:
     """Builds one op, or all that BUILD ships."""
-    settings = current_settings()
+    settings = settings or current_settings()
     workspace = Workspace(cuda=settings.cuda)
     ops = with_dependencies(workspace.shipped() if name is None else [workspace.find(name)])
     with _compiler(settings) as compiler:

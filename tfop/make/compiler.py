@@ -179,18 +179,25 @@ class Compiler:
             # Before TensorFlow, or the calls bind to the CUDA stubs that it exports.
             inputs.append(self._folder / "cuda/cuda/lib/libcudart_static.a")
             flags += ["-ldl", "-lpthread", "-lrt"]
-        inputs.append(self._folder / "tf/lib/libtensorflow_framework.so.2")
+        # By name, since a library with no soname would be recorded by its path.
+        framework = self._folder / "tf/lib" / self.tensorflow["identity"]["library"]
+        flags = [f"-L{framework.parent}", f"-l:{framework.name}", *flags]
         # With no soname, gold writes the output's path into the library.
         flags.append(f"-Wl,-soname,{library.name}")
         command = [*self._cxx, *self._linker, *_LINK, "-o", str(library)]
-        self._step(f"Linking {op.library}", [*command, *inputs, *flags], library, lambda: inputs)
+        self._step(
+            f"Linking {op.library}",
+            [*command, *inputs, *flags],
+            library,
+            lambda: [*inputs, framework],
+        )
 
         record = library.with_suffix(".json")
         arguments = [
             ROOT / "tf/private/record.py",
             library,
             self._folder / "tf/identity.json",
-            self._folder / "tf/lib/libtensorflow_cc.so.2",
+            self._folder / "tf/lib" / self.tensorflow["runtime"],
         ]
         self._step(
             f"Listing the ops of {op.library}",

@@ -1,15 +1,16 @@
 """The one wheel builder, for Bazel and make alike.
 
-This part needs only the standard library. It hands over to `pack`, in a Python that has the
-packaging tools, because the user's environment may not have them and must not be changed.
+This part needs only the standard library. It hands over to a `pack_` module, in a Python that has
+the packaging tools, because the user's environment may not have them and must not be changed.
 """
 
 from __future__ import annotations
 
 import json
+import shutil
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfop.bootstrap.venv import Venv
@@ -24,23 +25,31 @@ from tfop.process import run, succeeds
 class Contents:
     files: dict[Path, Path]  # From a path in the checkout to the file that has its content.
     tensorflows: list[Facts]  # The identities of what the libraries were built against.
+    dependencies: list[Path] = field(default_factory=list)  # Libraries for auditwheel to bundle.
+
+    def records(self) -> list[Path]:
+        return sorted(path for path in self.files if path.match("python/ops/_*_ops.json"))
+
+
+def top_package(path: Path, files: dict[Path, Path]) -> Path:
+    """The outermost folder with an __init__.py, however deep it lies."""
+    packages = [folder for folder in path.parents[:-1] if folder / "__init__.py" in files]
+    if not packages:
+        raise UserError(
+            f"{path} is to be shipped, but is in no Python package. In build_pip_pkg's data "
+            "in BUILD, list an op as NAME_py, not NAME_ops_py. For any other file, ship an "
+            "__init__.py in its top folder."
+        )
+    return packages[-1]
 
 
 def _paths_in_wheel(files: dict[Path, Path]) -> dict[str, str]:
-    """The outermost folder with an __init__.py is the top-level package, however deep it lies."""
     placed: dict[str, str] = {}
     owners: dict[str, Path] = {}
     for path, source in sorted(files.items()):
         if path.name.endswith("_test.py") or path.name.startswith("libtensorflow"):
             continue
-        packages = [folder for folder in path.parents[:-1] if folder / "__init__.py" in files]
-        if not packages:
-            raise UserError(
-                f"{path} is to be shipped, but is in no Python package. In build_pip_pkg's data "
-                "in BUILD, list an op as NAME_py, not NAME_ops_py. For any other file, ship an "
-                "__init__.py in its top folder."
-            )
-        package = packages[-1]
+        package = top_package(path, files)
         if owners.setdefault(package.name, package) != package:
             raise UserError(f"{owners[package.name]} and {package} share a name. Rename one.")
         placed[str(path.relative_to(package.parent))] = str(source.absolute())
@@ -50,7 +59,7 @@ def _paths_in_wheel(files: dict[Path, Path]) -> dict[str, str]:
 
 
 def _python_with_tools() -> Path:
-    for python in (VENV / "bin/python", Path(sys.executable)):
+    for python in (Path(sys.executable), VENV / "bin/python"):
         if succeeds([python, "-m", "tfop.wheel.tools"], cwd=ROOT):
             return python
     with locked(STATE / "setup.lock"):
@@ -59,16 +68,41 @@ def _python_with_tools() -> Path:
     return venv.python
 
 
-def build_wheel(contents: Contents, folder: Path) -> Path:
-    """Writes the wheel in `folder`, whole or not at all, and returns its path."""
+def publish(archive: Path, folder: Path) -> Path:
+    """Copies it whole or not at all, and returns its new path."""
+    install_file(archive, folder / archive.name)
+    same_version, _, _ = archive.name.rpartition("-")
+    for other in folder.glob("*.whl"):
+        if other.name != archive.name and other.name.rpartition("-")[0] == same_version:
+            print(f"warning: {other} has the same version. Remove it before you install or upload.")
+    return folder / archive.name
+
+
+def _pack(kind: str, job: dict[str, object], folder: Path) -> Path:
+    """Writes the archive in `folder`, and returns its path."""
     if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file. Name a folder for the wheel, such as artifacts.")
-    job = {"files": _paths_in_wheel(contents.files), "tensorflows": contents.tensorflows}
+        raise UserError(f"{folder} is a file. Name a folder, such as artifacts.")
     python = _python_with_tools()
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "job.json").write_text(json.dumps(job))
-        command = [str(python), "-m", "tfop.wheel.pack", scratch]
-        run(command, "No wheel was written.", cwd=ROOT)
-        (wheel,) = Path(scratch, "repaired").glob("*.whl")
-        install_file(wheel, folder / wheel.name)
-    return folder / wheel.name
+        Path(scratch, "job.json").write_text(json.dumps(job, default=str))
+        run([python, "-m", f"tfop.wheel.pack_{kind}", scratch], "Nothing was written.", cwd=ROOT)
+        (archive,) = Path(scratch, "done").iterdir()
+        return publish(archive, folder)
+
+
+def build_wheel(contents: Contents, folder: Path) -> Path:
+    return _pack("wheel", {**vars(contents), "files": _paths_in_wheel(contents.files)}, folder)
+
+
+def build_sdist(folder: Path) -> Path:
+    return _pack("sdist", {}, folder)
+
+
+def build_editable(contents: Contents, folder: Path) -> Path:
+    """The wheel points to a folder of links, as the root would also expose tfop and tests."""
+    links = STATE / "editable"
+    shutil.rmtree(links, ignore_errors=True)
+    links.mkdir(parents=True)
+    for package in {top_package(path, contents.files) for path in contents.files}:
+        (links / package.name).symlink_to(ROOT / package)
+    return _pack("editable", {"tensorflows": contents.tensorflows, "folder": links}, folder)

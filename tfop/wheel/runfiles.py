@@ -12,22 +12,29 @@ from tfop.wheel import Contents
 _NOT_SHIPPED = ("build_pip_pkg", "build_pip_pkg.sh", "tf", "external")
 
 
+def of_workspace(runfiles: Path) -> Path:
+    """The folder has one name under MODULE.bazel, and another under WORKSPACE."""
+    return runfiles / ("_main" if (runfiles / "_main").exists() else "tensorflow_custom_ops")
+
+
 def read(runfiles: Path) -> Contents:
     identity = runfiles / "tf/identity.json"
     if not identity.exists():
         raise UserError("The wheel's files are not built. Run `bazel build :build_pip_pkg`.")
-    files = {}
+    tensorflow = json.loads(identity.read_text())
+    files, dependencies = {}, []
     for folder, _, names in os.walk(runfiles):
         for source in (Path(folder, name) for name in names):
             path = source.relative_to(runfiles)
-            # The libraries in _solib are TensorFlow's, or for auditwheel to bundle.
-            if path.parts[0] not in _NOT_SHIPPED and not path.parts[0].startswith("_solib_"):
+            if path.parts[0].startswith("_solib_"):
+                if source.name != tensorflow["library"]:
+                    dependencies.append(source)
+            elif path.parts[0] not in _NOT_SHIPPED:
                 files[path] = source
-    tensorflow = json.loads(identity.read_text())
     for path, source in files.items():
         is_record = path.match("python/ops/_*_ops.json")
         if not source.exists() or (
             is_record and json.loads(source.read_text())["tensorflow"] != tensorflow
         ):
             raise UserError(f"{path} is out of date. Run `bazel build :build_pip_pkg`.")
-    return Contents(files, [tensorflow])
+    return Contents(files, [tensorflow], dependencies)

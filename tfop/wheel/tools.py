@@ -8,12 +8,12 @@ import sys
 from packaging.requirements import Requirement
 
 from tfop.errors import UserError
-from tfop.wheel.project import read_pyproject
+from tfop.wheel.pyproject import packaging_tools
 
 
 def has_tools() -> bool:
     try:
-        group = read_pyproject()["dependency-groups"]["wheel"]
+        group = packaging_tools()
     except UserError:
         return True  # Installing would not help, and the packer reports the cause.
     return all(

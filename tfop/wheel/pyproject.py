@@ -7,13 +7,17 @@ from typing import Any
 
 import tomli
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.version import Version
 
 from tfop.errors import UserError
 from tfop.paths import PYPROJECT, ROOT
-from tfop.probes import Facts
 
-_SETTINGS = ("tensorflow-dependency", "dependencies", "optional-dependencies")
+_SETTINGS = (
+    "tensorflow-versions",
+    "tensorflow-dependency",
+    "dependencies",
+    "optional-dependencies",
+    "test-dependencies",
+)
 
 
 def pyproject_text() -> str:
@@ -40,30 +44,23 @@ def metadata_files(pyproject: dict[str, Any]) -> list[Path]:
     for file in files:
         if not (ROOT / file).is_file():
             raise UserError(f"pyproject.toml names {file}, which is not a file. Mend the name.")
-    for pattern in _strings(project.get("license-files", []), "license-files"):
+    for pattern in strings(project.get("license-files", []), "license-files"):
         files += [path.relative_to(ROOT) for path in ROOT.glob(pattern.lstrip("/") or ".")]
     # setuptools reports a file that is outside the project.
     return [path for path in files if not path.is_absolute() and ".." not in path.parts]
 
 
-def tensorflow_requirement(tensorflows: list[Facts]) -> str:
-    """Admits the versions that the loader will accept, and no others."""
-    (identity,) = tensorflows
-    version = Version(identity["version"])
-    if version.is_devrelease:
-        return f"{identity['distribution']}=={version}"
-    return f"{identity['distribution']}=={version.major}.{version.minor}.*"
-
-
-def _strings(value: object, setting: str) -> list[str]:
+def strings(value: object, setting: str) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        raise UserError(f'In pyproject.toml, {setting} is {value!r}. Write a list, as in ["a"].')
+        raise UserError(
+            f"In pyproject.toml, {setting} is {value!r}. Write a list of quoted strings."
+        )
     return value
 
 
 def _requirements(value: object, setting: str) -> list[str]:
     try:
-        return [str(Requirement(text)) for text in _strings(value, setting)]
+        return [str(Requirement(text)) for text in strings(value, setting)]
     except InvalidRequirement as error:
         raise UserError(f"In pyproject.toml, mend this entry of {setting}: {error}") from None
 
@@ -75,32 +72,46 @@ def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
     return table
 
 
-def requirements(pyproject: dict[str, Any], tensorflows: list[Facts]) -> dict[str, Any]:
-    """Returns the arguments of setup() that say what the wheel needs."""
-    project = _table(pyproject, "project")
-    for field in ("dependencies", "optional-dependencies"):
-        if field in project or field not in _strings(project.get("dynamic", []), "dynamic"):
-            raise UserError(
-                f"The build adds TensorFlow to the wheel's {field}. In pyproject.toml, keep "
-                f'"{field}" in [project]\'s dynamic list, and put your own under [tool.tfop].'
-            )
-    settings = _table(_table(pyproject, "tool"), "tfop")
-    for name in settings:
+def settings(pyproject: dict[str, Any]) -> dict[str, Any]:
+    table = _table(_table(pyproject, "tool"), "tfop")
+    for name in table:
         if name not in _SETTINGS:
             raise UserError(
                 f"[tool.tfop] in pyproject.toml has no setting {name}. Use: {', '.join(_SETTINGS)}."
             )
+    return table
 
-    required = _requirements(settings.get("dependencies", []), "dependencies")
+
+def packaging_tools() -> list[str]:
+    group = _table(read_pyproject(), "dependency-groups").get("wheel")
+    return _requirements(group, "the dependency group wheel")
+
+
+def test_dependencies() -> list[str]:
+    value = settings(read_pyproject()).get("test-dependencies", [])
+    return _requirements(value, "test-dependencies")
+
+
+def requirements(pyproject: dict[str, Any], tensorflow: str) -> dict[str, Any]:
+    """Returns the arguments of setup() that say what the wheel needs."""
+    project = _table(pyproject, "project")
+    for field in ("dependencies", "optional-dependencies"):
+        if field in project or field not in strings(project.get("dynamic", []), "dynamic"):
+            raise UserError(
+                f"The build adds TensorFlow to the wheel's {field}. In pyproject.toml, keep "
+                f'"{field}" in [project]\'s dynamic list, and put your own under [tool.tfop].'
+            )
+    chosen = settings(pyproject)
+    required = _requirements(chosen.get("dependencies", []), "dependencies")
     extras = {
         extra: _requirements(value, f"the extra {extra}")
-        for extra, value in _table(settings, "optional-dependencies").items()
+        for extra, value in _table(chosen, "optional-dependencies").items()
     }
-    match settings.get("tensorflow-dependency", "required"):
+    match chosen.get("tensorflow-dependency", "required"):
         case "required":
-            required.append(tensorflow_requirement(tensorflows))
+            required.append(tensorflow)
         case "extra":
-            extras.setdefault("tensorflow", []).append(tensorflow_requirement(tensorflows))
+            extras.setdefault("tensorflow", []).append(tensorflow)
         case other:
             raise UserError(
                 f'In pyproject.toml, tensorflow-dependency is {other!r}. Use "required" or "extra".'

@@ -1,0 +1,122 @@
+// Runs a custom op with no Python: alone, and inside a SavedModel.
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tensorflow/c/c_api.h"
+
+static const char kUsage[] =
+    "usage: c_host LIBRARY MODEL NUMBER...\n"
+    "  LIBRARY  the path of _zero_out_ops.so, or - if the op is linked in\n"
+    "  MODEL    the folder that save_model.py wrote\n";
+
+// `saved_model_cli show --all --dir MODEL` lists these names.
+static const char kModelInput[] = "serving_default_x";
+static const char kModelOutput[] = "StatefulPartitionedCall";
+
+static void Check(const TF_Status* status, const char* what) {
+  if (TF_GetCode(status) == TF_OK) return;
+  fprintf(stderr, "error: cannot %s: %s\n", what, TF_Message(status));
+  exit(1);
+}
+
+static TF_Tensor* ReadNumbers(char** words, int64_t count) {
+  TF_Tensor* tensor =
+      TF_AllocateTensor(TF_FLOAT, &count, 1, count * sizeof(float));
+  float* values = TF_TensorData(tensor);
+  for (int64_t i = 0; i < count; ++i) {
+    char* end;
+    values[i] = strtod(words[i], &end);
+    if (end == words[i] || *end != '\0') {
+      fprintf(stderr, "error: '%s' is not a number\n%s", words[i], kUsage);
+      exit(2);
+    }
+  }
+  return tensor;
+}
+
+static TF_Output Find(TF_Graph* graph, const char* name) {
+  const TF_Output output = {TF_GraphOperationByName(graph, name), 0};
+  if (output.oper == NULL || TF_OperationOutputType(output) != TF_FLOAT) {
+    fprintf(stderr,
+            "error: the model has no float tensor %s. Make it with "
+            "save_model.py, or change the names in c_host.c.\n",
+            name);
+    exit(1);
+  }
+  return output;
+}
+
+// Prints what the session computes, and then ends the session.
+static void Run(const char* label, TF_Session* session, TF_Output input,
+                TF_Output output, TF_Tensor* x, TF_Status* status) {
+  TF_Tensor* y = NULL;
+  TF_SessionRun(session, NULL, &input, &x, 1, &output, &y, 1, NULL, 0, NULL,
+                status);
+  Check(status, "run the graph");
+  const float* values = TF_TensorData(y);
+  printf("%s:", label);
+  for (int64_t i = 0; i < TF_TensorElementCount(y); ++i) {
+    printf(" %.9g", values[i]);
+  }
+  printf("\n");
+  TF_DeleteTensor(y);
+  TF_DeleteSession(session, status);
+  Check(status, "end the session");
+}
+
+static void RunOp(TF_Tensor* x, const TF_SessionOptions* options,
+                  TF_Status* status) {
+  TF_Graph* graph = TF_NewGraph();
+  TF_OperationDescription* node = TF_NewOperation(graph, "Placeholder", "x");
+  TF_SetAttrType(node, "dtype", TF_FLOAT);
+  const TF_Output input = {TF_FinishOperation(node, status), 0};
+  Check(status, "add the input");
+
+  node = TF_NewOperation(graph, "ZeroOut", "y");
+  TF_AddInput(node, input);
+  const TF_Output output = {TF_FinishOperation(node, status), 0};
+  Check(status, "add ZeroOut");
+
+  TF_Session* session = TF_NewSession(graph, options, status);
+  Check(status, "start a session");
+  Run("zero_out", session, input, output, x, status);
+  TF_DeleteGraph(graph);
+}
+
+static void RunModel(const char* folder, TF_Tensor* x,
+                     const TF_SessionOptions* options, TF_Status* status) {
+  TF_Graph* graph = TF_NewGraph();
+  const char* tag = "serve";
+  TF_Session* session = TF_LoadSessionFromSavedModel(
+      options, NULL, folder, &tag, 1, graph, NULL, status);
+  Check(status, "load the model");
+  Run("model", session, Find(graph, kModelInput), Find(graph, kModelOutput), x,
+      status);
+  TF_DeleteGraph(graph);
+}
+
+int main(int argc, char** argv) {
+  if (argc < 4) {
+    fputs(kUsage, stderr);
+    return 2;
+  }
+  TF_Tensor* x = ReadNumbers(argv + 3, argc - 3);
+  TF_Status* status = TF_NewStatus();
+
+  // Before any graph that holds the op. The op stays until the process ends.
+  if (strcmp(argv[1], "-") != 0) {
+    TF_Library* library = TF_LoadLibrary(argv[1], status);
+    Check(status, "load the op library");
+    TF_DeleteLibraryHandle(library);
+  }
+
+  TF_SessionOptions* options = TF_NewSessionOptions();
+  RunOp(x, options, status);
+  RunModel(argv[2], x, options, status);
+  TF_DeleteSessionOptions(options);
+  TF_DeleteStatus(status);
+  TF_DeleteTensor(x);
+  return 0;
+}

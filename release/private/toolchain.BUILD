@@ -1,0 +1,31 @@
+load("@rules_cc//cc:defs.bzl", "cc_toolchain")
+load(":toolchain_config.bzl", "toolchain_config")
+
+filegroup(
+    name = "files",
+    srcs = glob(["tools/*"]),
+)
+
+toolchain_config(
+    name = "config",
+    old_libstdcxx = "tools/libstdc++.so.6",
+)
+
+cc_toolchain(
+    name = "gcc",
+    all_files = ":files",
+    ar_files = ":files",
+    as_files = ":files",
+    compiler_files = ":files",
+    dwp_files = ":files",
+    linker_files = ":files",
+    objcopy_files = ":files",
+    strip_files = ":files",
+    toolchain_config = ":config",
+)
+
+toolchain(
+    name = "toolchain",
+    toolchain = ":gcc",
+    toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
+)

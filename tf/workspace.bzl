@@ -1,0 +1,19 @@
+"""The repositories that custom_op needs, for a WORKSPACE file."""
+
+load("//gpu:cuda_configure.bzl", "cuda_configure")
+load("//release:manylinux.bzl", "manylinux_configure")
+load(":native_rules.bzl", "native_rules")
+load(":tf_configure.bzl", "tf_configure")
+
+def local_repositories():
+    """Defines @local_config_tf, @local_config_cuda and @local_config_manylinux."""
+    tf_configure(name = "local_config_tf")
+    cuda_configure(name = "local_config_cuda")
+    manylinux_configure(name = "local_config_manylinux")
+
+# buildifier: disable=unnamed-macro
+def custom_op_workspace():
+    """Defines the repositories, and makes TensorFlow's Python the one that runs tests."""
+    native_rules()
+    local_repositories()
+    native.register_toolchains("@local_config_tf//:python_toolchain")

@@ -1,0 +1,53 @@
+"""The compiler of `--config=manylinux`, from conda-forge."""
+
+from __future__ import annotations
+
+import json
+import platform
+import re
+from pathlib import Path
+
+from tfop.bootstrap import conda
+from tfop.errors import UserError
+from tfop.files import replacing
+from tfop.paths import DOWNLOADS, VENV
+
+_CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+# Exact versions, so that a commit builds to the same bytes later. 2.43 is the last with gold.
+_COMPILER = ("gxx_impl_{}=12.4.0", "binutils_impl_{}=2.43", "sysroot_{}=2.17")
+# The newest libstdc++ whose symbols manylinux_2_28 allows.
+_OLD_LIBSTDCXX = "libstdcxx-ng=7.5.0"
+_TOOLS = ("ar", "cpp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip")
+
+
+def _remove_run_path(prefix: Path) -> None:
+    """conda makes its compiler write the prefix's path into each library."""
+    for specs in prefix.glob("lib/gcc/*/*/specs"):
+        text, changes = re.subn(r"%\{!static:-rpath .*?/lib\}", "", specs.read_text())
+        if changes:
+            with replacing(specs) as partial:
+                partial.write_text(text)
+
+
+def install() -> dict[str, Path]:
+    """Returns each tool by its name, and `libstdc++.so.6`."""
+    machine = platform.machine()
+    if machine not in _CONDA_PLATFORMS:
+        raise UserError(f"There is no manylinux compiler for {machine}. Use x86-64 or aarch64.")
+    python = VENV / "bin/python"
+    packages = [package.format(_CONDA_PLATFORMS[machine]) for package in _COMPILER]
+    compiler = conda.install(DOWNLOADS / "manylinux", packages, python)
+    _remove_run_path(compiler)
+    old = conda.install(DOWNLOADS / "old-libstdcxx", [_OLD_LIBSTDCXX], python)
+    tools = {tool: compiler / f"bin/{machine}-conda-linux-gnu-{tool}" for tool in _TOOLS}
+    return tools | {"libstdc++.so.6": old / "lib/libstdc++.so.6"}
+
+
+def lay_out(folder: Path) -> None:
+    """Fills the repository of release/manylinux.bzl, as a probe does."""
+    files = install()
+    (folder / "tools").mkdir(parents=True)
+    for name, path in files.items():
+        (folder / "tools" / name).symlink_to(path)
+    facts = {"tools": _TOOLS, "watch": [__file__, *map(str, files.values())]}
+    (folder / "toolchain.json").write_text(json.dumps(facts))

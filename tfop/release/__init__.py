@@ -1,0 +1,1 @@
+"""`make release`: one wheel, with a build for each TensorFlow version, tested in each."""

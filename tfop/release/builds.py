@@ -1,0 +1,92 @@
+"""Builds the shipped packages against each version, with Bazel and the manylinux toolchain."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tfop import environments
+from tfop.bootstrap import conda
+from tfop.errors import UserError
+from tfop.paths import DOWNLOADS, ROOT, VENV
+from tfop.probes import probe_cuda
+from tfop.process import run, succeeds
+from tfop.settings import Settings, choose_settings
+from tfop.wheel import Contents, runfiles
+
+CUDA_12 = ["cuda-nvcc-impl=12.9", "cuda-nvcc-tools=12.9", "cuda-cudart-static=12.9"]
+_NOTHING_RAN = re.compile(r"process(es)?:( \d+ (internal|[a-z ]+ cache hit)[,.])+\n")
+
+
+def _cuda_12() -> str:
+    """The toolkit that the user names now, if any. A configured one may be any version."""
+    if not (named := os.environ.get("CUDA_TOOLKIT_PATH")):
+        return str(conda.install(DOWNLOADS / "cuda-12", CUDA_12, Path(sys.executable)))
+    named = os.path.abspath(os.path.expanduser(named))
+    with tempfile.TemporaryDirectory() as scratch:
+        version = probe_cuda(Settings(sys.executable, True, named), Path(scratch, "c"))["version"]
+    if not version.startswith("12."):
+        raise UserError(
+            f"CUDA_TOOLKIT_PATH holds CUDA {version}, but a release uses CUDA 12, as TensorFlow "
+            "does. Unset it, and the release installs CUDA 12 itself."
+        )
+    return named
+
+
+def _flags(settings: Settings, work: Path) -> list[str]:
+    return [
+        "--config=manylinux",
+        *(f"--repo_env={name}={value}" for name, value in settings.variables().items()),
+        f"--define=using_cuda={str(settings.cuda).lower()}",
+        # It repays only rebuilds.
+        "--define=precompiled_header=false",
+        # Keeps each version's results, so a repeated release redoes only what changed.
+        f"--disk_cache={work / 'cache'}",
+        # The checkout's bazel-bin stays the user's.
+        "--experimental_convenience_symlinks=ignore",
+        *("--noshow_progress", "--show_result=0"),
+    ]
+
+
+def _keep(built: Path, folder: Path) -> Contents:
+    """Copies the runfiles, which the next build overwrites."""
+    library = json.loads((built / "tf/identity.json").read_text())["library"]
+    shutil.rmtree(folder, ignore_errors=True)
+    ignore = shutil.ignore_patterns("libtensorflow*", library)
+    shutil.copytree(built, folder, ignore=ignore, copy_function=shutil.copyfile)
+    return runfiles.read(folder)
+
+
+def build_each(versions: list[str], python_version: str, work: Path) -> list[Contents]:
+    wanted = choose_settings(keep_saved=True, python=sys.executable)
+    toolkit = _cuda_12() if wanted.cuda else ""
+    bazel = [str(VENV / "bin/bazel"), f"--output_base={work / 'bazel'}"]
+    results = []
+    try:
+        for number, version in enumerate(versions, 1):
+            start = time.monotonic()
+            kind = "with CUDA 12" if wanted.cuda else "for the CPU"
+            print(f"[{number}/{len(versions)}] Building against TensorFlow {version}, {kind}")
+            python = environments.cached(python_version, f"tensorflow=={version}.*")
+            settings = Settings(str(python), wanted.cuda, toolkit, wanted.compute_capabilities)
+            flags = _flags(settings, work)
+            output = run(
+                [*bazel, "build", *flags, "//:build_pip_pkg"],
+                f"The build against TensorFlow {version} fails, so nothing was written. Mend the "
+                "op, or leave that version out of TF_VERSIONS.",
+                cwd=ROOT,
+                quiet=True,
+            )
+            (built,) = work.glob("bazel/execroot/*/bazel-out/*-opt/bin/build_pip_pkg.runfiles")
+            results.append(_keep(runfiles.of_workspace(built), work / "builds" / version))
+            cached = ", nothing to compile" * bool(_NOTHING_RAN.search(output))
+            print(f"      {time.monotonic() - start:.0f} s{cached}")
+    finally:
+        succeeds([*bazel, "shutdown"], cwd=ROOT)
+    return results

@@ -1,0 +1,36 @@
+"""Joins the builds for several versions: a folder for each one's libraries, and the rest once."""
+
+from __future__ import annotations
+
+import filecmp
+from pathlib import Path
+
+from tfop.errors import UserError
+from tfop.wheel import Contents
+from tfop.wheel.versions import minor_of
+
+
+def _is_op_build(path: Path, build: Contents) -> bool:
+    return path.suffix in (".so", ".json") and path.with_suffix(".json") in build.records()
+
+
+def merge(builds: list[Contents]) -> Contents:
+    files: dict[Path, Path] = {}
+    dependencies: dict[Path, Path] = {}
+    for build in builds:
+        version = minor_of(build.tensorflows[0])
+        shared = [(dependencies, Path(library.name), library) for library in build.dependencies]
+        for path, source in build.files.items():
+            if _is_op_build(path, build):
+                files[path.parent / f"tf{version}" / path.name] = source
+            else:
+                shared.append((files, path, source))
+        for seen, path, source in shared:
+            if not filecmp.cmp(seen.setdefault(path, source), source, shallow=False):
+                raise UserError(
+                    f"{path} differs in the build against TensorFlow {version}, and a wheel holds "
+                    "it once. Put code that uses TensorFlow in a custom_op, or in a cc_library in "
+                    "its deps. Or release a single version."
+                )
+    tensorflows = [build.tensorflows[0] for build in builds]
+    return Contents(files, tensorflows, list(dependencies.values()))
