@@ -7,14 +7,15 @@ from tests.support import versions, wheels
 from tests.support.checkout import Checkout, bazel_checkout
 from tfop import environments
 from tfop.bootstrap import conda
-from tfop.paths import STATE
+from tfop.paths import DOWNLOADS
+from tfop.release.builds import CUDA_12
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Under xdist, one worker takes all the tests that share a build."""
     for item in items:
-        for shared in {"workspace", "tree"} & set(item.fixturenames):
+        for shared in {"workspace", "tree", "released", "whole"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(shared))
 
 
@@ -56,11 +57,11 @@ def cpu_python():
 @pytest.fixture(scope="session")
 def conda_forge():
     """Installs packages in .tfop, once, and returns their folder."""
-    return lambda name, *packages: conda.install(STATE / name, [*packages], Path(sys.executable))
+    return lambda name, *packages: conda.install(
+        DOWNLOADS / name, [*packages], Path(sys.executable)
+    )
 
 
 @pytest.fixture(scope="session")
 def cuda_12(conda_forge):
-    return conda_forge(
-        "cuda-12", "cuda-nvcc-impl=12", "cuda-nvcc-tools=12", "cuda-cudart-static=12"
-    )
+    return conda_forge("cuda-12", *CUDA_12)

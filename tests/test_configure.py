@@ -14,6 +14,7 @@ SAVED = ".tf_configure.bazelrc"
 
 def test_writes_one_ignored_file_and_is_safe_to_repeat(checkout):
     (checkout / ".venv").unlink()
+    (checkout / ".tfop/downloads").unlink()
     checkout.succeed("git", "init", "--quiet")
     checkout.succeed("git", "add", ".")
     output = checkout.succeed("./configure.sh", PYTHONDONTWRITEBYTECODE=1)
@@ -63,5 +64,11 @@ def test_broken_nvcc_is_explained(checkout, tmp_path):
 
 @pytest.mark.parametrize("system", ["Darwin", "Windows"])
 def test_other_systems_are_told_what_is_supported(system):
-    code = f"import platform; platform.system = lambda: {system!r}; import tfop.__main__"
+    code = f"import platform; platform.system = lambda: {system!r}; import tfop"
     assert f"Linux only, and this is {system}" in fail(sys.executable, "-c", code, cwd=ROOT)
+
+
+def test_newer_bazel_gets_module_mode(checkout):
+    checkout.write(".bazelversion", "9.0.0\n")
+    checkout.succeed("./configure.sh")
+    assert "common --enable_bzlmod" in (checkout / SAVED).read_text()

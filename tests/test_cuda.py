@@ -15,12 +15,6 @@ from tfop.paths import ROOT
 
 LIBRARY = "tensorflow_time_two/python/ops/_time_two_ops.so"
 KERNEL = ROOT / "tensorflow_time_two/cc/kernels/time_two_kernels.cu.cc"
-LIST_GPU_KERNELS = """
-import tensorflow_time_two
-from tensorflow.python.framework import kernels
-found = kernels.get_registered_kernels_for_op("TimeTwo").kernel
-print("GPU kernels:", sum(kernel.device_type == "GPU" for kernel in found))
-"""
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +38,7 @@ def cuda_site(cuda_workspace, tmp_path_factory):
 
 
 def assert_has_its_own_cuda(site):
-    assert "GPU kernels: 6" in succeed(sys.executable, "-c", LIST_GPU_KERNELS, cwd=site)
+    assert "GPU kernels: 6" in succeed(sys.executable, "-c", wheels.LIST_GPU_KERNELS, cwd=site)
     assert not re.search(r"\b_*cuda[A-Z]", succeed("nm", "-D", "--undefined-only", site / LIBRARY))
 
 
@@ -102,7 +96,7 @@ def test_config_cuda_needs_no_second_configure(workspace, cuda_12, tmp_path):
     with bazel_checkout(tmp_path / "checkout") as checkout:
         flags = ["--config=cuda", f"--repo_env=CUDA_TOOLKIT_PATH={cuda_12}"]
         output = checkout.bazel_python(
-            "//tensorflow_time_two:time_two_py", LIST_GPU_KERNELS, *flags
+            "//tensorflow_time_two:time_two_py", wheels.LIST_GPU_KERNELS, *flags
         )
     assert "GPU kernels: 6" in output
 

@@ -8,17 +8,11 @@ import pytest
 
 from tests.support import wheels
 from tests.support.commands import succeed
+from tests.support.docs import blocks
 from tfop.paths import ROOT
 from tfop.settings import VARIABLES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# A block that follows "`path`:" is that file's content.
-BLOCK = re.compile(r"(?:^`(?P<path>\S+)`:\n\n)?^```(?P<kind>\w+)\n(?P<text>.*?)^```", re.M | re.S)
-
-
-def blocks(page, kind=None):
-    found = BLOCK.finditer((ROOT / page).read_text())
-    return [block for block in found if kind in (None, block["kind"])]
 
 
 def test_readme_commands(workspace):
@@ -77,3 +71,12 @@ def test_reference_lists_each_macro_argument_and_variable():
     reference = (ROOT / "docs/reference.md").read_text()
     for name in [*(argument.arg for argument in macro.args.args), *VARIABLES]:
         assert f"| `{name}` |" in reference
+
+
+@pytest.mark.full
+def test_c_host_commands(workspace):
+    (commands,), (printed,) = blocks("docs/hosts.md", "sh"), blocks("docs/hosts.md", "text")
+    try:
+        assert workspace.succeed("bash", "-ec", commands["text"]).count(printed["text"]) == 2
+    finally:
+        workspace.succeed("bash", "-ec", "rm -rf artifacts/model; make clean")

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support import wheels
 from tests.support.commands import fail, succeed
 
 OPS = "tensorflow_zero_out/python/ops"
@@ -24,24 +25,7 @@ def test_unbuilt_checkout_gives_the_build_command(checkout):
 
 
 def test_saved_model_runs_and_differentiates_in_a_new_process(installed, tmp_path):
-    save = """
-import sys, tensorflow as tf
-from tensorflow_time_two import time_two
-from tensorflow_zero_out import zero_out
-model = tf.Module()
-model.f = tf.function(lambda x: time_two(zero_out(x, 1)), input_signature=[tf.TensorSpec([3])])
-tf.saved_model.save(model, sys.argv[1])
-"""
-    load = """
-import sys, tensorflow as tf, tensorflow_time_two, tensorflow_zero_out
-model, x = tf.saved_model.load(sys.argv[1]), tf.Variable([1.0, 2.0, 3.0])
-with tf.GradientTape() as tape:
-    y = model.f(x)
-print(y.numpy().tolist(), tape.gradient(y, x).numpy().tolist())
-"""
-    succeed(sys.executable, "-c", save, tmp_path, cwd=installed)
-    output = succeed(sys.executable, "-c", load, tmp_path, cwd=installed)
-    assert "[0.0, 4.0, 0.0] [0.0, 2.0, 0.0]" in output
+    wheels.assert_saved_model_moves(installed, tmp_path, sys.executable, sys.executable)
 
 
 def test_second_package_with_the_same_op_is_refused_and_the_first_works(site):

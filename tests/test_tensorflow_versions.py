@@ -15,6 +15,7 @@ pytestmark = pytest.mark.skipif(
 STRICT = ("--copt=-Wall", "--copt=-Werror")
 
 
+@pytest.mark.full
 def test_op_tests_pass_on_the_oldest_with_no_warning(oldest_python, tmp_path):
     with bazel_checkout(tmp_path / "checkout", PYTHON_BIN_PATH=oldest_python) as checkout:
         assert "2 tests pass" in checkout.succeed("bazel", "test", *STRICT, *OP_TESTS)
@@ -65,7 +66,7 @@ def test_condas_tensorflow_is_refused_with_the_reason(conda_forge, checkout, tmp
     conda_python /= "bin/python"
     assert "conda's differs" in checkout.fail("./configure.sh", PYTHON_BIN_PATH=conda_python)
 
-    pip_python = environments.cached("3.10", "tensorflow==2.19.*")
+    pip_python = environments.cached("3.12", "tensorflow==2.19.*")
     checkout.succeed("make", "zero_out_op", PYTHON_BIN_PATH=pip_python)
     output = checkout.fail(conda_python, "-c", "import tensorflow_zero_out")
     assert "was built for pip's TensorFlow 2.19" in output

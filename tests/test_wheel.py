@@ -45,8 +45,8 @@ def test_runs_on_another_python_with_tensorflow_cpu(installed, cpu_python):
     [
         ('= "required"', '= "maybe"', 'Use "required" or "extra"'),
         ("tensorflow-dependency", "tensorflow_dependency", "has no setting tensorflow_dependency"),
-        ("dependencies = []", 'dependencies = "numpy"', "Write a list"),
-        ("dependencies = []", 'dependencies = ["numpy >>> 1"]', "mend this entry"),
+        ("\ndependencies = []", '\ndependencies = "numpy"', "Write a list"),
+        ("\ndependencies = []", '\ndependencies = ["numpy >>> 1"]', "mend this entry"),
         ("dynamic = [", "dependencies = [", "put your own under [tool.tfop]"),
         ('version = "0.1.0"', "version = 0.1.0", "not valid TOML"),
         ('version = "0.1.0"', 'version = "first"', "project.version"),

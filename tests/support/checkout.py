@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.support.commands import fail, succeed
 from tfop.checkout import copy_checkout
+from tfop.paths import DOWNLOADS
 
 DATA = Path(__file__).parents[1] / "data"
 OP_TESTS = (
@@ -26,7 +27,10 @@ class Checkout:
         self.path = path
         copy_checkout(path)
         self.write("user.bazelrc", OPTIONS)
+        (path / ".tfop").mkdir()
         if with_venv:
+            DOWNLOADS.mkdir(parents=True, exist_ok=True)
+            (path / ".tfop/downloads").symlink_to(DOWNLOADS)
             (path / ".venv").symlink_to(sys.prefix)
 
     def __truediv__(self, name):
@@ -42,11 +46,22 @@ class Checkout:
         (self / name).parent.mkdir(parents=True, exist_ok=True)
         (self / name).write_text(text)
 
-    @contextmanager
-    def edited(self, name, old, new):
+    def append(self, name, text):
+        self.write(name, (self / name).read_text() + text)
+
+    def replace(self, name, old, new):
         original = (self / name).read_text()
         assert old in original
         self.write(name, original.replace(old, new))
+        return original
+
+    def remove(self):
+        succeed("chmod", "-R", "u+w", self.path)  # Bazel's outputs are read-only.
+        shutil.rmtree(self.path)
+
+    @contextmanager
+    def edited(self, name, old, new):
+        original = self.replace(name, old, new)
         try:
             yield
         finally:

@@ -7,7 +7,15 @@ from pathlib import Path
 
 from tfop.settings import VARIABLES
 
-_INHERITED_SETTINGS = (*VARIABLES, "PYTHON", "PYTHONPATH", "MAKEFLAGS", "MAKELEVEL")
+_INHERITED_SETTINGS = (
+    *VARIABLES,
+    "TF_VERSIONS",
+    "VIRTUAL_ENV",
+    "PYTHON",
+    "PYTHONPATH",
+    "MAKEFLAGS",
+    "MAKELEVEL",
+)
 
 
 def environment(**changes):

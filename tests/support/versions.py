@@ -3,9 +3,11 @@
 import importlib.metadata
 import sys
 
+from tfop.wheel.versions import listed
+
 (_DISTRIBUTION, *_) = importlib.metadata.packages_distributions()["tensorflow"]
 TENSORFLOW = importlib.metadata.version(_DISTRIBUTION)
 MINOR = ".".join(TENSORFLOW.split(".")[:2])
 REQUIREMENT = f"{_DISTRIBUTION}=={MINOR}.*"
-OLDEST = "2.16"
+OLDEST, *_, NEWEST = ALL = listed()
 OTHER_PYTHON = "3.11" if sys.version_info[:2] == (3, 12) else "3.12"

@@ -1,0 +1,101 @@
+"""`make docker-release`."""
+
+import os
+import resource
+import shutil
+import ssl
+
+import pytest
+
+from tests.support import versions, wheels
+from tests.support.checkout import Checkout
+from tests.support.commands import path_without, script, succeed
+from tfop.paths import DOWNLOADS
+
+ENGINES = ("docker", "podman", "buildah")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return path_without(tmp_path / "bin", *ENGINES)
+
+
+def test_no_engine_points_to_the_plain_release(checkout, path):
+    assert "`make release` builds the same" in checkout.fail("make", "docker-release", PATH=path)
+
+
+def test_first_working_engine_gets_the_settings_as_text(checkout, path):
+    script(path / "docker", "exit 1")
+    script(path / "podman", '[ "$1" = info ] || { printf "[%s]" "$@"; exit 1; }')
+    output = checkout.fail("make", "docker-release", "TF_VERSIONS=2.16 2.22", PATH=path)
+    assert "[--build-arg=TF_VERSIONS=2.16 2.22]" in output
+    assert "podman failed" in output
+    assert not (checkout / "artifacts").exists()
+
+
+def debootstrap(folder):
+    """Unpacks Debian's package in `folder`, which leaves the system's packages alone."""
+    (folder / "lists/partial").mkdir(parents=True)
+    apt = ["apt-get", "-o", f"Dir::State::lists={folder}/lists", "-o", f"Dir::Cache={folder}"]
+    succeed(*apt, "update")
+    succeed(*apt, "download", "debootstrap", cwd=folder)
+    succeed("dpkg", "--extract", *folder.glob("*.deb"), folder)
+    return folder / "usr/sbin/debootstrap", folder / "usr/share/debootstrap"
+
+
+@pytest.fixture
+def buildah(conda_forge, tmp_path):
+    """The variables that run conda-forge's buildah, with no engine and with storage of its own."""
+    prefix = conda_forge("buildah", "buildah=1")
+    (tmp_path / "storage.conf").write_text(
+        f'[storage]\ndriver = "vfs"\ngraphroot = "{tmp_path}/images"\nrunroot = "{tmp_path}/run"\n'
+    )
+    (tmp_path / "policy.json").write_text('{"default": [{"type": "insecureAcceptAnything"}]}')
+    # By default buildah raises these limits, which a sandbox may not allow.
+    limits = " ".join(
+        "--ulimit={}={}:{}".format(name, *resource.getrlimit(limit))
+        for name, limit in [("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)]
+    )
+    engine = script(
+        tmp_path / "buildah",
+        f'command=$1; shift; exec {prefix}/bin/buildah "$command" '
+        f'--signature-policy={tmp_path}/policy.json {limits} "$@"',
+    )
+    yield {
+        "CONTAINER_ENGINE": engine,
+        "BUILDAH_ISOLATION": "chroot",
+        "CONTAINERS_STORAGE_CONF": tmp_path / "storage.conf",
+    }
+    shutil.rmtree(tmp_path / "images", ignore_errors=True)
+
+
+@pytest.mark.full
+@pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and a chroot build need root")
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="debootstrap comes through Debian's apt")
+def test_container_builds_the_same_wheel_as_the_host(buildah, tmp_path):
+    program, scripts = debootstrap(tmp_path / "debootstrap")
+    base = tmp_path / "base"
+    packages = "--include=ca-certificates,make,python3,python3-venv"
+    succeed(
+        program, "--variant=minbase", packages, "bookworm", base / "root", DEBOOTSTRAP_DIR=scripts
+    )
+    # The base trusts the certificates that this machine trusts, as a proxy may need.
+    certificates = "/etc/ssl/certs/ca-certificates.crt"
+    shutil.copy(ssl.get_default_verify_paths().cafile or certificates, f"{base}/root{certificates}")
+    (base / "Dockerfile").write_text(
+        f"FROM scratch\nCOPY root/ /\nENV SSL_CERT_FILE={certificates} PIP_CERT={certificates}\n"
+    )
+    succeed(buildah["CONTAINER_ENGINE"], "build", "--tag=base", base, **buildah)
+    shutil.rmtree(base)
+
+    checkout = Checkout(tmp_path / "checkout")
+    chosen = f"TF_VERSIONS={versions.MINOR}"
+    checkout.succeed("make", "docker-release", chosen, "BASE_IMAGE=localhost/base", **buildah)
+    (wheel,) = (checkout / "artifacts").glob("*.whl")
+    wheels.run_op_tests(checkout / ".venv/bin/python", wheels.install(wheel, tmp_path / "site"))
+
+    from_container = wheels.contents(wheel)
+    assert str(DOWNLOADS).encode() not in b"".join(from_container.values())
+    checkout.succeed("make", "--assume-old=setup", "release", chosen)
+    assert wheels.contents(wheel) == from_container
+    checkout.remove()

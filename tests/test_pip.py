@@ -1,0 +1,101 @@
+"""Installing from source with pip and uv, with build isolation on and no Bazel."""
+
+import shutil
+import sys
+
+import pytest
+
+from tests.support import versions
+from tests.support.checkout import Checkout
+from tests.support.commands import fail, path_without, succeed
+from tfop import environments
+
+EXAMPLE = """
+import tensorflow as tf, tensorflow_zero_out as package
+print("result", package.zero_out([7, 8]).numpy().tolist(), "on", tf.__version__)
+"""
+UV = (sys.executable, "-m", "uv")
+
+
+@pytest.fixture
+def source(tmp_path):
+    """Ships zero_out alone, to compile less."""
+    checkout = Checkout(tmp_path / "my ops", with_venv=False)
+    checkout.replace("BUILD", '"//tensorflow_time_two:time_two_py",', "")
+    return checkout
+
+
+@pytest.fixture
+def path(tmp_path):
+    """Its `python` has another TensorFlow than the target, and must not be used."""
+    return path_without(tmp_path / "bin", "bazel", "bazelisk")
+
+
+@pytest.fixture
+def target(tmp_path):
+    """An environment with the oldest TensorFlow."""
+    yield environments.create(tmp_path / "env", "3.10", "pip", f"tensorflow=={versions.OLDEST}.*")
+    shutil.rmtree(tmp_path / "env")
+
+
+def assert_runs(python, minor=versions.OLDEST):
+    assert f"result [7, 0] on {minor}." in succeed(python, "-c", EXAMPLE, cwd="/")
+
+
+def test_pip_builds_against_the_targets_tensorflow(source, target, path):
+    source.succeed(target.with_name("pip"), "install", ".", PATH=path)
+    assert_runs(target)
+
+
+@pytest.mark.full
+def test_pip_from_git(source, target, path):
+    source.succeed("git", "init", "--quiet")
+    source.succeed("git", "add", ".")
+    source.succeed("git", "-c", "user.name=test", "-c", "user.email=test", "commit", "-m", "Test")
+    succeed(target, "-m", "pip", "install", f"git+{source.path.as_uri()}", PATH=path)
+    assert_runs(target)
+
+
+@pytest.mark.full
+def test_pip_from_the_sdist(source, target, path, tmp_path):
+    source.succeed(*UV, "build", "--sdist", "--out-dir", tmp_path / "dist")
+    source.remove()
+    succeed(target, "-m", "pip", "install", *tmp_path.glob("dist/*.tar.gz"), PATH=path)
+    assert_runs(target)
+
+
+@pytest.mark.full
+def test_uv_builds_again_for_each_environment(source, target, path, tmp_path):
+    uv = path / "uv"
+    source.succeed(uv, "pip", "install", ".", PATH=path, VIRTUAL_ENV=target.parents[1])
+    assert_runs(target)
+    other = environments.create(tmp_path / "other", "3.10", "tensorflow==2.19.*")
+    source.succeed(uv, "pip", "install", "--python", "../other/bin/python", ".", PATH=path)
+    assert_runs(other, "2.19")
+    shutil.rmtree(tmp_path / "other")
+
+
+@pytest.mark.full
+def test_editable_install_follows_edits_and_exposes_only_the_ops(source, target, path):
+    source.succeed(target, "-m", "pip", "install", "--editable", ".", PATH=path)
+    assert_runs(target)
+    source.append("tensorflow_zero_out/__init__.py", "print('edited')\n")
+    assert "edited" in succeed(target, "-c", EXAMPLE, cwd="/")
+    assert "No module named 'tfop'" in fail(target, "-c", "import tfop", cwd="/")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_target_with_no_tensorflow_gets_the_newest(source, path, tmp_path, installer):
+    python = environments.create(tmp_path / "env", "3.12", "pip")
+    command = [python, "-m", "pip"] if installer == "pip" else [path / "uv", "pip"]
+    source.succeed(*command, "install", ".", PATH=path, VIRTUAL_ENV=tmp_path / "env")
+    assert_runs(python, versions.NEWEST)
+    shutil.rmtree(tmp_path / "env")
+
+
+def test_failure_under_pip_has_no_traceback(source, path, tmp_path):
+    pip = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ".")
+    output = source.fail(*pip, PATH=path, CXX="g++-99")
+    assert "no C++ compiler g++-99" in output
+    assert "Traceback" not in output

@@ -1,0 +1,183 @@
+"""`make release`."""
+
+import json
+import re
+import signal
+import subprocess
+import sys
+import tarfile
+
+import pytest
+from packaging.requirements import Requirement
+
+from tests.support import versions, wheels
+from tests.support.checkout import Checkout
+from tests.support.commands import environment, fail, succeed
+from tests.support.versions import ALL, NEWEST, OLDEST
+from tfop import environments
+
+RELEASE = ("make", "--assume-old=setup", "release")
+SHIPPED = '"//tensorflow_zero_out:zero_out_py",'
+SHARED_LIBRARY = """
+cc_binary(name = "libanswer.so", srcs = ["answer.c"], linkshared = True)
+cc_library(name = "answer", srcs = ["libanswer.so"])
+"""
+
+
+def python_for(minor, python="3.12"):
+    return environments.cached(python, f"tensorflow=={minor}.*")
+
+
+def wheel_of(checkout):
+    (wheel,) = (checkout / "artifacts").glob("*.whl")
+    return wheel
+
+
+def assert_manylinux_2_28(wheel):
+    assert min(map(int, re.findall(r"manylinux_2_(\d+)", wheel.name))) <= 28
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """For the oldest and newest, with a third op that has a shared library of its own."""
+    checkout = Checkout(tmp_path_factory.mktemp("release") / "my ops")
+    checkout.append("user.bazelrc", "build --copt=-Werror\n")
+    checkout.add_op("answers", "library_user_op.cc", "deps = [':answer']")
+    checkout.append("answers/BUILD", SHARED_LIBRARY)
+    checkout.write("answers/answer.c", "int Answer(void) { return 42; }")
+    checkout.write(".env", "private")
+    checkout.replace("BUILD", SHIPPED, f'{SHIPPED} "//answers:answers_py",')
+    checkout.output = checkout.succeed(*RELEASE, f"TF_VERSIONS={NEWEST} {OLDEST}")
+    yield checkout
+    checkout.remove()
+
+
+@pytest.fixture(scope="module")
+def site(released, tmp_path_factory):
+    return wheels.install(wheel_of(released), tmp_path_factory.mktemp("site"))
+
+
+def test_shows_progress_and_a_table(released):
+    assert f"[2/2] Building against TensorFlow {NEWEST}" in released.output
+    rows = re.findall(r"(?m)^(2\.\d+)\.\d+ +3\.12 +passed \((\d+) tests; (.*)\)", released.output)
+    assert [version for version, _, _ in rows] == [OLDEST, NEWEST]
+    assert all(int(tests) > 50 and note == "only imported answers" for _, tests, note in rows)
+
+
+def test_requirement_admits_exactly_the_built_versions(released):
+    (requirement,) = map(Requirement, wheels.metadata(wheel_of(released)).get_all("Requires-Dist"))
+    admitted = [minor for minor in range(10, 30) if f"2.{minor}.1" in requirement.specifier]
+    assert (requirement.name, [f"2.{n}" for n in admitted]) == ("tensorflow", [OLDEST, NEWEST])
+
+
+def test_streams_threads_and_a_shared_library_stay_manylinux(released, site):
+    wheel = wheel_of(released)
+    assert_manylinux_2_28(wheel)
+    (bundled,) = (name for name in wheels.contents(wheel) if ".libs/" in name)
+    assert "libanswer" in bundled
+    wheels.assert_holds_no_build_path(wheel, released)
+    code = "import answers; print(dir(answers.ops))"
+    assert "answer42_caught" in succeed(python_for(OLDEST), "-c", code, cwd=site)
+
+
+def test_saved_model_of_the_oldest_runs_on_the_newest(site, tmp_path):
+    wheels.assert_saved_model_moves(site, tmp_path, python_for(OLDEST), python_for(NEWEST))
+
+
+def test_version_in_between_is_told_which_builds_there_are(site):
+    code = "import tensorflow as tf; tf.__version__ = '2.19.1'; import tensorflow_time_two"
+    output = fail(sys.executable, "-c", code, cwd=site)
+    assert f"has builds for TensorFlow {OLDEST} and {NEWEST}, but 2.19.1 is installed" in output
+
+
+def test_sdist_has_the_sources_and_nothing_private(released):
+    (sdist,) = (released / "artifacts").glob("*.tar.gz")
+    succeed(sys.executable, "-m", "twine", "check", "--strict", sdist, wheel_of(released))
+    with tarfile.open(sdist) as archive:
+        modes = {member.name.partition("/")[2]: member.mode for member in archive}
+    assert {"BUILD", ".bazelrc", "answers/answer.c", "tf/private/probe.py"} <= modes.keys()
+    assert modes["configure.sh"] & 0o100
+    assert not [name for name in modes if name.startswith((".env", ".venv", ".tfop", "user."))]
+
+
+@pytest.mark.full
+def test_failing_test_leaves_the_earlier_release_alone(released):
+    before = {path: path.read_bytes() for path in (released / "artifacts").iterdir()}
+    with released.edited("tensorflow_zero_out/python/ops/zero_out_ops.py", "int = 0", "int = 1"):
+        output = released.fail(*RELEASE, f"TF_VERSIONS={OLDEST}")
+    assert re.search(rf"{OLDEST}\.\d+ +3\.12 +FAILED", output)
+    assert "test_keeps_the_first_element_by_default" in output
+    assert {path: path.read_bytes() for path in (released / "artifacts").iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [("2.19.1", "Name a minor version"), ("2.15", "2.16 or later"), ("$(id)", "TF_VERSIONS holds")],
+)
+def test_bad_version_is_refused_at_once(checkout, value, message):
+    assert message in checkout.fail("python", "-m", "tfop", "release", TF_VERSIONS=value)
+
+
+def interrupt_at(checkout, line):
+    with subprocess.Popen(
+        RELEASE,
+        cwd=checkout.path,
+        env=environment(),
+        stdout=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        assert any(line in printed for printed in process.stdout)
+        succeed("kill", f"-{signal.SIGINT}", "--", f"-{process.pid}")
+        process.communicate()
+    assert not (checkout / "artifacts").exists()
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """The default release, interrupted once as it builds and once as it tests."""
+    checkout = Checkout(tmp_path_factory.mktemp("whole") / "checkout")
+    interrupt_at(checkout, f"[3/{len(ALL)}] Building")
+    interrupt_at(checkout, f"[2/{len(ALL)}] Testing")
+    checkout.output = checkout.succeed(*RELEASE)
+    yield checkout
+    checkout.remove()
+
+
+@pytest.mark.full
+def test_whole_release_resumes_and_passes_on_each_version(whole):
+    assert re.findall(r"(?m)^(2\.\d+)\.\d+ +3\.12 +passed", whole.output) == ALL
+    assert whole.output.count("nothing to compile") == len(ALL)
+    assert whole.output.count("in an earlier run") == 1
+    assert_manylinux_2_28(wheel_of(whole))
+    assert wheel_of(whole).stat().st_size < 2_000_000
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("minor", "python"), [(OLDEST, "3.10"), (NEWEST, "3.10"), (NEWEST, "3.13")]
+)
+def test_whole_release_passes_on_other_pythons(whole, minor, python, tmp_path):
+    wheels.run_op_tests(python_for(minor, python), wheels.install(wheel_of(whole), tmp_path))
+
+
+@pytest.mark.full
+def test_second_checkout_builds_the_same_bytes(whole, checkout):
+    assert "nothing to compile" not in checkout.succeed(*RELEASE)
+    assert wheel_of(checkout).read_bytes() == wheel_of(whole).read_bytes()
+    checkout.remove()
+
+
+@pytest.mark.full
+def test_cuda_release_uses_nvcc_12(checkout, cpu_python, tmp_path):
+    variables = {"TF_NEED_CUDA": 1, "TF_VERSIONS": f"{OLDEST} {versions.MINOR}"}
+    assert "with CUDA 12" in checkout.succeed(*RELEASE, **variables)
+    wheel = wheel_of(checkout)
+    assert_manylinux_2_28(wheel)
+    site = wheels.install(wheel, tmp_path / "site")
+    for record in site.glob("tensorflow_time_two/python/ops/*/*.json"):
+        assert json.loads(record.read_text())["ops"] == ["TimeTwo"]
+        assert b"cudaLaunchKernel" in record.with_suffix(".so").read_bytes()
+    assert "GPU kernels: 6" in succeed(python_for(OLDEST), "-c", wheels.LIST_GPU_KERNELS, cwd=site)
+    wheels.run_op_tests(cpu_python, site)
+    checkout.remove()

@@ -1,0 +1,55 @@
+"""The parts of a release that need no build."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from packaging.requirements import Requirement
+
+from tfop.errors import UserError
+from tfop.release.command import check_tag
+from tfop.release.merge import merge
+from tfop.wheel import Contents, publish, versions
+
+
+@settings(derandomize=True, database=None)
+@given(st.sets(st.integers(16, 30), min_size=1), st.integers(0, 3))
+def test_requirement_admits_exactly_the_versions(minors, patch):
+    specifier = Requirement(versions.admitting("tf", [f"2.{n}" for n in minors])).specifier
+    assert {n for n in range(40) if f"2.{n}.{patch}" in specifier} == minors
+    assert "3.0.0" not in specifier
+
+
+def test_nightly_is_required_exactly():
+    nightly = {"distribution": "tf-nightly", "version": "2.23.0-dev20261201"}
+    assert versions.requirement([nightly]) == "tf-nightly==2.23.0.dev20261201"
+
+
+def test_newer_tag_is_refused():
+    check_tag(Path("a-1-py3-none-manylinux_2_24_x86_64.manylinux_2_34_x86_64.whl"))
+    with pytest.raises(UserError, match="manylinux_2_34_x86_64, but a release must be"):
+        check_tag(Path("a-1-py3-none-manylinux_2_34_x86_64.whl"))
+
+
+@pytest.mark.parametrize("as_dependency", [False, True])
+def test_library_that_the_loader_cannot_choose_is_refused(tmp_path, as_dependency):
+    builds = []
+    for version in ("2.16.0", "2.22.0"):
+        library = tmp_path / version / "libplain.so"
+        library.parent.mkdir()
+        library.write_text(version)
+        files = {} if as_dependency else {Path("x/libplain.so"): library}
+        builds.append(Contents(files, [{"version": version}], [library] * as_dependency))
+    with pytest.raises(UserError, match=r"libplain.so differs in the build against .* 2\.22"):
+        merge(builds)
+
+
+def test_other_wheel_of_the_same_version_is_pointed_out(tmp_path, capsys):
+    (tmp_path / "out").mkdir()
+    for name in ("out/a-1-py3-none-new.whl", "out/a-0-py3-none-old.whl", "a-1-py3-none-old.whl"):
+        (tmp_path / name).touch()
+    publish(tmp_path / "a-1-py3-none-old.whl", tmp_path / "out")
+    (warning,) = capsys.readouterr().out.splitlines()
+    assert "a-1-py3-none-new.whl has the same version" in warning
+    assert len(list((tmp_path / "out").iterdir())) == 3
