@@ -1,6 +1,7 @@
 """`make release`."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -126,9 +127,11 @@ def interrupt_at(checkout, line):
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # A background job would pass on its deafness to the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert any(line in printed for printed in process.stdout)
-        succeed("kill", f"-{signal.SIGINT}", "--", f"-{process.pid}")
+        os.killpg(process.pid, signal.SIGINT)
         process.communicate()
     assert not (checkout / "artifacts").exists()
 
