@@ -77,6 +77,6 @@ def test_reference_lists_each_macro_argument_and_variable():
 def test_c_host_commands(workspace):
     (commands,), (printed,) = blocks("docs/hosts.md", "sh"), blocks("docs/hosts.md", "text")
     try:
-        assert workspace.succeed("bash", "-ec", commands["text"]).count(printed["text"]) == 2
+        assert workspace.succeed("bash", "-ec", commands["text"]).count(printed["text"]) == 3
     finally:
-        workspace.succeed("bash", "-ec", "rm -rf artifacts/model; make clean")
+        workspace.succeed("make", "clean")

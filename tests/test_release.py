@@ -167,7 +167,8 @@ def test_whole_release_passes_on_other_pythons(whole, minor, python, tmp_path):
 @pytest.mark.full
 def test_second_checkout_builds_the_same_bytes(whole, checkout):
     assert "nothing to compile" not in checkout.succeed(*RELEASE)
-    assert wheel_of(checkout).read_bytes() == wheel_of(whole).read_bytes()
+    for archive in (whole / "artifacts").iterdir():
+        assert (checkout / "artifacts" / archive.name).read_bytes() == archive.read_bytes()
     checkout.remove()
 
 

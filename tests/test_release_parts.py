@@ -1,5 +1,6 @@
 """The parts of a release that need no build."""
 
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -53,3 +54,24 @@ def test_other_wheel_of_the_same_version_is_pointed_out(tmp_path, capsys):
     (warning,) = capsys.readouterr().out.splitlines()
     assert "a-1-py3-none-new.whl has the same version" in warning
     assert len(list((tmp_path / "out").iterdir())) == 3
+
+
+def test_sdist_leaves_out_what_git_does_not_track_and_is_reproducible(checkout):
+    checkout.succeed("bash", "-ec", "git init --quiet; git add --all")
+    checkout.write("passwords.txt", "private")
+    code = "import sys, tfop.backend; tfop.backend.build_sdist(sys.argv[1])"
+    assert "leaves out passwords.txt" in checkout.succeed("python", "-c", code, "dist/first")
+    (checkout / "BUILD").touch()
+    checkout.succeed("python", "-c", code, "dist/second")
+    first, second = (checkout / "dist").glob("*/*.tar.gz")
+    assert first.read_bytes() == second.read_bytes()
+    with tarfile.open(first) as archive:
+        names = {name.partition("/")[2] for name in archive.getnames()}
+    assert "BUILD" in names
+    assert "passwords.txt" not in names
+
+
+def test_version_that_does_not_exist_names_the_setting(checkout):
+    output = checkout.fail("python", "-m", "tfop", "release", TF_VERSIONS="2.99")
+    assert "no TensorFlow 2.99 for Python 3.12, leave it out of TF_VERSIONS" in output
+    assert not list((checkout / ".tfop/downloads/environments").glob("*2.99*/"))

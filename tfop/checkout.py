@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pathspec
 
+from tfop.errors import UserError
 from tfop.paths import ROOT
+from tfop.process import run
 
 
 def source_files() -> list[Path]:
@@ -34,3 +36,13 @@ def copy_checkout(destination: Path) -> None:
     for path in source_files():
         (destination / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / path, destination / path)
+
+
+def tracked_files() -> set[Path] | None:
+    """What git tracks, or None if the checkout is not in git."""
+    try:
+        listed = run(["git", "ls-files", "-z"], "", cwd=ROOT, quiet=True)
+    except UserError:
+        return None
+    files = set(map(Path, filter(None, listed.split("\0"))))
+    return files if Path("pyproject.toml") in files else None

@@ -12,6 +12,7 @@ from tfop.paths import BAZELRC, VENV
 from tfop.probes import probe_cuda, probe_tensorflow, summary
 from tfop.settings import choose_settings, save
 
+_DEFAULT_STANDARD = "-std=c++17"  # As in .bazelrc.
 _BUILD = "bazel build :build_pip_pkg && bazel-bin/build_pip_pkg artifacts"
 
 
@@ -37,7 +38,9 @@ def configure(*, keep_saved: bool) -> None:
 
     # The name on PATH may be a shim, which picks another Python in another folder.
     settings = replace(settings, python=tensorflow["python"])
-    options = [("build", f"--cxxopt={tensorflow['std_flag']}")]
+    options = []
+    if tensorflow["std_flag"] != _DEFAULT_STANDARD:  # A repeated flag would miss Bazel's caches.
+        options.append(("build", f"--cxxopt={tensorflow['std_flag']}"))
     if tensorflow["user_base"]:  # Tests run with another HOME.
         options.append(("build", f"--test_env=PYTHONUSERBASE={tensorflow['user_base']}"))
     if bazel.major_version() >= 8:

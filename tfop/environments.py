@@ -54,5 +54,9 @@ def cached(python_version: str, requirement: str) -> Path:
         if not stamp.is_current():
             print(f"      Installing {requirement} for Python {python_version}")
             shutil.rmtree(folder, ignore_errors=True)
-            stamp.write([], [create(folder, python_version, requirement)])
+            try:
+                stamp.write([], [create(folder, python_version, requirement)])
+            except BaseException:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
     return folder / "bin/python"

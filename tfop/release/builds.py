@@ -39,6 +39,16 @@ def _cuda_12() -> str:
     return named
 
 
+def python_with(tensorflow: str, python_version: str) -> Path:
+    try:
+        return environments.cached(python_version, f"tensorflow=={tensorflow}.*")
+    except UserError as error:
+        raise UserError(
+            f"{error}\nIf there is no TensorFlow {tensorflow} for Python {python_version}, leave "
+            "it out of TF_VERSIONS, or choose another Python with --python."
+        ) from None
+
+
 def _flags(settings: Settings, work: Path) -> list[str]:
     return [
         "--config=manylinux",
@@ -73,7 +83,7 @@ def build_each(versions: list[str], python_version: str, work: Path) -> list[Con
             start = time.monotonic()
             kind = "with CUDA 12" if wanted.cuda else "for the CPU"
             print(f"[{number}/{len(versions)}] Building against TensorFlow {version}, {kind}")
-            python = environments.cached(python_version, f"tensorflow=={version}.*")
+            python = python_with(version, python_version)
             settings = Settings(str(python), wanted.cuda, toolkit, wanted.compute_capabilities)
             flags = _flags(settings, work)
             output = run(

@@ -41,8 +41,8 @@ def check_tag(wheel: Path) -> None:
 
 def release(folder: Path, python_version: str) -> None:
     chosen = _chosen_versions()
-    if not re.fullmatch(r"3\.\d\d", python_version):
-        raise UserError(f"--python is {python_version!r}. Name a version, such as 3.12.")
+    if not re.fullmatch(r"3\.[1-9]\d", python_version):
+        raise UserError(f"--python is {python_version!r}. Name 3.10 or later, such as 3.12.")
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder for the release, such as artifacts.")
     with locked(STATE / "release.lock"), tempfile.TemporaryDirectory() as scratch:
