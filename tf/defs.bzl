@@ -1,20 +1,22 @@
 """The custom_op macro."""
 
-load("@local_config_cuda//cuda:build_defs.bzl", "cuda_library", "if_cuda")
-load("@local_config_tf//:config.bzl", "OP_COPTS")
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//tf/private:build_record.bzl", "build_record")
+load("//tf/private:native_op.bzl", "native_targets")
 load("//tf/private:op_python.bzl", "op_python_targets")
+load("//tf/private:portable_op.bzl", "portable_targets")
 
-def _check_arguments(name, srcs, abi):
+def _check_arguments(name, srcs, abi, uses_cuda):
     if not name.replace("_", "a").isalnum() or name[0].isdigit():
         fail("custom_op's name is %r, but it names a Python module. " % name +
              "Use letters, digits and underscores, as in \"my_op\".")
     if not native.package_name():
         fail("custom_op is in the root BUILD file, but its folder becomes its Python package. " +
              "Move the op into a folder.")
-    if abi != "native":
-        fail("custom_op's abi is %r, but only \"native\" is supported." % abi)
+    if abi not in ("native", "portable"):
+        fail("custom_op's abi is %r. Use \"native\" or \"portable\"." % abi)
+    if abi == "portable" and uses_cuda:
+        fail("custom_op %r has CUDA arguments, but a portable op runs only on the CPU. " % name +
+             "For CUDA, set abi = \"native\".")
     if not srcs:
         fail("custom_op %r has no srcs. List the files that register the op and its kernels." % name)
 
@@ -42,7 +44,7 @@ def custom_op(
       hdrs: Headers that `srcs` and `cuda_srcs` include.
       cuda_srcs: Sources for nvcc. When CUDA is on, they are linked in, and all sources see
         `GOOGLE_CUDA=1`.
-      abi: `"native"`, for TensorFlow's C++ API.
+      abi: `"native"` for TensorFlow's C++ API, or `"portable"` for portable/op.h.
       deps: C++ libraries besides TensorFlow.
       copts: Flags for the C++ compiler. They also reach it when nvcc runs it.
       cuda_copts: Flags for nvcc itself.
@@ -51,42 +53,12 @@ def custom_op(
       data: Other files to ship in the package.
       visibility: The visibility of the targets.
     """
-    _check_arguments(name, srcs, abi)
+    _check_arguments(name, srcs, abi, cuda_srcs or cuda_copts)
     library = "python/ops/_%s_ops.so" % name
     record = "python/ops/_%s_ops.json" % name
-    tensorflow = [Label("@local_config_tf//:libtensorflow_framework")]
-    precompiled_header = select({
-        Label("//tf:precompiled_header_off"): [],
-        "//conditions:default": [Label("//tf:precompiled_op_kernel")],
-    })
-
-    if cuda_srcs:
-        cuda_library(
-            name = name + "_cuda",
-            srcs = cuda_srcs,
-            hdrs = hdrs,
-            copts = OP_COPTS + copts,
-            cuda_copts = cuda_copts,
-            deps = deps + tensorflow,
-        )
-
-    cc_library(
-        name = name + "_cc",
-        srcs = srcs,
-        hdrs = hdrs,
-        copts = OP_COPTS + copts,
-        local_defines = if_cuda(["GOOGLE_CUDA=1"] if cuda_srcs else []),
-        linkopts = linkopts,
-        deps = if_cuda([name + "_cuda"] if cuda_srcs else []) + deps + tensorflow,
-        implementation_deps = precompiled_header,
-        # GCC does not report the headers inside it, so Bazel would miss a change to them.
-        additional_compiler_inputs = precompiled_header,
-        # Nothing refers to a registration, so the linker would drop it.
-        alwayslink = True,
-        linkstatic = True,
-        visibility = visibility,
-    )
-
-    cc_binary(name = library, linkshared = True, deps = [name + "_cc"], visibility = visibility)
-    build_record(name = name + "_record", library = library, out = record)
+    if abi == "portable":
+        portable_targets(name, library, srcs, hdrs, deps, copts, linkopts, visibility)
+    else:
+        native_targets(name, library, srcs, hdrs, cuda_srcs, deps, copts, cuda_copts, linkopts, visibility)
+    build_record(name = name + "_record", abi = abi, library = library, out = record)
     op_python_targets(name, data = [library, record] + data, deps = py_deps, visibility = visibility)

@@ -16,22 +16,25 @@ from tfop.stamp import Stamp
 Facts = dict[str, Any]
 
 
-def _probe(script: Path, result: Path, python: str, variables: dict[str, str]) -> Facts:
+def _probe(
+    script: Path, result: Path, python: str, variables: dict[str, str], *arguments: str
+) -> Facts:
     folder = result.parent
-    stamp = Stamp(folder / "stamp.json", [python, variables])
+    stamp = Stamp(folder / "stamp.json", [python, variables, arguments])
     is_current = stamp.is_current()
     if not is_current:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        run([python, script, folder], "", env=variables, quiet=True)
+        run([python, script, folder, *arguments], "", env=variables, quiet=True)
     facts: Facts = json.loads(result.read_text())
     if not is_current:
         stamp.write([*script.parent.glob("*.*"), *facts["watch"]])
     return facts
 
 
-def probe_tensorflow(settings: Settings, folder: Path) -> Facts:
-    return _probe(ROOT / "tf/private/probe.py", folder / "tensorflow.json", settings.python, {})
+def probe_tensorflow(settings: Settings, folder: Path, abi: str = "native") -> Facts:
+    script = ROOT / "tf/private/probe.py"
+    return _probe(script, folder / "tensorflow.json", settings.python, {}, abi)
 
 
 def probe_cuda(settings: Settings, folder: Path) -> Facts:

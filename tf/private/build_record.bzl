@@ -11,6 +11,7 @@ def _build_record_impl(ctx):
             ctx.file._identity.path,
             ctx.file._runtime.path,
             ctx.outputs.out.path,
+            ctx.attr.abi,
         ],
         inputs = depset(
             [ctx.file._script, ctx.file.library, ctx.file._identity] + ctx.files._libraries,
@@ -28,6 +29,7 @@ def _build_record_impl(ctx):
 build_record = rule(
     implementation = _build_record_impl,
     attrs = {
+        "abi": attr.string(default = "native"),
         "library": attr.label(allow_single_file = True, mandatory = True),
         "out": attr.output(mandatory = True),
         "_identity": attr.label(allow_single_file = True, default = "@local_config_tf//:identity.json"),

@@ -7,11 +7,14 @@ cannot be undone. So each check comes first, from the build record that lies bes
 from __future__ import annotations
 
 import ctypes
+import functools
 import json
 import os
+import struct
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -35,6 +38,12 @@ class _Build(NamedTuple):
     abi_flags: list[str]
 
 
+class _PortableBuild(NamedTuple):
+    library: Path
+    ops: list[str]
+    oldest: str
+
+
 def load_ops(name: str) -> Any:
     """Loads the library of `custom_op(name = name)`.
 
@@ -44,16 +53,24 @@ def load_ops(name: str) -> Any:
     Raises:
       ImportError: No build suits the running TensorFlow, or an op's name is taken.
     """
-    build = _build_for_this_version(_find_builds(name))
-    _check_same_abi(build)
+    build = _choose(_find_builds(name))
     if not _is_loaded(build.library):
         _check_names_are_free(build.ops)
     module = _open(build)
     LOADED_OPS.update(build.ops)
-    return module
+    return _with_static_shapes(module, build) if isinstance(build, _PortableBuild) else module
 
 
-def _find_builds(name: str) -> list[_Build]:
+def _choose(builds: list[_Build | _PortableBuild]) -> _Build | _PortableBuild:
+    if isinstance(builds[0], _PortableBuild):
+        _check_is_recent_enough(builds[0])
+        return builds[0]
+    build = _build_for_this_version([each for each in builds if isinstance(each, _Build)])
+    _check_same_abi(build)
+    return build
+
+
+def _find_builds(name: str) -> list[_Build | _PortableBuild]:
     """One build lies beside this file; several lie in a folder each."""
     here = Path(__file__).parent
     libraries = [folder / f"_{name}_ops.so" for folder in (here, *sorted(here.iterdir()))]
@@ -66,12 +83,14 @@ def _find_builds(name: str) -> list[_Build]:
     return builds
 
 
-def _read_record(library: Path) -> _Build:
+def _read_record(library: Path) -> _Build | _PortableBuild:
     path = library.with_suffix(".json")
     try:
         record = json.loads(path.read_text(encoding="utf-8"))
         if record["format"] != _RECORD_FORMAT:
             raise ValueError(f"it has format {record['format']}, not {_RECORD_FORMAT}")
+        if record["abi"] == "portable":
+            return _PortableBuild(library, list(record["ops"]), record["tensorflow"]["oldest"])
         built_for = {field: record["tensorflow"][field] for field in _Build._fields[2:]}
         return _Build(library, list(record["ops"]), **built_for)
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -102,6 +121,15 @@ def _build_for_this_version(builds: list[_Build]) -> _Build:
         f"{_PACKAGE} has {has} {newest}, but {tf.__version__} is installed.\n"
         f"Install a matching TensorFlow ({_pip_command(builds[-1])}) or {_REBUILD}."
     )
+
+
+def _check_is_recent_enough(build: _PortableBuild) -> None:
+    running, oldest = ([*map(int, text.split(".")[:2])] for text in (tf.__version__, build.oldest))
+    if running < oldest:
+        raise ImportError(
+            f"{_PACKAGE} needs TensorFlow {build.oldest} or later, but {tf.__version__} is "
+            f'installed.\nUpgrade it (pip install "tensorflow>={build.oldest}").'
+        )
 
 
 def _installed_builder() -> str:
@@ -154,17 +182,94 @@ def _check_names_are_free(ops: list[str]) -> None:
             )
 
 
-def _open(build: _Build) -> ModuleType:
+def _open(build: _Build | _PortableBuild) -> ModuleType:
     try:
         module: ModuleType = tf.load_op_library(str(build.library))
     except tf.errors.OpError as error:
-        if "undefined symbol" in error.message or "libtensorflow" in error.message:
+        if "undefined symbol" not in error.message and "libtensorflow" not in error.message:
+            fix = "Reinstall the package, or rebuild it on this machine."
+        elif isinstance(build, _PortableBuild):
+            fix = (
+                "It needs the C API of libtensorflow_framework.so.2, and the installed TensorFlow "
+                f"{tf.__version__} lacks that library or a part of it. Install pip's TensorFlow, "
+                "or look for a newer release of the package."
+            )
+        else:
             fix = (
                 f"It was built for {build.distribution} {build.version} ({build.compiler}), and "
                 f"the installed TensorFlow {tf.__version__} ({tf.__compiler_version__}) comes "
                 f"from another builder. Install that one ({_pip_command(build)}) or {_REBUILD}."
             )
-        else:
-            fix = "Reinstall the package, or rebuild it on this machine."
         raise ImportError(f"{_PACKAGE} cannot load its library: {error.message}\n{fix}") from None
     return module
+
+
+# TensorFlow's C API cannot show attributes to a shape rule. So where a portable op's rule needs
+# them, Python applies it to each node of a graph. portable/tf/python_shapes.cc has the format.
+
+_Reply = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_int64), ctypes.c_int64, ctypes.c_char_p)
+
+
+def _with_static_shapes(module: ModuleType, build: _PortableBuild) -> ModuleType:
+    library = ctypes.CDLL(str(build.library))
+    library.portable_shape_needs_attrs.restype = ctypes.c_bool
+    library.portable_infer_shapes.restype = None
+    if not (ops := {op for op in build.ops if library.portable_shape_needs_attrs(op.encode())}):
+        return module
+
+    def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def with_shapes(*args: Any, **kwargs: Any) -> Any:
+            result = function(*args, **kwargs)
+            if not tf.executing_eagerly():
+                # Keras 2 may give a stand-in, which has no node.
+                node = getattr(result[0] if isinstance(result, tuple) else result, "op", None)
+                if isinstance(node, tf.Operation) and node.type in ops:
+                    _set_shapes(library, node)
+            return result
+
+        wrapper: Callable[..., Any] = tf.autograph.experimental.do_not_convert(with_shapes)
+        return wrapper
+
+    # Each op has two functions, such as my_op and MyOp.
+    names = set(map(_letters, ops))
+    wrapped = ModuleType(module.__name__)
+    for name, value in vars(module).items():
+        is_op = isinstance(value, FunctionType) and _letters(name) in names
+        setattr(wrapped, name, wrap(value) if is_op else value)
+    return wrapped
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def _words(value: Any) -> Iterator[int]:
+    if isinstance(value, list | bytes):
+        yield len(value)
+        for item in value:
+            yield from _words(item)
+    else:
+        yield struct.unpack("I", struct.pack("f", value))[0] if isinstance(value, float) else value
+
+
+def _set_shapes(library: ctypes.CDLL, node: tf.Operation) -> None:
+    words: list[int] = []
+    for attr in node.op_def.attr:
+        if attr.type != "type":
+            value = node.get_attr(attr.name)
+            words += _words(value if isinstance(value, list) else [value])
+    for shape in (tensor.shape for tensor in node.inputs):
+        words += [-1] if shape.rank is None else _words([-1 if n is None else n for n in shape])
+
+    replies: list[tuple[list[int], bytes | None]] = []
+    reply = _Reply(lambda shapes, count, error: replies.append((shapes[:count], error)))
+    library.portable_infer_shapes(node.type.encode(), (ctypes.c_int64 * len(words))(*words), reply)
+    ((shapes, error),) = replies
+    if error is not None:  # TensorFlow's own shape functions raise this class too.
+        raise ValueError(f"{node.type}: {error.decode(errors='replace')}")
+    answer = iter(shapes)
+    for output in node.outputs:
+        if (rank := next(answer)) >= 0:
+            sizes = [next(answer) for _ in range(rank)]
+            output.set_shape([None if size < 0 else size for size in sizes])

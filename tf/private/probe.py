@@ -1,9 +1,9 @@
-"""Describes the TensorFlow of the Python that runs this file: probe.py FOLDER.
+"""Describes the TensorFlow of the Python that runs this file: probe.py FOLDER [ABI].
 
 Bazel and make both build from what it leaves in FOLDER:
 
     include/, lib/    symlinks into the TensorFlow package
-    guard/            the header that refuses incompatible compiler flags
+    guard/            headers that refuse incompatible compiler flags and sources
     tensorflow.json   flags and paths
     identity.json     what a built op depends on, with no path in it
 
@@ -24,10 +24,15 @@ from pathlib import Path
 from typing import Any
 
 OLDEST_TENSORFLOW = (2, 16)
+OLDEST_FOR_PORTABLE_OPS = (2, 12)
 OLDEST_PYTHON = (3, 10)
 FRAMEWORK_LIBRARY = "libtensorflow_framework.so.2"
 RUNTIME_LIBRARY = "libtensorflow_cc.so.2"
 OP_KERNEL_TYPEINFO = "_ZTIN10tensorflow8OpKernelE"
+NOT_PORTABLE_HEADER = """\
+#error "portable/op.h is for a portable op. Set abi = portable in custom_op."
+#include <stopping here because of the error above>
+"""
 
 
 def import_tensorflow() -> Any:
@@ -103,15 +108,16 @@ def cuda_major(build_info: dict[str, Any], requirements: list[str]) -> int | Non
     return int(match[1]) if match else None
 
 
-def describe(tf: Any) -> dict[str, Any]:
+def describe(tf: Any, abi: str = "native") -> dict[str, Any]:
     package_dir = Path(tf.sysconfig.get_lib())
     version = re.match(r"(\d+)\.(\d+)\.(\d+)(.*)", tf.__version__)
-    if not version or (int(version[1]), int(version[2])) < OLDEST_TENSORFLOW:
+    oldest = OLDEST_TENSORFLOW if abi == "native" else OLDEST_FOR_PORTABLE_OPS
+    if not version or (int(version[1]), int(version[2])) < oldest:
         sys.exit(
-            f"{sys.executable} has TensorFlow {tf.__version__}, but 2.16 or later is needed. "
-            "Upgrade it, or run ./configure.sh with PYTHON_BIN_PATH set to another Python."
+            f"{sys.executable} has TensorFlow {tf.__version__}, but 2.{oldest[1]} or later is "
+            "needed. Upgrade it, or run ./configure.sh with PYTHON_BIN_PATH set to another Python."
         )
-    for needed in ("include/tensorflow", "include/absl"):
+    for needed in ("include/tensorflow", "include/absl") if abi == "native" else ():
         if not (package_dir / needed).exists():
             sys.exit(
                 f"The TensorFlow in {package_dir} has no {needed}. Ops build against pip's "
@@ -172,7 +178,7 @@ def guard_header(facts: dict[str, Any]) -> str:
         .replace("@STD_FLAG@", facts["std_flag"])
         .replace("@CXX11_ABI@", str(string_abi))
         .replace("@OTHER_CXX11_ABI@", str(1 - string_abi))
-        .replace("@EIGEN_ALIGNMENT@", defines["EIGEN_MAX_ALIGN_BYTES"])
+        .replace("@EIGEN_ALIGNMENT@", defines.get("EIGEN_MAX_ALIGN_BYTES", "64"))
     )
 
 
@@ -185,9 +191,11 @@ def lay_out(facts: dict[str, Any], folder: Path) -> None:
     guard = folder / "guard/absl/base/config.h"
     guard.parent.mkdir(parents=True)
     guard.write_text(guard_header(facts))
+    (folder / "guard/portable").mkdir()
+    (folder / "guard/portable/op.h").write_text(NOT_PORTABLE_HEADER)
     (folder / "identity.json").write_text(json.dumps(facts["identity"], indent=2))
     (folder / "tensorflow.json").write_text(json.dumps(facts, indent=2))
 
 
 if __name__ == "__main__":
-    lay_out(describe(import_tensorflow()), Path(sys.argv[1]))
+    lay_out(describe(import_tensorflow(), *sys.argv[2:]), Path(sys.argv[1]))

@@ -1,8 +1,8 @@
-"""Writes the build record of an op library: record.py LIBRARY IDENTITY RUNTIME OUTPUT.
+"""Writes the build record of an op library: record.py LIBRARY IDENTITY RUNTIME OUTPUT [ABI].
 
-The record holds TensorFlow's identity and the names of the library's ops. The names come from
-loading the library, which also turns a faulty registration into a build error. That goes
-through the C API in RUNTIME, which starts several times faster than `import tensorflow`.
+The record holds the names of the library's ops and, for a native one, TensorFlow's identity. The
+names come from loading the library, which also turns a faulty registration into a build error.
+That goes through the C API in RUNTIME, which starts several times faster than `import tensorflow`.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 RECORD_FORMAT = 1
+PORTABLE_NEEDS = {"oldest": "2.12"}
 
 
 class Buffer(ctypes.Structure):
@@ -83,12 +84,12 @@ def registered_ops(library: str, runtime: str) -> list[str]:
     if taken := sorted(built_in & set(new_kernels)):
         sys.exit(
             f"error: {library} registers {', '.join(taken)}, which TensorFlow already defines. "
-            "Rename the op in REGISTER_OP and REGISTER_KERNEL_BUILDER."
+            "Rename the op in PORTABLE_OP, or in REGISTER_OP and REGISTER_KERNEL_BUILDER."
         )
     if not ops:
         sys.exit(
-            f"error: {library} defines no op. List the file that calls REGISTER_OP in srcs, and "
-            "give the op a name that TensorFlow does not use."
+            f"error: {library} defines no op. List the file that calls REGISTER_OP or PORTABLE_OP "
+            "in srcs, and give the op a name that TensorFlow does not use."
         )
     # Either alone can be meant, as another library may hold the other half.
     undefined, bare = sorted(set(new_kernels) - set(ops)), sorted(set(ops) - set(new_kernels))
@@ -101,13 +102,13 @@ def registered_ops(library: str, runtime: str) -> list[str]:
     return ops
 
 
-def main(library: str, identity: str, runtime: str, output: str) -> None:
+def main(library: str, identity: str, runtime: str, output: str, abi: str = "native") -> None:
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # Or it announces itself in every build.
     record = {
         "format": RECORD_FORMAT,
-        "abi": "native",
-        "tensorflow": json.loads(Path(identity).read_text()),
+        "abi": abi,
+        "tensorflow": json.loads(Path(identity).read_text()) if abi == "native" else PORTABLE_NEEDS,
         "ops": registered_ops(library, runtime),
     }
     Path(output).write_text(json.dumps(record, indent=2) + "\n")

@@ -12,7 +12,7 @@ from tfop.bootstrap import set_up_python
 from tfop.errors import UserError
 from tfop.files import install_file, locked
 from tfop.make.compiler import Compiler
-from tfop.make.ops import LOADER, Op, Workspace, op_folders, with_dependencies
+from tfop.make.ops import LOADER, Op, Workspace, abi_of, op_folders, with_dependencies
 from tfop.paths import ROOT, STATE
 from tfop.probes import summary
 from tfop.process import run
@@ -28,9 +28,9 @@ def current_settings() -> Settings:
 
 
 @contextmanager
-def _compiler(settings: Settings) -> Iterator[Compiler]:
+def _compiler(settings: Settings, ops: list[Op]) -> Iterator[Compiler]:
     with locked(STATE / "make.lock"):
-        compiler = Compiler(settings, _OUTPUTS)
+        compiler = Compiler(settings, _OUTPUTS, abi_of(ops))
         print(summary(compiler.tensorflow, compiler.cuda))
         yield compiler
 
@@ -39,8 +39,9 @@ def build_in_place(name: str, settings: Settings | None = None) -> Op:
     """Puts the library, its record and the loader among the package's sources."""
     settings = settings or current_settings()
     op = Workspace(cuda=settings.cuda).find(name)
-    with _compiler(settings) as compiler:
-        for path, built in compiler.build(with_dependencies([op])).items():
+    ops = with_dependencies([op])
+    with _compiler(settings, ops) as compiler:
+        for path, built in compiler.build(ops).items():
             install_file(built, ROOT / path)
     print(f"Built {op.library}")
     return op
@@ -50,7 +51,7 @@ def compile_cuda(name: str) -> None:
     op = Workspace(cuda=True).find(name)
     if not op.cuda_srcs:
         raise UserError(f"The custom_op {name} has no cuda_srcs. Run `make {name}_op`.")
-    with _compiler(replace(current_settings(), cuda=True)) as compiler:
+    with _compiler(replace(current_settings(), cuda=True), [op]) as compiler:
         for path in compiler.compile_cuda(op):
             print(f"Built {path.relative_to(ROOT)}")
 
@@ -70,7 +71,7 @@ def wheel_contents(name: str | None, settings: Settings | None = None) -> Conten
     settings = settings or current_settings()
     workspace = Workspace(cuda=settings.cuda)
     ops = with_dependencies(workspace.shipped() if name is None else [workspace.find(name)])
-    with _compiler(settings) as compiler:
+    with _compiler(settings, ops) as compiler:
         files = compiler.build(ops)
     files |= {path: ROOT / path for op in ops for path in op.package_files()}
     return Contents(files, [compiler.tensorflow["identity"]])

@@ -13,6 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from tfop.errors import UserError
+from tfop.make import portable
 from tfop.make.build_file import NeedsBazel
 from tfop.make.ops import LOADER, Op
 from tfop.paths import ROOT
@@ -61,17 +62,20 @@ def _in_parallel(jobs: Iterable[Callable[[], object]]) -> None:
 class Compiler:
     """Builds against one TensorFlow, and keeps its outputs in `folder`."""
 
-    def __init__(self, settings: Settings, folder: Path) -> None:
+    def __init__(self, settings: Settings, folder: Path, abi: str = "native") -> None:
         self._folder = folder
         self._cxx = _from_environment("CXX", "c++")
         if not shutil.which(self._cxx[0]):
             raise UserError(f"There is no C++ compiler {self._cxx[0]}. Install g++, or set CXX.")
         self.cuda = probe_cuda(settings, folder / "cuda") if settings.cuda else None
-        self.tensorflow = probe_tensorflow(settings, folder / "tf")
+        self.tensorflow = probe_tensorflow(settings, folder / "tf", abi)
 
     def build(self, ops: list[Op]) -> dict[Path, Path]:
         """Returns the built files, by the path that each has in the checkout."""
-        _in_parallel(job for op in ops for job in self._compile_jobs(op))
+        jobs = [job for op in ops for job in self._compile_jobs(op)]
+        if any(op.abi == "portable" for op in ops):
+            jobs += [*self._compile_jobs(portable.runtime()), self._link_stub]
+        _in_parallel(jobs)
         _in_parallel(partial(self._link_and_record, op) for op in ops)
         built = {op.package / LOADER: ROOT / "tf/private/op_loader.py" for op in ops}
         for op in ops:
@@ -111,13 +115,15 @@ class Compiler:
         # Relative paths keep the checkout's own out of the library.
         folder = Path(os.path.relpath(self._folder, ROOT))
         flags = [*_OPTIMISED, self.tensorflow["std_flag"], "-iquote", "."]
+        users = _from_environment("CPPFLAGS") + _from_environment("CXXFLAGS")
+        if op.abi == "portable":
+            return [*flags, *users, *portable.compile_flags(), *op.copts]
         if self.cuda and op.cuda_srcs:
             flags += ["-DGOOGLE_CUDA=1", "-iquote", f"{folder}/cuda"]
             flags += [f"-isystem{folder}/cuda/cuda/{name}" for name in self.cuda["includes"]]
         flags += [f"-isystem{folder}/tf/{name}" for name in self.tensorflow["includes"]]
         flags += [f"-D{define}" for define in self.tensorflow["defines"]]
-        flags += _from_environment("CPPFLAGS") + _from_environment("CXXFLAGS")
-        return [*flags, *self.tensorflow["op_copts"], *op.copts]
+        return [*flags, *users, *self.tensorflow["op_copts"], *op.copts]
 
     def _step(
         self, action: str, command: Command, output: Path, inputs: Callable[[], list[Path]]
@@ -171,10 +177,23 @@ class Compiler:
                 return [linker]
         return []
 
-    def _link_and_record(self, op: Op) -> None:
-        library = self._output(op.library)
-        inputs = [self._object(op, source) for source in self._sources(op) + self._cuda_sources(op)]
-        flags = [*_from_environment("LDFLAGS"), *self.tensorflow["linkopts"], *op.linkopts]
+    def _link(
+        self, action: str, library: Path, inputs: list[Path], flags: list[str], *watched: Path
+    ) -> None:
+        # With no soname, gold writes the output's path into the library.
+        command = [*self._cxx, *self._linker, *_LINK, f"-Wl,-soname,{library.name}"]
+        arguments: Command = ["-o", library, *inputs, *_from_environment("LDFLAGS"), *flags]
+        self._step(action, [*command, *arguments], library, lambda: [*inputs, *watched])
+
+    def _link_stub(self) -> None:
+        stub = self._output(portable.STUB)
+        self._link(f"Linking {portable.STUB}", stub, [], ["-xc", os.devnull])
+
+    def _objects(self, op: Op) -> list[Path]:
+        return [self._object(op, source) for source in self._sources(op) + self._cuda_sources(op)]
+
+    def _link_native(self, op: Op) -> None:
+        inputs, flags = self._objects(op), [*self.tensorflow["linkopts"], *op.linkopts]
         if self._cuda_sources(op):
             # Before TensorFlow, or the calls bind to the CUDA stubs that it exports.
             inputs.append(self._folder / "cuda/cuda/lib/libcudart_static.a")
@@ -182,26 +201,29 @@ class Compiler:
         # By name, since a library with no soname would be recorded by its path.
         framework = self._folder / "tf/lib" / self.tensorflow["identity"]["library"]
         flags = [f"-L{framework.parent}", f"-l:{framework.name}", *flags]
-        # With no soname, gold writes the output's path into the library.
-        flags.append(f"-Wl,-soname,{library.name}")
-        command = [*self._cxx, *self._linker, *_LINK, "-o", str(library)]
-        self._step(
-            f"Linking {op.library}",
-            [*command, *inputs, *flags],
-            library,
-            lambda: [*inputs, framework],
-        )
+        self._link(f"Linking {op.library}", self._output(op.library), inputs, flags, framework)
 
-        record = library.with_suffix(".json")
-        arguments = [
+    def _link_portable(self, op: Op) -> None:
+        library, stub = self._output(op.library), self._output(portable.STUB)
+        unchecked = library.parent / "unchecked" / library.name
+        inputs = self._objects(op) + self._objects(portable.runtime())
+        flags = [*portable.link_flags(stub), *op.linkopts]
+        self._link(f"Linking {op.library}", unchecked, inputs, flags, ROOT / portable.EXPORTS)
+        script = [ROOT / portable.CHECK_SYMBOLS, unchecked, stub, ROOT / portable.SYMBOLS]
+        self._run_script(f"Checking the symbols of {op.library}", script, library)
+
+    def _run_script(self, action: str, inputs: list[Path], output: Path, *more: str) -> None:
+        command = [self.tensorflow["python"], "-I", *inputs, output, *more]
+        self._step(action, command, output, lambda: inputs)
+
+    def _link_and_record(self, op: Op) -> None:
+        (self._link_portable if op.abi == "portable" else self._link_native)(op)
+        library = self._output(op.library)
+        script = [
             ROOT / "tf/private/record.py",
             library,
             self._folder / "tf/identity.json",
             self._folder / "tf/lib" / self.tensorflow["runtime"],
         ]
-        self._step(
-            f"Listing the ops of {op.library}",
-            [self.tensorflow["python"], "-I", *arguments, record],
-            record,
-            lambda: arguments,
-        )
+        record = library.with_suffix(".json")
+        self._run_script(f"Listing the ops of {op.library}", script, record, op.abi)

@@ -18,7 +18,7 @@ LOADER = "python/ops/_op_loader.py"
 _FILE_ARGUMENTS = ("srcs", "hdrs", "cuda_srcs", "data")
 _FLAG_ARGUMENTS = ("copts", "cuda_copts", "linkopts")
 _OTHER_ARGUMENTS = ("name", "abi", "deps", "py_deps", "visibility")
-# Every op gets these anyway.
+# Every native op gets these anyway.
 _IMPLIED_DEPS = ("@local_config_tf//:tf_header_lib", "@local_config_tf//:libtensorflow_framework")
 
 
@@ -36,6 +36,7 @@ class Op:
     cuda_copts: list[str]
     linkopts: list[str]
     py_deps: list[Op]
+    abi: str = "native"
 
     @property
     def library(self) -> Path:
@@ -154,17 +155,32 @@ class Workspace:
         this = f"{package}:{name}"
         labels = [] if this in chain else file.strings(arguments.get("py_deps"))
         py_deps = [self._op_of_label(file, call, label, (*chain, this)) for label in labels]
-        return Op(name, package, srcs, hdrs, cuda_srcs, data, copts, cuda_copts, linkopts, py_deps)
+        abi = _abi(file, call, arguments)
+        if abi == "portable" and (cuda_srcs or cuda_copts):
+            raise file.error(
+                call,
+                f"custom_op {name!r} has CUDA arguments, but a portable op runs only on the CPU. "
+                'For CUDA, set abi = "native".',
+            )
+        return Op(
+            name, package, srcs, hdrs, cuda_srcs, data, copts, cuda_copts, linkopts, py_deps, abi
+        )
+
+
+def _abi(file: BuildFile, call: ast.Call, arguments: dict[str, ast.expr]) -> str:
+    abi = file.string(arguments["abi"]) if "abi" in arguments else "native"
+    if abi not in ("native", "portable"):
+        raise file.error(call, f'custom_op\'s abi is {abi!r}. Use "native" or "portable".')
+    return abi
 
 
 def _check_can_honour(file: BuildFile, call: ast.Call, arguments: dict[str, ast.expr]) -> None:
     for argument, value in arguments.items():
         if argument not in (*_FILE_ARGUMENTS, *_FLAG_ARGUMENTS, *_OTHER_ARGUMENTS):
             raise file.error(value, f"custom_op has no argument {argument}. See docs/reference.md.")
-    if "abi" in arguments and (abi := file.string(arguments["abi"])) != "native":
-        raise file.error(call, f'custom_op\'s abi is {abi!r}, but only "native" is supported.')
+    implied = _IMPLIED_DEPS if _abi(file, call, arguments) == "native" else ("//portable:op",)
     for dep in file.strings(arguments.get("deps")):
-        if dep not in _IMPLIED_DEPS:
+        if dep not in implied:
             raise file.refuse(arguments["deps"], f"{dep} in deps")
     for package in file.calls("package"):
         if "features" in file.arguments(package):
@@ -198,3 +214,16 @@ def with_dependencies(ops: list[Op]) -> list[Op]:
         for each in [op, *with_dependencies(op.py_deps)]:
             found.setdefault(each.library, each)
     return list(found.values())
+
+
+def abi_of(ops: list[Op]) -> str:
+    """The ABI that limits which TensorFlow can serve them all."""
+    return "portable" if ops and all(op.abi == "portable" for op in ops) else "native"
+
+
+def shipped_abi() -> str | None:
+    """That of the wheel's ops, or None if only Bazel can tell."""
+    try:
+        return abi_of(with_dependencies(Workspace(cuda=False).shipped()))
+    except UserError:
+        return None

@@ -11,6 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tf.private.probe import OLDEST_TENSORFLOW
 from tfop import environments
 from tfop.bootstrap import conda
 from tfop.errors import UserError
@@ -19,6 +20,7 @@ from tfop.probes import probe_cuda
 from tfop.process import run, succeeds
 from tfop.settings import Settings, choose_settings
 from tfop.wheel import Contents, runfiles
+from tfop.wheel.versions import serves_native_ops, too_old
 
 CUDA_12 = ["cuda-nvcc-impl=12.9", "cuda-nvcc-tools=12.9", "cuda-cudart-static=12.9"]
 _NOTHING_RAN = re.compile(r"process(es)?:( \d+ (internal|[a-z ]+ cache hit)[,.])+\n")
@@ -74,6 +76,9 @@ def _keep(built: Path, folder: Path) -> Contents:
 
 
 def build_each(versions: list[str], python_version: str, work: Path) -> list[Contents]:
+    """Stops after one build if that is portable."""
+    older = [version for version in versions if not serves_native_ops(version)]
+    versions = versions[len(older) :] or [".".join(map(str, OLDEST_TENSORFLOW))]
     wanted = choose_settings(keep_saved=True, python=sys.executable)
     toolkit = _cuda_12() if wanted.cuda else ""
     bazel = [str(VENV / "bin/bazel"), f"--output_base={work / 'bazel'}"]
@@ -97,6 +102,11 @@ def build_each(versions: list[str], python_version: str, work: Path) -> list[Con
             results.append(_keep(runfiles.of_workspace(built), work / "builds" / version))
             cached = ", nothing to compile" * bool(_NOTHING_RAN.search(output))
             print(f"      {time.monotonic() - start:.0f} s{cached}")
+            if results[0].abi() == "portable":
+                print("      The ops are portable, so this build serves every version.")
+                break
+            if older:
+                raise too_old(older[0], "The list of versions")
     finally:
         succeeds([*bazel, "shutdown"], cwd=ROOT)
     return results

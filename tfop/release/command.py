@@ -58,7 +58,11 @@ def release(folder: Path, python_version: str) -> None:
         check_tag(wheel)
         _check_with_twine(wheel)
 
-        results = trials.try_each(wheel, built, python_version, WORK / "passed")
+        if built[0].abi() == "portable":
+            targets = [(f"{version}.*", built[0]) for version in chosen]
+        else:
+            targets = [(build.tensorflows[0]["version"], build) for build in built]
+        results = trials.try_each(wheel, targets, python_version, WORK / "passed")
         print(f"\n{trials.table(results)}\n")
         if failed := [result.tensorflow for result in results if not result.passed]:
             raise UserError(

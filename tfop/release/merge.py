@@ -1,4 +1,4 @@
-"""Joins the builds for several versions: a folder for each one's libraries, and the rest once."""
+"""Joins the builds for several versions: a folder for each one's native ops, and the rest once."""
 
 from __future__ import annotations
 
@@ -10,18 +10,15 @@ from tfop.wheel import Contents
 from tfop.wheel.versions import minor_of
 
 
-def _is_op_build(path: Path, build: Contents) -> bool:
-    return path.suffix in (".so", ".json") and path.with_suffix(".json") in build.records()
-
-
 def merge(builds: list[Contents]) -> Contents:
     files: dict[Path, Path] = {}
     dependencies: dict[Path, Path] = {}
     for build in builds:
         version = minor_of(build.tensorflows[0])
         shared = [(dependencies, Path(library.name), library) for library in build.dependencies]
+        native = build.builds_of("native")
         for path, source in build.files.items():
-            if _is_op_build(path, build):
+            if path in native:
                 files[path.parent / f"tf{version}" / path.name] = source
             else:
                 shared.append((files, path, source))

@@ -13,7 +13,7 @@ from tfop.errors import UserError
 from tfop.paths import ROOT
 from tfop.process import run
 from tfop.stamp import Stamp
-from tfop.wheel import Contents, pyproject, top_package
+from tfop.wheel import Contents, pyproject, top_package, versions
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,23 @@ def _try(python_version: str, requirements: list[str], build: Contents) -> str:
     return f"{tests} tests" + (f"; only imported {', '.join(untested)}" if untested else "")
 
 
-def try_each(wheel: Path, builds: list[Contents], python: str, stamps: Path) -> list[Result]:
+def python_for(tensorflow: str, wanted: str) -> str:
+    """TensorFlow has no wheel for Python 3.12 before 2.16."""
+    is_old = not versions.serves_native_ops(tensorflow.removesuffix(".*"))
+    return min(wanted, "3.11") if is_old else wanted
+
+
+def try_each(
+    wheel: Path, targets: list[tuple[str, Contents]], wanted_python: str, stamps: Path
+) -> list[Result]:
     """A version that this very wheel has passed, with these tests, is not tried again."""
     stamps.mkdir(parents=True, exist_ok=True)
     checksum = hashlib.sha256(wheel.read_bytes()).hexdigest()
     extra = pyproject.test_dependencies()
     results = []
-    for number, build in enumerate(builds, 1):
-        version = build.tensorflows[0]["version"]
-        print(f"[{number}/{len(builds)}] Testing the wheel on TensorFlow {version}")
+    for number, (version, build) in enumerate(targets, 1):
+        python = python_for(version, wanted_python)
+        print(f"[{number}/{len(targets)}] Testing the wheel on TensorFlow {version}")
         stamp = Stamp(stamps / f"{version}.json", [checksum, python, extra])
         if stamp.is_current():
             results.append(Result(version, python, True, "in an earlier run of this wheel"))

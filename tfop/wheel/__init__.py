@@ -30,6 +30,20 @@ class Contents:
     def records(self) -> list[Path]:
         return sorted(path for path in self.files if path.match("python/ops/_*_ops.json"))
 
+    def builds_of(self, abi: str) -> list[Path]:
+        """The libraries of the custom_ops that have this ABI, and their records."""
+        records = [p for p in self.records() if json.loads(self.files[p].read_text())["abi"] == abi]
+        return [record.with_suffix(suffix) for record in records for suffix in (".so", ".json")]
+
+    def abi(self) -> str:
+        """The wheel is portable if it has portable ops, and nothing else links TensorFlow."""
+        portable = self.builds_of("portable")
+        others = [source for path, source in self.files.items() if path not in portable]
+        libraries = [path for path in others + self.dependencies if ".so" in path.suffixes]
+        marks = (b"libtensorflow", self.tensorflows[0]["library"].encode())
+        is_tied = any(mark in path.read_bytes() for path in libraries for mark in marks)
+        return "portable" if portable and not is_tied else "native"
+
 
 def top_package(path: Path, files: dict[Path, Path]) -> Path:
     """The outermost folder with an __init__.py, however deep it lies."""
@@ -91,7 +105,8 @@ def _pack(kind: str, job: dict[str, object], folder: Path) -> Path:
 
 
 def build_wheel(contents: Contents, folder: Path) -> Path:
-    return _pack("wheel", {**vars(contents), "files": _paths_in_wheel(contents.files)}, folder)
+    job = {**vars(contents), "files": _paths_in_wheel(contents.files), "abi": contents.abi()}
+    return _pack("wheel", job, folder)
 
 
 def build_sdist(folder: Path) -> Path:
@@ -105,4 +120,5 @@ def build_editable(contents: Contents, folder: Path) -> Path:
     links.mkdir(parents=True)
     for package in {top_package(path, contents.files) for path in contents.files}:
         (links / package.name).symlink_to(ROOT / package)
-    return _pack("editable", {"tensorflows": contents.tensorflows, "folder": links}, folder)
+    job = {"tensorflows": contents.tensorflows, "abi": contents.abi(), "folder": links}
+    return _pack("editable", job, folder)

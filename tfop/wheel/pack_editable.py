@@ -15,7 +15,7 @@ from tfop.wheel import stage, versions
 def pack(scratch: Path) -> None:
     job = json.loads((scratch / "job.json").read_text())
     wheel = stage.run_setuptools(
-        "wheel", scratch / "stage", versions.requirement(job["tensorflows"])
+        "wheel", scratch / "stage", versions.requirement(job["tensorflows"], job["abi"])
     )
     (scratch / "done").mkdir()
     with InWheel(wheel, scratch / "done" / wheel.name) as unpacked:

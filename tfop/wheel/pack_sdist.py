@@ -57,7 +57,7 @@ def pack(scratch: Path) -> None:
     stage.copy_files(files, scratch / "stage")
     for name, source in files.items():
         shutil.copymode(source, scratch / "stage" / name)
-    sdist = stage.run_setuptools("sdist", scratch / "stage", versions.any_listed())
+    sdist = stage.run_setuptools("sdist", scratch / "stage", versions.of_sdist())
     (scratch / "done").mkdir()
     _repack(sdist, scratch / "done" / sdist.name)
 

@@ -64,7 +64,7 @@ def pack(scratch: Path) -> None:
             search_path += _search_path(source)
             _remove_build_paths(scratch / "stage" / name)
 
-    requirement = versions.requirement(job["tensorflows"])
+    requirement = versions.requirement(job["tensorflows"], job["abi"])
     wheel = stage.run_setuptools("wheel", scratch / "stage", requirement)
     excluded = {*_NEVER_BUNDLED, *(identity["library"] for identity in job["tensorflows"])}
     search_path += filter(None, [os.environ.get("LD_LIBRARY_PATH")])

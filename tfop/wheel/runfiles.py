@@ -17,6 +17,11 @@ def of_workspace(runfiles: Path) -> Path:
     return runfiles / ("_main" if (runfiles / "_main").exists() else "tensorflow_custom_ops")
 
 
+def _is_for_another(record: Path, tensorflow: object) -> bool:
+    facts = json.loads(record.read_text())
+    return bool(facts["abi"] == "native" and facts["tensorflow"] != tensorflow)
+
+
 def read(runfiles: Path) -> Contents:
     identity = runfiles / "tf/identity.json"
     if not identity.exists():
@@ -33,8 +38,6 @@ def read(runfiles: Path) -> Contents:
                 files[path] = source
     for path, source in files.items():
         is_record = path.match("python/ops/_*_ops.json")
-        if not source.exists() or (
-            is_record and json.loads(source.read_text())["tensorflow"] != tensorflow
-        ):
+        if not source.exists() or (is_record and _is_for_another(source, tensorflow)):
             raise UserError(f"{path} is out of date. Run `bazel build :build_pip_pkg`.")
     return Contents(files, [tensorflow], dependencies)

@@ -11,14 +11,28 @@ from collections.abc import Iterable
 
 from packaging.version import Version
 
-from tf.private.probe import OLDEST_TENSORFLOW
+from tf.private.probe import OLDEST_FOR_PORTABLE_OPS, OLDEST_TENSORFLOW
 from tfop.errors import UserError, exit_status
+from tfop.make.ops import shipped_abi
 from tfop.probes import Facts
 from tfop.wheel.pyproject import read_pyproject, settings, strings
+
+OLDEST_PORTABLE = ".".join(map(str, OLDEST_FOR_PORTABLE_OPS))
+
+
+def serves_native_ops(version: str) -> bool:
+    return Version(version).release >= OLDEST_TENSORFLOW
 
 
 def minor_of(identity: Facts) -> str:
     return ".".join(identity["version"].split(".")[:2])
+
+
+def too_old(version: str, source: str) -> UserError:
+    return UserError(
+        f"{source} holds {version}, but 2.16 or later is needed, or {OLDEST_PORTABLE} if the "
+        "wheel has only portable ops. Remove it."
+    )
 
 
 def checked(versions: Iterable[str], source: str) -> list[str]:
@@ -32,8 +46,10 @@ def checked(versions: Iterable[str], source: str) -> list[str]:
                 f"{source} holds {version!r}. Name a minor version, such as 2.22: one build "
                 "serves all its patch releases."
             )
-        if Version(version).release < OLDEST_TENSORFLOW:
-            raise UserError(f"{source} holds {version}, but 2.16 or later is needed. Remove it.")
+        if Version(version) < Version(OLDEST_PORTABLE) or (
+            not serves_native_ops(version) and shipped_abi() == "native"
+        ):
+            raise too_old(version, source)
     return sorted(found, key=Version)
 
 
@@ -50,9 +66,11 @@ def admitting(distribution: str, versions: list[str]) -> str:
     return f"{distribution}>=2.{minors[0]},<2.{minors[-1] + 1}{''.join(gaps)}"
 
 
-def requirement(tensorflows: list[Facts]) -> str:
+def requirement(tensorflows: list[Facts], abi: str = "native") -> str:
     """Admits the versions that the loader will accept, and no others."""
     distribution, version = tensorflows[0]["distribution"], Version(tensorflows[0]["version"])
+    if abi == "portable":
+        return f"{distribution}>={OLDEST_PORTABLE}"
     if version.is_devrelease:
         return f"{distribution}=={version}"
     if len(tensorflows) == 1:
@@ -62,6 +80,10 @@ def requirement(tensorflows: list[Facts]) -> str:
 
 def any_listed() -> str:
     return admitting("tensorflow", listed())
+
+
+def of_sdist() -> str:
+    return f"tensorflow>={OLDEST_PORTABLE}" if shipped_abi() == "portable" else any_listed()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,51 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load(":flags.bzl", "PORTABLE_COPTS")
+
+package(default_visibility = ["//visibility:public"])
+
+exports_files([
+    "tf/check_symbols.py",
+    "tf/exports.lds",
+    "tf/symbols.txt",
+])
+
+# What an op's source depends on. It knows no framework.
+cc_library(
+    name = "op",
+    srcs = glob(["private/*.cc"]),
+    hdrs = glob([
+        "*.h",
+        "private/*.h",
+    ]),
+    copts = PORTABLE_COPTS,
+    linkstatic = True,
+)
+
+cc_library(
+    name = "native_header_guard",
+    includes = ["guard"],
+    textual_hdrs = glob(["guard/**"]),
+)
+
+# Registers the ops that are linked with it. The host provides TensorFlow.
+cc_library(
+    name = "tensorflow_adapter",
+    srcs = glob([
+        "tf/*.cc",
+        "tf/*.h",
+    ]),
+    copts = PORTABLE_COPTS,
+    linkopts = ["-ldl"],
+    linkstatic = True,
+    deps = [":op"],
+    # Only Python refers to some of it.
+    alwayslink = True,
+)
+
+# An empty library, which ops link in place of the real one. That would write its own symbol
+# versions into them.
+cc_binary(
+    name = "stub/libtensorflow_framework.so.2",
+    linkopts = ["-Wl,-soname,libtensorflow_framework.so.2"],
+    linkshared = True,
+)

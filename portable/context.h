@@ -1,0 +1,123 @@
+// What `compute` gets from the framework: threads and scratch memory.
+
+#ifndef PORTABLE_CONTEXT_H_
+#define PORTABLE_CONTEXT_H_
+
+#include <cstdint>
+#include <type_traits>
+
+#include "portable/errors.h"
+#include "portable/private/host.h"
+#include "portable/tensor.h"
+#include "portable/vectorised.h"
+
+namespace portable {
+
+// Memory from the framework's allocator, aligned to 64 bytes and not
+// initialised. It is freed at the end of its scope.
+template <typename T>
+class Scratch {
+  static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= 64,
+                "Scratch memory holds plain data. Use a std::vector.");
+
+ public:
+  Scratch(internal::Host& host, int64_t size) : host_(host), size_(size) {
+    check<ResourceExhausted>(uint64_t(size) <= INT64_MAX / sizeof(T),
+                             "The op cannot have ", size,
+                             " elements of scratch memory.");
+    block_ = host.allocate_scratch(size * sizeof(T));
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { host_.free_scratch(block_); }
+
+  int64_t size() const { return size_; }
+  T* data() const { return static_cast<T*>(block_.data); }
+  T* begin() const { return data(); }
+  T* end() const { return data() + size_; }
+  T& operator[](int64_t position) const { return data()[position]; }
+
+ private:
+  internal::Host& host_;
+  int64_t size_;
+  internal::Block block_;
+};
+
+namespace internal {
+
+// `out` is one of the inputs, or overlaps none.
+template <typename Function, typename Out, typename... In>
+void transform_range(const Function& shared, int64_t at, int64_t end,
+                     bool prefetch, Out* out, const In*... in) {
+  constexpr int64_t kBlock = 128 / sizeof(Out);
+  constexpr int64_t kAhead = 16 * kBlock;
+  // The compiler unrolls a fixed count, and needs no code for what is left.
+  for (; at + kBlock <= end; at += kBlock) {
+    if (prefetch && at + kAhead + kBlock < end) {
+      (__builtin_prefetch(in + at + kAhead), ...);
+      (__builtin_prefetch(in + at + kAhead + kBlock / 2), ...);
+    }
+#if defined(__clang__)
+#pragma clang loop vectorize(assume_safety)
+#else
+#pragma GCC ivdep
+#endif
+    for (int64_t i = 0; i < kBlock; ++i) out[at + i] = shared(in[at + i]...);
+  }
+  for (; at < end; ++at) out[at] = shared(in[at]...);
+}
+
+}  // namespace internal
+
+// Any thread of a parallel_for may use it too.
+class Context {
+ public:
+  explicit Context(internal::Host& host) : host_(host) {}
+
+  // Calls body(begin, end) on ranges that cover 0 to `count`, on the
+  // framework's threads. `cost` is roughly the number of simple operations for
+  // one item, so that a short loop stays on this thread. If `body` throws, the
+  // first exception is thrown here, once no thread runs it any more.
+  template <typename Body>
+  void parallel_for(int64_t count, int64_t cost, const Body& body) const {
+    static_assert(std::is_invocable_v<const Body&, int64_t, int64_t>,
+                  "parallel_for's body takes (int64_t begin, int64_t end).");
+    const auto run = [](const void* erased, int64_t begin, int64_t end) {
+      (*static_cast<const Body*>(erased))(begin, end);
+    };
+    internal::parallel_for(host_, count, cost, run, &body);
+  }
+
+  // Sets out[i] = function(in[i]...), threaded and vectorised. It suits a cheap
+  // function; give a costly one to parallel_for, which threads shorter loops.
+  template <typename Out, typename Function, typename... In>
+  void transform(Output<Out> out, const Function& function,
+                 View<In>... in) const {
+    (check(in.size() == out.size(), in.shape().name(), " has the shape ",
+           in.shape(), ", but ", out.shape().name(), " has ", out.shape(), "."),
+     ...);
+    // Prefetching speeds up reads from memory, but slows those from a cache.
+    const bool prefetch = out.size() * sizeof(Out) > (1 << 21);
+    parallel_for(out.size(), sizeof...(In), [&](int64_t begin, int64_t end) {
+      internal::vectorised_exactly([&] {
+        internal::transform_range(function, begin, end, prefetch, out.data(),
+                                  in.data()...);
+      });
+    });
+  }
+
+  // The most threads that parallel_for uses.
+  int threads() const { return host_.threads(); }
+
+  template <typename T>
+  Scratch<T> scratch(int64_t size) const {
+    return Scratch<T>(host_, size);
+  }
+
+ private:
+  internal::Host& host_;
+};
+
+}  // namespace portable
+
+#endif  // PORTABLE_CONTEXT_H_

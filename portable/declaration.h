@@ -1,0 +1,127 @@
+// An op's declaration: the names that its struct cannot give. It is a constant,
+// so the compiler checks it against the struct.
+
+#ifndef PORTABLE_DECLARATION_H_
+#define PORTABLE_DECLARATION_H_
+
+#include <initializer_list>
+
+#include "portable/dtypes.h"
+#include "portable/private/op_info.h"
+
+namespace portable {
+namespace internal {
+
+// Appends types to a TypeList. A TypeList among them adds its own.
+template <typename List, typename... More>
+struct Flatten {
+  using type = List;
+};
+template <typename... Done, typename Next, typename... More>
+struct Flatten<TypeList<Done...>, Next, More...>
+    : Flatten<TypeList<Done..., Next>, More...> {};
+template <typename... Done, typename... Next, typename... More>
+struct Flatten<TypeList<Done...>, TypeList<Next...>, More...>
+    : Flatten<TypeList<Done...>, Next..., More...> {};
+
+// The members that hold attributes, last first.
+struct NoMembers {
+  static constexpr int kCount = 0;
+};
+template <typename Earlier, typename Pointer>
+struct Members {
+  static constexpr int kCount = Earlier::kCount + 1;
+  Earlier earlier;
+  Pointer pointer;
+};
+
+}  // namespace internal
+
+// `Kernel` is the struct with `shape` and `compute`.
+template <typename Kernel, typename Members = internal::NoMembers,
+          typename... TypeLists>
+class Op {
+ public:
+  explicit constexpr Op(const char* name) { names.op = name; }
+
+  // Names compute's inputs, and its outputs, in order.
+  template <typename... Name>
+  constexpr Op inputs(Name... added) const {
+    Op result = *this;
+    (result.names.inputs.add(added), ...);
+    return result;
+  }
+  template <typename... Name>
+  constexpr Op outputs(Name... added) const {
+    Op result = *this;
+    (result.names.outputs.add(added), ...);
+    return result;
+  }
+
+  // Lists the types that compute's next template parameter may be.
+  template <typename... T>
+  constexpr auto types(const char* name = "T") const {
+    using Allowed = typename internal::Flatten<TypeList<>, T...>::type;
+    Op<Kernel, Members, TypeLists..., Allowed> result(names, members);
+    result.names.type_attrs.add({name, internal::DType::kNone});
+    return result;
+  }
+
+  // Gives the latest `types` a default, as it needs if older graphs lack it.
+  template <typename T>
+  constexpr Op default_type() const {
+    static_assert(sizeof...(TypeLists) > 0, "default_type must follow types.");
+    Op result = *this;
+    result.names.type_attrs.last().fallback = internal::dtype_of<T>();
+    return result;
+  }
+
+  // Binds an attribute to a member, whose initial value is its default. A
+  // string may have choices. An enum must, and its values 0, 1... stand for
+  // them.
+  template <typename Pointer>
+  constexpr auto attr(const char* name, Pointer member,
+                      std::initializer_list<const char*> choices = {}) const {
+    Op<Kernel, internal::Members<Members, Pointer>, TypeLists...> result(
+        names, {members, member});
+    result.names.attrs.add({name, false, {}});
+    for (const char* choice : choices)
+      result.names.attrs.last().choices.add(choice);
+    return result;
+  }
+
+  // The same, with no default.
+  template <typename Pointer>
+  constexpr auto required_attr(
+      const char* name, Pointer member,
+      std::initializer_list<const char*> choices = {}) const {
+    auto result = attr(name, member, choices);
+    result.names.attrs.last().is_required = true;
+    return result;
+  }
+
+  // Lets an output take over an input's memory, when nothing else needs it.
+  constexpr Op reuse(const char* input, const char* output) const {
+    Op result = *this;
+    result.names.reuses.add({input, output});
+    return result;
+  }
+
+  // For an op whose results vary, which must not be folded or merged.
+  constexpr Op stateful() const {
+    Op result = *this;
+    result.names.is_stateful = true;
+    return result;
+  }
+
+  // The rest is for PORTABLE_OP.
+  constexpr Op(const internal::Names& names, Members members)
+      : names(names), members(members) {}
+
+  internal::Names names = {};
+  Members members = {};
+};
+
+}  // namespace portable
+
+#endif  // PORTABLE_DECLARATION_H_

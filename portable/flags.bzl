@@ -1,0 +1,9 @@
+"""Compiler flags for portable ops. make reads this list too."""
+
+PORTABLE_COPTS = [
+    # Honours `#pragma omp simd`, with no OpenMP runtime.
+    "-fopenmp-simd",
+    # -O2 vectorises few loops before GCC 12, and none of unknown length in it.
+    "-ftree-vectorize",
+    "-fvisibility=hidden",
+]

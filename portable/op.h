@@ -1,0 +1,56 @@
+// Portable ops: the one header that an op includes. It knows no framework, and
+// an adapter connects the op to one. docs/portable-reference.md describes it.
+//
+//   struct Scale {
+//     float factor = 2;
+//
+//     static op::Shape shape(const op::Shape& x) { return x; }
+//
+//     template <typename T>
+//     void compute(op::Context& context, op::Input<T> x, op::Output<T> y) const
+//     {
+//       context.transform(y, [&](T value) { return value * factor; }, x);
+//     }
+//   };
+//
+//   PORTABLE_OP(op::Op<Scale>("Scale")
+//                   .types<float, double>()
+//                   .inputs("x")
+//                   .outputs("y")
+//                   .attr("factor", &Scale::factor));
+
+#ifndef PORTABLE_OP_H_
+#define PORTABLE_OP_H_
+
+#if __cplusplus < 201703L
+#error "A portable op needs C++17. Remove the older -std flag."
+#endif
+
+// A native op's flags define these.
+#if defined(TF_MAJOR_VERSION) && defined(EIGEN_MAX_ALIGN_BYTES)
+#error \
+    "portable/op.h is for a portable op. Set abi = portable in custom_op, and keep @local_config_tf out of its deps."
+#endif
+
+// IWYU pragma: begin_exports
+#include "portable/context.h"
+#include "portable/declaration.h"
+#include "portable/dtypes.h"
+#include "portable/errors.h"
+#include "portable/shape.h"
+#include "portable/tensor.h"
+#include "portable/vectorised.h"
+// IWYU pragma: end_exports
+
+#include "portable/private/binding.h"
+
+// Registers the op that a portable::Op declares. Use it outside any function.
+#define PORTABLE_OP(...) PORTABLE_OP_EXPAND(__COUNTER__, __VA_ARGS__)
+
+#define PORTABLE_OP_EXPAND(number, ...) PORTABLE_OP_DEFINE(number, __VA_ARGS__)
+#define PORTABLE_OP_DEFINE(number, ...)                              \
+  static constexpr auto portable_op_##number = (__VA_ARGS__);        \
+  [[maybe_unused]] static const bool portable_op_is_known_##number = \
+      ::portable::internal::Binding<portable_op_##number>::announce()
+
+#endif  // PORTABLE_OP_H_

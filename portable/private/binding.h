@@ -1,0 +1,150 @@
+// Makes an OpInfo from an op's declaration.
+
+#ifndef PORTABLE_PRIVATE_BINDING_H_
+#define PORTABLE_PRIVATE_BINDING_H_
+
+#include <type_traits>
+#include <utility>
+
+#include "portable/private/attrs.h"
+#include "portable/private/op_info.h"
+#include "portable/private/reflection.h"
+#include "portable/private/signature.h"
+
+namespace portable::internal {
+
+template <const auto& kOp, typename = std::decay_t<decltype(kOp)>>
+class Binding;
+
+template <const auto& kOp, typename Kernel, typename Members,
+          typename... TypeLists>
+class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
+ public:
+  static bool announce() {
+    if constexpr (refuse<kBuilt.mistake>()) {
+      static constexpr OpInfo kInfo = {kOp.names,  kBuilt.signature, defaults,
+                                       create,     destroy,          shape,
+                                       compute_for};
+      register_op(kInfo);
+    }
+    return true;
+  }
+
+ private:
+  static constexpr SignatureBuilder kBuilt{kOp};
+  static constexpr int kInputs = kOp.names.inputs.size;
+  static constexpr int kOutputs = kOp.names.outputs.size;
+
+  static void defaults([[maybe_unused]] AttrValue* values) {
+    if constexpr (Members::kCount > 0) {
+      const Kernel kernel = Kernel();
+      for_each_member(kOp.members, [&](int index, auto member) {
+        const Names::Attr& attr = kOp.names.attrs[index];
+        if (!attr.is_required) write_attr(attr, kernel.*member, values[index]);
+      });
+    }
+  }
+
+  static void* create([[maybe_unused]] const AttrValue* values) {
+    Kernel* kernel = new Kernel();
+    try {
+      for_each_member(kOp.members, [&](int index, auto member) {
+        read_attr(kOp.names.attrs[index], values[index], kernel->*member);
+      });
+      if constexpr (!std::is_null_pointer_v<decltype(find_init<Kernel>(0))>) {
+        kernel->init();
+      }
+    } catch (...) {
+      delete kernel;
+      throw;
+    }
+    return kernel;
+  }
+
+  static void destroy(void* kernel) { delete static_cast<Kernel*>(kernel); }
+
+  template <typename Pointer, typename... Arguments>
+  static auto invoke(Pointer function, [[maybe_unused]] const void* kernel,
+                     Arguments&&... arguments) {
+    if constexpr (Function<Pointer>::kIsStatic) {
+      return function(arguments...);
+    } else {
+      return (static_cast<const Kernel*>(kernel)->*function)(arguments...);
+    }
+  }
+
+  template <int... kIndex>
+  static auto call_rule(const void* kernel,
+                        [[maybe_unused]] const Buffer* inputs,
+                        std::integer_sequence<int, kIndex...>) {
+    return invoke(&Kernel::shape, kernel, inputs[kIndex].shape...);
+  }
+
+  static void shape(const void* kernel, const Buffer* inputs, Buffer* outputs) {
+    const auto result =
+        call_rule(kernel, inputs, std::make_integer_sequence<int, kInputs>());
+    for (int i = 0; i < kOutputs; ++i) {
+      if constexpr (std::is_same_v<decltype(result), const Shape>) {
+        outputs[i].shape = result;
+      } else {
+        outputs[i].shape = result[i];
+      }
+    }
+  }
+
+  template <typename P, int kIndex>
+  static P tensor(Call& call) {
+    if constexpr (Parameter<P>::kRole == Role::kDynamicOutput) {
+      return P(call, kIndex - kInputs);
+    } else if constexpr (Parameter<P>::kRole == Role::kOutput) {
+      return P(call.outputs[kIndex - kInputs]);
+    } else {
+      return P(call.inputs[kIndex]);
+    }
+  }
+
+  template <bool kTakesContext, typename Pointer, typename... P, int... kIndex>
+  static void call_compute(Pointer function, const void* kernel, Call& call,
+                           TypeList<P...>,
+                           std::integer_sequence<int, kIndex...>) {
+    if constexpr (kTakesContext) {
+      invoke(function, kernel, Context(call.host), tensor<P, kIndex>(call)...);
+    } else {
+      invoke(function, kernel, tensor<P, kIndex>(call)...);
+    }
+  }
+
+  template <typename Chosen>
+  static void compute(const void* kernel, Call& call) {
+    constexpr auto kFunction = find_compute<Kernel>(Chosen(), 0);
+    using Found = Tensors<
+        typename Function<std::decay_t<decltype(kFunction)>>::Parameters>;
+    call_compute<Found::kTakesContext>(
+        kFunction, kernel, call, typename Found::type(),
+        std::make_integer_sequence<int, kInputs + kOutputs>());
+  }
+
+  // Picks one type from each list in turn, which compiles every combination.
+  template <typename... Chosen>
+  static ComputeFunction choose(const DType*, TypeList<Chosen...>) {
+    return compute<TypeList<Chosen...>>;
+  }
+  template <typename... Chosen, typename... T, typename... Lists>
+  static ComputeFunction choose(const DType* dtypes, TypeList<Chosen...>,
+                                TypeList<T...>, Lists... rest) {
+    ComputeFunction found = nullptr;
+    ((found = *dtypes == dtype_of<T>()
+                  ? choose(dtypes + 1, TypeList<Chosen..., T>(), rest...)
+                  : found),
+     ...);
+    return found;
+  }
+
+  static ComputeFunction compute_for(const DType* dtypes) {
+    return choose(dtypes, TypeList<>(), TypeLists()...);
+  }
+};
+
+}  // namespace portable::internal
+
+#endif  // PORTABLE_PRIVATE_BINDING_H_

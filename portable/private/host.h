@@ -1,0 +1,58 @@
+// What a running op asks of its framework. Each adapter implements Host.
+
+#ifndef PORTABLE_PRIVATE_HOST_H_
+#define PORTABLE_PRIVATE_HOST_H_
+
+#include <cstdint>
+
+#include "portable/shape.h"
+
+namespace portable::internal {
+
+// A string tensor's data is an array of std::string_view for an input, and of
+// std::string for an output. The adapter converts them.
+struct Buffer {
+  void* data = nullptr;
+  int64_t size = 0;
+  Shape shape;
+};
+
+struct Block {
+  void* data;
+  void* handle;  // For the host's own use.
+};
+
+// One call of an op. Functions report failure by throwing.
+class Host {
+ public:
+  // Appends the input's dimensions to `shape`, and returns its data.
+  virtual void* input(int index, Shape& shape) = 0;
+  // The shape is known and valid, and has `size` elements.
+  virtual void* allocate_output(int index, const Shape& shape,
+                                int64_t size) = 0;
+
+  // Any thread may call the rest.
+  virtual Block allocate_scratch(int64_t bytes) = 0;
+  virtual void free_scratch(Block block) noexcept = 0;
+  // How many threads may work at once, counting the caller.
+  virtual int threads() = 0;
+  // Has another thread call task(argument), perhaps after the op has ended.
+  virtual void schedule(void (*task)(void*), void* argument) = 0;
+
+ protected:
+  ~Host() = default;
+};
+
+struct Call;
+
+const Buffer& allocate_dynamic_output(Call& call, int index,
+                                      const Shape& shape);
+
+using RangeFunction = void (*)(const void* body, int64_t begin, int64_t end);
+
+void parallel_for(Host& host, int64_t count, int64_t cost, RangeFunction run,
+                  const void* body);
+
+}  // namespace portable::internal
+
+#endif  // PORTABLE_PRIVATE_HOST_H_

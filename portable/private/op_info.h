@@ -1,0 +1,130 @@
+// An op with its types erased, as the adapters see it.
+
+#ifndef PORTABLE_PRIVATE_OP_INFO_H_
+#define PORTABLE_PRIVATE_OP_INFO_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "portable/dtypes.h"
+#include "portable/private/host.h"
+#include "portable/shape.h"
+
+namespace portable::internal {
+
+inline constexpr int kMaxItems = 16;
+
+// A list that can be built at compile time. It counts what does not fit.
+template <typename T>
+struct List {
+  constexpr void add(const T& item) {
+    if (size < kMaxItems) {
+      items[size++] = item;
+    } else {
+      overflowed = true;
+    }
+  }
+  constexpr T& last() { return items[size - 1]; }
+  constexpr const T& operator[](int index) const { return items[index]; }
+  constexpr const T* begin() const { return items; }
+  constexpr const T* end() const { return items + size; }
+
+  T items[kMaxItems] = {};
+  int size = 0;
+  bool overflowed = false;
+};
+
+// What the author declares.
+struct Names {
+  struct TypeAttr {
+    const char* name;
+    DType fallback;
+  };
+  struct Attr {
+    const char* name;
+    bool is_required;
+    List<const char*> choices;
+  };
+  struct Reuse {
+    const char *input, *output;
+  };
+
+  const char* op = "";
+  List<const char*> inputs, outputs;
+  List<TypeAttr> type_attrs;
+  List<Attr> attrs;
+  List<Reuse> reuses;
+  bool is_stateful = false;
+};
+
+struct Argument {
+  DType dtype = DType::kNone;  // Or else that of the type attribute.
+  int type_attr = -1;
+  bool is_dynamic = false;
+  int reused_input = -1;
+};
+
+enum class AttrKind { kNone, kBool, kInt, kFloat, kString };
+
+// A scalar is a list of one. Only the fields of the attribute's kind are used.
+struct AttrValue {
+  AttrValue();
+  AttrValue(AttrValue&&) noexcept;
+  ~AttrValue();
+
+  void add_int(int64_t value);  // Bools too.
+  void add_float(float value);
+  void add_string(std::string_view value);
+  size_t size() const { return ints.size() + floats.size() + strings.size(); }
+
+  std::vector<int64_t> ints;
+  std::vector<float> floats;
+  std::vector<std::string> strings;
+};
+
+struct AttrType {
+  AttrKind kind = AttrKind::kNone;
+  bool is_list = false;
+};
+
+using ComputeFunction = void (*)(const void* kernel, Call& call);
+
+// What the compiler reads from the struct.
+struct Signature {
+  List<Argument> inputs, outputs;
+  List<List<DType>> allowed_types;
+  List<AttrType> attrs;
+  bool shape_needs_attrs = false;
+};
+
+struct OpInfo {
+  const Names& names;
+  const Signature& signature;
+
+  // These take one value for each attribute.
+  void (*defaults)(AttrValue* values);
+  void* (*create)(const AttrValue* values);
+  void (*destroy)(void* kernel);
+  // `kernel` may be null unless the rule needs attributes.
+  void (*shape)(const void* kernel, const Buffer* inputs, Buffer* outputs);
+  // Takes a dtype for each type attribute. Returns null if one is not allowed.
+  ComputeFunction (*compute_for)(const DType* dtypes);
+};
+
+struct Call {
+  const OpInfo& op;
+  Host& host;
+  Buffer* inputs;
+  Buffer* outputs;
+  uint32_t allocated = 0;  // A bit for each output.
+};
+
+// The adapter that is linked in defines this. It is called as the library
+// loads.
+void register_op(const OpInfo& op) noexcept;
+
+}  // namespace portable::internal
+
+#endif  // PORTABLE_PRIVATE_OP_INFO_H_

@@ -1,0 +1,103 @@
+// Reads an op's struct at compile time.
+
+#ifndef PORTABLE_PRIVATE_REFLECTION_H_
+#define PORTABLE_PRIVATE_REFLECTION_H_
+
+#include <type_traits>
+#include <utility>
+
+#include "portable/context.h"
+#include "portable/private/op_info.h"
+#include "portable/tensor.h"
+
+namespace portable::internal {
+
+// Stands for a template parameter of `compute`, to show which tensors have it.
+template <int kIndex>
+struct Placeholder {};
+
+template <typename T>
+inline constexpr Argument kArgumentOf = {dtype_of<T>()};
+template <int kIndex>
+inline constexpr Argument kArgumentOf<Placeholder<kIndex>> = {DType::kNone,
+                                                              kIndex};
+
+enum class Role { kOther, kInput, kOutput, kDynamicOutput };
+
+template <Role kItsRole, typename T>
+struct ParameterOf {
+  static constexpr Role kRole = kItsRole;
+  static constexpr Argument kArgument = kArgumentOf<T>;
+};
+template <typename P>
+struct Parameter : ParameterOf<Role::kOther, bool> {};
+template <typename T>
+struct Parameter<Input<T>> : ParameterOf<Role::kInput, T> {};
+template <typename T>
+struct Parameter<Output<T>> : ParameterOf<Role::kOutput, T> {};
+template <typename T>
+struct Parameter<DynamicOutput<T>> : ParameterOf<Role::kDynamicOutput, T> {};
+
+// A static or const member function. Any other could race with itself.
+template <typename Pointer>
+struct Function {
+  static constexpr bool kIsValid = false, kIsStatic = false;
+  using Result = void;
+  using Parameters = TypeList<>;
+};
+template <typename R, typename... P, bool kNoexcept>
+struct Function<R (*)(P...) noexcept(kNoexcept)> {
+  static constexpr bool kIsValid = true, kIsStatic = true;
+  using Result = R;
+  using Parameters = TypeList<std::decay_t<P>...>;
+};
+template <typename R, typename Class, typename... P, bool kNoexcept>
+struct Function<R (Class::*)(P...) const noexcept(kNoexcept)>
+    : Function<R (*)(P...)> {
+  static constexpr bool kIsStatic = false;
+};
+
+// Each of these gives a pointer to the function, or else nullptr.
+template <typename Kernel, typename... T>
+constexpr auto find_compute(TypeList<T...>, int)
+    -> decltype(&Kernel::template compute<T...>) {
+  return &Kernel::template compute<T...>;
+}
+template <typename Kernel>
+constexpr auto find_compute(TypeList<>, long) -> decltype(&Kernel::compute) {
+  return &Kernel::compute;
+}
+template <typename Kernel>
+constexpr std::nullptr_t find_compute(...) {
+  return nullptr;
+}
+
+template <typename Kernel>
+auto find_shape(int) -> decltype(&Kernel::shape);
+template <typename Kernel>
+std::nullptr_t find_shape(...);
+
+template <typename Kernel>
+auto find_init(int) -> decltype(&Kernel::init);
+template <typename Kernel>
+std::nullptr_t find_init(...);
+
+template <int... kIndex>
+TypeList<Placeholder<kIndex>...> placeholders(
+    std::integer_sequence<int, kIndex...>);
+
+// Compute's tensors: its parameters, but for a leading Context.
+template <typename Parameters>
+struct Tensors {
+  static constexpr bool kTakesContext = false;
+  using type = Parameters;
+};
+template <typename... P>
+struct Tensors<TypeList<Context, P...>> {
+  static constexpr bool kTakesContext = true;
+  using type = TypeList<P...>;
+};
+
+}  // namespace portable::internal
+
+#endif  // PORTABLE_PRIVATE_REFLECTION_H_

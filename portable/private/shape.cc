@@ -1,0 +1,152 @@
+#include "portable/shape.h"
+
+#include <algorithm>
+
+namespace portable {
+namespace internal {
+
+void not_known_yet() { throw NotKnownYet(); }
+
+Dim calculate(Dim first, char operation, Dim second) {
+  if (!first.known() || !second.known()) return unknown;
+  const int64_t a = first, b = second;
+  int64_t result = 0;
+  bool overflows = false;
+  if (operation == '+') {
+    overflows = __builtin_add_overflow(a, b, &result);
+  } else if (operation == '-') {
+    overflows = __builtin_sub_overflow(a, b, &result);
+  } else if (operation == '*') {
+    overflows = __builtin_mul_overflow(a, b, &result);
+  } else {
+    check(b != 0, "A shape needs ", a, " divided by zero.");
+    result = operation == '/' ? a / b : a % b;
+  }
+  check(!overflows && Dim(result).known(), "A shape needs ", a, ' ', operation,
+        ' ', b, ", which is too large.");
+  return result;
+}
+
+void append_value(std::string& text, const Dim& value) {
+  value.known() ? append(text, int64_t{value}) : append(text, '?');
+}
+
+void append_value(std::string& text, const Shape& value) {
+  if (!value.has_rank()) return append(text, "[...]");
+  const struct {
+    const Dim* begin() const { return shape.begin(); }
+    const Dim* end() const { return shape.end(); }
+    const Shape& shape;
+  } dims{value};
+  append(text, dims);
+}
+
+}  // namespace internal
+
+Dim min(Dim a, Dim b) {
+  return a.known() && b.known() ? std::min(a, b) : unknown;
+}
+
+Dim max(Dim a, Dim b) {
+  return a.known() && b.known() ? std::max(a, b) : unknown;
+}
+
+Dim ceil_div(Dim a, Dim b) {
+  const Dim quotient = a / b;
+  if (!quotient.known()) return unknown;
+  const bool was_rounded_down = bool(a % b != 0) && bool(a < 0) == bool(b < 0);
+  return quotient + int{was_rounded_down};
+}
+
+Shape::Shape(std::initializer_list<Dim> dims) {
+  for (const Dim dim : dims) append(dim);
+}
+
+Shape Shape::of_unknown_rank() {
+  Shape shape;
+  shape.rank_ = -1;
+  return shape;
+}
+
+Shape& Shape::operator=(const Shape& other) {
+  if (this == &other) return *this;
+  Dim* many = other.many_ ? new Dim[other.rank_] : nullptr;
+  std::copy_n(other.begin(), std::max(other.rank_, 0), many ? many : few_);
+  delete[] std::exchange(many_, many);
+  rank_ = other.rank_;
+  name_ = other.name_;
+  return *this;
+}
+
+Shape& Shape::append(Dim size) {
+  if (!has_rank()) return *this;
+  if (rank_ >= kFew) {
+    Dim* many = new Dim[rank_ + 1];
+    std::copy(begin(), end(), many);
+    delete[] std::exchange(many_, many);
+  }
+  (many_ ? many_ : few_)[rank_++] = size;
+  return *this;
+}
+
+int Shape::position(int axis) const {
+  check(-rank_ <= axis && axis < rank_, name_, " has no dimension ", axis,
+        ", as its shape is ", *this, ".");
+  return axis < 0 ? axis + rank_ : axis;
+}
+
+Dim Shape::size() const {
+  if (!has_rank()) return unknown;
+  Dim product = 1;
+  for (const Dim dim : *this) product = product * dim;
+  return product;
+}
+
+Shape Shape::with_rank(int rank) const {
+  check(!has_rank() || rank_ == rank, name_, " must have rank ", rank,
+        ", but its shape is ", *this, ".");
+  if (has_rank()) return *this;
+  Shape result;
+  result.name_ = name_;
+  for (int axis = 0; axis < rank; ++axis) result.append(unknown);
+  return result;
+}
+
+Shape Shape::with_dim(int axis, Dim size) const {
+  Shape result = *this;
+  if (has_rank()) (many_ ? result.many_ : result.few_)[position(axis)] = size;
+  return result;
+}
+
+Shape Shape::without_dim(int axis) const {
+  if (!has_rank()) return *this;
+  Shape result;
+  const Dim* dropped = begin() + position(axis);
+  for (const Dim& dim : *this) {
+    if (&dim != dropped) result.append(dim);
+  }
+  return result;
+}
+
+Maybe operator==(const Shape& a, const Shape& b) {
+  if (!a.has_rank() || !b.has_rank()) return {true, true};
+  if (a.rank() != b.rank()) return {false, true};
+  Maybe equal(true, false);
+  for (int axis = 0; axis < a.rank(); ++axis)
+    equal = equal && a[axis] == b[axis];
+  return equal;
+}
+
+Shape same(const Shape& a, const Shape& b) {
+  check(a == b, a.name(), " and ", b.name(),
+        " must have the same shape, but have ", a, " and ", b, ".");
+  if (!a.has_rank() || !b.has_rank()) return a.has_rank() ? a : b;
+  Shape result;
+  result.set_name(a.name());
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    result.append(a[axis].known() ? a[axis] : b[axis]);
+  }
+  return result;
+}
+
+}  // namespace portable

@@ -1,0 +1,252 @@
+// Joins an op's declaration with its struct, and finds the author's mistakes.
+
+#ifndef PORTABLE_PRIVATE_SIGNATURE_H_
+#define PORTABLE_PRIVATE_SIGNATURE_H_
+
+#include <string_view>
+
+#include "portable/declaration.h"
+#include "portable/private/attrs.h"
+#include "portable/private/reflection.h"
+
+namespace portable::internal {
+
+enum class Mistake {
+  kNone,
+  kTooMany,
+  kOpName,
+  kArgumentName,
+  kAttrName,
+  kRepeatedName,
+  kNoCompute,
+  kComputeResult,
+  kParameter,
+  kOrder,
+  kDType,
+  kInputCount,
+  kOutputCount,
+  kNoOutput,
+  kTypeList,
+  kDefaultType,
+  kAttrType,
+  kChoices,
+  kReuse,
+  kNoShape,
+  kShapeParameters,
+  kShapeResult,
+  kConstructor,
+};
+
+// Its own function, so that the compiler's message is short.
+template <Mistake kFound>
+constexpr bool refuse() {
+  using M = Mistake;
+  // clang-format off
+  static_assert(kFound != M::kTooMany, "An op has at most 16 each of inputs, outputs, attributes, types and choices.");
+  static_assert(kFound != M::kOpName, "An op's name is CamelCase, such as MyOp or Acme>MyOp.");
+  static_assert(kFound != M::kArgumentName, "The name of an input or output is lower_snake_case.");
+  static_assert(kFound != M::kAttrName, "The name of an attribute starts with a letter, has only letters, digits and _, and is not `name`.");
+  static_assert(kFound != M::kRepeatedName, "Two inputs, outputs or attributes have the same name. Rename one.");
+  static_assert(kFound != M::kNoCompute, "The struct needs one public `compute` that is static or const, with one template parameter for each .types<...>().");
+  static_assert(kFound != M::kComputeResult, "`compute` returns void. To fail, throw an error or call check().");
+  static_assert(kFound != M::kParameter, "`compute` takes an optional Context&, and then only Input<T>, Output<T> and DynamicOutput<T>.");
+  static_assert(kFound != M::kOrder, "`compute` takes all its inputs before its outputs.");
+  static_assert(kFound != M::kDType, "A tensor holds bool, an integer, Half, BFloat16, float, double, std::complex or std::string. For a resource or a variant, use abi = native.");
+  static_assert(kFound != M::kInputCount, ".inputs(...) needs one name for each Input of `compute`.");
+  static_assert(kFound != M::kOutputCount, ".outputs(...) needs one name for each Output and DynamicOutput of `compute`.");
+  static_assert(kFound != M::kNoOutput, "An op needs at least one output.");
+  static_assert(kFound != M::kTypeList, ".types<...>() needs one or more different types that a tensor can hold.");
+  static_assert(kFound != M::kDefaultType, "The type in .default_type<...>() must be one of those in .types<...>().");
+  static_assert(kFound != M::kAttrType, "An attribute is &Struct::member, where the member is a bool, a number, an enum or a std::string, or a std::vector or std::array of one.");
+  static_assert(kFound != M::kChoices, "An attribute that is an enum needs choices, and only an enum or a string may have them.");
+  static_assert(kFound != M::kReuse, ".reuse(input, output) names an Input and an Output of one type, not std::string, and each of them once.");
+  static_assert(kFound != M::kNoShape, "The struct needs one public `shape` that is static or const.");
+  static_assert(kFound != M::kShapeParameters, "`shape` takes one const Shape& for each input.");
+  static_assert(kFound != M::kShapeResult, "`shape` returns a Shape that all outputs have, or Shapes<N> for N outputs.");
+  static_assert(kFound != M::kConstructor, "The struct needs a default constructor. Build state from attributes in `void init()`.");
+  // clang-format on
+  return kFound == M::kNone;
+}
+
+constexpr bool is_between(char c, char first, char last) {
+  return first <= c && c <= last;
+}
+
+constexpr bool is_name(std::string_view name, bool may_start_lower,
+                       bool may_have_upper) {
+  bool valid = !name.empty();
+  for (size_t i = 0; i < name.size(); ++i) {
+    const char c = name[i];
+    valid &= (is_between(c, 'a', 'z') && (i > 0 || may_start_lower)) ||
+             (is_between(c, 'A', 'Z') && may_have_upper) ||
+             (i > 0 && (is_between(c, '0', '9') || c == '_'));
+  }
+  return valid;
+}
+
+constexpr bool is_op_name(std::string_view name) {
+  const size_t end = name.find('>');
+  return is_name(name.substr(0, end), false, true) &&
+         (end == name.npos || is_op_name(name.substr(end + 1)));
+}
+
+constexpr int position_of(std::string_view name,
+                          const List<const char*>& names) {
+  for (int i = 0; i < names.size; ++i) {
+    if (name == names[i]) return i;
+  }
+  return -1;
+}
+
+class SignatureBuilder {
+ public:
+  template <typename Kernel, typename Members, typename... TypeLists>
+  explicit constexpr SignatureBuilder(
+      const Op<Kernel, Members, TypeLists...>& op) {
+    using Stand = decltype(placeholders(
+        std::make_integer_sequence<int, sizeof...(TypeLists)>()));
+    using Compute = Function<decltype(find_compute<Kernel>(Stand(), 0))>;
+    using Rule = Function<decltype(find_shape<Kernel>(0))>;
+    check_names(op.names);
+    require(std::is_default_constructible_v<Kernel>, Mistake::kConstructor);
+    (add_types(op.names, TypeLists()), ...);
+    for_each_member(op.members, [&](int index, auto pointer) {
+      add_attr<Kernel>(op.names.attrs[index % kMaxItems], pointer);
+    });
+
+    require(Compute::kIsValid, Mistake::kNoCompute);
+    require(std::is_void_v<typename Compute::Result>, Mistake::kComputeResult);
+    add_tensors(typename Tensors<typename Compute::Parameters>::type());
+    require(signature.inputs.size == op.names.inputs.size,
+            Mistake::kInputCount);
+    require(signature.outputs.size == op.names.outputs.size,
+            Mistake::kOutputCount);
+    require(signature.outputs.size > 0, Mistake::kNoOutput);
+    for (const Names::Reuse& reuse : op.names.reuses)
+      add_reuse(op.names, reuse);
+
+    require(Rule::kIsValid, Mistake::kNoShape);
+    check_rule<typename Rule::Result>(typename Rule::Parameters());
+    signature.shape_needs_attrs = !Rule::kIsStatic;
+  }
+
+  Signature signature = {};
+  Mistake mistake = Mistake::kNone;  // The first, since others follow from it.
+
+ private:
+  constexpr bool require(bool condition, Mistake otherwise) {
+    if (!condition && mistake == Mistake::kNone) mistake = otherwise;
+    return condition;
+  }
+
+  constexpr void check_names(const Names& names) {
+    require(!names.inputs.overflowed && !names.outputs.overflowed &&
+                !names.attrs.overflowed && !names.type_attrs.overflowed,
+            Mistake::kTooMany);
+    require(is_op_name(names.op), Mistake::kOpName);
+    std::string_view seen[4 * kMaxItems] = {};
+    int count = 0;
+    const auto add = [&](std::string_view name, bool is_attr) {
+      // Python's wrapper has a parameter of its own that is called `name`.
+      require(is_name(name, true, is_attr) && !(is_attr && name == "name"),
+              is_attr ? Mistake::kAttrName : Mistake::kArgumentName);
+      for (int i = 0; i < count; ++i)
+        require(seen[i] != name, Mistake::kRepeatedName);
+      seen[count++] = name;
+    };
+    for (const char* name : names.inputs) add(name, false);
+    for (const char* name : names.outputs) add(name, false);
+    for (const Names::TypeAttr& attr : names.type_attrs) add(attr.name, true);
+    for (const Names::Attr& attr : names.attrs) add(attr.name, true);
+  }
+
+  template <typename... T>
+  constexpr void add_types(const Names& names, TypeList<T...>) {
+    const DType fallback =
+        names.type_attrs[signature.allowed_types.size % kMaxItems].fallback;
+    List<DType> allowed;
+    (allowed.add(dtype_of<T>()), ...);
+    uint32_t seen = 1 << int(DType::kNone);
+    for (const DType dtype : allowed) {
+      require(!(seen & 1 << int(dtype)), Mistake::kTypeList);
+      seen |= 1 << int(dtype);
+    }
+    require(allowed.size > 0 && !allowed.overflowed, Mistake::kTypeList);
+    require(seen & 1 << int(fallback), Mistake::kDefaultType);
+    signature.allowed_types.add(allowed);
+  }
+
+  template <typename Kernel, typename T, typename Class>
+  constexpr void add_attr(const Names::Attr& attr, T Class::*) {
+    using Element = typename AttrTraits<T>::Element;
+    constexpr AttrKind kKind = attr_kind<Element>();
+    require(kKind != AttrKind::kNone && std::is_base_of_v<Class, Kernel>,
+            Mistake::kAttrType);
+    require(!attr.choices.overflowed, Mistake::kTooMany);
+    require(attr.choices.size ? kKind == AttrKind::kString
+                              : !std::is_enum_v<Element>,
+            Mistake::kChoices);
+    signature.attrs.add({kKind, AttrTraits<T>::kIsList});
+  }
+  template <typename Kernel, typename NoMember>
+  constexpr void add_attr(const Names::Attr&, NoMember) {
+    require(false, Mistake::kAttrType);
+  }
+
+  template <typename... P>
+  constexpr void add_tensors(TypeList<P...>) {
+    (add_tensor(Parameter<P>::kRole, Parameter<P>::kArgument), ...);
+    require(!signature.inputs.overflowed && !signature.outputs.overflowed,
+            Mistake::kTooMany);
+  }
+
+  constexpr void add_tensor(Role role, Argument argument) {
+    require(role != Role::kOther, Mistake::kParameter);
+    require(role != Role::kInput || signature.outputs.size == 0,
+            Mistake::kOrder);
+    require(argument.dtype != DType::kNone || argument.type_attr >= 0,
+            Mistake::kDType);
+    argument.is_dynamic = role == Role::kDynamicOutput;
+    (role == Role::kInput ? signature.inputs : signature.outputs).add(argument);
+  }
+
+  constexpr void add_reuse(const Names& names, const Names::Reuse& reuse) {
+    const int from = position_of(reuse.input, names.inputs);
+    const int to = position_of(reuse.output, names.outputs);
+    if (!require(from >= 0 && to >= 0, Mistake::kReuse)) return;
+    const Argument& input = signature.inputs[from];
+    Argument& output = signature.outputs.items[to];
+    for (const Argument& other : signature.outputs) {
+      require(other.reused_input != from, Mistake::kReuse);
+    }
+    require(input.dtype == output.dtype &&
+                input.type_attr == output.type_attr &&
+                input.dtype != DType::kString && !output.is_dynamic &&
+                output.reused_input < 0,
+            Mistake::kReuse);
+    output.reused_input = from;
+  }
+
+  template <typename Result, typename... P>
+  constexpr void check_rule(TypeList<P...>) {
+    require(sizeof...(P) == signature.inputs.size &&
+                (std::is_same_v<P, Shape> && ...),
+            Mistake::kShapeParameters);
+    require(std::is_same_v<Result, Shape> ||
+                count(TypeList<Result>()) == signature.outputs.size,
+            Mistake::kShapeResult);
+  }
+
+  template <size_t kCount>
+  static constexpr int count(TypeList<Shapes<kCount>>) {
+    return kCount;
+  }
+  template <typename Other>
+  static constexpr int count(TypeList<Other>) {
+    return -1;
+  }
+};
+
+}  // namespace portable::internal
+
+#endif  // PORTABLE_PRIVATE_SIGNATURE_H_

@@ -1,0 +1,71 @@
+// The parts of the adapter that connects portable ops to TensorFlow's C API.
+
+#ifndef PORTABLE_TF_ADAPTER_H_
+#define PORTABLE_TF_ADAPTER_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "portable/private/runtime.h"
+#include "portable/tf/c_api.h"
+
+namespace portable::internal::tf {
+
+template <auto kDelete>
+struct Deleter {
+  template <typename T>
+  void operator()(T* pointer) const {
+    kDelete(pointer);
+  }
+};
+using OwnedStatus = std::unique_ptr<TF_Status, Deleter<TF_DeleteStatus>>;
+using OwnedTensor = std::unique_ptr<TF_Tensor, Deleter<TF_DeleteTensor>>;
+
+inline void throw_if_failed(const TF_Status* status) {
+  if (const int code = TF_GetCode(status))
+    throw Error(Code(code), TF_Message(status));
+}
+
+// Call it in a handler.
+inline void set_to_current_failure(TF_Status* status) noexcept {
+  const Failure failure = current_failure();
+  TF_SetStatus(status, static_cast<int>(failure.code), failure.message);
+}
+
+// registration.cc
+const OpInfo* find_op(std::string_view name);
+
+// definition.cc: an op in the words of REGISTER_OP.
+struct Definition {
+  std::vector<std::string> inputs, outputs, attrs;
+};
+Definition define(const OpInfo& op);
+DType dtype_from_number(int number);
+int number_of(DType dtype);
+
+// shape_inference.cc
+void infer(const OpInfo& op, TF_ShapeInferenceContext* context,
+           TF_Status* status) noexcept;
+
+// construction.cc
+void* create_node(const OpInfo& op,
+                  TF_OpKernelConstruction* construction) noexcept;
+void destroy_node(void* node) noexcept;
+
+// kernel.cc
+void run_node(void* node, TF_OpKernelContext* context) noexcept;
+
+// strings.cc. A `tensor` is the data of a string tensor.
+std::vector<std::string_view> read_strings(const void* tensor, int64_t size);
+void write_strings(const std::vector<std::string>& strings, void* tensor);
+
+// thread_pool.cc
+int pool_threads(TF_OpKernelContext* context);
+void pool_schedule(TF_OpKernelContext* context, void (*task)(void*),
+                   void* argument);
+
+}  // namespace portable::internal::tf
+
+#endif  // PORTABLE_TF_ADAPTER_H_

@@ -1,0 +1,105 @@
+// Runs a Node as a TensorFlow kernel.
+
+#include <forward_list>
+
+#include "portable/tf/adapter.h"
+
+namespace portable::internal::tf {
+namespace {
+
+// It deletes each TF_Tensor at once. The context keeps the memory, and gives an
+// input's to an output only if nothing else refers to it.
+class TensorFlowHost final : public Host {
+ public:
+  TensorFlowHost(const Node& node, TF_OpKernelContext* context,
+                 TF_Status* status)
+      : node_(node), context_(context), status_(status) {}
+
+  void* input(int index, Shape& shape) override {
+    TF_Tensor* result = nullptr;
+    TF_GetInput(context_, index, &result, status_);
+    const OwnedTensor tensor(result);
+    throw_if_failed(status_);
+    for (int axis = 0, rank = TF_NumDims(result); axis < rank; ++axis) {
+      shape.append(TF_Dim(result, axis));
+    }
+    void* data = TF_TensorData(result);
+    if (!is_string(node_.op().signature.inputs[index])) return data;
+    return string_inputs_.emplace_front(read_strings(data, shape.size()))
+        .data();
+  }
+
+  void* allocate_output(int index, const Shape& shape, int64_t size) override {
+    const Argument& output = node_.op().signature.outputs[index];
+    int64_t dims[256];
+    int rank = 0, forwarded = 0;
+    for (const Dim dim : shape) dims[rank++] = dim;
+    const bool may_reuse = output.reused_input >= 0 && !is_string(output);
+    const OwnedTensor tensor(TF_ForwardInputOrAllocateOutput(
+        context_, &output.reused_input, may_reuse, index, dims, rank,
+        &forwarded, status_));
+    throw_if_failed(status_);
+    void* data = TF_TensorData(tensor.get());
+    if (!is_string(output)) return data;
+    string_outputs_.push_front({std::vector<std::string>(size), data});
+    return string_outputs_.front().strings.data();
+  }
+
+  Block allocate_scratch(int64_t bytes) override {
+    const OwnedStatus status(TF_NewStatus());
+    TF_AllocatorAttributes attributes = {
+        offsetof(TF_AllocatorAttributes, on_host) + 1, true};
+    OwnedTensor tensor(TF_AllocateTemp(context_, number_of(DType::kUInt8),
+                                       &bytes, 1, &attributes, status.get()));
+    throw_if_failed(status.get());
+    return {TF_TensorData(tensor.get()), tensor.release()};
+  }
+
+  void free_scratch(Block block) noexcept override {
+    TF_DeleteTensor(static_cast<TF_Tensor*>(block.handle));
+  }
+
+  int threads() override { return pool_threads(context_); }
+
+  void schedule(void (*task)(void*), void* argument) override {
+    pool_schedule(context_, task, argument);
+  }
+
+  void write_string_outputs() const {
+    for (const auto& [strings, tensor] : string_outputs_)
+      write_strings(strings, tensor);
+  }
+
+ private:
+  struct StringOutput {
+    std::vector<std::string> strings;
+    void* tensor;
+  };
+
+  bool is_string(const Argument& argument) const {
+    return node_.dtype(argument) == DType::kString;
+  }
+
+  const Node& node_;
+  TF_OpKernelContext* const context_;
+  TF_Status* const status_;
+  std::forward_list<std::vector<std::string_view>> string_inputs_;
+  std::forward_list<StringOutput> string_outputs_;
+};
+
+}  // namespace
+
+void run_node(void* erased, TF_OpKernelContext* context) noexcept {
+  const OwnedStatus status(TF_NewStatus());
+  try {
+    const Node& node = *static_cast<const Node*>(erased);
+    TensorFlowHost host(node, context, status.get());
+    node.run(host);
+    host.write_string_outputs();
+  } catch (...) {
+    set_to_current_failure(status.get());
+    TF_OpKernelContext_Failure(context, status.get());
+  }
+}
+
+}  // namespace portable::internal::tf

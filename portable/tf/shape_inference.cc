@@ -1,0 +1,64 @@
+// The shape function that TensorFlow calls. It cannot read attributes, so a
+// rule that needs them gives unknown shapes here. Python then asks
+// python_shapes.cc.
+
+#include "portable/tf/adapter.h"
+
+namespace portable::internal::tf {
+namespace {
+
+using OwnedShape =
+    std::unique_ptr<TF_ShapeHandle, Deleter<TF_DeleteShapeHandle>>;
+using OwnedDim =
+    std::unique_ptr<TF_DimensionHandle, Deleter<TF_DeleteDimensionHandle>>;
+
+Shape get_input(TF_ShapeInferenceContext* context, int index,
+                TF_Status* status) {
+  const OwnedShape handle(TF_NewShapeHandle());
+  TF_ShapeInferenceContextGetInput(context, index, handle.get(), status);
+  throw_if_failed(status);
+  const int64_t rank = TF_ShapeInferenceContextRank(context, handle.get());
+  Shape shape = rank < 0 ? Shape::of_unknown_rank() : Shape();
+  const OwnedDim dim(TF_NewDimensionHandle());
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    TF_ShapeInferenceContextDim(context, handle.get(), axis, dim.get());
+    const int64_t size = TF_DimensionHandleValue(dim.get());
+    shape.append(size < 0 ? unknown : Dim(size));
+  }
+  return shape;
+}
+
+void set_output(TF_ShapeInferenceContext* context, int index,
+                const Shape& shape, TF_Status* status) {
+  const OwnedShape handle(TF_ShapeInferenceContextScalar(context));
+  for (const Dim dim : shape) {
+    const OwnedShape more(
+        TF_ShapeInferenceContextVectorFromSize(context, dim.value_or(-1)));
+    TF_ShapeInferenceContextConcatenateShapes(context, handle.get(), more.get(),
+                                              handle.get(), status);
+    throw_if_failed(status);
+  }
+  TF_ShapeInferenceContextSetOutput(context, index, handle.get(), status);
+  throw_if_failed(status);
+}
+
+}  // namespace
+
+void infer(const OpInfo& op, TF_ShapeInferenceContext* context,
+           TF_Status* status) noexcept {
+  TF_ShapeInferenceContextSetUnknownShape(context, status);
+  if (op.signature.shape_needs_attrs) return;
+  try {
+    std::vector<Shape> inputs;
+    for (int i = 0; i < op.names.inputs.size; ++i)
+      inputs.push_back(get_input(context, i, status));
+    const std::vector<Shape> outputs = infer_shapes(op, nullptr, inputs);
+    for (int i = 0; i < op.names.outputs.size; ++i) {
+      if (outputs[i].has_rank()) set_output(context, i, outputs[i], status);
+    }
+  } catch (...) {
+    set_to_current_failure(status);
+  }
+}
+
+}  // namespace portable::internal::tf

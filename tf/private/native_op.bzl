@@ -1,0 +1,55 @@
+"""The C++ targets of a custom_op with abi = "native"."""
+
+load("@local_config_cuda//cuda:build_defs.bzl", "cuda_library", "if_cuda")
+load("@local_config_tf//:config.bzl", "OP_COPTS")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+def native_targets(name, library, srcs, hdrs, cuda_srcs, deps, copts, cuda_copts, linkopts, visibility):
+    """Defines NAME_cc and the library.
+
+    Args:
+      name: The name of the custom_op.
+      library: The name of the shared library.
+      srcs: As for custom_op.
+      hdrs: As for custom_op.
+      cuda_srcs: As for custom_op.
+      deps: As for custom_op.
+      copts: As for custom_op.
+      cuda_copts: As for custom_op.
+      linkopts: As for custom_op.
+      visibility: As for custom_op.
+    """
+    tensorflow = [Label("@local_config_tf//:libtensorflow_framework")]
+    precompiled_header = select({
+        Label("//tf:precompiled_header_off"): [],
+        "//conditions:default": [Label("//tf:precompiled_op_kernel")],
+    })
+
+    if cuda_srcs:
+        cuda_library(
+            name = name + "_cuda",
+            srcs = cuda_srcs,
+            hdrs = hdrs,
+            copts = OP_COPTS + copts,
+            cuda_copts = cuda_copts,
+            deps = deps + tensorflow,
+        )
+
+    cc_library(
+        name = name + "_cc",
+        srcs = srcs,
+        hdrs = hdrs,
+        copts = OP_COPTS + copts,
+        local_defines = if_cuda(["GOOGLE_CUDA=1"] if cuda_srcs else []),
+        linkopts = linkopts,
+        deps = if_cuda([name + "_cuda"] if cuda_srcs else []) + deps + tensorflow,
+        implementation_deps = precompiled_header,
+        # GCC does not report the headers inside it, so Bazel would miss a change to them.
+        additional_compiler_inputs = precompiled_header,
+        # Nothing refers to a registration, so the linker would drop it.
+        alwayslink = True,
+        linkstatic = True,
+        visibility = visibility,
+    )
+
+    cc_binary(name = library, linkshared = True, deps = [name + "_cc"], visibility = visibility)
