@@ -1,0 +1,15 @@
+load("//tf:defs.bzl", "custom_op")
+
+custom_op(
+    name = "segmentation_ops",
+    srcs = [
+        "cc/conv2d_transpose_bias.cc",
+        "cc/max_pool_with_argmax.cc",
+        "cc/max_unpool.cc",
+    ],
+    hdrs = [
+        "cc/tile.h",
+        "cc/window.h",
+    ],
+    abi = "portable",
+)

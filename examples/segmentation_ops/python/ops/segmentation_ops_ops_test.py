@@ -1,0 +1,159 @@
+"""Fixed cases. They need only TensorFlow, so they also run against an installed wheel."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import tensorflow as tf
+from absl.testing import parameterized
+
+from segmentation_ops import conv2d_transpose_bias, max_pool_with_argmax, max_unpool
+
+IMAGE = np.float32([[1, 5, 2, 0], [3, 4, 8, 8], [9, 0, 1, 1]]).reshape(1, 3, 4, 1)
+WINDOWS = [(2, 2, "SAME"), (3, 2, "SAME"), ((3, 2), (1, 3), "VALID")]
+
+
+def random(*shape, dtype=np.float32):
+    return np.random.default_rng(0).standard_normal(shape).astype(dtype)
+
+
+def encode_and_decode(x):
+    pooled, argmax = max_pool_with_argmax(x)
+    return conv2d_transpose_bias(max_unpool(pooled, argmax), random(5, 3, 3, 4), random(5))
+
+
+class ValuesTest(tf.test.TestCase):
+    def test_pools_and_unpools(self):
+        pooled, argmax = max_pool_with_argmax(IMAGE)
+        self.assertAllEqual(pooled[0, ..., 0], [[5, 8], [9, 1]])
+        self.assertAllEqual(argmax[0, ..., 0], [[1, 2], [0, 0]])
+        restored = max_unpool(pooled, argmax + 0.1, output_size=(3, 4))
+        self.assertAllEqual(restored[0, ..., 0], [[0, 5, 0, 0], [0, 0, 8, 0], [9, 0, 1, 0]])
+
+    def test_nan_wins_and_minus_infinity_is_no_padding(self):
+        x = np.float32([1, np.nan, 2, np.nan, -np.inf]).reshape(1, 1, 5, 1)
+        pooled, argmax = max_pool_with_argmax(x, (1, 4))
+        self.assertAllEqual(tf.squeeze(pooled), [np.nan, np.nan])
+        self.assertAllEqual(tf.squeeze(argmax), [2, 0])
+        self.assertAllEqual(max_pool_with_argmax(x[:, :, 4:], 3)[1], [[[[4]]]])
+
+    def test_infinity_reaches_only_its_own_window(self):
+        x = np.float32([np.inf, 1]).reshape(1, 1, 2, 1)
+        y = conv2d_transpose_bias(x, tf.ones([1, 1, 3, 1]), [1.0], (1, 2), "VALID")
+        self.assertAllEqual(tf.squeeze(y), [np.inf, np.inf, np.inf, 2, 2])
+
+    def test_empty_tensors(self):
+        for shape in [(0, 4, 4, 4), (2, 0, 4, 4)]:
+            self.assertEqual(
+                encode_and_decode(tf.ones(shape)).shape, (shape[0], 2 * shape[1], 8, 5)
+            )
+        only_bias = conv2d_transpose_bias(tf.ones([1, 1, 1, 0]), tf.ones([1, 2, 2, 0]), [7.0])
+        self.assertAllEqual(only_bias, np.full([1, 2, 2, 1], 7))
+
+    def test_large_calls_from_several_threads(self):
+        def check(scale):
+            x = scale * random(2, 96, 64, 4)
+            peaks = tf.nn.max_pool2d(x, 2, 2, "SAME").numpy().repeat(2, 1).repeat(2, 2)
+            weights = random(5, 3, 3, 4).transpose(1, 2, 0, 3)
+            expected = tf.nn.conv2d_transpose(x * (x == peaks), weights, [2, 192, 128, 5], 2)
+            for _ in range(5):
+                self.assertAllClose(encode_and_decode(x), expected + random(5), atol=1e-3)
+
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(check, [1, -1, 2, -2]))
+
+
+class GradientsTest(tf.test.TestCase, parameterized.TestCase):
+    def check(self, function, *inputs):
+        def first_gradient(*xs):
+            with tf.GradientTape() as tape:
+                tape.watch(xs)
+                loss = tf.reduce_sum(function(*xs) ** 2)
+            return tape.gradient(loss, xs[0])
+
+        for each in (function, first_gradient):
+            ours, numerical = tf.test.compute_gradient(each, inputs, delta=1e-6)
+            self.assertAllClose(ours, numerical, atol=1e-5)
+
+    @parameterized.parameters(WINDOWS)
+    def test_pooling(self, *window):
+        x = random(2, 3, 4, 2, dtype=np.float64)
+        pooled, argmax = max_pool_with_argmax(x, *window)
+        self.check(lambda x: max_pool_with_argmax(x, *window)[0], x)
+        self.check(lambda y: max_unpool(y, argmax, *window, output_size=(3, 4)), pooled)
+
+    @parameterized.parameters(WINDOWS)
+    def test_convolution(self, size, strides, padding):
+        shapes = [(1, 2, 2, 2), (1, *np.broadcast_to(size, 2), 2), (1,)]
+        inputs = [random(*shape, dtype=np.float64) for shape in shapes]
+        self.check(partial(conv2d_transpose_bias, strides=strides, padding=padding), *inputs)
+
+
+class GraphsTest(tf.test.TestCase, parameterized.TestCase):
+    @parameterized.parameters(
+        ([2, 5, 6, 4], [2, 12, 12, 5]),
+        ([None, 5, None, None], [None, 12, None, 5]),
+        (None, [None, None, None, 5]),
+    )
+    def test_static_shapes(self, given, expected):
+        graph = tf.function(encode_and_decode).get_concrete_function(tf.TensorSpec(given))
+        self.assertEqual(graph.structured_outputs.shape.as_list(), expected)
+
+    def test_keras_model_knows_its_shapes_and_trains(self):
+        class Block(tf.keras.layers.Layer):
+            def call(self, x):
+                return encode_and_decode(x)
+
+        layers = tf.keras.layers
+        model = tf.keras.Sequential(
+            [tf.keras.Input([4, 4, 3]), layers.Dense(4), Block(), layers.Flatten(), layers.Dense(1)]
+        )
+        self.assertEqual(tuple(model.layers[-1].kernel.shape), (8 * 8 * 5, 1))
+        model.compile(tf.keras.optimizers.SGD(1e-4), "mse", jit_compile=False)
+        history = model.fit(random(8, 4, 4, 3), random(8, 1), epochs=3, verbose=0).history
+        self.assertLess(history["loss"][-1], history["loss"][0])
+
+    def test_saved_model_keeps_values_and_shapes(self):
+        folder, x = os.path.join(self.get_temp_dir(), "model"), random(1, 4, 4, 4)
+        model = tf.Module()
+        model.f = tf.function(encode_and_decode, input_signature=[tf.TensorSpec([None, 4, 4, 4])])
+        tf.saved_model.save(model, folder)
+        loaded = tf.saved_model.load(folder)
+        self.assertAllEqual(loaded.f(x), encode_and_decode(x))
+        graph = tf.function(lambda x: loaded.f(x)).get_concrete_function(tf.TensorSpec(x.shape))
+        self.assertEqual(graph.structured_outputs.shape[1:], (8, 8, 5))
+
+
+class ErrorsTest(tf.test.TestCase, parameterized.TestCase):
+    @parameterized.parameters(
+        ("input must have rank 4", max_pool_with_argmax, IMAGE[0]),
+        ("filter_size must be from 1 to 4096", max_pool_with_argmax, IMAGE, 0, 1),
+        ("strides must have 2 elements", max_pool_with_argmax, IMAGE, 2, (1, 1, 1)),
+        ("does not fit", max_pool_with_argmax, IMAGE, 4, 1, "VALID"),
+        ("must have the same shape", max_unpool, IMAGE, IMAGE[:, :2]),
+        ("needs an input of height 4, not 3", max_unpool, IMAGE, IMAGE, 2, 2, "SAME", 8),
+        ("a height and a width", max_unpool, IMAGE, IMAGE, 2, 2, "SAME", -1),
+        (r"bias is \[2\]", conv2d_transpose_bias, IMAGE, random(1, 2, 2, 1), random(2)),
+        (r"filter is \[1, 2, 2, 3\]", conv2d_transpose_bias, IMAGE, random(1, 2, 2, 3), random(1)),
+    )
+    def test_bad_arguments_fail_when_run_and_when_traced(self, message, function, *arguments):
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, message):
+            function(*arguments)
+        with self.assertRaisesRegex(ValueError, message):
+            tf.function(lambda: function(*arguments)).get_concrete_function()
+
+    @parameterized.parameters(-1, 4, np.nan, np.inf, 1e30)
+    def test_position_outside_its_window(self, position):
+        argmax = np.zeros([4, 128, 128, 8], np.float32)
+        argmax[3, 100, 5, 1] = position
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "positions are 0 to 3"):
+            max_unpool(argmax, argmax)
+
+    def test_position_in_the_padding(self):
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "points into the padding"):
+            max_unpool(IMAGE, np.zeros_like(IMAGE), 3, 1)
+
+
+if __name__ == "__main__":
+    tf.test.main()
