@@ -7,7 +7,7 @@ from tfop.errors import exit_status
 from tfop.paths import ROOT
 from tfop.process import run
 
-BENCHMARKS = ("time_two", "rebuild")
+BENCHMARKS = ("time_two", "portable", "segmentation", "rebuild")
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Editing zero_out's kernel and rebuilding, against the g++ command in TensorFlow's op guide.
+"""Editing a kernel and rebuilding, against the g++ command in TensorFlow's op guide.
 
 It edits a copy of the checkout.
 """
@@ -19,18 +19,28 @@ from tfop.process import run
 
 KERNEL = "tensorflow_zero_out/cc/kernels/zero_out_kernels.cc"
 SOURCES = (KERNEL, "tensorflow_zero_out/cc/ops/zero_out_ops.cc")
-TARGET = 0.4
+# The file to edit, what to build, and the target for the ratio.
+CASES = [
+    (KERNEL, "//tensorflow_zero_out:zero_out_py", 0.4),
+    (
+        "benchmarks/portable_time_two/cc/portable_time_two.cc",
+        "//benchmarks/portable_time_two:portable_time_two_py",
+        0.1,
+    ),
+]
 
 
-def measure(checkout: Path, bazel: list[str]) -> None:
+def measure(checkout: Path, bazel: list[str], source: str, label: str, target: float) -> None:
     edits = itertools.count()
 
     def edit_and_rebuild() -> None:
-        # The edit changes the object file, so the link and the build record are redone too.
+        # The linker keeps a constructor, so the library changes, and each later step runs too.
         number = next(edits)
-        with (checkout / KERNEL).open("a") as kernel:
-            kernel.write(f"int Edit{number}() {{ return {number}; }}\n")
-        build = [*bazel, "build", "//tensorflow_zero_out:zero_out_py"]
+        with (checkout / source).open("a") as kernel:
+            kernel.write(
+                f"[[gnu::constructor]] void Edit{number}() {{ volatile int x = 0; x = x + 1; }}\n"
+            )
+        build = [*bazel, "build", label]
         run(build, "Bazel failed:", cwd=checkout, quiet=True)
 
     def guide_command() -> None:
@@ -38,10 +48,10 @@ def measure(checkout: Path, bazel: list[str]) -> None:
         command = ["g++", "-shared", *SOURCES, "-o", "zero_out.so", "-fPIC", *flags, "-O2"]
         run(command, "g++ failed:", cwd=checkout, quiet=True)
 
-    print(f"\nRebuilding zero_out after an edit to its kernel (target: at most {TARGET})")
-    edit_and_rebuild()  # The first build, which precompiles the header.
+    print(f"\nRebuilding after an edit to {source} (target: at most {target})")
+    edit_and_rebuild()  # The first build, which also compiles what no edit touches.
     result = compare(edit_and_rebuild, guide_command, rounds=5)
-    print(f"Bazel {result.ours:.1f} s, g++ {result.peer:.1f} s, ratio {result.verdict(TARGET)}")
+    print(f"Bazel {result.ours:.1f} s, g++ {result.peer:.1f} s, ratio {result.verdict(target)}")
 
 
 def main() -> None:
@@ -52,7 +62,8 @@ def main() -> None:
         run([checkout / "configure.sh"], "", env=variables, quiet=True)
         bazel = ["bazel", f"--output_base={scratch}/output"]
         try:
-            measure(checkout, bazel)
+            for case in CASES:
+                measure(checkout, bazel, *case)
         finally:
             run([*bazel, "clean", "--expunge"], "", cwd=checkout, quiet=True)
 

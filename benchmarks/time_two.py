@@ -22,13 +22,13 @@ SIZES = (64_000, 256_000, 1_000_000, 4_000_000, 16_000_000)
 TARGET = 1.05
 
 
-def chain_of_ten(op: Op) -> Op:
-    def chain(x: tf.Tensor) -> tf.Tensor:
-        for _ in range(10):
+def chain(op: Op, length: int = 10) -> Op:
+    def calls(x: tf.Tensor) -> tf.Tensor:
+        for _ in range(length):
             x = op(x)
         return x
 
-    traced: Op = tf.function(chain, input_signature=[tf.TensorSpec([None])])
+    traced: Op = tf.function(calls, input_signature=[tf.TensorSpec([None])])
     return traced
 
 
@@ -49,21 +49,19 @@ def prepare_tensorflow() -> None:
     tf.config.set_visible_devices([], "GPU")
 
 
-def report_speed() -> None:
-    time_two, multiply = load_time_two(), load_multiply()
-    print(f"\ntime_two against tf.raw_ops.Mul, float32 (target: at most {TARGET})")
-    print(f"{'mode':<14}{'elements':>12}{'time_two':>13}{'Mul':>13}  ratio")
-    for mode, ours, peer in [
-        ("eager", time_two, multiply),
-        ("chain of ten", chain_of_ten(time_two), chain_of_ten(multiply)),
-    ]:
+def report_speed(ops: dict[str, Op], target: float) -> None:
+    """Compares the first of two ops with the second."""
+    print(f"\n{' against '.join(ops)}, float32 (target: at most {target})")
+    print("{:<14}{:>12}{:>13}{:>13}  ratio".format("mode", "elements", *ops))
+    modes = {"eager": list(ops.values()), "chain of ten": list(map(chain, ops.values()))}
+    for mode, (ours, peer) in modes.items():
         for size in SIZES:
             x = tf.random.stateless_uniform([size], seed=(0, 0))
             tf.debugging.assert_equal(ours(x), peer(x))
             result = compare_quick_calls(partial(ours, x), partial(peer, x))
             print(
                 f"{mode:<14}{size:>12,}{result.ours * 1e6:>10.1f} us{result.peer * 1e6:>10.1f} us"
-                f"  {result.verdict(TARGET)}"
+                f"  {result.verdict(target)}"
             )
 
 
@@ -75,7 +73,7 @@ def resident_bytes(field: str) -> int:
 def megabytes_beyond_output(load: Callable[[], Op], chained: bool, size: int) -> float:
     """Needs a new process, as TensorFlow's allocator keeps the memory of earlier calls."""
     prepare_tensorflow()
-    function = chain_of_ten(load()) if chained else load()
+    function = chain(load()) if chained else load()
     function(tf.fill([8], 1.0))
     x = tf.fill([size], 1.0)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
@@ -102,7 +100,7 @@ def report_memory() -> None:
 def main() -> None:
     build_in_place("time_two", Settings(sys.executable))
     prepare_tensorflow()
-    report_speed()
+    report_speed({"time_two": load_time_two(), "Mul": load_multiply()}, TARGET)
     report_memory()
 
 

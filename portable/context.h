@@ -47,8 +47,9 @@ namespace internal {
 
 // `out` is one of the inputs, or overlaps none.
 template <typename Function, typename Out, typename... In>
-void transform_range(const Function& shared, int64_t at, int64_t end,
-                     bool prefetch, Out* out, const In*... in) {
+PORTABLE_INLINE void transform_range(const Function& shared, int64_t at,
+                                     int64_t end, bool prefetch, Out* out,
+                                     const In*... in) {
   constexpr int64_t kBlock = 128 / sizeof(Out);
   constexpr int64_t kAhead = 16 * kBlock;
   // The compiler unrolls a fixed count, and needs no code for what is left.

@@ -59,7 +59,8 @@ void check(Maybe condition, const Parts&... message) {
 class Dim {
  public:
   constexpr Dim() = default;
-  constexpr Dim(int64_t value) : value_(value) {}
+  template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
+  constexpr Dim(T value) : value_(static_cast<int64_t>(value)) {}
 
   constexpr bool known() const { return value_ != INT64_MIN; }
   constexpr int64_t value_or(int64_t otherwise) const {

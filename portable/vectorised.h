@@ -6,6 +6,9 @@
 
 #include <type_traits>
 
+// A function gets wide vectors only where it is inlined into `vectorised`.
+#define PORTABLE_INLINE [[gnu::always_inline]] inline
+
 namespace portable {
 namespace internal {
 
@@ -13,39 +16,43 @@ namespace internal {
 // says.
 int vector_bytes();
 
-template <int kBytes, typename Body>
-[[gnu::always_inline]] inline void call_with_width(const Body& body) {
-  using Width = std::integral_constant<int, kBytes>;
-  if constexpr (std::is_invocable_v<const Body&, Width>) {
-    body(Width());
-  } else {
-    body();
-  }
-}
-
-// `flatten` inlines all that the body calls, which then gets the target too.
-template <typename Body>
-[[gnu::flatten]] void run_baseline(const Body& body) {
-  call_with_width<16>(body);
+// `flatten` inlines the body, which then gets the target too.
+template <typename Body, typename... Width>
+[[gnu::flatten]] void run_baseline(const Body& body, Width... width) {
+  body(width...);
 }
 
 #if defined(__x86_64__)
 template <typename Body>
 [[gnu::flatten, gnu::target("avx2")]] void run_avx2(const Body& body) {
-  call_with_width<32>(body);
+  body();
 }
 
-template <typename Body>
-[[gnu::flatten, gnu::target("avx2,fma")]] void run_avx2_fma(const Body& body) {
-  call_with_width<32>(body);
+template <typename Body, typename... Width>
+[[gnu::flatten, gnu::target("avx2,fma")]] void run_avx2_fma(const Body& body,
+                                                            Width... width) {
+  body(width...);
 }
 
-template <typename Body>
+template <typename Body, typename... Width>
 [[gnu::flatten, gnu::target("avx512f,avx512vl,avx512bw,avx512dq,fma")]] void
-run_avx512(const Body& body) {
-  call_with_width<64>(body);
+run_avx512(const Body& body, Width... width) {
+  body(width...);
 }
 #endif
+
+template <int kBytes>
+using Bytes = std::integral_constant<int, kBytes>;
+
+template <typename Body, typename... Width>
+void run_widest(const Body& body, Width...) {
+#if defined(__x86_64__)
+  const int bytes = vector_bytes();
+  if (bytes == 64) return run_avx512(body, (void(Width()), Bytes<64>())...);
+  if (bytes == 32) return run_avx2_fma(body, (void(Width()), Bytes<32>())...);
+#endif
+  run_baseline(body, Width()...);
+}
 
 // For loops that memory limits. With no fused operations, the result is the
 // same on every x86 CPU.
@@ -60,15 +67,15 @@ void vectorised_exactly(const Body& body) {
 }  // namespace internal
 
 // Calls `body`, compiled for this CPU's widest vectors. It may take one `auto`
-// argument, a compile-time constant: the bytes in a vector, 16, 32 or 64.
+// argument, a compile-time constant: the bytes in a vector, 16, 32 or 64. Mark
+// the functions that hold its loops with PORTABLE_INLINE.
 template <typename Body>
 void vectorised(const Body& body) {
-#if defined(__x86_64__)
-  const int bytes = internal::vector_bytes();
-  if (bytes == 64) return internal::run_avx512(body);
-  if (bytes == 32) return internal::run_avx2_fma(body);
-#endif
-  internal::run_baseline(body);
+  if constexpr (std::is_invocable_v<const Body&>) {
+    internal::run_widest(body);
+  } else {
+    internal::run_widest(body, internal::Bytes<16>());
+  }
 }
 
 }  // namespace portable

@@ -15,7 +15,9 @@ from tfop.release.builds import CUDA_12
 def pytest_collection_modifyitems(items):
     """Under xdist, one worker takes all the tests that share a build."""
     for item in items:
-        for shared in {"workspace", "tree", "released", "whole"} & set(item.fixturenames):
+        for shared in {"workspace", "tree", "released", "whole", "portable"} & set(
+            item.fixturenames
+        ):
             item.add_marker(pytest.mark.xdist_group(shared))
 
 

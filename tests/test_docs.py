@@ -9,6 +9,7 @@ import pytest
 from tests.support import wheels
 from tests.support.commands import succeed
 from tests.support.docs import blocks
+from tests.support.versions import MINOR
 from tfop.paths import ROOT
 from tfop.settings import VARIABLES
 
@@ -35,11 +36,23 @@ sys.exit(any(result.failed or not result.attempted for result in results))
     succeed(sys.executable, "-c", code, example["text"], cwd=installed)
 
 
-def test_tutorial(workspace):
-    (diff,) = (block["text"].splitlines(True) for block in blocks("docs/writing-an-op.md", "diff"))
+@pytest.mark.parametrize(
+    ("page", "code", "requirement"),
+    [
+        ("writing-an-op", "from tensorflow_cube import *; print(cube([3.0]))", f"=={MINOR}.*"),
+        (
+            "portable-tutorial",
+            "from moving_average import *; print(moving_average([4.0, 50]))",
+            ">=2.12",
+        ),
+    ],
+    ids=["native", "portable"],
+)
+def test_tutorial(workspace, page, code, requirement):
+    (diff,) = (block["text"].splitlines(True) for block in blocks(f"docs/{page}.md", "diff"))
     before, after = ("".join(line[1:] for line in diff if line[0] != mark) for mark in "+-")
     commands = ""
-    for block in blocks("docs/writing-an-op.md"):
+    for block in blocks(f"docs/{page}.md"):
         if block["path"]:
             workspace.write(block["path"], block["text"])
         elif block["kind"] == "sh":
@@ -50,10 +63,10 @@ def test_tutorial(workspace):
         with workspace.edited("BUILD", before, after):
             assert "tf.Tensor([8.]" in workspace.succeed("bash", "-ec", commands)
         (wheel,) = (workspace / "artifacts").iterdir()
-        site = wheels.install(wheel, workspace.path.parent / "tutorial")
+        assert wheels.metadata(wheel)["Requires-Dist"].endswith(requirement)
+        site = wheels.install(wheel, workspace.path.parent / page)
     finally:
         workspace.succeed("bash", "-ec", "rm -rf artifacts; mv earlier artifacts")
-    code = "from tensorflow_cube import cube; print(cube([3.0]))"
     assert "[27.]" in succeed(sys.executable, "-c", code, cwd=site)
 
 

@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 from tests.support import versions, wheels
 from tests.support.checkout import Checkout
 from tests.support.commands import environment, fail, succeed
+from tests.support.docs import readme_op
 from tests.support.versions import ALL, NEWEST, OLDEST
 from tfop import environments
 
@@ -40,14 +41,15 @@ def assert_manylinux_2_28(wheel):
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    """For the oldest and newest, with a third op that has a shared library of its own."""
+    """For the oldest and newest, with a portable op, and one that has a shared library."""
     checkout = Checkout(tmp_path_factory.mktemp("release") / "my ops")
     checkout.append("user.bazelrc", "build --copt=-Werror\n")
     checkout.add_op("answers", "library_user_op.cc", "deps = [':answer']")
     checkout.append("answers/BUILD", SHARED_LIBRARY)
     checkout.write("answers/answer.c", "int Answer(void) { return 42; }")
     checkout.write(".env", "private")
-    checkout.replace("BUILD", SHIPPED, f'{SHIPPED} "//answers:answers_py",')
+    checkout.add_portable_op("scale", readme_op())
+    checkout.replace("BUILD", SHIPPED, f'{SHIPPED} "//answers:answers_py", "//scale:scale_py",')
     checkout.output = checkout.succeed(*RELEASE, f"TF_VERSIONS={NEWEST} {OLDEST}")
     yield checkout
     checkout.remove()
@@ -62,7 +64,9 @@ def test_shows_progress_and_a_table(released):
     assert f"[2/2] Building against TensorFlow {NEWEST}" in released.output
     rows = re.findall(r"(?m)^(2\.\d+)\.\d+ +3\.12 +passed \((\d+) tests; (.*)\)", released.output)
     assert [version for version, _, _ in rows] == [OLDEST, NEWEST]
-    assert all(int(tests) > 50 and note == "only imported answers" for _, tests, note in rows)
+    assert all(
+        int(tests) > 50 and note == "only imported answers, scale" for _, tests, note in rows
+    )
 
 
 def test_requirement_admits_exactly_the_built_versions(released):
@@ -79,6 +83,10 @@ def test_streams_threads_and_a_shared_library_stay_manylinux(released, site):
     wheels.assert_holds_no_build_path(wheel, released)
     code = "import answers; print(dir(answers.ops))"
     assert "answer42_caught" in succeed(python_for(OLDEST), "-c", code, cwd=site)
+
+
+def test_portable_op_is_in_the_wheel_once(site):
+    assert list(site.glob("scale/**/*.so")) == [site / "scale/python/ops/_scale_ops.so"]
 
 
 def test_saved_model_of_the_oldest_runs_on_the_newest(site, tmp_path):

@@ -7,9 +7,10 @@
 #include "tensorflow/c/c_api.h"
 
 static const char kUsage[] =
-    "usage: c_host LIBRARY MODEL NUMBER...\n"
+    "usage: c_host [--model-only] LIBRARY MODEL NUMBER...\n"
     "  LIBRARY  the path of _zero_out_ops.so, or - if the op is linked in\n"
-    "  MODEL    the folder that save_model.py wrote\n";
+    "  MODEL    the folder that save_model.py wrote\n"
+    "  --model-only  does not run ZeroOut alone, so any library will do\n";
 
 // `saved_model_cli show --all --dir MODEL` lists these names.
 static const char kModelInput[] = "serving_default_x";
@@ -98,6 +99,9 @@ static void RunModel(const char* folder, TF_Tensor* x,
 }
 
 int main(int argc, char** argv) {
+  const int model_only = argc > 1 && strcmp(argv[1], "--model-only") == 0;
+  argc -= model_only;
+  argv += model_only;
   if (argc < 4) {
     fputs(kUsage, stderr);
     return 2;
@@ -113,7 +117,7 @@ int main(int argc, char** argv) {
   }
 
   TF_SessionOptions* options = TF_NewSessionOptions();
-  RunOp(x, options, status);
+  if (!model_only) RunOp(x, options, status);
   RunModel(argv[2], x, options, status);
   TF_DeleteSessionOptions(options);
   TF_DeleteStatus(status);

@@ -23,16 +23,9 @@ struct Deleter {
 using OwnedStatus = std::unique_ptr<TF_Status, Deleter<TF_DeleteStatus>>;
 using OwnedTensor = std::unique_ptr<TF_Tensor, Deleter<TF_DeleteTensor>>;
 
-inline void throw_if_failed(const TF_Status* status) {
-  if (const int code = TF_GetCode(status))
-    throw Error(Code(code), TF_Message(status));
-}
-
-// Call it in a handler.
-inline void set_to_current_failure(TF_Status* status) noexcept {
-  const Failure failure = current_failure();
-  TF_SetStatus(status, static_cast<int>(failure.code), failure.message);
-}
+// status.cc
+void throw_if_failed(const TF_Status* status);
+void set_to_current_failure(TF_Status* status) noexcept;  // In a handler.
 
 // registration.cc
 const OpInfo* find_op(std::string_view name);

@@ -1,5 +1,6 @@
 """A copy of the checkout, which a test may change."""
 
+import re
 import shutil
 import sys
 from contextlib import contextmanager
@@ -80,6 +81,14 @@ class Checkout:
             'load("//tf:defs.bzl", "custom_op")\n'
             f"custom_op(name = {name!r}, srcs = [{source!r}], {arguments})\n",
         )
+
+    def add_portable_op(self, name, text, arguments=""):
+        self.add_op(name, "portable_ops.cc", f"abi = 'portable', {arguments}")
+        self.write(f"{name}/portable_ops.cc", text)
+
+    def ship_only(self, *labels):
+        text = (self / "BUILD").read_text()
+        self.write("BUILD", re.sub(r"data = \[.*?\]", f"data = {list(labels)}", text, flags=re.S))
 
     def bazel_wheel(self, folder):
         self.succeed("bazel", "build", ":build_pip_pkg")

@@ -11,3 +11,8 @@ _BLOCK = re.compile(r"(?:^`(?P<path>\S+)`:\n\n)?^```(?P<kind>\w+)\n(?P<text>.*?)
 def blocks(page, kind=None):
     found = _BLOCK.finditer((ROOT / page).read_text())
     return [block for block in found if kind in (None, block["kind"])]
+
+
+def readme_op():
+    (block,) = blocks("README.md", "cpp")
+    return block["text"]

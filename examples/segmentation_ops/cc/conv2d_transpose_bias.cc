@@ -65,8 +65,9 @@ class Convolution {
   }
 
   template <int kBytes>
-  void compute_row(const Panel& panel, const T* image, const T* packed,
-                   int64_t row, T* output) const {
+  PORTABLE_INLINE void compute_row(const Panel& panel, const T* image,
+                                   const T* packed, int64_t row,
+                                   T* output) const {
     const int64_t top = ys_.first_window(row);
     const int64_t filter_row = panel.taps * inputs_ * panel.width;
     const int64_t row_size = xs_.image * outputs_;

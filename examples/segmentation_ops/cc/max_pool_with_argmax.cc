@@ -8,8 +8,8 @@ namespace {
 
 // The first of equal values wins, and NaN beats any number.
 template <typename T>
-void keep_larger(const T* pixel, float position, int64_t channels, T* largest,
-                 float* where) {
+PORTABLE_INLINE void keep_larger(const T* pixel, float position,
+                                 int64_t channels, T* largest, float* where) {
 #pragma omp simd
   for (int64_t c = 0; c < channels; ++c) {
     const T value = pixel[c], best = largest[c];
@@ -21,8 +21,9 @@ void keep_larger(const T* pixel, float position, int64_t channels, T* largest,
 }
 
 template <typename T>
-void pool_row(const T* image, Axis ys, Axis xs, int64_t channels, int64_t row,
-              T* largest, float* where) {
+PORTABLE_INLINE void pool_row(const T* image, Axis ys, Axis xs,
+                              int64_t channels, int64_t row, T* largest,
+                              float* where) {
   for (int64_t column = 0; column < xs.windows; ++column) {
     bool is_first = true;
     for (int64_t y = ys.first_inside(row); y < ys.end_inside(row); ++y) {

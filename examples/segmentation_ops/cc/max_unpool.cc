@@ -7,58 +7,119 @@
 namespace segmentation {
 namespace {
 
-void check_positions(const float* positions, Axis ys, Axis xs, int64_t channels,
-                     int64_t row) {
-  const float limit = ys.filter * xs.filter;
-  const auto is_valid = [limit](float position) {
-    return (position >= 0) & (position < limit);
-  };
-  const int64_t count = xs.windows * channels;
-  int all_valid = 1;
+// One row of windows, and the rows of the image that one thread may write.
+template <typename T>
+struct Row {
+  const T* values;
+  const float* positions;
+  T* image;
+  Axis ys, xs;
+  int64_t channels, number, top, bottom;
+
+  PORTABLE_INLINE void check_range() const {
+    const float limit = ys.filter * xs.filter;
+    const auto is_valid = [limit](float position) {
+      return (position >= 0) & (position < limit);
+    };
+    const int64_t count = xs.windows * channels;
+    int all_valid = 1;
 #pragma omp simd reduction(& : all_valid)
-  for (int64_t i = 0; i < count; ++i) all_valid &= is_valid(positions[i]);
-  if (!all_valid) {
+    for (int64_t i = 0; i < count; ++i) all_valid &= is_valid(positions[i]);
+    if (all_valid) return;
     throw op::InvalidArgument(
         "argmax holds ",
         *std::find_if_not(positions, positions + count, is_valid),
         ", but a window's positions are 0 to ", limit - 1, ".");
   }
 
-  const int64_t top = ys.first_inside(row), bottom = ys.end_inside(row);
-  for (int64_t column = 0; column < xs.windows; ++column) {
-    const int64_t left = xs.first_inside(column), right = xs.end_inside(column);
-    if (bottom - top == ys.filter && right - left == xs.filter) continue;
-    for (int64_t c = 0; c < channels; ++c) {
-      const int position = positions[column * channels + c];
-      const int y = position / int(xs.filter), x = position % int(xs.filter);
-      op::check(top <= y && y < bottom && left <= x && x < right,
-                "argmax points into the padding. Set output_size to the size "
-                "that was pooled.");
-    }
-  }
-}
-
-// Each row gathers its own values, so no two threads write to one pixel.
-template <typename T>
-void unpool_row(const T* values, const float* positions, Axis ys, Axis xs,
-                int64_t channels, int64_t row, T* output) {
-  std::fill_n(output, xs.image * channels, T(0));
-  for (int64_t window = ys.first_window(row); window < ys.end_window(row);
-       ++window) {
+  void check_edges() const {
+    const int64_t first = ys.first_inside(number), end = ys.end_inside(number);
     for (int64_t column = 0; column < xs.windows; ++column) {
-      const int64_t source = (window * xs.windows + column) * channels;
-      for (int64_t x = xs.first_inside(column); x < xs.end_inside(column);
-           ++x) {
-        const int position = (row - ys.start(window)) * xs.filter + x;
-        T* pixel = output + (xs.start(column) + x) * channels;
-#pragma omp simd
-        for (int64_t c = 0; c < channels; ++c) {
-          const T value = values[source + c];
-          pixel[c] += int(positions[source + c]) == position ? value : T(0);
-        }
+      const int64_t left = xs.first_inside(column),
+                    right = xs.end_inside(column);
+      if (end - first == ys.filter && right - left == xs.filter) {
+        column += (xs.image - xs.start(column) - xs.filter) / xs.stride;
+        continue;
+      }
+      for (int64_t c = 0; c < channels; ++c) {
+        const int position = positions[column * channels + c];
+        const int y = position / int(xs.filter), x = position % int(xs.filter);
+        op::check(first <= y && y < end && left <= x && x < right,
+                  "argmax points into the padding. Set output_size to the size "
+                  "that was pooled.");
       }
     }
   }
+
+  // Visits each pixel of a window, with a vector of channels. That repays only
+  // a small window. Returns the first channel that is left.
+  template <int kLanes>
+  PORTABLE_INLINE int64_t add_vectors(int64_t first) const {
+    const int64_t end = channels - (channels - first) % kLanes,
+                  start = ys.start(number);
+    if (first == end || ys.filter * xs.filter > 2 * kLanes) return first;
+    for (int64_t y = std::max(start, top);
+         y < std::min(start + ys.filter, bottom); ++y) {
+      for (int64_t column = 0; column < xs.windows; ++column) {
+        for (int64_t x = xs.first_inside(column); x < xs.end_inside(column);
+             ++x) {
+          const int position = (y - start) * xs.filter + x;
+          T* pixel = image + (y * xs.image + xs.start(column) + x) * channels;
+          for (int64_t c = first; c < end; c += kLanes) {
+            const int64_t source = column * channels + c;
+#pragma omp simd
+            for (int i = 0; i < kLanes; ++i) {
+              const T value = values[source + i];
+              pixel[c + i] +=
+                  int(positions[source + i]) == position ? value : T(0);
+            }
+          }
+        }
+      }
+    }
+    return end;
+  }
+
+  // `offsets` has the place of each position in a window.
+  void add_singly(int64_t first, const int64_t* offsets) const {
+    T* band = image + top * xs.image * channels;
+    const uint64_t size = (bottom - top) * xs.image * channels;
+    for (int64_t c = first; c < channels; ++c) {
+      int64_t corner =
+          ((ys.start(number) - top) * xs.image - xs.before) * channels + c;
+      for (int64_t i = c; i < xs.windows * channels; i += channels) {
+        const uint64_t at = corner + offsets[int(positions[i])];
+        if (at < size) band[at] += values[i];
+        corner += xs.stride * channels;
+      }
+    }
+  }
+};
+
+// Takes the first row of windows, and fills the band that it names.
+template <int kBytes, typename T>
+PORTABLE_INLINE void unpool_band(Row<T> row, const int64_t* offsets) {
+  const int64_t width = row.xs.image * row.channels,
+                step = row.xs.windows * row.channels;
+  int64_t zeroed = row.top;
+  // Row by row, so that the zeros are still in the cache when they are added
+  // to.
+  const auto zero_to = [&](int64_t end) {
+    if (end <= zeroed) return;
+    std::fill(row.image + zeroed * width, row.image + end * width, T(0));
+    zeroed = end;
+  };
+  for (; row.number < row.ys.end_window(row.bottom - 1); ++row.number) {
+    row.check_range();
+    row.check_edges();
+    zero_to(std::min(row.ys.start(row.number) + row.ys.filter, row.bottom));
+    int64_t done = row.template add_vectors<kBytes / sizeof(float)>(0);
+    if constexpr (kBytes == 64) done = row.template add_vectors<8>(done);
+    row.add_singly(done, offsets);
+    row.values += step;
+    row.positions += step;
+  }
+  zero_to(row.bottom);
 }
 
 struct MaxUnpool : Pooling {
@@ -75,26 +136,28 @@ struct MaxUnpool : Pooling {
     const Axis ys = along(0, output.shape(), input.shape(), filter_size[0]);
     const Axis xs = along(1, output.shape(), input.shape(), filter_size[1]);
     const int64_t batches = input.dim(0), channels = input.dim(3);
-    context.parallel_for(batches * ys.windows, xs.windows * channels,
-                         [&](int64_t begin, int64_t end) {
-                           op::vectorised([&] {
-                             for (int64_t i = begin; i < end; ++i) {
-                               check_positions(
-                                   &argmax[i * xs.windows * channels], ys, xs,
-                                   channels, i % ys.windows);
-                             }
-                           });
-                         });
+    const op::Scratch<int64_t> offsets =
+        context.scratch<int64_t>(ys.filter * xs.filter);
+    for (int64_t i = 0; i < offsets.size(); ++i) {
+      offsets[i] = (i / xs.filter * xs.image + i % xs.filter) * channels;
+    }
 
-    const int64_t cost =
-        xs.windows * (channels + 8) * xs.filter * (ys.filter / ys.stride + 1);
+    // Windows that cross a band's edge are read twice, so a band spans many.
+    const int64_t height = 8 * std::max(ys.filter - 1, ys.stride);
+    const int64_t bands = (ys.image + height - 1) / height;
     context.parallel_for(
-        batches * ys.image, cost, [&](int64_t begin, int64_t end) {
-          op::vectorised([&] {
+        batches * bands, height * xs.image * channels,
+        [&](int64_t begin, int64_t end) {
+          op::vectorised([&](auto bytes) {
             for (int64_t i = begin; i < end; ++i) {
-              const int64_t batch = i / ys.image, row = i % ys.image;
-              unpool_row(&input(batch, 0, 0, 0), &argmax(batch, 0, 0, 0), ys,
-                         xs, channels, row, &output(batch, row, 0, 0));
+              const int64_t batch = i / bands, top = i % bands * height;
+              const int64_t row =
+                  std::min(ys.first_window(top), ys.windows - 1);
+              unpool_band<bytes, T>(
+                  {&input(batch, row, 0, 0), &argmax(batch, row, 0, 0),
+                   &output(batch, 0, 0, 0), ys, xs, channels, row, top,
+                   std::min(top + height, ys.image)},
+                  offsets.data());
             }
           });
         });

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "portable/op.h"
+
 namespace segmentation {
 
 // For each pixel, out = bias + in * weights, summed over `rows` runs of `depth`
@@ -22,7 +24,7 @@ struct Tile {
 };
 
 template <int kBytes, int kVectors, int kPixels, typename T>
-void multiply(const Tile<T>& tile) {
+PORTABLE_INLINE void multiply(const Tile<T>& tile) {
   typedef T Vector __attribute__((vector_size(kBytes), may_alias));
   Vector sums[kPixels][kVectors];
 #pragma GCC unroll 32
@@ -62,7 +64,7 @@ void multiply(const Tile<T>& tile) {
 
 // Covers `pixels` neighbours with the largest tiles that fit.
 template <int kBytes, int kVectors, int kPixels = 6, typename T>
-void multiply_pixels(Tile<T> tile, int64_t pixels) {
+PORTABLE_INLINE void multiply_pixels(Tile<T> tile, int64_t pixels) {
   for (; pixels >= kPixels; pixels -= kPixels) {
     multiply<kBytes, kVectors, kPixels>(tile);
     if (pixels == kPixels) return;
@@ -77,7 +79,8 @@ void multiply_pixels(Tile<T> tile, int64_t pixels) {
 constexpr int most_vectors(int bytes) { return bytes == 64 ? 4 : 2; }
 
 template <int kBytes, int kVectors = most_vectors(kBytes), typename T>
-void multiply_any(const Tile<T>& tile, int vectors, int64_t pixels) {
+PORTABLE_INLINE void multiply_any(const Tile<T>& tile, int vectors,
+                                  int64_t pixels) {
   if (vectors == kVectors)
     return multiply_pixels<kBytes, kVectors>(tile, pixels);
   if constexpr (kVectors > 1)

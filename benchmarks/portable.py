@@ -1,0 +1,41 @@
+"""A portable time-two against the native one."""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+
+import tensorflow as tf
+
+from benchmarks.time_two import Op, chain, load_time_two, prepare_tensorflow, report_speed
+from benchmarks.timing import compare_quick_calls
+from tfop.errors import exit_status
+from tfop.make.commands import build_in_place
+from tfop.settings import Settings
+
+TARGET = 1.1
+TARGET_MICROSECONDS = 1
+CALLS = 1000
+
+
+def report_cost_of_a_call(portable: Op, native: Op) -> None:
+    print(f"\nOne of {CALLS} calls in a graph (target: at most {TARGET_MICROSECONDS} us more)")
+    x = tf.zeros([4])
+    result = compare_quick_calls(*(partial(chain(op, CALLS), x) for op in (portable, native)))
+    ours, peer = (seconds * 1e6 / CALLS for seconds in result[:2])
+    missed = ", over the target" * (ours - peer > TARGET_MICROSECONDS)
+    print(f"portable {ours:.2f} us, native {peer:.2f} us, {ours - peer:.2f} us more{missed}")
+
+
+def main() -> None:
+    for name in ("time_two", "portable_time_two"):
+        build_in_place(name, Settings(sys.executable))
+    from benchmarks.portable_time_two.python.ops.portable_time_two_ops import time_two
+
+    prepare_tensorflow()
+    report_speed({"portable": time_two, "native": load_time_two()}, TARGET)
+    report_cost_of_a_call(time_two, load_time_two())
+
+
+if __name__ == "__main__":
+    sys.exit(exit_status(main))

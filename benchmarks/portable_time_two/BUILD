@@ -1,0 +1,7 @@
+load("//tf:defs.bzl", "custom_op")
+
+custom_op(
+    name = "portable_time_two",
+    srcs = ["cc/portable_time_two.cc"],
+    abi = "portable",
+)

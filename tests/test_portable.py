@@ -1,0 +1,196 @@
+"""One wheel of portable ops, on each TensorFlow."""
+
+import re
+import sys
+
+import pytest
+
+from tests.support import wheels
+from tests.support.checkout import Checkout
+from tests.support.commands import fail, succeed
+from tests.support.docs import readme_op
+from tests.support.versions import ALL_FOR_PORTABLE, MINOR
+from tfop import environments
+from tfop.paths import ROOT
+
+EXAMPLE = ROOT / "examples/segmentation_ops/python/ops/segmentation_ops_ops_test.py"
+PROPERTIES = ROOT / "tests/segmentation_properties.py"
+FEATURES = ROOT / "tests/portable_features.py"
+LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_ops.so"
+VERSIONS = [
+    pytest.param(minor, marks=() if minor in (ALL_FOR_PORTABLE[0], MINOR) else pytest.mark.full)
+    for minor in ALL_FOR_PORTABLE
+]
+IMPORT = """
+import tensorflow as tf, scale
+print(scale.ops.scale([1.0, 2.0], factor=3).numpy(), tf.__version__)
+"""
+
+
+def add_packages(checkout):
+    checkout.add_op("features", "portable_ops.cc", "abi = 'portable'")
+    checkout.add_portable_op("scale", readme_op())
+    example = "//examples/segmentation_ops:segmentation_ops_py"
+    checkout.ship_only(example, "//features:features_py", "//scale:scale_py")
+    return checkout
+
+
+def make_wheel(folder, **variables):
+    checkout = add_packages(Checkout(folder / "my ops"))
+    assert "warning" not in checkout.succeed("make", "pip_pkg", **variables)
+    (wheel,) = (checkout / "artifacts").iterdir()
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def portable(tmp_path_factory):
+    return make_wheel(tmp_path_factory.mktemp("portable"))
+
+
+@pytest.fixture(scope="module")
+def site(portable, tmp_path_factory):
+    return wheels.install(portable, tmp_path_factory.mktemp("site"))
+
+
+def python_for(minor):
+    if minor == MINOR:
+        return sys.executable
+    return environments.cached("3.10" if minor < "2.16" else "3.12", f"tensorflow=={minor}.*")
+
+
+def passes(python, program, site, *names, **variables):
+    output = succeed(python, program, *names, cwd=site, **{"PYTHONPATH": site, **variables})
+    assert re.search(r"(?m)^Ran [1-9]\d* tests? in .*\n\nOK", output)
+    return output
+
+
+def test_wheel_has_no_upper_bound_and_no_trace_of_a_version(portable, site):
+    assert wheels.metadata(portable).get_all("Requires-Dist") == ["tensorflow>=2.12"]
+    assert len(list(site.rglob("*.so"))) == 3
+    headers = succeed("objdump", "--private-headers", site / LIBRARY)
+    assert re.findall(r"(.*)libtensorflow_framework.so.2", headers)[0].split() == ["NEEDED"]
+    assert headers.count("libtensorflow") == 1
+    exported = succeed("nm", "--dynamic", "--defined-only", "--just-symbols", site / LIBRARY)
+    assert all(name.startswith("portable_") for name in exported.split())
+
+
+def test_allowed_symbols_are_those_that_the_adapter_uses(site):
+    needed = succeed("nm", "--dynamic", "--undefined-only", site / LIBRARY)
+    allowed = (ROOT / "portable/tf/symbols.txt").read_text()
+    assert set(re.findall(r"\bTF_\w+", needed)) == set(re.findall(r"(?m)^\w+", allowed))
+
+
+@pytest.mark.parametrize("minor", VERSIONS)
+def test_same_file_passes_on(minor, portable, site, tmp_path):
+    """The library is linked with -z now, so loading it also finds each allowed symbol."""
+    python = python_for(minor)
+    uv = (sys.executable, "-m", "uv", "pip", "install", "--python", python)
+    succeed(*uv, "--target", tmp_path, "hypothesis")
+    assert succeed(python, "-c", IMPORT, cwd=site).splitlines()[-1].startswith(f"[3. 6.] {minor}.")
+    for program in (EXAMPLE, PROPERTIES, FEATURES):
+        passes(python, program, site, PYTHONPATH=f"{site}:{tmp_path}")
+    assert (site / LIBRARY).read_bytes() == wheels.contents(portable)[LIBRARY]
+
+
+@pytest.mark.parametrize("width", [16, 32])
+def test_narrower_vectors(site, width):
+    passes(sys.executable, PROPERTIES, site, PORTABLE_VECTOR_BYTES=width, EXAMPLES=40)
+
+
+def test_pool_can_be_turned_off(site):
+    passes(sys.executable, FEATURES, site, "Threads", PORTABLE_THREAD_POOL=0, EXPECT_SERIAL=1)
+
+
+@pytest.mark.full
+def test_million_calls_do_not_grow_memory(site):
+    assert "1000000 calls" in passes(sys.executable, FEATURES, site, "Memory", CALLS=1_000_000)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("forced", [False, True])
+def test_untested_version_runs_serially_unless_told(tmp_path, forced):
+    checkout = Checkout(tmp_path / "checkout")
+    checkout.add_op("features", "portable_ops.cc", "abi = 'portable'")
+    checkout.replace("portable/tf/thread_pool.cc", "kOldestTested = 12", "kOldestTested = 99")
+    checkout.succeed("make", "features_op")
+    variables = {"PORTABLE_THREAD_POOL": 1} if forced else {"EXPECT_SERIAL": 1}
+    passes(sys.executable, FEATURES, checkout.path, "Threads", **variables)
+
+
+def test_too_old_a_tensorflow_is_told_so(site):
+    code = "import tensorflow as tf; tf.__version__ = '2.9.3'; import scale"
+    assert "needs TensorFlow 2.12 or later, but 2.9.3" in fail(sys.executable, "-c", code, cwd=site)
+
+
+@pytest.mark.full
+def test_under_asan_and_ubsan(tmp_path):
+    flags = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+    checkout = add_packages(Checkout(tmp_path / "checkout"))
+    checkout.succeed("make", "features_op", "segmentation_ops_op", CXXFLAGS=flags, LDFLAGS=flags)
+    assert b"__asan_report" in (checkout / "examples" / LIBRARY).read_bytes()
+    runtimes = [
+        succeed("c++", f"-print-file-name={name}") for name in ("libasan.so", "libstdc++.so")
+    ]
+    variables = {
+        "LD_PRELOAD": " ".join(map(str.strip, runtimes)),
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
+        "PYTHONPATH": f"{checkout.path}:{checkout / 'examples'}",
+        "TF_ENABLE_ONEDNN_OPTS": 0,  # Its allocator pools memory, and so hides an overrun.
+        "CALLS": 1000,
+    }
+    for program in (EXAMPLE, PROPERTIES, FEATURES):
+        passes(sys.executable, program, tmp_path, **variables)
+
+
+SAVE_MODEL = """
+import sys, tensorflow as tf
+from segmentation_ops import *
+model = tf.Module()
+model.weights = tf.Variable(tf.reshape(tf.range(9.0), [1, 3, 3, 1]))
+def serve(x):
+    unpooled = max_unpool(*max_pool_with_argmax(tf.reshape(x, [1, 2, -1, 1])))
+    return conv2d_transpose_bias(unpooled, model.weights, [0.5])
+model.serve = tf.function(serve, input_signature=[tf.TensorSpec([None], name="x")])
+tf.saved_model.save(model, sys.argv[1], signatures=model.serve)
+y = model.serve(list(map(float, sys.argv[2:])))
+print("model:", *(f"{value:.9g}" for value in y.numpy().flat))
+"""
+
+
+@pytest.mark.full
+def test_c_host_on_conda_forges_libtensorflow(site, conda_forge, tmp_path):
+    prefix = conda_forge("libtensorflow", "libtensorflow=2.19.1=cpu*")
+    numbers, model, host = ["1", "5", "2", "0", "3", "4", "8", "7"], tmp_path / "model", tmp_path / "c_host"
+    expected = succeed(sys.executable, "-c", SAVE_MODEL, model, *numbers, cwd=site).splitlines()[-1]
+    assert len(set(expected.split())) > 8
+    succeed(
+        *("cc", ROOT / "examples/c_host/c_host.c", "-o", host, f"-I{prefix}/include"),
+        *(f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-ltensorflow", "-ltensorflow_framework"),
+    )
+    output = succeed(host, "--model-only", site / LIBRARY, model, *numbers, LD_DEBUG="libs")
+    assert expected in output.splitlines()
+    assert f"calling init: {prefix}/lib/libtensorflow_framework" in output
+
+
+@pytest.mark.full
+def test_release_builds_once_and_passes_on_each_version(checkout):
+    checkout.ship_only("//examples/segmentation_ops:segmentation_ops_py")
+    checkout.append("user.bazelrc", "build --copt=-Werror\n")
+    release = ("make", "--assume-old=setup", "release")
+    output = checkout.succeed(*release, TF_VERSIONS=" ".join(ALL_FOR_PORTABLE))
+    assert output.count("Building against") == 1
+    assert re.findall(r"(?m)^(2\.\d+)\.\* +3\.1\d +passed \(\d\d tests", output) == ALL_FOR_PORTABLE
+    (wheel,) = (checkout / "artifacts").glob("*.whl")
+    assert wheels.metadata(wheel)["Requires-Dist"] == "tensorflow>=2.12"
+    assert [name for name in wheels.contents(wheel) if name.endswith(".so")] == [LIBRARY]
+    checkout.remove()
+
+
+@pytest.mark.full
+def test_pip_builds_against_the_oldest(tmp_path):
+    source = Checkout(tmp_path / "source", with_venv=False)
+    source.ship_only("//examples/segmentation_ops:segmentation_ops_py")
+    python = environments.create(tmp_path / "env", "3.10", "pip", "tensorflow==2.12.*")
+    source.succeed(python, "-m", "pip", "install", ".")
+    passes(python, EXAMPLE, tmp_path)
+    assert "Version: 2.12." in succeed(python, "-m", "pip", "show", "tensorflow")

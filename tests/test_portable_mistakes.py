@@ -1,0 +1,87 @@
+"""What the author of a portable op is told."""
+
+import re
+
+import pytest
+
+from tests.support.commands import fail
+from tests.support.docs import readme_op
+from tfop.paths import ROOT
+
+COMPUTE = "void compute(op::Context& context, op::Input<T> x, op::Output<T> y) const"
+INPUTS, OUTPUTS, MEMBER = '.inputs("x")', '.outputs("y")', "float factor = 2;"
+SHAPE = "static op::Shape shape(const op::Shape& x)"
+MISTAKES = [
+    (INPUTS, '.inputs("x")' * 17, "at most 16"),
+    ('"Scale"', '"scale"', "CamelCase"),
+    (INPUTS, '.inputs("X")', "lower_snake_case"),
+    ('"factor"', '"name"', "is not `name`"),
+    (OUTPUTS, '.outputs("x")', "have the same name"),
+    (COMPUTE, COMPUTE.removesuffix(" const"), "static or const"),
+    (COMPUTE, COMPUTE.replace("void", "T"), "returns void"),
+    ("op::Output<T> y", "op::Output<T> y, int n", "and then only Input<T>"),
+    ("op::Input<T> x, op::Output<T> y", "op::Output<T> y, op::Input<T> x", "inputs before"),
+    ("op::Input<T> x", "op::Input<void*> x", "For a resource or a variant, use abi = native"),
+    (INPUTS, '.inputs("x", "z")', "one name for each Input"),
+    (OUTPUTS, "", "one name for each Output"),
+    ("float, double", "float, float", "different types"),
+    (INPUTS, f".default_type<int>(){INPUTS}", "must be one of those"),
+    ("&Scale::factor", "2", "An attribute is &Struct::member"),
+    ("&Scale::factor", '&Scale::factor, {"a"}', "only an enum or a string"),
+    (OUTPUTS, f'{OUTPUTS}.reuse("x", "z")', "names an Input and an Output"),
+    (SHAPE, SHAPE.replace("shape(", "rule("), "one public `shape`"),
+    (SHAPE, SHAPE.replace("x)", "x, int)"), "one const Shape& for each input"),
+    (f"{SHAPE} {{ return x; }}", SHAPE.replace("Shape s", "Shapes<2> s") + ";", "Shapes<N>"),
+    (MEMBER, f"{MEMBER} Scale(int);", "default constructor"),
+]
+
+USES_TENSORFLOW = """
+namespace tensorflow { void Surprise(); }
+extern "C" void TF_Log();
+[[gnu::constructor]] static void Call() { TF_Log(); tensorflow::Surprise(); }
+"""
+
+
+def test_readme_op_fits_in_25_lines():
+    assert len(readme_op().splitlines()) <= 25
+
+
+@pytest.mark.parametrize(("old", "new", "message"), MISTAKES, ids=[each[2] for each in MISTAKES])
+def test_mistake_gives_one_error_that_names_it(tmp_path, old, new, message):
+    assert old in readme_op()
+    (tmp_path / "op.cc").write_text(readme_op().replace(old, new))
+    output = fail("c++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", tmp_path / "op.cc")
+    (error,) = re.findall(r"error: .*", output)
+    assert message in error
+
+
+@pytest.mark.parametrize(
+    "command", [("bazel", "build", "//wrong:wrong_py"), ("make", "wrong_op")], ids=["bazel", "make"]
+)
+@pytest.mark.parametrize(
+    ("source", "arguments", "messages"),
+    [
+        (readme_op() + USES_TENSORFLOW, "", ["  TF_Log\n", "  tensorflow::Surprise()\n"]),
+        ('#include "tensorflow/core/framework/resource_mgr.h"', "", ["XLA, set abi = native"]),
+        (readme_op(), "cuda_srcs = ['portable_ops.cc']", ['For CUDA, set abi = "native"']),
+        (readme_op().replace('"Scale"', '"Mul"'), "", ["Mul, which TensorFlow already defines"]),
+        (readme_op() + readme_op().partition("};")[2], "", ["Two PORTABLE_OPs have this name"]),
+    ],
+    ids=["symbols", "header", "cuda", "taken", "twice"],
+)
+def test_build_fails(workspace, command, source, arguments, messages):
+    workspace.add_portable_op("wrong", source, arguments)
+    try:
+        output = workspace.fail(*command)
+    finally:
+        (workspace / "wrong/BUILD").unlink()
+    assert all(message in output for message in messages), output
+
+
+def test_portable_source_in_a_native_op(workspace):
+    workspace.add_op("wrong", "portable_ops.cc")
+    try:
+        assert "Set abi = portable" in workspace.fail("bazel", "build", "//wrong:wrong_py")
+        assert "Set abi = portable" in workspace.fail("make", "wrong_op")
+    finally:
+        (workspace / "wrong/BUILD").unlink()
