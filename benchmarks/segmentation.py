@@ -47,9 +47,8 @@ def report(
             tf.nest.flatten(ours())[0], tf.nest.flatten(peer())[0], atol=1e-3
         )
     result = max((compare_quick_calls(ours, peer) for peer in peers), key=lambda each: each.ratio)
-    print(
-        f"{case:<58}{result.ours * 1e6:>8.0f} us{result.peer * 1e6:>9.0f} us  {result.verdict(target)}"
-    )
+    times = f"{result.ours * 1e6:>8.0f} us{result.peer * 1e6:>9.0f} us"
+    print(f"{case:<58}{times}  {result.verdict(target)}")
 
 
 def report_pooling(shape: tuple[int, ...], size: int) -> None:

@@ -160,7 +160,7 @@ print("model:", *(f"{value:.9g}" for value in y.numpy().flat))
 @pytest.mark.full
 def test_c_host_on_conda_forges_libtensorflow(site, conda_forge, tmp_path):
     prefix = conda_forge("libtensorflow", "libtensorflow=2.19.1=cpu*")
-    numbers, model, host = ["1", "5", "2", "0", "3", "4", "8", "7"], tmp_path / "model", tmp_path / "c_host"
+    numbers, model, host = "15203487", tmp_path / "model", tmp_path / "c_host"
     expected = succeed(sys.executable, "-c", SAVE_MODEL, model, *numbers, cwd=site).splitlines()[-1]
     assert len(set(expected.split())) > 8
     succeed(
