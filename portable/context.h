@@ -32,9 +32,11 @@ class Scratch {
   ~Scratch() { host_.free_scratch(block_); }
 
   int64_t size() const { return size_; }
-  T* data() const { return static_cast<T*>(block_.data); }
-  T* begin() const { return data(); }
-  T* end() const { return data() + size_; }
+  T* data() const& { return static_cast<T*>(block_.data); }
+  T* begin() const& { return data(); }
+  T* end() const& { return data() + size_; }
+  T* data() const&& = delete;   // Keep the Scratch in a variable first.
+  T* begin() const&& = delete;  // Keep the Scratch in a variable first.
   T& operator[](int64_t position) const { return data()[position]; }
 
  private:

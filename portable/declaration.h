@@ -5,6 +5,7 @@
 #define PORTABLE_DECLARATION_H_
 
 #include <initializer_list>
+#include <type_traits>
 
 #include "portable/dtypes.h"
 #include "portable/private/op_info.h"
@@ -85,9 +86,19 @@ class Op {
     Op<Kernel, internal::Members<Members, Pointer>, TypeLists...> result(
         names, {members, member});
     result.names.attrs.add({name, false, {}});
-    for (const char* choice : choices)
+    for (const char* choice : choices) {
       result.names.attrs.last().choices.add(choice);
+    }
     return result;
+  }
+
+  template <typename Pointer, typename Number,
+            typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
+  constexpr auto attr(const char* name, Pointer member,
+                      std::initializer_list<Number>) const {
+    static_assert(sizeof(Number) == 0,
+                  "Choices are strings. Check a number in `init`.");
+    return attr(name, member);
   }
 
   // The same, with no default.

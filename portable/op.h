@@ -29,7 +29,7 @@
 // A native op's flags define these.
 #if defined(TF_MAJOR_VERSION) && defined(EIGEN_MAX_ALIGN_BYTES)
 #error \
-    "portable/op.h is for a portable op. Set abi = portable in custom_op, and keep @local_config_tf out of its deps."
+    "portable/op.h is for a portable op. Set abi = 'portable' in custom_op, and keep @local_config_tf out of its deps."
 #endif
 
 // IWYU pragma: begin_exports

@@ -141,6 +141,7 @@ class Shape {
   Dim operator[](int axis) const {
     return has_rank() ? begin()[position(axis)] : unknown;
   }
+  Dim dim(int axis) const { return (*this)[axis]; }
   const Dim* begin() const { return many_ ? many_ : few_; }
   const Dim* end() const { return begin() + rank(); }
 

@@ -61,6 +61,10 @@ class Tensors(tf.test.TestCase, parameterized.TestCase):
         with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "not in the list of allowed"):
             ops.convert(tf.constant([1]))
 
+    def test_unknown_function_lists_the_others(self):
+        with self.assertRaisesRegex(AttributeError, "has no backwards. Use: .*test_backwards"):
+            ops.backwards(1)
+
     def test_outputs_that_depend_on_data(self):
         distinct, totals, ranges = ops.tally(["b", "a", "b"], [1, 2, 4])
         self.assertAllEqual(distinct, ["a", "b"])

@@ -8,7 +8,7 @@ import pytest
 from tests.support import wheels
 from tests.support.checkout import Checkout
 from tests.support.commands import fail, succeed
-from tests.support.docs import readme_op
+from tests.support.docs import blocks, readme_op
 from tests.support.versions import ALL_FOR_PORTABLE, MINOR
 from tfop import environments
 from tfop.paths import ROOT
@@ -23,13 +23,15 @@ VERSIONS = [
 ]
 IMPORT = """
 import tensorflow as tf, scale
+assert scale.ops.select_by_sign([1, -2], "negative").kept.numpy().tolist() == [-2]
 print(scale.ops.scale([1.0, 2.0], factor=3).numpy(), tf.__version__)
 """
 
 
 def add_packages(checkout):
     checkout.add_op("features", "portable_ops.cc", "abi = 'portable'")
-    checkout.add_portable_op("scale", readme_op())
+    (reference,) = blocks("docs/portable-reference.md", "cpp")
+    checkout.add_portable_op("scale", readme_op() + reference["text"])
     example = "//examples/segmentation_ops:segmentation_ops_py"
     checkout.ship_only(example, "//features:features_py", "//scale:scale_py")
     return checkout

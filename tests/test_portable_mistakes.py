@@ -21,7 +21,7 @@ MISTAKES = [
     (COMPUTE, COMPUTE.replace("void", "T"), "returns void"),
     ("op::Output<T> y", "op::Output<T> y, int n", "and then only Input<T>"),
     ("op::Input<T> x, op::Output<T> y", "op::Output<T> y, op::Input<T> x", "inputs before"),
-    ("op::Input<T> x", "op::Input<void*> x", "For a resource or a variant, use abi = native"),
+    ("op::Input<T> x", "op::Input<void*> x", "For a resource or a variant, use abi = 'native'"),
     (INPUTS, '.inputs("x", "z")', "one name for each Input"),
     (OUTPUTS, "", "one name for each Output"),
     ("float, double", "float, float", "different types"),
@@ -33,6 +33,12 @@ MISTAKES = [
     (SHAPE, SHAPE.replace("x)", "x, int)"), "one const Shape& for each input"),
     (f"{SHAPE} {{ return x; }}", SHAPE.replace("Shape s", "Shapes<2> s") + ";", "Shapes<N>"),
     (MEMBER, f"{MEMBER} Scale(int);", "default constructor"),
+    (MEMBER, f"private: void init(); public: {MEMBER}", "`init` must be public"),
+    (MEMBER, f"{MEMBER} void init(int);", "take no arguments"),
+    (MEMBER, f"{MEMBER} bool init();", "and return void"),
+    (".types<op::Half, op::BFloat16, float, double>()", "", "as many template parameters"),
+    ("&Scale::factor", "&Scale::factor, {1, 2}", "Choices are strings"),
+    ("context.transform", "context.scratch<int>(1).data(); context.transform", "deleted function"),
 ]
 
 USES_TENSORFLOW = """
@@ -51,8 +57,17 @@ def test_mistake_gives_one_error_that_names_it(tmp_path, old, new, message):
     assert old in readme_op()
     (tmp_path / "op.cc").write_text(readme_op().replace(old, new))
     output = fail("c++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", tmp_path / "op.cc")
-    (error,) = re.findall(r"error: .*", output)
+    (error,) = set(
+        re.findall(r"error: .*", output.replace("deleted function", "deleted function\n"))
+    )
     assert message in error
+
+
+def test_enum_with_other_values_is_refused(tmp_path):
+    source = readme_op().replace(MEMBER, f"{MEMBER} enum class Bits {{ k0, k16 = 16 }} bits;")
+    (tmp_path / "op.cc").write_text(source.replace("&Scale::factor", '&Scale::bits, {"0", "16"}'))
+    output = fail("c++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", tmp_path / "op.cc")
+    assert "with the values 0, 1" in output
 
 
 @pytest.mark.parametrize(
@@ -62,12 +77,13 @@ def test_mistake_gives_one_error_that_names_it(tmp_path, old, new, message):
     ("source", "arguments", "messages"),
     [
         (readme_op() + USES_TENSORFLOW, "", ["  TF_Log\n", "  tensorflow::Surprise()\n"]),
-        ('#include "tensorflow/core/framework/resource_mgr.h"', "", ["XLA, set abi = native"]),
+        ('#include "tensorflow/core/framework/resource_mgr.h"', "", ["XLA, set abi = 'native'"]),
         (readme_op(), "cuda_srcs = ['portable_ops.cc']", ['For CUDA, set abi = "native"']),
         (readme_op().replace('"Scale"', '"Mul"'), "", ["Mul, which TensorFlow already defines"]),
         (readme_op() + readme_op().partition("};")[2], "", ["Two PORTABLE_OPs have this name"]),
+        (readme_op().replace(MEMBER, "double factor = 1e-60;"), "", ["stored as a float"]),
     ],
-    ids=["symbols", "header", "cuda", "taken", "twice"],
+    ids=["symbols", "header", "cuda", "taken", "twice", "default"],
 )
 def test_build_fails(workspace, command, source, arguments, messages):
     workspace.add_portable_op("wrong", source, arguments)
@@ -81,7 +97,7 @@ def test_build_fails(workspace, command, source, arguments, messages):
 def test_portable_source_in_a_native_op(workspace):
     workspace.add_op("wrong", "portable_ops.cc")
     try:
-        assert "Set abi = portable" in workspace.fail("bazel", "build", "//wrong:wrong_py")
-        assert "Set abi = portable" in workspace.fail("make", "wrong_op")
+        assert "Set abi = 'portable'" in workspace.fail("bazel", "build", "//wrong:wrong_py")
+        assert "Set abi = 'portable'" in workspace.fail("make", "wrong_op")
     finally:
         (workspace / "wrong/BUILD").unlink()

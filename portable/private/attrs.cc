@@ -1,5 +1,7 @@
 #include "portable/private/attrs.h"
 
+#include <cmath>
+
 #include "portable/errors.h"
 
 namespace portable::internal {
@@ -27,6 +29,15 @@ const char* choice_at(const Names::Attr& attr, int64_t position) {
         attr.name, " is ", position, ", which is not the position of one of ",
         attr.choices, ".");
   return attr.choices[position];
+}
+
+float narrow_default(const Names::Attr& attr, double value) {
+  const float narrow = value;
+  check(
+      std::isinf(narrow) == std::isinf(value) && (narrow == 0) == (value == 0),
+      "The default of ", attr.name, " is ", value,
+      ", but an attribute is stored as a float. Use one in its range.");
+  return narrow;
 }
 
 void check_attr_size(const Names::Attr& attr, size_t size, size_t wanted) {

@@ -43,6 +43,7 @@ constexpr AttrKind attr_kind() {
 // Each of these checks what it returns.
 int position_of_choice(const Names::Attr& attr, const std::string& value);
 const char* choice_at(const Names::Attr& attr, int64_t position);
+float narrow_default(const Names::Attr& attr, double value);
 void check_attr_size(const Names::Attr& attr, size_t size, size_t wanted);
 [[noreturn]] void fail_attr_range(const Names::Attr& attr, int64_t value);
 
@@ -88,7 +89,7 @@ void write_attr(const Names::Attr& attr, const T& member, AttrValue& value) {
   } else if constexpr (std::is_integral_v<T>) {
     value.add_int(static_cast<int64_t>(member));
   } else if constexpr (std::is_floating_point_v<T>) {
-    value.add_float(static_cast<float>(member));
+    value.add_float(narrow_default(attr, member));
   } else if constexpr (std::is_enum_v<T>) {
     value.add_string(choice_at(attr, static_cast<int64_t>(member)));
   } else {

@@ -51,9 +51,7 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
       for_each_member(kOp.members, [&](int index, auto member) {
         read_attr(kOp.names.attrs[index], values[index], kernel->*member);
       });
-      if constexpr (!std::is_null_pointer_v<decltype(find_init<Kernel>(0))>) {
-        kernel->init();
-      }
+      if constexpr (kCanCallInit<Kernel>) kernel->init();
     } catch (...) {
       delete kernel;
       throw;

@@ -3,6 +3,7 @@
 #ifndef PORTABLE_PRIVATE_REFLECTION_H_
 #define PORTABLE_PRIVATE_REFLECTION_H_
 
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -77,10 +78,43 @@ auto find_shape(int) -> decltype(&Kernel::shape);
 template <typename Kernel>
 std::nullptr_t find_shape(...);
 
+template <typename Kernel, typename = void>
+constexpr bool kCanCallInit = false;
 template <typename Kernel>
-auto find_init(int) -> decltype(&Kernel::init);
+constexpr bool kCanCallInit<Kernel, decltype(std::declval<Kernel&>().init())> =
+    true;
+
+// Any `init` in Kernel, even a private one, makes the name ambiguous here.
+struct WithInit {
+  int init;
+};
 template <typename Kernel>
-std::nullptr_t find_init(...);
+struct BesideInit
+    : std::conditional_t<std::is_final_v<Kernel>, TypeList<>, Kernel>,
+      WithInit {};
+
+template <typename Kernel, typename = void>
+constexpr bool kMentionsInit = true;
+template <typename Kernel>
+constexpr bool
+    kMentionsInit<Kernel, decltype(void(&BesideInit<Kernel>::init))> = false;
+
+// The compiler spells a value that no enumerator has as a cast: (Enum)2.
+template <auto kValue>
+constexpr bool is_enumerator() {
+  const std::string_view spelling = __PRETTY_FUNCTION__;
+  const char last = spelling[spelling.find_last_not_of("0123456789]")];
+  return last != ')';
+}
+
+// How many of the values 0, 1... have an enumerator, up to the first that has
+// none.
+template <typename Enum, int... kValue>
+constexpr int count_enumerators(std::integer_sequence<int, kValue...>) {
+  int count = 0;
+  (void)((is_enumerator<Enum(kValue)>() && ++count) && ...);
+  return count;
+}
 
 template <int... kIndex>
 TypeList<Placeholder<kIndex>...> placeholders(

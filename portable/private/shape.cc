@@ -19,11 +19,11 @@ Dim calculate(Dim first, char operation, Dim second) {
   } else if (operation == '*') {
     overflows = __builtin_mul_overflow(a, b, &result);
   } else {
-    check(b != 0, "A shape needs ", a, " divided by zero.");
+    check(b != 0, "The shape rule divides ", a, " by zero.");
     result = operation == '/' ? a / b : a % b;
   }
-  check(!overflows && Dim(result).known(), "A shape needs ", a, ' ', operation,
-        ' ', b, ", which is too large.");
+  check(!overflows && Dim(result).known(), "The shape rule computes ", a, ' ',
+        operation, ' ', b, ", which is too large.");
   return result;
 }
 

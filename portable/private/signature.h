@@ -19,6 +19,7 @@ enum class Mistake {
   kAttrName,
   kRepeatedName,
   kNoCompute,
+  kComputeNotConst,
   kComputeResult,
   kParameter,
   kOrder,
@@ -35,6 +36,8 @@ enum class Mistake {
   kShapeParameters,
   kShapeResult,
   kConstructor,
+  kInit,
+  kEnumValues,
 };
 
 // Its own function, so that the compiler's message is short.
@@ -47,11 +50,12 @@ constexpr bool refuse() {
   static_assert(kFound != M::kArgumentName, "The name of an input or output is lower_snake_case.");
   static_assert(kFound != M::kAttrName, "The name of an attribute starts with a letter, has only letters, digits and _, and is not `name`.");
   static_assert(kFound != M::kRepeatedName, "Two inputs, outputs or attributes have the same name. Rename one.");
-  static_assert(kFound != M::kNoCompute, "The struct needs one public `compute` that is static or const, with one template parameter for each .types<...>().");
+  static_assert(kFound != M::kNoCompute, "The struct needs one public `compute`, with as many template parameters as PORTABLE_OP has calls of .types<...>().");
+  static_assert(kFound != M::kComputeNotConst, "`compute` must be static or const, since calls may overlap.");
   static_assert(kFound != M::kComputeResult, "`compute` returns void. To fail, throw an error or call check().");
   static_assert(kFound != M::kParameter, "`compute` takes an optional Context&, and then only Input<T>, Output<T> and DynamicOutput<T>.");
   static_assert(kFound != M::kOrder, "`compute` takes all its inputs before its outputs.");
-  static_assert(kFound != M::kDType, "A tensor holds bool, an integer, Half, BFloat16, float, double, std::complex or std::string. For a resource or a variant, use abi = native.");
+  static_assert(kFound != M::kDType, "A tensor holds bool, an integer, Half, BFloat16, float, double, std::complex or std::string. For a resource or a variant, use abi = 'native'.");
   static_assert(kFound != M::kInputCount, ".inputs(...) needs one name for each Input of `compute`.");
   static_assert(kFound != M::kOutputCount, ".outputs(...) needs one name for each Output and DynamicOutput of `compute`.");
   static_assert(kFound != M::kNoOutput, "An op needs at least one output.");
@@ -64,6 +68,8 @@ constexpr bool refuse() {
   static_assert(kFound != M::kShapeParameters, "`shape` takes one const Shape& for each input.");
   static_assert(kFound != M::kShapeResult, "`shape` returns a Shape that all outputs have, or Shapes<N> for N outputs.");
   static_assert(kFound != M::kConstructor, "The struct needs a default constructor. Build state from attributes in `void init()`.");
+  static_assert(kFound != M::kInit, "`init` must be public, take no arguments and return void.");
+  static_assert(kFound != M::kEnumValues, "An enum attribute needs an enumerator for each choice, with the values 0, 1 and so on.");
   // clang-format on
   return kFound == M::kNone;
 }
@@ -105,7 +111,8 @@ class SignatureBuilder {
       const Op<Kernel, Members, TypeLists...>& op) {
     using Stand = decltype(placeholders(
         std::make_integer_sequence<int, sizeof...(TypeLists)>()));
-    using Compute = Function<decltype(find_compute<Kernel>(Stand(), 0))>;
+    using Found = decltype(find_compute<Kernel>(Stand(), 0));
+    using Compute = Function<Found>;
     using Rule = Function<decltype(find_shape<Kernel>(0))>;
     check_names(op.names);
     require(std::is_default_constructible_v<Kernel>, Mistake::kConstructor);
@@ -114,7 +121,9 @@ class SignatureBuilder {
       add_attr<Kernel>(op.names.attrs[index % kMaxItems], pointer);
     });
 
-    require(Compute::kIsValid, Mistake::kNoCompute);
+    require(kCanCallInit<Kernel> || !kMentionsInit<Kernel>, Mistake::kInit);
+    require(!std::is_null_pointer_v<Found>, Mistake::kNoCompute);
+    require(Compute::kIsValid, Mistake::kComputeNotConst);
     require(std::is_void_v<typename Compute::Result>, Mistake::kComputeResult);
     add_tensors(typename Tensors<typename Compute::Parameters>::type());
     require(signature.inputs.size == op.names.inputs.size,
@@ -122,8 +131,9 @@ class SignatureBuilder {
     require(signature.outputs.size == op.names.outputs.size,
             Mistake::kOutputCount);
     require(signature.outputs.size > 0, Mistake::kNoOutput);
-    for (const Names::Reuse& reuse : op.names.reuses)
+    for (const Names::Reuse& reuse : op.names.reuses) {
       add_reuse(op.names, reuse);
+    }
 
     require(Rule::kIsValid, Mistake::kNoShape);
     check_rule<typename Rule::Result>(typename Rule::Parameters());
@@ -186,6 +196,13 @@ class SignatureBuilder {
     require(attr.choices.size ? kKind == AttrKind::kString
                               : !std::is_enum_v<Element>,
             Mistake::kChoices);
+    // Only a scoped enum is sure to hold each value that this tries.
+    if constexpr (std::is_enum_v<Element> &&
+                  !std::is_convertible_v<Element, int>) {
+      const auto values = std::make_integer_sequence<int, kMaxItems>();
+      require(count_enumerators<Element>(values) >= attr.choices.size,
+              Mistake::kEnumValues);
+    }
     signature.attrs.add({kKind, AttrTraits<T>::kIsList});
   }
   template <typename Kernel, typename NoMember>

@@ -14,6 +14,7 @@
 namespace portable::internal::tf {
 namespace {
 
+// Raise the newest once the tests pass on it with PORTABLE_THREAD_POOL=1.
 constexpr int kOldestTested = 12, kNewestTested = 22;
 
 // The start of an Eigen::ThreadPoolDevice.

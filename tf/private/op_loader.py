@@ -58,7 +58,14 @@ def load_ops(name: str) -> Any:
         _check_names_are_free(build.ops)
     module = _open(build)
     LOADED_OPS.update(build.ops)
+    vars(module)["__getattr__"] = functools.partial(_refuse_function, module, build.ops)
     return _with_static_shapes(module, build) if isinstance(build, _PortableBuild) else module
+
+
+def _refuse_function(module: ModuleType, ops: list[str], wanted: str) -> None:
+    letters = set(map(_letters, ops))
+    names = [name for name in vars(module) if name.islower() and _letters(name) in letters]
+    raise AttributeError(f"{_PACKAGE}'s library has no {wanted}. Use: {', '.join(names)}.")
 
 
 def _choose(builds: list[_Build | _PortableBuild]) -> _Build | _PortableBuild:

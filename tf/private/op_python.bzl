@@ -19,7 +19,7 @@ def op_python_targets(name, data, deps, visibility):
     for needed in ["__init__.py", wrapper]:
         if not native.glob([needed], allow_empty = True):
             fail("custom_op %r needs %s/%s. " % (name, native.package_name(), needed) +
-                 "Create it, as docs/writing-an-op.md shows.")
+                 "Create it, as the tutorials in docs/ show.")
 
     if not native.existing_rule("op_loader"):
         copy_file(name = "op_loader", src = Label(":op_loader.py"), out = _LOADER)

@@ -30,7 +30,7 @@ FRAMEWORK_LIBRARY = "libtensorflow_framework.so.2"
 RUNTIME_LIBRARY = "libtensorflow_cc.so.2"
 OP_KERNEL_TYPEINFO = "_ZTIN10tensorflow8OpKernelE"
 NOT_PORTABLE_HEADER = """\
-#error "portable/op.h is for a portable op. Set abi = portable in custom_op."
+#error "portable/op.h is for a portable op. Set abi = 'portable' in custom_op."
 #include <stopping here because of the error above>
 """
 

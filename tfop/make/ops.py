@@ -140,7 +140,7 @@ class Workspace:
                 raise file.error(
                     call,
                     f"custom_op {name!r} needs {package / needed}. "
-                    "Create it, as docs/writing-an-op.md shows.",
+                    "Create it, as the tutorials in docs/ show.",
                 )
         srcs, hdrs, cuda_srcs, data = (
             [_file(file, call, label) for label in file.strings(arguments.get(argument))]
