@@ -47,19 +47,21 @@ class Scratch {
 
 namespace internal {
 
+// Through an integer, since the address may lie past the tensor's end.
+PORTABLE_INLINE void prefetch_ahead_of(const void* element) {
+  __builtin_prefetch(
+      reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(element) + 2048));
+}
+
 // `out` is one of the inputs, or overlaps none.
 template <typename Function, typename Out, typename... In>
 PORTABLE_INLINE void transform_range(const Function& shared, int64_t at,
                                      int64_t end, bool prefetch, Out* out,
                                      const In*... in) {
-  constexpr int64_t kBlock = 128 / sizeof(Out);
-  constexpr int64_t kAhead = 16 * kBlock;
+  constexpr int64_t kBlock = 64 / sizeof(Out);
   // The compiler unrolls a fixed count, and needs no code for what is left.
   for (; at + kBlock <= end; at += kBlock) {
-    if (prefetch && at + kAhead + kBlock < end) {
-      (__builtin_prefetch(in + at + kAhead), ...);
-      (__builtin_prefetch(in + at + kAhead + kBlock / 2), ...);
-    }
+    if (prefetch) (prefetch_ahead_of(in + at), ...);
 #if defined(__clang__)
 #pragma clang loop vectorize(assume_safety)
 #else
@@ -67,7 +69,10 @@ PORTABLE_INLINE void transform_range(const Function& shared, int64_t at,
 #endif
     for (int64_t i = 0; i < kBlock; ++i) out[at + i] = shared(in[at + i]...);
   }
-  for (; at < end; ++at) out[at] = shared(in[at]...);
+  for (; at < end; ++at) {
+    asm("");  // Vectorising so short a loop would only slow the build.
+    out[at] = shared(in[at]...);
+  }
 }
 
 }  // namespace internal

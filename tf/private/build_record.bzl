@@ -19,8 +19,6 @@ def _build_record_impl(ctx):
             transitive = [library.default_runfiles.files],
         ),
         outputs = [ctx.outputs.out],
-        # Lets a Python without AddressSanitizer open a library built with it.
-        env = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"},
         use_default_shell_env = True,
         mnemonic = "OpBuildRecord",
         progress_message = "Listing the ops of " + ctx.file.library.short_path,

@@ -10,6 +10,8 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import re
+import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -102,7 +104,22 @@ def registered_ops(library: str, runtime: str) -> list[str]:
     return ops
 
 
+def restart_with_sanitizer(library: str) -> None:
+    """A library that is built with AddressSanitizer needs that loaded before anything else."""
+    if (
+        "libasan" in os.environ.get("LD_PRELOAD", "")
+        or b"libasan.so" not in Path(library).read_bytes()
+    ):
+        return
+    linked = subprocess.run(["ldd", library], capture_output=True, text=True).stdout
+    runtimes = re.findall(r"lib(?:asan|stdc\+\+)\S* => (/\S+)", linked)
+    if "libasan" in (preload := " ".join(runtimes)):
+        variables = {"LD_PRELOAD": preload, "ASAN_OPTIONS": "detect_leaks=0"}
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, **variables})
+
+
 def main(library: str, identity: str, runtime: str, output: str, abi: str = "native") -> None:
+    restart_with_sanitizer(library)
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # Or it announces itself in every build.
     record = {

@@ -133,8 +133,7 @@ class Compiler:
             return
         print(action)
         output.parent.mkdir(parents=True, exist_ok=True)
-        sanitizer = {"ASAN_OPTIONS": "verify_asan_link_order=0:detect_leaks=0"}
-        warnings = run(command, f"{action} failed:", cwd=ROOT, env=sanitizer, quiet=True)
+        warnings = run(command, f"{action} failed:", cwd=ROOT, quiet=True)
         print(warnings, end="", file=sys.stderr)
         stamp.write([*inputs(), str(shutil.which(command[0]))], [output])
 
