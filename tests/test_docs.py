@@ -72,7 +72,8 @@ def test_tutorial(workspace, page, code, requirement):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", prose):
         headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
         assert not anchor or anchor in [text.lower().replace(" ", "-") for text in headings]
     assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
