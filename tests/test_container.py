@@ -8,7 +8,7 @@ import ssl
 import pytest
 
 from tests.support import versions, wheels
-from tests.support.checkout import Checkout
+from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import path_without, script, succeed
 from tfop.paths import DOWNLOADS
 
@@ -96,6 +96,6 @@ def test_container_builds_the_same_wheel_as_the_host(buildah, tmp_path):
 
     from_container = wheels.contents(wheel)
     assert str(DOWNLOADS).encode() not in b"".join(from_container.values())
-    checkout.succeed("make", "--assume-old=setup", "release", chosen)
+    checkout.succeed(*RELEASE, chosen)
     assert wheels.contents(wheel) == from_container
     checkout.remove()

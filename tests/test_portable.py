@@ -6,12 +6,13 @@ import sys
 import pytest
 
 from tests.support import wheels
-from tests.support.checkout import Checkout
+from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import fail, succeed
 from tests.support.docs import blocks, readme_op
 from tests.support.versions import ALL_FOR_PORTABLE, MINOR
 from tfop import environments
 from tfop.paths import ROOT
+from tfop.release.builds import python_with
 
 EXAMPLE = ROOT / "examples/segmentation_ops/python/ops/segmentation_ops_ops_test.py"
 PROPERTIES = ROOT / "tests/segmentation_properties.py"
@@ -57,7 +58,7 @@ def site(portable, tmp_path_factory):
 def python_for(minor):
     if minor == MINOR:
         return sys.executable
-    return environments.cached("3.10" if minor < "2.16" else "3.12", f"tensorflow=={minor}.*")
+    return python_with(minor, "3.10" if minor < "2.16" else "3.12")
 
 
 def passes(python, program, site, *names, **variables):
@@ -178,8 +179,7 @@ def test_c_host_on_conda_forges_libtensorflow(site, conda_forge, tmp_path):
 def test_release_builds_once_and_passes_on_each_version(checkout):
     checkout.ship_only("//examples/segmentation_ops:segmentation_ops_py")
     checkout.append("user.bazelrc", "build --copt=-Werror\n")
-    release = ("make", "--assume-old=setup", "release")
-    output = checkout.succeed(*release, TF_VERSIONS=" ".join(ALL_FOR_PORTABLE))
+    output = checkout.succeed(*RELEASE, TF_VERSIONS=" ".join(ALL_FOR_PORTABLE))
     assert output.count("Building against") == 1
     assert re.findall(r"(?m)^(2\.\d+)\.\* +3\.1\d +passed \(\d\d tests", output) == ALL_FOR_PORTABLE
     (wheel,) = (checkout / "artifacts").glob("*.whl")

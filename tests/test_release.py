@@ -12,13 +12,12 @@ import pytest
 from packaging.requirements import Requirement
 
 from tests.support import versions, wheels
-from tests.support.checkout import Checkout
+from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import environment, fail, succeed
 from tests.support.docs import readme_op
 from tests.support.versions import ALL, NEWEST, OLDEST
-from tfop import environments
+from tfop.release.builds import python_with
 
-RELEASE = ("make", "--assume-old=setup", "release")
 SHIPPED = '"//tensorflow_zero_out:zero_out_py",'
 SHARED_LIBRARY = """
 cc_binary(name = "libanswer.so", srcs = ["answer.c"], linkshared = True)
@@ -27,7 +26,7 @@ cc_library(name = "answer", srcs = ["libanswer.so"])
 
 
 def python_for(minor, python="3.12"):
-    return environments.cached(python, f"tensorflow=={minor}.*")
+    return python_with(minor, python)
 
 
 def wheel_of(checkout):

@@ -11,6 +11,7 @@ from tfop.checkout import copy_checkout
 from tfop.paths import DOWNLOADS
 
 DATA = Path(__file__).parents[1] / "data"
+RELEASE = ("make", "--assume-old=setup", "release")
 OP_TESTS = (
     "//tensorflow_zero_out:zero_out_ops_py_test",
     "//tensorflow_time_two:time_two_ops_py_test",

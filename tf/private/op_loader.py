@@ -12,7 +12,7 @@ import json
 import os
 import struct
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -62,9 +62,15 @@ def load_ops(name: str) -> Any:
     return _with_static_shapes(module, build) if isinstance(build, _PortableBuild) else module
 
 
-def _refuse_function(module: ModuleType, ops: list[str], wanted: str) -> None:
+def _functions_of(module: ModuleType, ops: Iterable[str]) -> list[str]:
+    """Each op has two functions, such as my_op and MyOp."""
     letters = set(map(_letters, ops))
-    names = [name for name in vars(module) if name.islower() and _letters(name) in letters]
+    functions = (name for name, value in vars(module).items() if isinstance(value, FunctionType))
+    return [name for name in functions if _letters(name) in letters]
+
+
+def _refuse_function(module: ModuleType, ops: list[str], wanted: str) -> None:
+    names = filter(str.islower, _functions_of(module, ops))
     raise AttributeError(f"{_PACKAGE}'s library has no {wanted}. Use: {', '.join(names)}.")
 
 
@@ -238,12 +244,10 @@ def _with_static_shapes(module: ModuleType, build: _PortableBuild) -> ModuleType
         wrapper: Callable[..., Any] = tf.autograph.experimental.do_not_convert(with_shapes)
         return wrapper
 
-    # Each op has two functions, such as my_op and MyOp.
-    names = set(map(_letters, ops))
     wrapped = ModuleType(module.__name__)
-    for name, value in vars(module).items():
-        is_op = isinstance(value, FunctionType) and _letters(name) in names
-        setattr(wrapped, name, wrap(value) if is_op else value)
+    vars(wrapped).update(vars(module))
+    for name in _functions_of(module, ops):
+        setattr(wrapped, name, wrap(getattr(module, name)))
     return wrapped
 
 

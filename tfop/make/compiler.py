@@ -68,7 +68,9 @@ class Compiler:
         if not shutil.which(self._cxx[0]):
             raise UserError(f"There is no C++ compiler {self._cxx[0]}. Install g++, or set CXX.")
         self.cuda = probe_cuda(settings, folder / "cuda") if settings.cuda else None
-        self.tensorflow = probe_tensorflow(settings, folder / "tf", abi)
+        # A folder for each ABI, or a switch between the two would import TensorFlow again.
+        self._probed = folder / ("tf" if abi == "native" else f"tf-{abi}")
+        self.tensorflow = probe_tensorflow(settings, self._probed, abi)
 
     def build(self, ops: list[Op]) -> dict[Path, Path]:
         """Returns the built files, by the path that each has in the checkout."""
@@ -198,7 +200,7 @@ class Compiler:
             inputs.append(self._folder / "cuda/cuda/lib/libcudart_static.a")
             flags += ["-ldl", "-lpthread", "-lrt"]
         # By name, since a library with no soname would be recorded by its path.
-        framework = self._folder / "tf/lib" / self.tensorflow["identity"]["library"]
+        framework = self._probed / "lib" / self.tensorflow["identity"]["library"]
         flags = [f"-L{framework.parent}", f"-l:{framework.name}", *flags]
         self._link(f"Linking {op.library}", self._output(op.library), inputs, flags, framework)
 
@@ -221,8 +223,8 @@ class Compiler:
         script = [
             ROOT / "tf/private/record.py",
             library,
-            self._folder / "tf/identity.json",
-            self._folder / "tf/lib" / self.tensorflow["runtime"],
+            self._probed / "identity.json",
+            self._probed / "lib" / self.tensorflow["runtime"],
         ]
         record = library.with_suffix(".json")
         self._run_script(f"Listing the ops of {op.library}", script, record, op.abi)

@@ -61,7 +61,7 @@ def listed() -> list[str]:
 def admitting(distribution: str, versions: list[str]) -> str:
     minors = sorted({Version(version).minor for version in versions})
     if len(minors) == 1:
-        return f"{distribution}==2.{minors[0]}.*"
+        return f"{distribution}=={Version(versions[0]).major}.{minors[0]}.*"
     gaps = [f",!=2.{minor}.*" for minor in range(minors[0], minors[-1]) if minor not in minors]
     return f"{distribution}>=2.{minors[0]},<2.{minors[-1] + 1}{''.join(gaps)}"
 
@@ -73,8 +73,6 @@ def requirement(tensorflows: list[Facts], abi: str = "native") -> str:
         return f"{distribution}>={OLDEST_PORTABLE}"
     if version.is_devrelease:
         return f"{distribution}=={version}"
-    if len(tensorflows) == 1:
-        return f"{distribution}=={version.major}.{version.minor}.*"
     return admitting(distribution, [minor_of(identity) for identity in tensorflows])
 
 
