@@ -46,9 +46,14 @@ def debootstrap(folder):
 @pytest.fixture
 def buildah(conda_forge, tmp_path):
     """The variables that run conda-forge's buildah, with no engine and with storage of its own."""
-    prefix = conda_forge("buildah", "buildah=1")
+    prefix = conda_forge("buildah", "buildah=1", "netavark")
     (tmp_path / "storage.conf").write_text(
         f'[storage]\ndriver = "vfs"\ngraphroot = "{tmp_path}/images"\nrunroot = "{tmp_path}/run"\n'
+    )
+    # buildah looks for it only in the system's folders, even if the build needs no network.
+    (netavark,) = {path.resolve() for path in prefix.rglob("netavark") if path.is_file()}
+    (tmp_path / "containers.conf").write_text(
+        f'[engine]\nhelper_binaries_dir = ["{netavark.parent}"]\n'
     )
     (tmp_path / "policy.json").write_text('{"default": [{"type": "insecureAcceptAnything"}]}')
     # By default buildah raises these limits, which a sandbox may not allow.
@@ -64,6 +69,7 @@ def buildah(conda_forge, tmp_path):
     yield {
         "CONTAINER_ENGINE": engine,
         "BUILDAH_ISOLATION": "chroot",
+        "CONTAINERS_CONF": tmp_path / "containers.conf",
         "CONTAINERS_STORAGE_CONF": tmp_path / "storage.conf",
     }
     shutil.rmtree(tmp_path / "images", ignore_errors=True)
