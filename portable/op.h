@@ -1,5 +1,5 @@
 // Portable ops: the one header that an op includes. It knows no framework, and
-// an adapter connects the op to one. docs/portable-reference.md describes it.
+// an adapter connects the op to one. docs/reference/portable.md describes it.
 //
 //   struct Scale {
 //     float factor = 2;

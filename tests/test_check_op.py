@@ -37,5 +37,5 @@ def test_examples_pass(built_in_place):
 
 
 def test_docs_example(built_in_place):
-    (code,), (shown,) = blocks("docs/testing.md", "python"), blocks("docs/testing.md", "text")
+    (code,), (shown,) = blocks("docs/how-to/testing.md", "python"), blocks("docs/how-to/testing.md", "text")
     assert_shows(succeed(sys.executable, "-c", code["text"], cwd=ROOT), shown["text"])

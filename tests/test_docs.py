@@ -13,7 +13,7 @@ from tests.support.versions import MINOR
 from tfop.paths import ROOT
 from tfop.settings import VARIABLES
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_readme_commands(workspace):
@@ -40,13 +40,13 @@ sys.exit(any(result.failed or not result.attempted for result in results))
     ("page", "code", "requirement"),
     [
         pytest.param(
-            "writing-an-op",
+            "native-op",
             "from tensorflow_cube import *; print(cube([3.0]))",
             f"=={MINOR}.*",
             marks=pytest.mark.full,
         ),
         (
-            "portable-tutorial",
+            "portable-op",
             "from moving_average import *; print(moving_average([4.0, 50]))",
             ">=2.12",
         ),
@@ -54,10 +54,10 @@ sys.exit(any(result.failed or not result.attempted for result in results))
     ids=["native", "portable"],
 )
 def test_tutorial(workspace, page, code, requirement):
-    (diff,) = (block["text"].splitlines(True) for block in blocks(f"docs/{page}.md", "diff"))
+    (diff,) = (block["text"].splitlines(True) for block in blocks(f"docs/tutorial/{page}.md", "diff"))
     before, after = ("".join(line[1:] for line in diff if line[0] != mark) for mark in "+-")
     commands = ""
-    for block in blocks(f"docs/{page}.md"):
+    for block in blocks(f"docs/tutorial/{page}.md"):
         if block["path"]:
             workspace.write(block["path"], block["text"])
         elif block["kind"] == "sh":
@@ -82,20 +82,20 @@ def test_links_lead_somewhere(page):
         headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
         anchors = [re.sub(r"[^\w-]", "", text.lower().replace(" ", "-")) for text in headings]
         assert not anchor or anchor in anchors
-    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()
 
 
 def test_reference_lists_each_macro_argument_and_variable():
     functions = ast.parse((ROOT / "tf/defs.bzl").read_text()).body
     (macro,) = (node for node in functions if getattr(node, "name", "") == "custom_op")
-    reference = (ROOT / "docs/reference.md").read_text()
+    reference = (ROOT / "docs/reference/commands.md").read_text()
     for name in [*(argument.arg for argument in macro.args.args), *VARIABLES]:
         assert f"| `{name}` |" in reference
 
 
 @pytest.mark.full
 def test_c_host_commands(workspace):
-    (commands,), (printed,) = blocks("docs/hosts.md", "sh"), blocks("docs/hosts.md", "text")
+    (commands,), (printed,) = blocks("docs/how-to/hosts.md", "sh"), blocks("docs/how-to/hosts.md", "text")
     try:
         assert workspace.succeed("bash", "-ec", commands["text"]).count(printed["text"]) == 3
     finally:

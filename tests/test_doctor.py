@@ -88,7 +88,7 @@ def diagnose(*arguments, **variables):
     report = json.loads(fail(*DOCTOR, "--json", *arguments, cwd=ROOT, **variables))
     (problem,) = report["problems"]
     assert not report["ok"] and problem["fix"]
-    assert f"`{problem['cause']}`" in (ROOT / "docs/doctor.md").read_text()
+    assert f"`{problem['cause']}`" in (ROOT / "docs/how-to/doctor.md").read_text()
     return problem["cause"], f"{problem['message']} {problem['fix']}"
 
 
@@ -107,7 +107,7 @@ def test_sound_library_lists_its_ops_and_kernels(workshop, sound):
 
 
 def test_docs_example(built_in_place):
-    (block,) = blocks("docs/doctor.md", "console")
+    (block,) = blocks("docs/how-to/doctor.md", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
     assert_shows(succeed("sh", "-c", command, cwd=ROOT), shown)
 

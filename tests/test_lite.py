@@ -66,11 +66,11 @@ def test_with_no_runtime_the_package_says_what_to_install(site):
 
 
 def test_docs_way_from_a_function_to_the_interpreter(site, tmp_path):
-    convert, run, _ = (block["text"] for block in blocks("docs/tflite.md", "python"))
+    convert, run, _ = (block["text"] for block in blocks("docs/how-to/tflite.md", "python"))
     succeed(sys.executable, "-c", convert, cwd=tmp_path, PYTHONPATH=site)
     output = succeed(python_of("ai-edge-litert"), "-c", run, cwd=tmp_path, PYTHONPATH=site)
     assert "[[0.0, 0.0], [0.0, 3.0]]" in output
-    (block,) = blocks("docs/tflite.md", "console")
+    (block,) = blocks("docs/how-to/tflite.md", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
     assert_shows(succeed("sh", "-c", command, cwd=tmp_path, PYTHONPATH=f"{ROOT}:{site}"), shown)
 

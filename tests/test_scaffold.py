@@ -42,9 +42,9 @@ def state(checkout):
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    """Made by the commands of docs/starting.md."""
+    """Made by the commands of docs/tutorial/starting.md."""
     checkout = Checkout(tmp_path_factory.mktemp("project") / "acme ops")
-    (commands,) = blocks("docs/starting.md", "sh")
+    (commands,) = blocks("docs/tutorial/starting.md", "sh")
     try:
         checkout.succeed("bash", "-ec", commands["text"].replace("make setup", "true"))
         yield checkout

@@ -54,7 +54,7 @@ def test_keras_model_trains_on_two_workers(train, tmp_path):
 
 
 def test_documented_layer_keeps_xla_off(built_in_place):
-    layer, _ = blocks("docs/xla.md", "python")
+    layer, _ = blocks("docs/how-to/xla.md", "python")
     code = """
 import numpy as np
 def fit(layer):
@@ -74,7 +74,7 @@ except Exception as error:
 
 
 def test_docs_quote_the_sources():
-    (kernel,), (_, rule) = blocks("docs/xla.md", "cpp"), blocks("docs/xla.md", "python")
+    (kernel,), (_, rule) = blocks("docs/how-to/xla.md", "cpp"), blocks("docs/how-to/xla.md", "python")
     package = ROOT / "tensorflow_time_two"
     assert kernel["text"] in (package / "cc/kernels/time_two_xla.cc").read_text()
     wrapper = (package / "python/ops/time_two_ops.py").read_text()

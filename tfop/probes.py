@@ -58,6 +58,6 @@ def summary(tensorflow: Facts, cuda: Facts | None) -> str:
         lines.append(
             f"warning: nvcc is CUDA {cuda['version']}, but TensorFlow uses CUDA {wanted}, so the "
             "ops may need another driver than TensorFlow does. For a release, set "
-            f"CUDA_TOOLKIT_PATH to CUDA {wanted} (see docs/cuda.md)."
+            f"CUDA_TOOLKIT_PATH to CUDA {wanted} (see docs/how-to/cuda.md)."
         )
     return "\n".join(lines)

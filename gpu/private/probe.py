@@ -51,7 +51,7 @@ def find_nvcc() -> Path:
     return next(filter(is_program, nvcc_candidates()), None) or sys.exit(
         "CUDA is needed, but no nvcc was found: CUDA_TOOLKIT_PATH is not set, and there is none "
         f"on PATH, in the NVIDIA wheels of {sys.executable} or in {USUAL_FOLDER}.\n"
-        "Install the CUDA toolkit (see docs/cuda.md), or build for the CPU with TF_NEED_CUDA=0."
+        "Install the CUDA toolkit (see docs/how-to/cuda.md), or build for the CPU with TF_NEED_CUDA=0."
     )
 
 
@@ -80,7 +80,7 @@ def toolkit_folders(nvcc: Path) -> tuple[Path, Path, Path]:
         folders = [Path(flag[2:]) for flag in shlex.split(settings.get(setting, ""))] + fallbacks
         return next((f.resolve() for f in folders if (f / name).is_file()), None) or sys.exit(
             f"The CUDA toolkit in {top} has no {name}. Install its runtime and development files "
-            "(see docs/cuda.md), or set CUDA_TOOLKIT_PATH to a complete toolkit."
+            "(see docs/how-to/cuda.md), or set CUDA_TOOLKIT_PATH to a complete toolkit."
         )
 
     include = find("cuda_runtime.h", "INCLUDES", [top / "include", SYSTEM_INCLUDE])

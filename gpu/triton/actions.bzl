@@ -26,7 +26,7 @@ def describe_kernel(name, kernel, signature, constants, options):
     description = dict(signature = signature, constants = constants, options = options)
     for argument, value in description.items():
         if type(value) != "dict":
-            fail("The %s of %s must be a dict whose keys are names. See docs/triton.md." % (argument, name))
+            fail("The %s of %s must be a dict whose keys are names. See docs/how-to/triton.md." % (argument, name))
     return json.encode(dict(description, name = name, kernel = str(kernel)))
 
 def _compile_kernel_impl(ctx):

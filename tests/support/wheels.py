@@ -83,7 +83,7 @@ print(y.numpy().tolist(), tape.gradient(y, x).numpy().tolist())
 
 def add_portable_packages(checkout):
     checkout.add_op("features", "portable_ops.cc", "abi = 'portable', lite = True")
-    (reference,) = blocks("docs/portable-reference.md", "cpp")
+    (reference,) = blocks("docs/reference/portable.md", "cpp")
     checkout.add_portable_op("scale", readme_op() + reference["text"], "lite = True")
     example = "//examples/segmentation_ops:segmentation_ops_py"
     checkout.ship_only(example, "//features:features_py", "//scale:scale_py")

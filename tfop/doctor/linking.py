@@ -120,7 +120,7 @@ class Linking:
         return Refusal(
             "monolithic_host",
             f"This TensorFlow is monolithic: it has no {FRAMEWORK_LIBRARY} to serve the library.",
-            "Install pip's TensorFlow, or rebuild the op against this one (see docs/hosts.md).",
+            "Install pip's TensorFlow, or rebuild the op against this one (see docs/how-to/hosts.md).",
         )
 
     def _check_string_abi(self) -> None:

@@ -102,7 +102,7 @@ def examine_model(path: Path, python: str, report: Report) -> None:
                 "It is TensorFlow's own, and the converter found no TFLite op for it. Give its "
                 "inputs a known rank and a dtype such as float32, or convert with SELECT_TF_OPS."
             )
-        report.add("no_lite_kernel", f"No kernel for {op} was found.", f"{fix} See docs/tflite.md.")
+        report.add("no_lite_kernel", f"No kernel for {op} was found.", f"{fix} See docs/how-to/tflite.md.")
 
 
 def ops_of_delegate(path: Path, python: str) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Problem:
-    cause: str  # docs/doctor.md lists them.
+    cause: str  # docs/how-to/doctor.md lists them.
     message: str
     fix: str
     file: str | None = None

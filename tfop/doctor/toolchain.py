@@ -24,7 +24,7 @@ def problem(error: UserError) -> Problem:
     """The tooling's errors give the cause first, and then the fix."""
     cause, _, fix = str(error).replace(".\n", ". ", 1).partition(". ")
     return Problem(
-        "toolchain", f"{cause}." if fix else cause, fix or "See docs/troubleshooting.md."
+        "toolchain", f"{cause}." if fix else cause, fix or "See docs/how-to/troubleshooting.md."
     )
 
 

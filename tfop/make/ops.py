@@ -223,7 +223,7 @@ def _abi(file: BuildFile, call: ast.Call, arguments: dict[str, ast.expr]) -> str
 def _check_can_honour(file: BuildFile, call: ast.Call, arguments: dict[str, ast.expr]) -> None:
     for argument, value in arguments.items():
         if argument not in (*_FILE_ARGUMENTS, *_FLAG_ARGUMENTS, *_OTHER_ARGUMENTS):
-            raise file.error(value, f"custom_op has no argument {argument}. See docs/reference.md.")
+            raise file.error(value, f"custom_op has no argument {argument}. See docs/reference/commands.md.")
     implied = _IMPLIED_DEPS if _abi(file, call, arguments) == "native" else ("//portable:op",)
     for dep in file.strings(arguments.get("deps")):
         if dep not in implied:

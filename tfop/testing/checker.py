@@ -32,7 +32,7 @@ def check_op(
     timeout: float = 120,
     isolate: bool = True,
 ) -> Report:
-    """Checks that an op behaves as TensorFlow expects. docs/testing.md lists the checks.
+    """Checks that an op behaves as TensorFlow expects. docs/how-to/testing.md lists the checks.
 
     Args:
       op: A callable that returns tensors.

@@ -70,7 +70,7 @@ def xla(case: Case) -> None:
             raise
         raise Skip(
             f"{', '.join(sorted(set(missing)))} has no XLA kernel, so it fails under "
-            "jit_compile=True, which Keras uses on a GPU. See docs/xla.md."
+            "jit_compile=True, which Keras uses on a GPU. See docs/how-to/xla.md."
         ) from None
     _check_elsewhere(case, compiled, ("under XLA", "eagerly"))
 

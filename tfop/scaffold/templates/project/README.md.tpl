@@ -19,4 +19,4 @@ Run `pip install artifacts/*.whl`, and start Python outside the checkout:
 ```
 
 `make test` runs the linters and all tests, and `make release` builds one wheel for several TensorFlow
-versions. The manual is in `docs/`; start at `docs/starting.md`.
+versions. The manual is in `docs/`; start at `docs/tutorial/starting.md`.

@@ -1,4 +1,4 @@
-// docs/portable-reference.md has attributes, other shapes and more.
+// docs/reference/portable.md has attributes, other shapes and more.
 
 #include <cstdint>
 #include <type_traits>

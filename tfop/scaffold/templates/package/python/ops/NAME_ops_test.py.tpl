@@ -1,4 +1,4 @@
-"""docs/testing.md says what check_op checks."""
+"""docs/how-to/testing.md says what check_op checks."""
 
 import numpy as np
 import tensorflow as tf
