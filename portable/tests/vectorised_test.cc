@@ -1,0 +1,92 @@
+// transform and vectorised. BUILD runs this at each vector width.
+
+#include "portable/vectorised.h"
+
+#include <cstdlib>
+
+#include "portable/context.h"
+#include "portable/dtypes.h"
+#include "portable/tests/expect.h"
+#include "portable/tests/fake_host.h"
+
+namespace portable::tests {
+namespace {
+
+int widest_vector() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512vl")) return 64;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return 32;
+#endif
+  return 16;
+}
+
+TEST(BodyRunsOnceAtTheWidestAllowedWidth) {
+  const char* setting = std::getenv("PORTABLE_VECTOR_BYTES");
+  const int limit = setting ? std::atoi(setting) : 64;
+  int bytes = 0, calls = 0;
+  vectorised([&](auto width) { bytes += decltype(width)::value; });
+  vectorised([&] { ++calls; });
+  EXPECT_EQ(bytes, limit < widest_vector() ? limit : widest_vector());
+  EXPECT_EQ(calls, 1);
+}
+
+TEST(TransformWritesEachElementAndNoMore) {
+  // Around one block, and then enough for threads and prefetching.
+  for (const int size : {0, 1, 15, 16, 17, 33, 600'001}) {
+    FakeHost host(3, FakeHost::Pool::kOnAThread);
+    std::vector<int> a(size + 1), b(size + 1, -1);
+    for (int i = 0; i < size; ++i) a[i] = i, b[i] = 7;
+    const auto x = buffer("x", {size}, a.data()),
+               y = buffer("y", {size}, b.data());
+    // In place, so that a second visit shows too.
+    Context(host).transform(
+        Output<int>(y), [](int p, int q) { return 3 * p - q; }, Input<int>(x),
+        Input<int>(y));
+    int wrong = 0;
+    for (int i = 0; i < size; ++i) wrong += b[i] != 3 * i - 7;
+    EXPECT_EQ(wrong, 0);
+    EXPECT_EQ(b[size], -1);
+    EXPECT_EQ(host.scheduled, size > 1000 ? 2 : 0);
+  }
+}
+
+TEST(TransformRoundsToTheOutputsType) {
+  FakeHost host;
+  float from[37];
+  Half to[37];
+  for (int i = 0; i < 37; ++i) from[i] = 2047 + i;
+  const auto x = buffer("x", {37}, from), y = buffer("y", {37}, to);
+  Context(host).transform(
+      Output<Half>(y), [](float value) { return value + 1; }, Input<float>(x));
+  // Halves here are 2 apart, and a tie goes to a multiple of 4.
+  for (int i = 0; i < 37; ++i) {
+    EXPECT_EQ(to[i], 2048 + (i % 2 ? (i + 2) / 4 * 4 : i));
+  }
+}
+
+#if defined(__x86_64__)
+TEST(TransformFusesNoOperations) {
+  FakeHost host;
+  static float values[33];
+  for (float& value : values) value = 1 + 0x1p-12f;
+  const auto x = buffer("x", {33}, values);
+  Context(host).transform(
+      Output<float>(x), [](float value) { return value * value - 1; },
+      Input<float>(x));
+  // A fused multiply-add would keep another 0x1p-24.
+  for (const float value : values) EXPECT_EQ(value, 0x1p-11f);
+}
+#endif
+
+TEST(TransformRefusesAnotherSize) {
+  FakeHost host;
+  int values[6] = {};
+  const auto x = buffer("x", {5}, values), y = buffer("y", {2, 3}, values);
+  const auto copy = [](int value) { return value; };
+  EXPECT_ERROR(Context(host).transform(Output<int>(y), copy, Input<int>(x)),
+               "InvalidArgument: x has the shape [5], but y has [2, 3].");
+}
+
+}  // namespace
+}  // namespace portable::tests
