@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import segmentation_ops
 import tensorflow as tf
+from segmentation_ops.python.ops._op_loader import load_ops
 
 from tensorflow_time_two import time_two
 from tensorflow_zero_out import zero_out
@@ -61,3 +62,14 @@ def test_example_passes(name):
     report = check_op(*EXAMPLES[name])
     print(report)
     assert set(report.skipped) - {"gpu"} == (set() if name == "time_two" else {"xla"})
+
+
+def test_the_loaders_wrapper_reaches_the_other_process_with_its_static_shapes():
+    ops = load_ops("segmentation_ops")
+
+    def pooled(x):
+        y, _ = ops.max_pooling_with_argmax2d(x, filter_size=[2, 2], strides=[2, 2], padding="VALID")
+        assert y.shape == [2, 2, 3, 3]  # In a graph, only the wrapper knows this.
+        return y
+
+    check_op(pooled, floats(IMAGES), lambda x: pool(x)[0], checks=["values", "function"])

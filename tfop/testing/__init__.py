@@ -1,4 +1,4 @@
-"""Checks for ops. This package needs only TensorFlow, so it runs wherever an op's test does."""
+"""Checks for ops. They need TensorFlow and cloudpickle, and nothing from the rest of tfop."""
 
 from tfop.testing.checker import check_op
 from tfop.testing.checks import CHECKS

@@ -54,6 +54,7 @@ def check_op(
 
     Raises:
       AssertionError: A check failed. The error's `report` has all the results.
+      ImportError: Something must go to another process, and cloudpickle is not installed.
     """
     if not callable(op) or not (reference is None or callable(reference)):
         raise TypeError("op and reference must be callables: pass my_op, and not my_op(x).")
@@ -150,6 +151,8 @@ class _Isolated:
     def __init__(self, runner: Runner, timeout: float) -> None:
         try:
             self._payload = pickling.dumps(runner)
+        except pickling.CloudpickleMissing:
+            raise
         except Exception as error:
             raise TypeError(
                 "check_op runs the op in another process, but the op, the reference or a sample "

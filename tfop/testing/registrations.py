@@ -65,6 +65,8 @@ def _added(functions: dict[str, Any]) -> dict[str, bytes]:
         if not (getattr(function, "__module__", None) or "").startswith("tensorflow."):
             try:
                 pickled[name] = pickling.dumps(function)
+            except pickling.CloudpickleMissing:
+                raise
             except Exception as error:  # It matters only if the checked op needs it.
                 pickled[name] = pickling.dumps(_refusal(name, error))
     return pickled

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing import poison
+from tfop.testing import pickling, poison
 from tfop.testing.case import Case, Function
 from tfop.testing.checks import empty, gradients, kernels, memory, modes, repetition, shapes
 from tfop.testing.checks.saved_model import NewProcess
@@ -70,6 +70,8 @@ class Runner:
                 return "skipped", str(reason)
             except Failure as fault:
                 return "failed", str(fault)
+            except pickling.CloudpickleMissing:
+                raise
             except Exception as error:
                 return "failed", f"{type(error).__name__}: {str(error).strip()}"
 
