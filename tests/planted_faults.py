@@ -4,16 +4,20 @@ RUNS says how often each fault is tried.
 """
 
 import os
+import subprocess
+import sys
 import threading
+from dataclasses import replace
 from functools import partial
 
+import cloudpickle
 import numpy as np
 import pytest
 import tensorflow as tf
 from faulty import ops
 from tensorflow.python.ops.parallel_for import pfor
 
-from tfop.testing import CHECKS, check_op
+from tfop.testing import CHECKS, check_op, fork_server
 
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
@@ -67,6 +71,12 @@ FAULTS = {
     "xla": (ops.wrong_under_xla, "xla", "1.0 under XLA, but 0.25 eagerly"),
     "batching": (ops.wrong_batching_rule, "vectorized_map", "row by row"),
 }
+# The rest run in this process, which is quicker.
+ISOLATED = {
+    *("empty crash", "process state"),  # These would harm it.
+    *("unwritten", "not zeroed", "race"),  # These need the worker's environment variables.
+    *("wrong value", "gradient", "batching", "xla"),  # What these use must reach the worker.
+}
 
 
 def test_each_check_has_a_fault():
@@ -77,7 +87,7 @@ def test_each_check_has_a_fault():
 def test_fault_is_caught(fault):
     op, check, message = FAULTS[fault]
     # A second CPU stands in for a GPU, and only this process has one.
-    options = {"device": "CPU:1", "isolate": False} if check == "gpu" else {}
+    options = {"device": "CPU:1" if check == "gpu" else None, "isolate": fault in ISOLATED}
     for _ in range(RUNS):
         with pytest.raises(AssertionError, match=message) as caught:
             check_op(op, [(X,)], np.square, checks=[check], **options)
@@ -100,17 +110,18 @@ def test_crash_in_one_check_names_its_sample_and_the_rest_still_run():
 
 
 @pytest.mark.parametrize(
-    ("op", "message"),
+    ("op", "timeout", "message"),
     [
-        (ops.crashes, r"crashed \(Segmentation fault"),
-        (ops.aborts, r"crashed \(Aborted\)(.|\n)*the table is missing"),
-        (ops.hangs, "No answer in 3 s"),
+        (ops.crashes, 60, r"crashed \(Segmentation fault"),
+        (ops.aborts, 60, r"crashed \(Aborted\)(.|\n)*the table is missing"),
+        (lambda x: sys.exit(3), 60, r"crashed \(exit status 3"),
+        (ops.hangs, 1, "No answer in 1 s"),
     ],
 )
-def test_kernel_that_never_returns_is_a_failed_check(op, message):
+def test_kernel_that_never_returns_is_a_failed_check(op, timeout, message):
     for _ in range(RUNS):
         with pytest.raises(AssertionError, match=message) as caught:
-            check_op(op, [(X,)], timeout=3)
+            check_op(op, [(X,)], timeout=timeout)
         assert caught.value.report.failed == ["call"]
 
 
@@ -132,6 +143,10 @@ def test_op_that_is_declared_stateful_may_vary():
 
 def test_sound_op_agrees_on_a_second_device():
     assert "gpu" in here(ops.sound, checks=["gpu"], device="CPU:1").passed
+
+
+def test_nan_is_no_race():
+    assert "concurrent" in here(tf.sqrt, samples=[(np.array(-1.0),)], checks=["concurrent"]).passed
 
 
 def test_tolerance_and_skip():
@@ -179,6 +194,50 @@ def test_closures_classes_and_decorated_functions_reach_the_other_process():
     checks = ["values", "gradient", "saved_model"]
     report = check_op(Shift(1.0), [(X, 2, "on")], lambda x, k, _: k * x * x + 1, checks=checks)
     assert report.passed == ["call", *checks]
+
+
+def square_if_positive(x):
+    if tf.reduce_sum(x) > 0:
+        return ops.sound(x)
+    return x
+
+
+def test_test_module_is_sent_with_its_source_and_not_run_again():
+    module = __name__
+
+    def reference(x):
+        assert module not in sys.modules
+        return x * x
+
+    # Only AutoGraph can trace the `if`, and it reads the source.
+    check_op(square_if_positive, [(X,)], reference, checks=["values", "function"])
+    assert not cloudpickle.list_registry_pickle_by_value()
+
+
+def test_each_call_has_a_new_process_in_the_callers_present_folder(monkeypatch, tmp_path):
+    check_op(ops.sets_factor, [(ONE,)], checks=["dtypes"])
+    monkeypatch.chdir(tmp_path)
+    np.save("expected.npy", X)
+    check_op(ops.uses_factor, [(X,)], lambda x: np.load("expected.npy"), checks=["values"])
+
+
+def test_fork_server_is_replaced_only_if_dead_or_in_another_environment():
+    check_op(ops.sound, [(X,)], checks=["dtypes"])
+    server = fork_server._server
+    assert server.suits(server.settings | {"PYTEST_CURRENT_TEST": "another"})
+    assert not server.suits(server.settings | {"TF_XLA_FLAGS": "another"})
+    with subprocess.Popen(["true"]) as ended:
+        pass
+    assert not replace(server, process=ended).suits(server.settings)
+
+
+def test_only_another_process_needs_cloudpickle(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cloudpickle", None)
+    monkeypatch.delitem(sys.modules, "tfop.testing.op_pickler", raising=False)
+    assert "values" in here(ops.sound, reference=np.square, checks=["values"]).passed
+    for options in ({"isolate": True}, {"checks": ["saved_model"]}):
+        with pytest.raises(ImportError, match="pip install cloudpickle"):
+            here(ops.sound, **options)
 
 
 LOCK = threading.Lock()

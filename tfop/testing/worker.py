@@ -1,35 +1,23 @@
-"""An object that lives in another process, so that its crash is only an exception here.
-
-The process is a new one, because neither TensorFlow's threads nor CUDA survive a fork.
-"""
+"""An object that lives in another process, so that its crash is only an exception here."""
 
 from __future__ import annotations
 
 import importlib.util
-import json
 import os
 import signal
-import subprocess
 import sys
 import tempfile
-import threading
 import traceback
 from importlib.machinery import ModuleSpec
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
+from tfop.testing.fork_server import SECONDS_TO_START, Fork, search_path
 from tfop.testing.registrations import Registrations, module_files
 
-_START = """
-import json, resource, sys
-resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-sys.path[:] = json.loads(sys.argv[1])
-from tfop.testing.worker import serve
-serve(int(sys.argv[2]))
-"""
 _VARIABLES = {
     # Tensors then come straight from malloc, where poison.py can fill them.
     "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
@@ -41,7 +29,6 @@ _VARIABLES = {
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     "TF_CPP_MIN_LOG_LEVEL": "2",
 }
-_SECONDS_TO_START = 600
 
 
 class Died(Exception):
@@ -62,69 +49,69 @@ class _FileFinder:
 class Worker:
     def __init__(self, payload: bytes) -> None:
         """Starts a process with this one's op libraries, and unpickles the object there."""
+        registrations = Registrations.of_this_process()
+        environment = os.environ | _VARIABLES
         self._connection, theirs = Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  close() closes it.
-        search_path = json.dumps([*map(str, sys.path), str(Path(__file__).parents[2])])
         with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", _START, search_path, str(theirs.fileno())],
-                env=os.environ | _VARIABLES,
-                stdin=subprocess.PIPE,
-                stdout=self._log,
-                stderr=self._log,
-                pass_fds=[theirs.fileno()],
-            )
+            self._process = Fork(theirs.fileno(), self._log, environment)
         try:
-            start = (module_files(), Registrations.of_this_process(), payload)
-            self._exchange(start, _SECONDS_TO_START)
+            surroundings = (environment, os.getcwd(), search_path(), module_files())
+            self._exchange((surroundings, registrations, payload), SECONDS_TO_START, log_from=0)
         except BaseException:
             self.close()
             raise
 
     def call(self, method: str, *arguments: object, timeout: float) -> Any:
-        return self._exchange((method, arguments), timeout)
-
-    def _exchange(self, request: object, timeout: float) -> Any:
         logged = os.fstat(self._log.fileno()).st_size
+        return self._exchange((method, arguments), timeout, log_from=logged)
+
+    def _exchange(self, request: object, timeout: float, log_from: int) -> Any:
         try:
             self._connection.send(request)
             if not self._connection.poll(timeout):
                 raise Died(f"No answer in {timeout:g} s. If the op is just slow, raise timeout.")
             value, error = self._connection.recv()
         except (EOFError, ConnectionError):
-            raise Died(self._cause_of_death(logged)) from None
+            raise Died(self._cause_of_death(log_from)) from None
         if error:
             raise RuntimeError(f"In the process that check_op started:\n{error}")
         return value
 
     def _cause_of_death(self, logged: int) -> str:
-        status = self._process.wait()
+        status = self._process.end()
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         self._log.seek(logged)
         lines = self._log.read().decode(errors="replace").strip().splitlines()
         return "\n".join([f"The process crashed ({how}).", *lines[-12:]])
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+        self._process.end()
         self._connection.close()
         self._log.close()
 
 
-def _end_with_the_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
+def _adopt(
+    environment: dict[str, str], folder: str, path: list[str], files: dict[str, str]
+) -> None:
+    """The caller may have changed these since the fork server started."""
+    os.environ.update(environment)
+    os.chdir(folder)
+    sys.path[:] = path
+    sys.path_importer_cache.clear()
+    sys.meta_path.append(_FileFinder(files))
 
 
 def serve(descriptor: int) -> None:
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    np.random.seed()  # Or every fork would draw the same numbers.
     os.set_inheritable(descriptor, False)
     # Enough for calls to overlap, however few the cores.
     tf.config.threading.set_inter_op_parallelism_threads(max(4, os.cpu_count() or 1))
-    connection = Connection(descriptor)
-    files, registrations, payload = connection.recv()
-    sys.meta_path.append(_FileFinder(files))
+    # A copy, so that the caller sees it close only once the exit status is settled.
+    connection = Connection(os.dup(descriptor))
+    surroundings, registrations, payload = connection.recv()
     try:
+        _adopt(*surroundings)
         target = registrations.restore(payload)
         connection.send((None, None))
         while True:
