@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
@@ -17,9 +19,12 @@ from tfop.testing.report import Failure, Skip
 
 _REPEATS = 8
 _THREADS = 4
-_SECONDS_IN_A_LOOP = 0.05
 # On a busy machine threads overlap only when one is preempted, so the effort is in CPU time.
 _CPU_SECONDS = 0.6
+# Where a sample can be enlarged, the larger one is the likelier to show a race.
+_CPU_SECONDS_IF_SMALL, _CPU_SECONDS_IF_ENLARGED = 0.2, 1.0
+_CPU_SECONDS_IN_A_LOOP = 0.1
+_SECONDS_IN_A_LOOP = 2
 _LONGEST_SECONDS = 10  # For a kernel that mostly waits.
 # In two steps, so that an output that grows faster than the input stops the second.
 _ELEMENTS_TO_RACE_ON = (1 << 12, 1 << 16)
@@ -42,9 +47,10 @@ def skip_if_stateful(case: Case) -> None:
         raise Skip(f"{', '.join(stateful)} is declared stateful, and its results vary.")
 
 
-def _same(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+def _same(first: tf.Tensor, second: tf.Tensor, has_nan: bool) -> tf.Tensor:
     same = tf.equal(first, second)
-    if first.dtype.is_floating or first.dtype.is_complex:
+    # Only if needed, since time outside the kernel is time in which it cannot race.
+    if has_nan and (first.dtype.is_floating or first.dtype.is_complex):
         same |= tf.not_equal(first, first) & tf.not_equal(second, second)
     return tf.reduce_all(same)
 
@@ -66,20 +72,32 @@ def _enlarged(case: Case, elements: int) -> Case | None:
 
 
 def concurrent(case: Case) -> None:
-    _race(case)
     larger = case
     for elements in _ELEMENTS_TO_RACE_ON:
         larger = _enlarged(larger, elements) or larger
+    _race(case, _CPU_SECONDS if larger is case else _CPU_SECONDS_IF_SMALL)
     if larger is not case:
         with suppress(Skip):
-            _race(larger)
+            _race(larger, _CPU_SECONDS_IF_ENLARGED)
 
 
-def _race(case: Case) -> None:
+def _calls_in_a_loop(one_call: Callable[[], object]) -> int:
+    """Short loops would spend the effort in Python, and a busy machine must not shorten them."""
+    start, cpu_start = time.monotonic(), time.process_time()
+    one_call()
+    share_of_a_loop = max(
+        (time.process_time() - cpu_start) / _CPU_SECONDS_IN_A_LOOP,
+        (time.monotonic() - start) / _SECONDS_IN_A_LOOP,
+    )
+    return min(_CALLS_IN_A_LOOP, 1 + int(1 / share_of_a_loop))
+
+
+def _race(case: Case, cpu_seconds: float) -> None:
     # Python's lock would keep short calls apart, so each thread loops inside a graph.
     def count_wrong(inputs: list[tf.Tensor], expected: list[tf.Tensor], calls: int) -> tf.Tensor:
         def step(done: tf.Tensor, wrong: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            right = tf.reduce_all([True, *map(_same, case.call(*inputs), expected)])
+            same = map(partial(_same, has_nan=has_nan), case.call(*inputs), expected)
+            right = tf.reduce_all([True, *same])
             return done + 1, wrong + tf.cast(~right, tf.int32)
 
         return tf.while_loop(lambda done, _: done < calls, step, (0, 0), parallel_iterations=1)[1]
@@ -87,6 +105,7 @@ def _race(case: Case) -> None:
     loop = case.function(count_wrong)
     variants = case.variants(_THREADS)
     jobs = [(inputs, case.run(inputs)) for inputs in variants]
+    has_nan = any(np.any(y != y) for _, outputs in jobs for y in outputs)
 
     def work(job: tuple[list[Array], list[Array]], calls: int) -> int:
         with tf.device("CPU"):
@@ -94,14 +113,12 @@ def _race(case: Case) -> None:
 
     if any(work(job, 2) for job in jobs):
         raise Skip("Its results vary even with one thread. See `repeatable` and `function`.")
-    start = time.monotonic()
-    work(jobs[0], 1)
-    calls = min(_CALLS_IN_A_LOOP, 1 + int(_SECONDS_IN_A_LOOP / (time.monotonic() - start)))
+    calls = _calls_in_a_loop(partial(work, jobs[0], 1))
     together = threading.Barrier(_THREADS)
 
     def compete(job: tuple[list[Array], list[Array]]) -> int:
         together.wait()
-        end, cpu_end = time.monotonic() + _LONGEST_SECONDS, time.process_time() + _CPU_SECONDS
+        end, cpu_end = time.monotonic() + _LONGEST_SECONDS, time.process_time() + cpu_seconds
         wrong = work(job, calls)
         while not wrong and time.monotonic() < end and time.process_time() < cpu_end:
             wrong = work(job, calls)
