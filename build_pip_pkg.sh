@@ -8,4 +8,4 @@ if [[ ! -d "$runfiles" ]]; then
   exit 1
 fi
 checkout="$(dirname "$(readlink -f "$0")")"
-PYTHON="$runfiles/tf/python" exec "$checkout/tfop/run.sh" wheel --runfiles "$runfiles" "$@"
+PYTHON="$runfiles/tf/python" exec bash "$checkout/tfop/run.sh" wheel --runfiles "$runfiles" "$@"

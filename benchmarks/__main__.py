@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from tfop.errors import exit_status
-from tfop.paths import ROOT
-from tfop.process import run
+from benchmarks import PROJECT
+from tfop.base.errors import exit_status
+from tfop.base.process import run
 
 BENCHMARKS = ("time_two", "portable", "segmentation", "lite", "rebuild")
 
@@ -24,7 +24,12 @@ def main() -> None:
     for name in names:
         command = [sys.executable, "-m", f"benchmarks.{name}"]
         command += [str(args.model.absolute())] if name == "lite" else []
-        run(command, f"The benchmark {name} failed.", cwd=ROOT, env={"TF_CPP_MIN_LOG_LEVEL": "3"})
+        run(
+            command,
+            f"The benchmark {name} failed.",
+            cwd=PROJECT.root,
+            env={"TF_CPP_MIN_LOG_LEVEL": "3"},
+        )
 
 
 sys.exit(exit_status(main))

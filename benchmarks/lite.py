@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import PROJECT
 from benchmarks.timing import compare
-from tfop.errors import UserError, exit_status
-from tfop.make.commands import build_in_place
-from tfop.paths import ROOT
+from tfop.base.errors import UserError, exit_status
+from tfop.make.building import build_in_place
 
 TARGET = 1.5
 TOLERANCE = 1e-3
@@ -64,10 +64,10 @@ def _report_agreement(model: Path, delegate: Any, xnnpack: bool) -> None:
 
 
 def measure(model: Path) -> None:
-    op = build_in_place("segmentation_ops")
-    sys.path.insert(0, str(ROOT / op.package.parent))
+    op = build_in_place(PROJECT, "segmentation_ops")
+    sys.path.insert(0, str(PROJECT.root / op.package.parent))
     lite_delegate = __import__("segmentation_ops").lite_delegate
-    invocations = ctypes.CDLL(str(ROOT / op.delegate)).portable_lite_invocations
+    invocations = ctypes.CDLL(str(PROJECT.root / op.delegate)).portable_lite_invocations
     invocations.restype = ctypes.c_int64
 
     for threads in (1, 2):

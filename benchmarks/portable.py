@@ -7,11 +7,12 @@ from functools import partial
 
 import tensorflow as tf
 
+from benchmarks import PROJECT
 from benchmarks.time_two import Op, chain, load_time_two, prepare_tensorflow, report_speed
 from benchmarks.timing import compare_quick_calls
-from tfop.errors import exit_status
-from tfop.make.commands import build_in_place
-from tfop.settings import Settings
+from tfop.base.errors import exit_status
+from tfop.make.building import build_in_place
+from tfop.project.settings import Settings
 
 TARGET = 1.1
 TARGET_MICROSECONDS = 1
@@ -29,7 +30,7 @@ def report_cost_of_a_call(portable: Op, native: Op) -> None:
 
 def main() -> None:
     for name in ("time_two", "portable_time_two"):
-        build_in_place(name, Settings(sys.executable))
+        build_in_place(PROJECT, name, Settings(sys.executable))
     from benchmarks.portable_time_two.python.ops.portable_time_two_ops import time_two
 
     prepare_tensorflow()

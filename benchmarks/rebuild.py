@@ -12,10 +12,11 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from benchmarks import PROJECT
 from benchmarks.timing import compare
-from tfop.checkout import copy_checkout
-from tfop.errors import exit_status
-from tfop.process import run
+from tfop.base.errors import exit_status
+from tfop.base.process import run
+from tfop.project.sources import copy_sources
 
 KERNEL = "tensorflow_zero_out/cc/kernels/zero_out_kernels.cc"
 SOURCES = (KERNEL, "tensorflow_zero_out/cc/ops/zero_out_ops.cc")
@@ -57,7 +58,7 @@ def measure(checkout: Path, bazel: list[str], source: str, label: str, target: f
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         checkout = Path(scratch, "checkout")
-        copy_checkout(checkout)
+        copy_sources(PROJECT.root, checkout)
         variables = {"PYTHON_BIN_PATH": sys.executable, "TF_NEED_CUDA": "0"}
         run([checkout / "configure.sh"], "", env=variables, quiet=True)
         bazel = ["bazel", f"--output_base={scratch}/output"]

@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
+from benchmarks import PROJECT
 from benchmarks.timing import compare_quick_calls
-from tfop.errors import exit_status
-from tfop.make.commands import build_in_place
-from tfop.settings import Settings
+from tfop.base.errors import exit_status
+from tfop.make.building import build_in_place
+from tfop.project.settings import Settings
 
 # An input's shape, and the filter's size. The stride is 2.
 POOLINGS = [
@@ -99,7 +100,7 @@ def report_convolution(shape: tuple[int, ...], size: int, outputs: int) -> None:
 
 
 def main() -> None:
-    build_in_place("segmentation_ops", Settings(sys.executable))
+    build_in_place(PROJECT, "segmentation_ops", Settings(sys.executable))
     tf.config.set_visible_devices([], "GPU")
     tf.get_logger().setLevel("ERROR")  # It warns of tracing many functions.
     print("\nThe segmentation ops (targets: at most 1, and 1.5 for the convolution)")

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from benchmarks import PROJECT
 from benchmarks.timing import compare_quick_calls
-from tfop.errors import exit_status
-from tfop.make.commands import build_in_place
-from tfop.settings import Settings
+from tfop.base.errors import exit_status
+from tfop.make.building import build_in_place
+from tfop.project.settings import Settings
 
 Op = Callable[[tf.Tensor], tf.Tensor]
 SIZES = (64_000, 256_000, 1_000_000, 4_000_000, 16_000_000)
@@ -98,7 +99,7 @@ def report_memory() -> None:
 
 
 def main() -> None:
-    build_in_place("time_two", Settings(sys.executable))
+    build_in_place(PROJECT, "time_two", Settings(sys.executable))
     prepare_tensorflow()
     report_speed({"time_two": load_time_two(), "Mul": load_multiply()}, TARGET)
     report_memory()

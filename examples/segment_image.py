@@ -26,9 +26,7 @@ def open_model(path: Path) -> Any:
             model_content=path.read_bytes(), experimental_delegates=[delegate]
         )
     except ValueError as error:
-        raise ValueError(
-            f"{path} does not load: {error}\nRun `python -m tfop doctor` on it."
-        ) from None
+        raise ValueError(f"{path} does not load: {error}\nRun `tfop doctor` on it.") from None
     interpreter.allocate_tensors()
     return interpreter
 

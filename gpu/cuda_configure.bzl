@@ -1,7 +1,6 @@
 """Makes @local_config_cuda: the CUDA toolkit if TF_NEED_CUDA=1, and empty targets if not."""
 
-# buildifier: disable=bzl-visibility
-load("//tf/private:run_probe.bzl", "run_probe", "write_constants")
+load("//tfop:run_probe.bzl", "run_probe", "write_constants")
 
 def _cuda_configure_impl(repository_ctx):
     cuda = {"architectures": [], "gencode": [], "includes": []}

@@ -3,7 +3,7 @@
 load("@local_config_cuda//cuda:build_defs.bzl", "if_cuda")
 load("@local_config_cuda//cuda:config.bzl", "ARCHITECTURES")
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//gpu/triton:actions.bzl", "compile_kernel", "describe_kernel", "interpreter_test")
+load("//gpu/triton:actions.bzl", "compile_kernel", "describe_kernel", "interpreter_test", "python_if")
 
 def triton_kernel(name, src, kernel, signature, constants = {}, options = {}, imports = [], min_architecture = 0, **kwargs):
     """Compiles a kernel for the configured GPUs, into a C++ library that launches it.
@@ -31,6 +31,7 @@ def triton_kernel(name, src, kernel, signature, constants = {}, options = {}, im
         src = src,
         imports = imports,
         description = describe_kernel(name, kernel, signature, constants, options),
+        python = python_if(Label("@local_config_cuda//cuda:using_cuda")),
         script = Label("//gpu/triton:compile.py"),
         arguments = [str(min_architecture)] + ARCHITECTURES,
         outs = [name + ".h", name + ".cc", name + ".ptx"],

@@ -1,7 +1,6 @@
 """Makes @local_config_triton. Bazel fetches it only for a target that needs Triton."""
 
-# buildifier: disable=bzl-visibility
-load("//tf/private:run_probe.bzl", "run_probe")
+load("//tfop:run_probe.bzl", "run_probe")
 
 def _triton_configure_impl(repository_ctx):
     # The probe reads these. Asking for them here runs it again when they change.

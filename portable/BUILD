@@ -8,6 +8,7 @@ exports_files([
     "tf/check_symbols.py",
     "tf/exports.lds",
     "tf/symbols.txt",
+    "tf/versions.h",
 ])
 
 # What an op's source depends on. It knows no framework.

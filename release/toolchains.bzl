@@ -1,7 +1,6 @@
 """Makes the C++ toolchains of --config=manylinux, --config=aarch64 and --config=android_arm64."""
 
-# buildifier: disable=bzl-visibility
-load("//tf/private:run_probe.bzl", "run_probe", "write_constants")
+load("//tfop:run_probe.bzl", "run_probe", "write_constants")
 
 _CONSTRAINTS = {
     "aarch64": ["@platforms//cpu:aarch64", "@platforms//os:linux"],

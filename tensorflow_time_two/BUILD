@@ -34,8 +34,8 @@ cc_test(
     linkopts = SANITIZERS,
     local_defines = ["GOOGLE_CUDA=1"],
     deps = [
-        "//gpu:check",
-        "//gpu:host_cuda",
+        "@tensorflow_custom_ops//gpu:check",
+        "@tensorflow_custom_ops//gpu:host_cuda",
     ],
 )
 
@@ -49,7 +49,7 @@ cuda_library(
         "cc/kernels/time_two.h",
         "cc/tests/kernel_checks.h",
     ],
-    deps = ["//gpu:check"],
+    deps = ["@tensorflow_custom_ops//gpu:check"],
 )
 
 # Checks and times the kernel on a GPU, with no TensorFlow.

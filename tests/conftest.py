@@ -4,15 +4,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from tfop.paths import DOWNLOADS, ROOT
 
 from tests.support import monolith, versions, wheels
 from tests.support.checkout import Checkout, bazel_checkout
-from tfop import environments
-from tfop.bootstrap import conda
-from tfop.make.commands import build_in_place
-from tfop.paths import DOWNLOADS, ROOT
+from tfop.bootstrap import conda, environments
+from tfop.make.building import build_in_place
+from tfop.project.settings import choose_settings
 from tfop.release.builds import CUDA_12
-from tfop.settings import choose_settings
 
 SHARED_BUILDS = {
     "ascend_workspace",

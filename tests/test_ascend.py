@@ -7,12 +7,12 @@ import struct
 import sys
 
 import pytest
+from tfop.paths import ROOT
 
 from tests.support.checkout import bazel_checkout
 from tests.support.commands import fail, script, succeed
 from tests.support.docs import blocks
-from tfop import environments
-from tfop.paths import ROOT
+from tfop.bootstrap import environments
 
 pytestmark = pytest.mark.full
 
@@ -42,7 +42,9 @@ def shown_arguments(mlir):
 
 
 def test_packing_matches_the_compilers_argument_list(ascend_workspace, outputs):
-    (commands,) = (b["text"] for b in blocks("docs/how-to/ascend.md", "sh") if "bazel test" in b["text"])
+    (commands,) = (
+        b["text"] for b in blocks("docs/how-to/ascend.md", "sh") if "bazel test" in b["text"]
+    )
     ascend_workspace.succeed("bash", "-ec", commands, **NO_CANN)
     launches = {}
     for line in succeed(outputs / "launches_test", "--print").splitlines():
@@ -100,7 +102,9 @@ print(header(load(Path("examples/triton_add/kernel/add.py"), description), sys.a
 
 
 def test_without_cann_its_steps_stop_and_the_rest_builds(ascend_workspace, outputs):
-    (commands,) = (b["text"] for b in blocks("docs/how-to/ascend.md", "sh") if "custom_opp" in b["text"])
+    (commands,) = (
+        b["text"] for b in blocks("docs/how-to/ascend.md", "sh") if "custom_opp" in b["text"]
+    )
     (build,) = (line for line in commands.splitlines() if line.startswith("bazel"))
     output = ascend_workspace.fail("bash", "-ec", f"{build} --keep_going", **NO_CANN)
     assert "needs Huawei's CANN toolkit, and ASCEND_HOME_PATH is not set" in output

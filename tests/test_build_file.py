@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfop.errors import UserError
+from tfop.base.errors import UserError
 from tfop.make import ops
-from tfop.make.build_file import NeedsBazel
+from tfop.project.build_file import NeedsBazel
 
 FILES = ("__init__.py", "python/ops/x_ops.py", "a.cc", "b.cc", "sub/BUILD", "sub/c.cc")
 

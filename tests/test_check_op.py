@@ -4,11 +4,11 @@ import shutil
 import sys
 
 import pytest
+from tfop.paths import ROOT
 
 from tests.support.checkout import DATA, Checkout
 from tests.support.commands import pytest_passes, succeed
 from tests.support.docs import assert_shows, blocks
-from tfop.paths import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -37,5 +37,8 @@ def test_examples_pass(built_in_place):
 
 
 def test_docs_example(built_in_place):
-    (code,), (shown,) = blocks("docs/how-to/testing.md", "python"), blocks("docs/how-to/testing.md", "text")
+    (code,), (shown,) = (
+        blocks("docs/how-to/testing.md", "python"),
+        blocks("docs/how-to/testing.md", "text"),
+    )
     assert_shows(succeed(sys.executable, "-c", code["text"], cwd=ROOT), shown["text"])

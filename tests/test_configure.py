@@ -3,11 +3,11 @@
 import sys
 
 import pytest
+from tfop.paths import ROOT
 
 from tests.support import versions
 from tests.support.commands import fail, script
-from tfop import environments
-from tfop.paths import ROOT
+from tfop.bootstrap import environments
 
 SAVED = ".tf_configure.bazelrc"
 

@@ -6,11 +6,11 @@ import shutil
 import ssl
 
 import pytest
+from tfop.paths import DOWNLOADS
 
 from tests.support import versions, wheels
 from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import path_without, script, succeed
-from tfop.paths import DOWNLOADS
 
 ENGINES = ("docker", "podman", "buildah")
 

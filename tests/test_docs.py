@@ -5,13 +5,13 @@ import re
 import sys
 
 import pytest
+from tfop.paths import ROOT
 
 from tests.support import wheels
 from tests.support.commands import succeed
 from tests.support.docs import blocks
 from tests.support.versions import MINOR
-from tfop.paths import ROOT
-from tfop.settings import VARIABLES
+from tfop.project.settings import VARIABLES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -54,7 +54,9 @@ sys.exit(any(result.failed or not result.attempted for result in results))
     ids=["native", "portable"],
 )
 def test_tutorial(workspace, page, code, requirement):
-    (diff,) = (block["text"].splitlines(True) for block in blocks(f"docs/tutorial/{page}.md", "diff"))
+    (diff,) = (
+        block["text"].splitlines(True) for block in blocks(f"docs/tutorial/{page}.md", "diff")
+    )
     before, after = ("".join(line[1:] for line in diff if line[0] != mark) for mark in "+-")
     commands = ""
     for block in blocks(f"docs/tutorial/{page}.md"):
@@ -95,7 +97,10 @@ def test_reference_lists_each_macro_argument_and_variable():
 
 @pytest.mark.full
 def test_c_host_commands(workspace):
-    (commands,), (printed,) = blocks("docs/how-to/hosts.md", "sh"), blocks("docs/how-to/hosts.md", "text")
+    (commands,), (printed,) = (
+        blocks("docs/how-to/hosts.md", "sh"),
+        blocks("docs/how-to/hosts.md", "text"),
+    )
     try:
         assert workspace.succeed("bash", "-ec", commands["text"]).count(printed["text"]) == 3
     finally:

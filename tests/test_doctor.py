@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tfop.paths import ROOT
 
 from tests.support import versions, wheels
 from tests.support.checkout import DATA
@@ -18,7 +19,6 @@ from tests.support.commands import fail, path_without, succeed
 from tests.support.docs import assert_shows, blocks
 from tfop.doctor import elf
 from tfop.doctor.report import Refusal
-from tfop.paths import ROOT
 from tfop.release.builds import python_with
 
 DOCTOR = (sys.executable, "-m", "tfop", "doctor")

@@ -10,15 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from tfop.paths import DOWNLOADS, ROOT
 
 from tests.support import versions, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import fail, script, succeed, unittest_passes
 from tests.support.docs import assert_shows, blocks, readme_op
-from tfop import environments
-from tfop.bootstrap import conda, cross
+from tfop.bootstrap import conda, cross, environments
 from tfop.doctor.flatbuffer import custom_ops
-from tfop.paths import DOWNLOADS, ROOT
 
 RUNS = ROOT / "tests/lite_runs.py"
 DOCTOR = (sys.executable, "-m", "tfop", "doctor")

@@ -8,7 +8,7 @@ import pytest
 from tests.support import wheels
 from tests.support.checkout import Checkout
 from tests.support.commands import path_without, succeed
-from tfop.checkout import source_files
+from tfop.project.sources import source_files
 
 ZERO_OUT = "tensorflow_zero_out/python/ops/_zero_out_ops.so"
 TIME_TWO = "tensorflow_time_two/python/ops/_time_two_ops.so"

@@ -8,7 +8,7 @@ import pytest
 from tests.support import versions
 from tests.support.checkout import Checkout
 from tests.support.commands import fail, path_without, succeed
-from tfop import environments
+from tfop.bootstrap import environments
 
 EXAMPLE = """
 import tensorflow as tf, tensorflow_zero_out as package

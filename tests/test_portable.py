@@ -4,13 +4,13 @@ import re
 import sys
 
 import pytest
+from tfop.paths import ROOT
 
 from tests.support import wheels
 from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import fail, succeed, unittest_passes
 from tests.support.versions import ALL_FOR_PORTABLE, MINOR
-from tfop import environments
-from tfop.paths import ROOT
+from tfop.bootstrap import environments
 from tfop.release.builds import python_with
 
 EXAMPLE = ROOT / "examples/segmentation_ops/python/ops/segmentation_ops_ops_test.py"

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from tfop.errors import UserError
-from tfop.release.command import check_tag
+from tfop.base.errors import UserError
 from tfop.release.merge import merge
+from tfop.release.steps import check_tag
 from tfop.wheel import Contents, publish, versions
 
 

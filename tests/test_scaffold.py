@@ -12,7 +12,7 @@ from tests.support import wheels
 from tests.support.checkout import Checkout
 from tests.support.commands import fail, succeed
 from tests.support.docs import blocks
-from tfop import environments
+from tfop.bootstrap import environments
 from tfop.scaffold.names import python_function
 
 TFOP = (sys.executable, "-m", "tfop")

@@ -6,13 +6,13 @@ import shutil
 import sys
 
 import pytest
+from tfop.paths import DOWNLOADS, ROOT
 
 from tests.support import versions
 from tests.support.checkout import OPTIONS, bazel_checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks
-from tfop import environments
-from tfop.paths import DOWNLOADS, ROOT
+from tfop.bootstrap import environments
 
 
 @pytest.mark.parametrize(

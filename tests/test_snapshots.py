@@ -5,10 +5,10 @@ import sys
 import pytest
 from google.protobuf import text_format
 from tensorflow.core.framework import op_def_pb2
+from tfop.paths import ROOT
 
 from tests.support.docs import readme_op
-from tfop.make.ops import Workspace
-from tfop.paths import ROOT
+from tfop.project.ops import Workspace
 from tfop.testing.compatibility import breaking_changes
 
 OP = """

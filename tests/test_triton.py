@@ -248,14 +248,19 @@ def test_build_refuses_an_untested_or_missing_triton(triton_workspace, tmp_path)
 
 
 def test_interpreter_runs_the_kernel_and_catches_a_wrong_mask(triton_workspace):
-    (command,) = (b["text"] for b in blocks("docs/how-to/triton.md", "sh") if "add_test" in b["text"])
+    (command,) = (
+        b["text"] for b in blocks("docs/how-to/triton.md", "sh") if "add_test" in b["text"]
+    )
     triton_workspace.succeed("bash", "-ec", command)
     with triton_workspace.edited("examples/triton_add/kernel/add.py", "at < size", "at <= size"):
         assert "Arrays are not equal" in triton_workspace.fail("bash", "-ec", command)
 
 
 def test_docs_show_the_real_kernel_and_a_rule_that_builds(triton_workspace):
-    (kernel,), (rule,) = blocks("docs/how-to/triton.md", "python"), blocks("docs/how-to/triton.md", "starlark")
+    (kernel,), (rule,) = (
+        blocks("docs/how-to/triton.md", "python"),
+        blocks("docs/how-to/triton.md", "starlark"),
+    )
     source = (triton_workspace / "examples/triton_add/kernel/add.py").read_text()
     assert kernel["text"] in source
     triton_workspace.write("shown/add.py", source)

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from tfop.paths import ROOT
 
 from tests.support.checkout import Checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks
-from tfop.paths import ROOT
 
 TRAINING = ROOT / "tests/keras_training.py"
 
@@ -74,7 +74,10 @@ except Exception as error:
 
 
 def test_docs_quote_the_sources():
-    (kernel,), (_, rule) = blocks("docs/how-to/xla.md", "cpp"), blocks("docs/how-to/xla.md", "python")
+    (kernel,), (_, rule) = (
+        blocks("docs/how-to/xla.md", "cpp"),
+        blocks("docs/how-to/xla.md", "python"),
+    )
     package = ROOT / "tensorflow_time_two"
     assert kernel["text"] in (package / "cc/kernels/time_two_xla.cc").read_text()
     wrapper = (package / "python/ops/time_two_ops.py").read_text()

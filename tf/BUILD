@@ -1,6 +1,5 @@
-load("@rules_shell//shell:sh_library.bzl", "sh_library")
-load("//tf/private:copy_file.bzl", "copy_file")
 load("//tf/private:precompiled_header.bzl", "precompiled_header")
+load(":wheel.bzl", "wheel_support")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -17,23 +16,4 @@ precompiled_header(
     deps = ["@local_config_tf//:tf_header_lib"],
 )
 
-# Copies, because a script cannot know where another repository lies in its runfiles.
-copy_file(
-    name = "python_copy",
-    src = "@local_config_tf//:python.sh",
-    out = "python",
-)
-
-copy_file(
-    name = "identity_copy",
-    src = "@local_config_tf//:identity.json",
-    out = "identity.json",
-)
-
-sh_library(
-    name = "wheel_support",
-    data = [
-        "identity.json",
-        "python",
-    ],
-)
+wheel_support()

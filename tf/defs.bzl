@@ -1,11 +1,11 @@
-"""The custom_op macro."""
+"""The macros custom_op and python_package."""
 
 load("//tf/private:build_record.bzl", "build_record")
 load("//tf/private:native_op.bzl", "native_targets")
-load("//tf/private:op_python.bzl", "op_python_targets")
+load("//tf/private:op_python.bzl", "op_python_targets", "package_library")
 load("//tf/private:portable_op.bzl", "lite_targets", "portable_targets")
 
-def _check_arguments(name, srcs, abi, uses_cuda, xla_srcs, lite):
+def _check_arguments(name, srcs, abi, uses_cuda, xla_srcs, lite, package):
     if not name.replace("_", "a").isalnum() or name[0].isdigit():
         fail("custom_op's name is %r, but it names a Python module. " % name +
              "Use letters, digits and underscores, as in \"my_op\".")
@@ -23,6 +23,9 @@ def _check_arguments(name, srcs, abi, uses_cuda, xla_srcs, lite):
     if lite and abi != "portable":
         fail("custom_op %r has lite = True, but only a portable op runs in TFLite. " % name +
              "Write it with portable/op.h, and set abi = \"portable\".")
+    if package and not ("/" + native.package_name()).endswith("/" + package.replace(".", "/")):
+        fail("custom_op's package is %r, but its folder is %s. " % (package, native.package_name()) +
+             "Name the last folders of that path, as in \"acme.ops\" for src/acme/ops.")
     if not srcs:
         fail("custom_op %r has no srcs. List the files that register the op and its kernels." % name)
 
@@ -40,7 +43,8 @@ def custom_op(
         data = [],
         visibility = ["//visibility:public"],
         xla_srcs = [],
-        lite = False):
+        lite = False,
+        package = ""):
     """Builds an op library, and the Python package around it.
 
     For `name = "x"`, it defines `python/ops/_x_ops.so`, `x_cc`, `x_ops_py` and `x_py`. If
@@ -63,8 +67,9 @@ def custom_op(
       visibility: The visibility of the targets.
       xla_srcs: C++ sources that register XLA kernels, for `jit_compile=True`.
       lite: Whether a portable op also gets `x_lite.so`, a TFLite delegate, and `x_lite_cc`.
+      package: The name that imports the op's folder, if it is nested, such as `"acme.ops"`.
     """
-    _check_arguments(name, srcs, abi, cuda_srcs or cuda_copts, xla_srcs, lite)
+    _check_arguments(name, srcs, abi, cuda_srcs or cuda_copts, xla_srcs, lite, package)
     library = "python/ops/_%s_ops.so" % name
     record = "python/ops/_%s_ops.json" % name
     if abi == "portable":
@@ -73,5 +78,16 @@ def custom_op(
         native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility)
     if lite:
         lite_targets(name, visibility)
-    build_record(name = name + "_record", abi = abi, library = library, out = record)
-    op_python_targets(name, library, record, lite, data = data, deps = py_deps, visibility = visibility)
+    build_record(name = name + "_record", abi = abi, library = library, package = package, out = record)
+    op_python_targets(name, library, record, lite, package, data = data, deps = py_deps, visibility = visibility)
+
+def python_package(name, package = "", data = [], visibility = ["//visibility:public"]):
+    """Defines a library of a folder's Python files, for the `py_deps` of an op that lies below it.
+
+    Args:
+      name: The name of the library.
+      package: As for custom_op.
+      data: Other files that the package reads.
+      visibility: The visibility of the library.
+    """
+    package_library(name, package, data = data, deps = [], visibility = visibility)

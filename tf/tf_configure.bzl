@@ -1,14 +1,19 @@
 """Makes @local_config_tf from the installed TensorFlow package."""
 
-load("//tf/private:run_probe.bzl", "run_probe", "write_constants")
+load("//tfop:run_probe.bzl", "run_probe", "write_constants")
 
 def _shell_quote(text):
     return "'" + text.replace("'", "'\\''") + "'"
 
+def _cache(repository_ctx):
+    """Where ./configure.sh kept TensorFlow's answers, if it did."""
+    folder = repository_ctx.workspace_root.get_child(".tfop/downloads/probes")
+    return [folder] if folder.exists else []
+
 def _tf_configure_impl(repository_ctx):
     repository_ctx.watch(Label("//tf/private:flag_guard.h"))
     repository_ctx.watch(Label("//tf/private:xla_registration.h"))
-    tensorflow = run_probe(repository_ctx, Label("//tf/private:probe.py"), "tensorflow.json")
+    tensorflow = run_probe(repository_ctx, Label("//tf/private:probe.py"), "tensorflow.json", more = ["native"] + _cache(repository_ctx))
     interpreter = str(repository_ctx.path("bin/python").realpath)
     write_constants(
         repository_ctx,

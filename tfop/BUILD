@@ -5,11 +5,8 @@ exports_files(["testing/snapshot.py"])
 # tfop.testing, for the ops' tests.
 py_library(
     name = "testing",
-    srcs = [
-        "__init__.py",
-        "errors.py",
-        "files.py",
-    ] + glob(["testing/**/*.py"]),
+    srcs = ["__init__.py"] + glob(["testing/**/*.py"]),
     imports = [".."],
     visibility = ["//visibility:public"],
+    deps = ["@local_config_checker//:needs"],
 )

@@ -1,7 +1,12 @@
-"""The template's tooling, run as `python -m tfop`. It is in no op wheel."""
+"""The tool that builds TensorFlow ops. It is in no op wheel."""
 
+import os
 import platform
 import sys
+
+__version__ = "0.2.0"
+# The first release's modules, under the names that its projects import.
+__path__.append(os.path.join(__path__[0], "legacy"))
 
 # Before importing anything that an unsupported platform could not run.
 if platform.system() != "Linux":

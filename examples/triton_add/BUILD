@@ -27,7 +27,7 @@ cc_binary(
     srcs = ["cc/gpu_check.cc"],
     deps = [
         ":launch",
-        "//gpu:check",
         "@local_config_cuda//cuda:cudart",
+        "@tensorflow_custom_ops//gpu:check",
     ],
 )

@@ -51,7 +51,8 @@ def find_nvcc() -> Path:
     return next(filter(is_program, nvcc_candidates()), None) or sys.exit(
         "CUDA is needed, but no nvcc was found: CUDA_TOOLKIT_PATH is not set, and there is none "
         f"on PATH, in the NVIDIA wheels of {sys.executable} or in {USUAL_FOLDER}.\n"
-        "Install the CUDA toolkit (see docs/how-to/cuda.md), or build for the CPU with TF_NEED_CUDA=0."
+        "Install the CUDA toolkit (see docs/how-to/cuda.md), or build for the CPU with "
+        "TF_NEED_CUDA=0."
     )
 
 

@@ -1,11 +1,16 @@
 """Rules that run a script in the Python that has Triton."""
 
+_PYTHON = Label("@local_config_triton//:python.sh")
 _COMMON = {
     "imports": attr.label_list(allow_files = [".py"]),
     "src": attr.label(allow_single_file = [".py"], mandatory = True),
     "_modules": attr.label(default = ":modules"),
-    "_python": attr.label(allow_single_file = True, default = "@local_config_triton//:python.sh"),
+    "python": attr.label(allow_single_file = True, default = _PYTHON),
 }
+
+def python_if(setting):
+    """For `python`. Bazel installs Triton for any target that names it, even one that it skips."""
+    return select({setting: _PYTHON, "//conditions:default": Label(":compile.py")})
 
 def describe_kernel(name, kernel, signature, constants, options):
     """Checks a macro's arguments, and writes them as the JSON that kernel.py reads.
@@ -31,7 +36,7 @@ def describe_kernel(name, kernel, signature, constants, options):
 
 def _compile_kernel_impl(ctx):
     ctx.actions.run(
-        executable = ctx.file._python,
+        executable = ctx.file.python,
         arguments = [ctx.file.script.path, ctx.file.src.path, ctx.attr.description] +
                     ["--out=" + out.path for out in ctx.outputs.outs] +
                     [ctx.expand_make_variables("arguments", word, {}) for word in ctx.attr.arguments],
@@ -59,10 +64,10 @@ def _quoted(file):
 
 def _interpreter_test_impl(ctx):
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
-    pytest = "%s -m pytest -p no:cacheprovider" % _quoted(ctx.file._python)
+    pytest = "%s -m pytest -p no:cacheprovider" % _quoted(ctx.file.python)
     command = '#!/bin/sh\nexec %s %s "$@"\n' % (pytest, _quoted(ctx.file.src))
     ctx.actions.write(script, command, is_executable = True)
-    files = [ctx.file._python, ctx.file.src] + ctx.files.imports + ctx.files._modules
+    files = [ctx.file.python, ctx.file.src] + ctx.files.imports + ctx.files._modules
     repository = ctx.attr._modules.label.workspace_name
     return [
         DefaultInfo(executable = script, runfiles = ctx.runfiles(files)),

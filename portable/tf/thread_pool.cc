@@ -10,12 +10,10 @@
 #include <functional>
 
 #include "portable/tf/adapter.h"
+#include "portable/tf/versions.h"
 
 namespace portable::internal::tf {
 namespace {
-
-// Raise the newest once the tests pass on it with PORTABLE_THREAD_POOL=1.
-constexpr int kOldestTested = 12, kNewestTested = 22;
 
 // The start of an Eigen::ThreadPoolDevice.
 struct Device {
@@ -46,7 +44,7 @@ bool is_tested_version() {
   }
   int major = 0, minor = 0;
   return std::sscanf(version(), "%d.%d", &major, &minor) == 2 && major == 2 &&
-         kOldestTested <= minor && minor <= kNewestTested;
+         TFOP_OLDEST_PORTABLE <= minor && minor <= TFOP_NEWEST;
 }
 
 bool is_allowed() {

@@ -7,9 +7,10 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.commands import fail, succeed
-from tfop.checkout import copy_checkout
 from tfop.paths import DOWNLOADS
+
+from tests.support.commands import fail, succeed
+from tfop.project.sources import copy_checkout
 
 DATA = Path(__file__).parents[1] / "data"
 RELEASE = ("make", "--assume-old=setup", "release")

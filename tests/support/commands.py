@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tfop.settings import VARIABLES
+from tfop.project.settings import VARIABLES
 
 _INHERITED_SETTINGS = (
     *VARIABLES,

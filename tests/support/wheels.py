@@ -4,10 +4,11 @@ import email
 import sys
 import zipfile
 
+from tfop.paths import ROOT
+
 from tests.support.checkout import Checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks, readme_op
-from tfop.paths import ROOT
 
 LIST_GPU_KERNELS = """
 import tensorflow_time_two

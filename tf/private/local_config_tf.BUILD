@@ -8,6 +8,7 @@ package(default_visibility = ["//visibility:public"])
 exports_files([
     "bin/python",
     "identity.json",
+    "portable.json",
     "python.sh",
 ])
 

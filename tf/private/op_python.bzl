@@ -8,7 +8,23 @@ _LITE_LOADER = "python/ops/_lite_loader.py"
 _TESTING = Label("//tfop:testing")
 _SNAPSHOT_SCRIPT = Label("//tfop:testing/snapshot.py")
 
-def op_python_targets(name, library, record, lite, data, deps, visibility):
+def package_library(name, package, data, deps, visibility):
+    py_library(
+        name = name,
+        srcs = native.glob(
+            ["**/*.py"],
+            # make builds in place, and leaves copies of the loaders among the sources.
+            exclude = ["python/ops/*_ops_test.py", _LOADER, _LITE_LOADER],
+            allow_empty = True,
+        ),
+        data = depset(native.glob(["py.typed", "**/*.pyi"], allow_empty = True) + data).to_list(),
+        # The folder that holds the top-level package, however deep that lies.
+        imports = ["/".join([".." for _ in package.split(".")])],
+        deps = deps,
+        visibility = visibility,
+    )
+
+def op_python_targets(name, library, record, lite, package, data, deps, visibility):
     """Defines NAME_ops_py, NAME_py and the tests.
 
     Args:
@@ -16,6 +32,7 @@ def op_python_targets(name, library, record, lite, data, deps, visibility):
       library: The op library.
       record: Its build record.
       lite: Whether the package has a TFLite delegate.
+      package: As for custom_op.
       data: Other files to ship.
       deps: Other Python libraries.
       visibility: The visibility of the libraries.
@@ -25,7 +42,7 @@ def op_python_targets(name, library, record, lite, data, deps, visibility):
     for needed in ["__init__.py", wrapper]:
         if not native.glob([needed], allow_empty = True):
             fail("custom_op %r needs %s/%s. " % (name, native.package_name(), needed) +
-                 "Create it, as the tutorials in docs/ show.")
+                 "Create it, as the tutorials show.")
 
     if not native.existing_rule("op_loader"):
         copy_file(name = "op_loader", src = Label(":op_loader.py"), out = _LOADER)
@@ -39,16 +56,7 @@ def op_python_targets(name, library, record, lite, data, deps, visibility):
         visibility = visibility,
     )
 
-    py_library(
-        name = name + "_py",
-        # make builds in place, and leaves copies of the loaders among the sources.
-        srcs = native.glob(["**/*.py"], exclude = ["**/*_test.py", _LOADER, _LITE_LOADER]),
-        data = native.glob(["py.typed", "**/*.pyi"], allow_empty = True),
-        # The folder is the top-level package, however deep it lies.
-        imports = [".."],
-        deps = [name + "_ops_py"] + deps,
-        visibility = visibility,
-    )
+    package_library(name + "_py", package, data = [], deps = [name + "_ops_py"] + deps, visibility = visibility)
 
     if native.glob([test], allow_empty = True):
         py_test(

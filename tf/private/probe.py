@@ -1,18 +1,22 @@
-"""Describes the TensorFlow of the Python that runs this file: probe.py FOLDER [ABI].
+"""Describes the TensorFlow of the Python that runs this file: probe.py FOLDER [ABI [CACHE]].
 
 Bazel and make both build from what it leaves in FOLDER:
 
     include/, lib/    symlinks into the TensorFlow package
     guard/            headers that refuse incompatible flags and sources, and that mend XLA's
     tensorflow.json   flags and paths
-    identity.json     what a built op depends on, with no path in it
+    identity.json     what a native op depends on, with no path in it
+    portable.json     what a portable op depends on
 
 It runs in the user's environment, so it needs only the standard library and TensorFlow.
 """
 
 from __future__ import annotations
 
+import gc
+import hashlib
 import importlib.metadata
+import importlib.util
 import json
 import os
 import platform
@@ -23,8 +27,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-OLDEST_TENSORFLOW = (2, 16)
-OLDEST_FOR_PORTABLE_OPS = (2, 12)
+VERSIONS_HEADER = Path(__file__).resolve().parents[2] / "portable/tf/versions.h"
+MINORS = {k: int(v) for k, v in re.findall(r"TFOP_(\w+) (\d+)", VERSIONS_HEADER.read_text())}
+OLDEST_TENSORFLOW = (2, MINORS["OLDEST_NATIVE"])
+OLDEST_FOR_PORTABLE_OPS = (2, MINORS["OLDEST_PORTABLE"])
 OLDEST_PYTHON = (3, 10)
 FRAMEWORK_LIBRARY = "libtensorflow_framework.so.2"
 RUNTIME_LIBRARY = "libtensorflow_cc.so.2"
@@ -55,6 +61,7 @@ def import_tensorflow() -> Any:
             "needed. Set PYTHON_BIN_PATH to a newer Python and run ./configure.sh."
         )
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    gc.disable()  # A fifth of the import's time.
     try:
         import tensorflow
 
@@ -66,6 +73,36 @@ def import_tensorflow() -> Any:
             "that has it. With PYTHON_BIN_PATH unset, ./configure.sh can set up .venv."
         )
     return tensorflow
+
+
+def ask_tensorflow() -> dict[str, Any]:
+    tf = import_tensorflow()
+    return {
+        "version": tf.__version__,
+        "compiler": tf.__compiler_version__,
+        "package_dir": tf.sysconfig.get_lib(),
+        "flags": tf.sysconfig.get_compile_flags(),
+        "build_info": {"cuda_version": tf.sysconfig.get_build_info().get("cuda_version", "")},
+    }
+
+
+def ask_once(cache: Path) -> dict[str, Any]:
+    """Keeps the answers until a package beside TensorFlow is installed, changed or removed."""
+    spec = importlib.util.find_spec("tensorflow")
+    if not (spec and spec.origin):
+        return ask_tensorflow()
+    init = Path(spec.origin)
+    files = [init, *sorted(init.parents[1].glob("*.dist-info/RECORD"))]
+    state = [sys.executable, *((str(path), path.stat().st_mtime_ns) for path in files)]
+    key = hashlib.sha256(repr(state).encode() + Path(__file__).read_bytes()).hexdigest()
+    saved = cache / f"{key}.json"
+    try:
+        return dict(json.loads(saved.read_text()))
+    except (OSError, ValueError):
+        answers = ask_tensorflow()
+    cache.mkdir(parents=True, exist_ok=True)
+    saved.write_text(json.dumps(answers))
+    return answers
 
 
 def find_distribution(package_dir: Path) -> tuple[Path, importlib.metadata.Distribution] | None:
@@ -117,13 +154,13 @@ def cuda_major(build_info: dict[str, Any], requirements: list[str]) -> int | Non
     return int(match[1]) if match else None
 
 
-def describe(tf: Any, abi: str = "native") -> dict[str, Any]:
-    package_dir = Path(tf.sysconfig.get_lib())
-    version = re.match(r"(\d+)\.(\d+)\.(\d+)(.*)", tf.__version__)
+def describe(tf: dict[str, Any], abi: str = "native") -> dict[str, Any]:
+    package_dir = Path(tf["package_dir"])
+    version = re.match(r"(\d+)\.(\d+)\.(\d+)(.*)", tf["version"])
     oldest = OLDEST_TENSORFLOW if abi == "native" else OLDEST_FOR_PORTABLE_OPS
     if not version or (int(version[1]), int(version[2])) < oldest:
         sys.exit(
-            f"{sys.executable} has TensorFlow {tf.__version__}, but 2.{oldest[1]} or later is "
+            f"{sys.executable} has TensorFlow {tf['version']}, but 2.{oldest[1]} or later is "
             "needed. Upgrade it, or run ./configure.sh with PYTHON_BIN_PATH set to another Python."
         )
     for needed in ("include/tensorflow", "include/absl") if abi == "native" else ():
@@ -135,16 +172,16 @@ def describe(tf: Any, abi: str = "native") -> dict[str, Any]:
             )
 
     framework, runtime = find_libraries(package_dir)
-    flags = tf.sysconfig.get_compile_flags()
+    flags = tf["flags"]
     abi_flags = sorted(flag for flag in flags if flag.startswith("-D"))
     record, distribution = find_distribution(package_dir) or (None, None)
     in_user_site = package_dir.parent == Path(site.getusersitepackages())
     return {
         "identity": {
-            "version": tf.__version__,
+            "version": tf["version"],
             "distribution": re.sub("_", "-", distribution.name) if distribution else "tensorflow",
             "builder": "pip",
-            "compiler": tf.__compiler_version__,
+            "compiler": tf["compiler"],
             "abi_flags": abi_flags,
             "library": framework.name,
         },
@@ -155,7 +192,7 @@ def describe(tf: Any, abi: str = "native") -> dict[str, Any]:
         "user_base": site.getuserbase() if in_user_site else None,
         "package_dir": str(package_dir),
         "cuda_major": cuda_major(
-            tf.sysconfig.get_build_info(), (distribution.requires or []) if distribution else []
+            tf["build_info"], (distribution.requires or []) if distribution else []
         ),
         "std_flag": next(("-" + f.lstrip("-") for f in flags if "-std=" in f), "-std=c++17"),
         "defines": [
@@ -182,7 +219,7 @@ def describe(tf: Any, abi: str = "native") -> dict[str, Any]:
             # For `doctor`, as a library may travel without its build record.
             f"-Wl,--defsym={BUILT_FOR_SYMBOL}{version[1]}_{version[2]}=1",
         ],
-        "watch": [str(record or framework), str(package_dir / "__init__.py")],
+        "watch": [str(record or framework), str(package_dir / "__init__.py"), str(VERSIONS_HEADER)],
     }
 
 
@@ -220,8 +257,14 @@ def lay_out(facts: dict[str, Any], folder: Path) -> None:
         (folder / "guard" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "guard" / name).write_text(text)
     (folder / "identity.json").write_text(json.dumps(facts["identity"], indent=2))
+    oldest = ".".join(map(str, OLDEST_FOR_PORTABLE_OPS))
+    (folder / "portable.json").write_text(json.dumps({"oldest": oldest}))
     (folder / "tensorflow.json").write_text(json.dumps(facts, indent=2))
 
 
+def main(folder: str, abi: str = "native", cache: str = "") -> None:
+    lay_out(describe(ask_once(Path(cache)) if cache else ask_tensorflow(), abi), Path(folder))
+
+
 if __name__ == "__main__":
-    lay_out(describe(import_tensorflow(), *sys.argv[2:]), Path(sys.argv[1]))
+    main(*sys.argv[1:])

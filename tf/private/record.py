@@ -1,6 +1,8 @@
-"""Writes the build record of an op library: record.py LIBRARY IDENTITY RUNTIME OUTPUT [ABI].
+"""Writes the build record of an op library.
 
-The record holds the names of the library's ops and, for a native one, TensorFlow's identity. The
+    record.py LIBRARY NEEDS RUNTIME OUTPUT ABI PACKAGE
+
+The record holds the names of the library's ops, and what it NEEDS of TensorFlow. The
 names come from loading the library, which also turns a faulty registration into a build error.
 That goes through the C API in RUNTIME, which starts several times faster than `import tensorflow`.
 """
@@ -19,7 +21,6 @@ from pathlib import Path
 from typing import Any
 
 RECORD_FORMAT = 1
-PORTABLE_NEEDS = {"oldest": "2.12"}
 
 
 class Buffer(ctypes.Structure):
@@ -118,15 +119,16 @@ def restart_with_sanitizer(library: str) -> None:
         os.execve(sys.executable, sys.orig_argv, {**os.environ, **variables})
 
 
-def main(library: str, identity: str, runtime: str, output: str, abi: str = "native") -> None:
+def main(library: str, needs: str, runtime: str, output: str, abi: str, package: str) -> None:
     restart_with_sanitizer(library)
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # Or it announces itself in every build.
     record = {
         "format": RECORD_FORMAT,
         "abi": abi,
-        "tensorflow": json.loads(Path(identity).read_text()) if abi == "native" else PORTABLE_NEEDS,
+        "tensorflow": json.loads(Path(needs).read_text()),
         "ops": registered_ops(library, runtime),
+        **({"package": package} if package else {}),
     }
     Path(output).write_text(json.dumps(record, indent=2) + "\n")
 

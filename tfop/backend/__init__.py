@@ -6,17 +6,21 @@ import functools
 import os
 import sys
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from tfop import wheel
 from tfop.backend import target
-from tfop.errors import UserError
-from tfop.files import install_file
-from tfop.make import commands
-from tfop.paths import ROOT
-from tfop.process import has_module
-from tfop.settings import Settings, choose_settings
+from tfop.base.errors import UserError, explanation
+from tfop.base.files import install_file
+from tfop.base.process import has_module
+from tfop.bootstrap import tools
+from tfop.bootstrap.wrapped import WrappedBackend
+from tfop.make import building
+from tfop.project import Project, versions
+from tfop.project.contents import Contents
+from tfop.project.ops import Workspace
+from tfop.wheel import archives
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -28,7 +32,7 @@ def _hook(function: Callable[_P, _R]) -> Callable[_P, _R]:
         try:
             return function(*args, **kwargs)
         except (UserError, OSError) as error:
-            sys.exit(f"error: {error}")
+            sys.exit(f"error: {explanation(error)}")
 
     return without_traceback
 
@@ -42,52 +46,70 @@ def _python_of_the_target() -> str | None:
         return python if has_module(python, "tensorflow") else None
 
 
-def _settings(python: str) -> Settings:
-    return choose_settings(keep_saved=False, python=python)
+def _project() -> Project:
+    return Project.around(Path.cwd()).with_sdk()
 
 
-def _build_ops() -> wheel.Contents:
-    if python := _python_of_the_target():
-        with target.without_isolation():
-            return commands.wheel_contents(None, _settings(python))
-    return commands.wheel_contents(None, _settings(sys.executable))
+def _has_ops(project: Project) -> bool:
+    return bool(Workspace(project.root).shipped())
+
+
+def _build_ops(project: Project) -> Contents:
+    if not _has_ops(project):
+        return Contents({}, [])
+    python = _python_of_the_target()
+    with target.without_isolation() if python else nullcontext():
+        settings = project.settings(keep_saved=False, python=python or sys.executable)
+        return building.wheel_contents(project, None, settings)
+
+
+def _requires(kind: str, config_settings: object) -> list[str]:
+    project, found = _project(), list(tools.FOR_WHEELS)
+    if project.config.build_backend:
+        found += WrappedBackend(project, sys.executable, config_settings).build_requirements(kind)
+    if kind != "sdist" and _has_ops(project) and not _python_of_the_target():
+        found.append(versions.any_listed(project))
+    return found
 
 
 @_hook
 def get_requires_for_build_sdist(config_settings: object = None) -> list[str]:
-    from tfop.wheel.pyproject import packaging_tools
-
-    return packaging_tools()
+    return _requires("sdist", config_settings)
 
 
 @_hook
 def get_requires_for_build_wheel(config_settings: object = None) -> list[str]:
-    from tfop.wheel.versions import any_listed
-
-    return get_requires_for_build_sdist() + ([] if _python_of_the_target() else [any_listed()])
+    return _requires("wheel", config_settings)
 
 
-get_requires_for_build_editable = get_requires_for_build_wheel
+@_hook
+def get_requires_for_build_editable(config_settings: object = None) -> list[str]:
+    return _requires("editable", config_settings)
 
 
 @_hook
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
-    return wheel.build_wheel(_build_ops(), Path(wheel_directory).absolute()).name
+    project, installer = _project(), archives.Installer(sys.executable, config_settings)
+    folder = Path(wheel_directory).absolute()
+    return archives.build_wheel(project, _build_ops(project), folder, installer).name
 
 
 @_hook
 def build_editable(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
-    contents = _build_ops()
+    project, installer = _project(), archives.Installer(sys.executable, config_settings)
+    contents = _build_ops(project)
     for path, built in contents.files.items():
-        if built != ROOT / path:
-            install_file(built, ROOT / path)
-    return wheel.build_editable(contents, Path(wheel_directory).absolute()).name
+        if built != project.root / path:
+            install_file(built, project.root / path)
+    folder = Path(wheel_directory).absolute()
+    return archives.build_editable(project, contents, folder, installer).name
 
 
 @_hook
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
-    return wheel.build_sdist(Path(sdist_directory).absolute()).name
+    installer = archives.Installer(sys.executable, config_settings)
+    return archives.build_sdist(_project(), Path(sdist_directory).absolute(), installer).name

@@ -9,24 +9,32 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfop.base.errors import UserError
+from tfop.base.files import write_script
+from tfop.base.process import run, succeeds
+from tfop.base.stamp import Stamp
 from tfop.bootstrap import conda
-from tfop.errors import UserError
-from tfop.files import write_script
-from tfop.paths import ROOT, STATE
-from tfop.process import run, succeeds
-from tfop.stamp import Stamp
+from tfop.project import Project
 
 
-def _pinned_version() -> str:
-    return (ROOT / ".bazelversion").read_text().strip()
+def _pinned_version(project: Project) -> str:
+    folder = project.root if (project.root / ".bazelversion").exists() else project.sdk
+    return (folder / ".bazelversion").read_text("utf-8-sig").strip()
 
 
-def major_version() -> int:
+def major_version(project: Project) -> int:
     """Of the Bazel that the user has asked for."""
-    for version in (os.environ.get("USE_BAZEL_VERSION", ""), _pinned_version()):
+    for version in (os.environ.get("USE_BAZEL_VERSION", ""), _pinned_version(project)):
         if match := re.match(r"(\d+)\.", version):
             return int(match[1])
     raise UserError(f".bazelversion holds {version!r}. Write a version, such as 7.7.1.")
+
+
+def program(project: Project) -> str:
+    """The project's own, or else the one on PATH."""
+    if found := shutil.which(project.venv / "bin/bazel") or shutil.which("bazel"):
+        return str(found)
+    raise UserError("There is no bazel. Run `make setup`, which installs it.")
 
 
 def _users_programs(launcher: Path) -> Iterator[str]:
@@ -36,34 +44,34 @@ def _users_programs(launcher: Path) -> Iterator[str]:
             yield os.path.abspath(program)
 
 
-def version_objection(program: str) -> str | None:
+def version_objection(project: Project, program: str) -> str | None:
     try:
-        answer = run([program, "--version"], "", cwd=ROOT, quiet=True)
+        answer = run([program, "--version"], "", cwd=project.root, quiet=True)
     except UserError as error:
         return f"it fails ({str(error).splitlines()[-1]})"
     version = re.search(r"(?m)^bazel (\S+)", answer)
     # Repository rules can watch files since 7.1.
-    if not version or not re.match(rf"(?!7\.0){major_version()}\.", version[1]):
-        return f"it is {version[0] if version else 'not Bazel'}, and not {_pinned_version()}"
+    if not version or not re.match(rf"(?!7\.0){major_version(project)}\.", version[1]):
+        return f"it is {version[0] if version else 'not Bazel'}, and not {_pinned_version(project)}"
     return None
 
 
-def _objection(program: str) -> str | None:
+def _objection(project: Project, program: str) -> str | None:
     """Says why the program cannot build this workspace."""
-    return version_objection(program) or (
-        None if succeeds([program, "version"], cwd=ROOT) else "its server does not start"
+    return version_objection(project, program) or (
+        None if succeeds([program, "version"], cwd=project.root) else "its server does not start"
     )
 
 
-def provide(launcher: Path, python: Path) -> None:
+def provide(project: Project, launcher: Path, python: Path) -> None:
     """Writes the script `launcher`, which starts Bazel."""
-    version = _pinned_version()
-    stamp = Stamp(STATE / "bazel-launcher.json", version)
+    version = _pinned_version(project)
+    stamp = Stamp(project.state / "bazel-launcher.json", version)
     if stamp.is_current():
         return
 
     for program in _users_programs(launcher):
-        if objection := _objection(program):
+        if objection := _objection(project, program):
             print(f"Not using {program}: {objection}.")
         else:
             print(f"Using your Bazel, {program}")
@@ -71,7 +79,7 @@ def provide(launcher: Path, python: Path) -> None:
             stamp.write([program], [launcher])
             return
 
-    prefix = conda.install(STATE / "bazel", [f"bazel={version}"], python)
+    prefix = conda.install(project.state / "bazel", [f"bazel={version}"], python)
     # conda's own script splits arguments at spaces, and its helpers run only from this root.
     command = [str(prefix / "bin/bazel-real"), f"--output_user_root={prefix / 'share/bazel'}"]
     write_script(

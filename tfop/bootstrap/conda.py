@@ -5,9 +5,9 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from tfop.files import locked
-from tfop.process import Command, run
-from tfop.stamp import Stamp
+from tfop.base.files import locked
+from tfop.base.process import Command, run
+from tfop.base.stamp import Stamp
 
 
 def install(prefix: Path, packages: list[str], python: Path, platform: str = "") -> Path:

@@ -6,8 +6,9 @@ import os
 import platform
 from pathlib import Path
 
+from tfop.base.errors import UserError
 from tfop.bootstrap import manylinux
-from tfop.errors import UserError
+from tfop.project import Project
 
 _ANDROID_TOOLS = {
     **{tool: f"llvm-{tool}" for tool in ("ar", "nm", "objcopy", "objdump", "strip")},
@@ -29,9 +30,9 @@ def android_tools() -> dict[str, Path]:
     return tools
 
 
-def tools_of(kind: str) -> dict[str, Path]:
+def tools_of(project: Project, kind: str) -> dict[str, Path]:
     if kind == "android_arm64":
         return android_tools()
     if kind == "aarch64":
-        return manylinux.install_compiler(kind, cross=True)
-    return manylinux.install()
+        return manylinux.install_compiler(project, kind, cross=True)
+    return manylinux.install(project)

@@ -7,10 +7,10 @@ import platform
 import re
 from pathlib import Path
 
+from tfop.base.errors import UserError
+from tfop.base.files import replacing
 from tfop.bootstrap import conda
-from tfop.errors import UserError
-from tfop.files import replacing
-from tfop.paths import DOWNLOADS, VENV
+from tfop.project import Project
 
 _CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 # Exact versions, so that a commit builds to the same bytes later. 2.43 is the last with gold.
@@ -30,7 +30,7 @@ def _remove_run_path(prefix: Path) -> None:
                 partial.write_text(text)
 
 
-def install_compiler(machine: str, *, cross: bool = False) -> dict[str, Path]:
+def install_compiler(project: Project, machine: str, *, cross: bool = False) -> dict[str, Path]:
     """Returns each tool by its name. `machine` is what it compiles for."""
     if machine not in _CONDA_PLATFORMS:
         raise UserError(f"There is no manylinux compiler for {machine}. Use x86-64 or aarch64.")
@@ -39,21 +39,22 @@ def install_compiler(machine: str, *, cross: bool = False) -> dict[str, Path]:
         for package in (_CROSS_COMPILER if cross else _COMPILER)
     ]
     name = f"cross-{machine}" if cross else "manylinux"
-    compiler = conda.install(DOWNLOADS / name, packages, VENV / "bin/python")
+    compiler = conda.install(project.downloads / name, packages, project.venv / "bin/python")
     _remove_run_path(compiler)
     return {tool: compiler / f"bin/{machine}-conda-linux-gnu-{tool}" for tool in _TOOLS}
 
 
-def install() -> dict[str, Path]:
+def install(project: Project) -> dict[str, Path]:
     """Returns this machine's tools, and `libstdc++.so.6`."""
-    tools = install_compiler(platform.machine())
-    old = conda.install(DOWNLOADS / "old-libstdcxx", [_OLD_LIBSTDCXX], VENV / "bin/python")
+    tools = install_compiler(project, platform.machine())
+    old = conda.install(
+        project.downloads / "old-libstdcxx", [_OLD_LIBSTDCXX], project.venv / "bin/python"
+    )
     return tools | {"libstdc++.so.6": old / "lib/libstdc++.so.6"}
 
 
-def lay_out(folder: Path, files: dict[str, Path] | None = None) -> None:
+def lay_out(folder: Path, files: dict[str, Path]) -> None:
     """Fills a repository of release/toolchains.bzl, as a probe does."""
-    files = files or install()
     (folder / "tools").mkdir(parents=True)
     for name, path in files.items():
         (folder / "tools" / name).symlink_to(path)

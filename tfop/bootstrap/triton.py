@@ -7,20 +7,21 @@ import os
 import shlex
 from pathlib import Path
 
-from tfop import environments
-from tfop.errors import UserError
-from tfop.process import run
+from tfop.base.errors import UserError
+from tfop.base.process import run
+from tfop.bootstrap.environments import Environments
+from tfop.project import Project
 
 PACKAGES = ("triton==3.9.0", "numpy", "pytest")
 _PYTHON_VERSION = "3.11"  # Triton's forks have wheels for it too.
 _LOCATE = "import triton; print(triton.__version__); print(triton.__file__)"
 
 
-def find_python() -> Path:
+def find_python(project: Project) -> Path:
     """Returns TRITON_PYTHON, or else installs TRITON_PACKAGES in .tfop."""
     if not (named := os.environ.get("TRITON_PYTHON")):
         packages = os.environ.get("TRITON_PACKAGES", "").split() or PACKAGES
-        return environments.cached(_PYTHON_VERSION, *packages)
+        return Environments(project).cached(_PYTHON_VERSION, *packages)
     if not (os.path.isabs(named) and os.path.isfile(named) and os.access(named, os.X_OK)):
         raise UserError(
             f"TRITON_PYTHON is {named}, which is not the absolute path of a program. Set it to a "
@@ -29,9 +30,9 @@ def find_python() -> Path:
     return Path(named)
 
 
-def lay_out(folder: Path) -> None:
+def lay_out(project: Project, folder: Path) -> None:
     """Fills the repository of gpu/triton_configure.bzl, as a probe does."""
-    python = find_python()
+    python = find_python(project)
     failure = f"{python} cannot import Triton. Install it there, or unset TRITON_PYTHON."
     *_, version, module = run([python, "-I", "-c", _LOCATE], failure, quiet=True).splitlines()
     script = folder / "python.sh"

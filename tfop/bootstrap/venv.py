@@ -7,10 +7,13 @@ import shutil
 import sys
 from pathlib import Path
 
-from tfop.errors import UserError
-from tfop.paths import PYPROJECT
-from tfop.process import run
-from tfop.stamp import Stamp
+from tfop.base.errors import UserError
+from tfop.base.process import run, succeeds
+from tfop.base.stamp import Stamp
+from tfop.project import VENV_MARKER
+
+# Bazel leaves read-only folders in .tfop, and the last file holds the old path.
+_START_AGAIN = "chmod -fR u+w .tfop; rm -rf .venv .tfop .tf_configure.bazelrc"
 
 
 class Venv:
@@ -18,13 +21,13 @@ class Venv:
         """Makes the environment, unless an earlier call did."""
         self.python = folder / "bin/python"
         self._folder = folder
-        self._marker = folder / "made-by-tfop"
+        self._marker = folder / VENV_MARKER
         if not self._marker.exists():
             self._claim()
         elif self._marker.read_text() != str(folder):
             raise UserError(
                 f"{folder} was made in {self._marker.read_text()}, and cannot be moved. "
-                "Run `rm -rf .venv .tfop`, then try again."
+                f"Run `{_START_AGAIN}`, then try again."
             )
         if not (folder / "bin/pip").exists() or not self.python.exists():
             self._create()
@@ -49,29 +52,33 @@ class Venv:
             quiet=True,
         )
 
-    def install(self, group: str) -> None:
-        """Installs a dependency group of pyproject.toml."""
+    def install(self, step: str, arguments: list[str], recipe: object = None) -> None:
+        """Runs `pip install`, unless this step has run with these arguments and this recipe."""
         (self._folder / "stamps").mkdir(exist_ok=True)
-        # Only the groups count, so that a new version number needs no network.
-        groups = PYPROJECT.read_text(errors="replace").partition("[dependency-groups]")[2]
-        stamp = Stamp(self._folder / "stamps" / group, groups.partition("\n[")[0])
-        if not stamp.is_current():
-            print(f"Installing the {group} packages of pyproject.toml in {self._folder}")
-            self._pip("pip>=25.1")  # For --group.
-            self._pip("--group", group)
+        stamp = Stamp(self._folder / "stamps" / step, [arguments, recipe])
+        if arguments and not stamp.is_current():
+            print(f"Installing the {step} in {self._folder}")
+            self._pip(*arguments)
             stamp.write([])
 
     def install_package(self, requirement: str) -> None:
         print(f"Installing {requirement} in {self._folder}")
         self._pip(requirement)
 
+    def compile_bytecode(self) -> None:
+        """Without it, an import of TensorFlow takes many seconds. pip would use one core."""
+        (packages,) = self._folder.glob("lib/python*/site-packages")
+        stamp = Stamp(self._folder / "stamps/bytecode", sorted(packages.glob("*.dist-info")))
+        if not stamp.is_current():
+            # Some packages hold files that are not meant to compile.
+            succeeds([self.python, "-m", "compileall", "-q", "-j0", "-x", "/tests/", packages])
+            stamp.write([])
+
     def _pip(self, *arguments: str) -> None:
         run(
-            # Without bytecode, each import of TensorFlow takes many seconds.
-            [self.python, "-m", "pip", "install", "--quiet", "--compile", *arguments],
+            [self.python, "-m", "pip", "install", "--quiet", "--no-compile", *arguments],
             "pip failed, as shown below. Check the network and pyproject.toml. If a package does "
-            "not exist for this Python, remove .venv and name another, as in "
+            f"not exist for this Python, remove {self._folder} and name another, as in "
             "`make setup PYTHON=python3.12`.",
-            cwd=PYPROJECT.parent,
             quiet=True,
         )

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tfop.base.process import QUIET_TENSORFLOW
 from tfop.doctor.report import Refusal
-from tfop.process import QUIET_TENSORFLOW
 
 _SCRIPT = Path(__file__).with_name("host.py")
 _SECONDS = 90

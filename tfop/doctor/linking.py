@@ -10,12 +10,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tf.private.probe import BUILT_FOR_SYMBOL, FRAMEWORK_LIBRARY, OP_KERNEL_TYPEINFO
+from tfop.base.errors import UserError
+from tfop.base.process import run
 from tfop.doctor import elf
 from tfop.doctor.elf import Elf
 from tfop.doctor.report import Refusal
-from tfop.errors import UserError
-from tfop.process import run
+from tfop.project.supported import BUILT_FOR_SYMBOL, FRAMEWORK_LIBRARY, OP_KERNEL_TYPEINFO
 
 _OP_REGISTRY = "_ZN10tensorflow10OpRegistry6GlobalEv"
 _CORE = (OP_KERNEL_TYPEINFO, _OP_REGISTRY)
@@ -120,7 +120,8 @@ class Linking:
         return Refusal(
             "monolithic_host",
             f"This TensorFlow is monolithic: it has no {FRAMEWORK_LIBRARY} to serve the library.",
-            "Install pip's TensorFlow, or rebuild the op against this one (see docs/how-to/hosts.md).",
+            "Install pip's TensorFlow, or rebuild the op against this one "
+            "(see docs/how-to/hosts.md).",
         )
 
     def _check_string_abi(self) -> None:

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tfop.base.errors import UserError
+from tfop.base.process import run
 from tfop.doctor.asking import Host
 from tfop.doctor.files import check_is_plain_file
 from tfop.doctor.flatbuffer import custom_ops
 from tfop.doctor.report import CustomOp, Refusal, Report
-from tfop.errors import UserError
-from tfop.make.ops import Workspace
-from tfop.paths import ROOT
-from tfop.process import run
+from tfop.project import Project
+from tfop.project.ops import Workspace
 
 # The interpreter registers these itself.
 _IN_THE_RUNTIME = ("AudioSpectrogram", "Mfcc", "NumericVerify", "TFLite_Detection_PostProcess")
@@ -40,23 +40,27 @@ def _installed_kernels(python: str) -> Iterator[tuple[str, str]]:
     ask = [python, "-c", "import json, sys; print(json.dumps(sys.path[1:]))"]
     search_path = run(ask, f"{python} does not run. Pass --python.", quiet=True).splitlines()[-1]
     for folder in map(Path, json.loads(search_path)):
-        for delegate in folder.glob("*/*_lite.so"):
+        for delegate in (
+            path for depth in (1, 2, 3) for path in folder.glob("*/" * depth + "*_lite.so")
+        ):
+            package = ".".join(delegate.parent.relative_to(folder).parts)
             name = delegate.name.removesuffix("_lite.so")
             with suppress(OSError, ValueError, KeyError, TypeError):
                 record = json.loads((delegate.parent / f"python/ops/_{name}_ops.json").read_text())
-                yield from ((op, f"{delegate.parent.name}.lite_delegate()") for op in record["ops"])
+                if "-" not in package:  # As in Bazel's links, which Python cannot import.
+                    yield from ((op, f"{package}.lite_delegate()") for op in record["ops"])
 
 
-def _checkouts_kernels() -> Iterator[tuple[str, str]]:
+def _projects_kernels(root: Path) -> Iterator[tuple[str, str]]:
     """Built or not: a snapshot has the names."""
-    workspace = Workspace(cuda=False, ignore_deps=True)
+    workspace = Workspace(root, ignore_deps=True)
     for _, name in workspace.declared():
         with suppress(UserError, OSError):
             if not (op := workspace.find(name)).lite:
                 continue
-            record = ROOT / op.library.with_suffix(".json")
-            if (ROOT / op.snapshot).exists():
-                ops = re.findall(r'(?m)^  name: "(.*)"', (ROOT / op.snapshot).read_text())
+            record = root / op.library.with_suffix(".json")
+            if (root / op.snapshot).exists():
+                ops = re.findall(r'(?m)^  name: "(.*)"', (root / op.snapshot).read_text())
             else:
                 ops = json.loads(record.read_text())["ops"]
             yield from ((each, f"//{op.package}:{op.delegate.name}") for each in ops)
@@ -70,7 +74,7 @@ def _built_into_tensorflow(ops: list[str], python: str) -> list[str]:
     return []
 
 
-def examine_model(path: Path, python: str, report: Report) -> None:
+def examine_model(project: Project, path: Path, python: str, report: Report) -> None:
     check_is_plain_file(path)
     with path.open("rb") as file:
         if file.read(8)[4:] != b"TFL3":
@@ -83,7 +87,8 @@ def examine_model(path: Path, python: str, report: Report) -> None:
                 raise Refusal("truncated", message, "Download or convert it again.") from None
 
     kernels = dict.fromkeys(_IN_THE_RUNTIME, "the runtime")
-    kernels |= dict(_checkouts_kernels()) | dict(_installed_kernels(python))
+    kernels |= dict(_projects_kernels(project.root) if project.exists else ())
+    kernels |= dict(_installed_kernels(python))
     report.custom_ops = [CustomOp(op, nodes, kernels.get(op)) for op, nodes in sorted(ops.items())]
     missing = [each.name for each in report.custom_ops if not each.kernel]
     if len(missing) < len(ops):
@@ -102,7 +107,9 @@ def examine_model(path: Path, python: str, report: Report) -> None:
                 "It is TensorFlow's own, and the converter found no TFLite op for it. Give its "
                 "inputs a known rank and a dtype such as float32, or convert with SELECT_TF_OPS."
             )
-        report.add("no_lite_kernel", f"No kernel for {op} was found.", f"{fix} See docs/how-to/tflite.md.")
+        report.add(
+            "no_lite_kernel", f"No kernel for {op} was found.", f"{fix} See docs/how-to/tflite.md."
+        )
 
 
 def ops_of_delegate(path: Path, python: str) -> list[str]:

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from tfop.base.errors import UserError
 from tfop.doctor import elf, libraries, linking, lite, models
 from tfop.doctor.asking import Host
 from tfop.doctor.files import check_is_plain_file, check_size
 from tfop.doctor.libraries import Candidate, reporting
 from tfop.doctor.report import Library, Refusal, Report
-from tfop.errors import UserError
 
 _LIBRARY = re.compile(r".*\.(so(\.\d+)*|dll|dylib)")
 _DELEGATE_SYMBOL = "portable_lite_op_name"

@@ -8,14 +8,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from tfop.base.errors import UserError
+from tfop.base.process import run
 from tfop.bootstrap import bazel
 from tfop.doctor.report import Problem, Report
-from tfop.errors import UserError
 from tfop.make.compiler import cxx_command
-from tfop.paths import BAZELRC, ROOT, VENV
-from tfop.probes import probe_cuda, probe_tensorflow, summary
-from tfop.process import run
-from tfop.settings import choose_settings
+from tfop.project import Project
+from tfop.project.probes import summary
 
 _CPP17 = "#include <optional>\nstd::optional<int> value;\n"
 
@@ -28,14 +27,14 @@ def problem(error: UserError) -> Problem:
     )
 
 
-def examine(python: str, report: Report) -> None:
-    settings = choose_settings(keep_saved=True, python=python)
+def examine(project: Project, python: str, report: Report) -> None:
+    settings = project.settings(keep_saved=True, python=python)
     with tempfile.TemporaryDirectory() as scratch:
-        tensorflow = probe_tensorflow(settings, Path(scratch, "tf"))
+        tensorflow = project.tensorflow(settings, Path(scratch, "tf"))
         report.tensorflow = tensorflow["identity"]["version"]
         cuda = None
         try:
-            cuda = probe_cuda(settings, Path(scratch, "cuda")) if settings.cuda else None
+            cuda = project.cuda(settings, Path(scratch, "cuda")) if settings.cuda else None
         except UserError as error:
             report.problems.append(problem(error))
     for line in summary(tensorflow, cuda).splitlines():
@@ -59,18 +58,18 @@ def _compiler() -> str:
     return run([*command, "--version"], "", quiet=True).partition("\n")[0]
 
 
-def _bazel() -> str:
-    search_path = os.pathsep.join([*os.get_exec_path(), str(VENV / "bin")])
+def _bazel(project: Project) -> str:
+    search_path = os.pathsep.join([*os.get_exec_path(), str(project.venv / "bin")])
     program = shutil.which("bazel", path=search_path)
     if not program:
         return "none; `make setup` installs it, and `make pip_pkg` needs none"
-    if objection := bazel.version_objection(program):
+    if objection := bazel.version_objection(project, program):
         raise UserError(
             f"{program} cannot build this workspace: {objection}. Run `make setup`, then "
-            "`source .venv/bin/activate`."
+            f"`{project.activation}`."
         )
-    version = run([program, "--version"], "", cwd=ROOT, quiet=True).strip().splitlines()[-1]
-    state = "" if BAZELRC.exists() else "; run ./configure.sh before you use it"
+    version = run([program, "--version"], "", cwd=project.root, quiet=True).strip().splitlines()[-1]
+    state = "" if project.bazelrc.exists() else "; run ./configure.sh before you use it"
     return f"{version.removeprefix('bazel ')}, {program}{state}"
 
 
@@ -80,8 +79,9 @@ def _strip() -> str:
     raise UserError("There is no strip, which the wheel needs. Install binutils, or set STRIP.")
 
 
-def examine_programs(report: Report) -> None:
-    for name, describe in {"Compiler": _compiler, "Bazel": _bazel, "strip": _strip}.items():
+def examine_programs(project: Project, report: Report) -> None:
+    programs = {"Compiler": _compiler, "Bazel": lambda: _bazel(project), "strip": _strip}
+    for name, describe in programs.items():
         try:
             report.toolchain[name] = describe()
         except UserError as error:

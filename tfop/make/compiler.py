@@ -12,15 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 
-from tfop.errors import UserError
-from tfop.make import portable
-from tfop.make.build_file import NeedsBazel
-from tfop.make.ops import LITE_LOADER, LOADER, Op
-from tfop.paths import ROOT
-from tfop.probes import probe_cuda, probe_tensorflow
-from tfop.process import Command, run, succeeds
-from tfop.settings import Settings
-from tfop.stamp import Stamp
+from tfop.base.errors import UserError
+from tfop.base.process import Command, run, succeeds
+from tfop.base.stamp import Stamp
+from tfop.make.portable import STUB, Portable
+from tfop.project import Project
+from tfop.project.build_file import CANNOT_HONOUR, NeedsBazel
+from tfop.project.ops import Op
+from tfop.project.packages import LITE_LOADER, LOADER
+from tfop.project.settings import Settings
 
 _CPP_SUFFIXES = {".cc", ".cpp", ".cxx", ".c++", ".C"}
 _HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh"}
@@ -50,11 +50,11 @@ def cxx_command() -> list[str]:
     return command
 
 
-def _dependencies(depfile: Path) -> list[Path]:
+def _dependencies(root: Path, depfile: Path) -> list[Path]:
     """Reads the makefile rule that a compiler writes."""
     rule = depfile.read_text().replace("\\\n", " ").partition(": ")[2]
     words = re.findall(r"(?:\\.|\S)+", rule)
-    return [ROOT / re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
+    return [root / re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
 
 
 def _in_parallel(jobs: Iterable[Callable[[], object]]) -> None:
@@ -69,31 +69,33 @@ def _in_parallel(jobs: Iterable[Callable[[], object]]) -> None:
 class Compiler:
     """Builds against one TensorFlow, and keeps its outputs in `folder`."""
 
-    def __init__(self, settings: Settings, folder: Path, abi: str = "native") -> None:
+    def __init__(self, project: Project, settings: Settings, folder: Path, abi: str) -> None:
+        self._root, self._sdk = project.root, project.sdk
+        self.portable = Portable(project)
         self._folder = folder
         self._cxx = cxx_command()
-        self.cuda = probe_cuda(settings, folder / "cuda") if settings.cuda else None
+        self.cuda = project.cuda(settings, folder / "cuda") if settings.cuda else None
         # A folder for each ABI, or a switch between the two would import TensorFlow again.
         self._probed = folder / ("tf" if abi == "native" else f"tf-{abi}")
-        self.tensorflow = probe_tensorflow(settings, self._probed, abi)
+        self.tensorflow = project.tensorflow(settings, self._probed, abi)
 
     def build(self, ops: list[Op]) -> dict[Path, Path]:
-        """Returns the built files, by the path that each has in the checkout."""
+        """Returns the built files, by the path that each has in the project."""
         jobs = [job for op in ops for job in self._compile_jobs(op)]
         if any(op.abi == "portable" for op in ops):
-            jobs += [*self._compile_jobs(portable.runtime()), self._link_stub]
-            jobs += self._compile_jobs(portable.tensorflow_adapter())
+            jobs += [*self._compile_jobs(self.portable.runtime), self._link_stub]
+            jobs += self._compile_jobs(self.portable.tensorflow_adapter)
         if any(op.lite for op in ops):
-            jobs += self._compile_jobs(portable.lite_adapter())
+            jobs += self._compile_jobs(self.portable.lite_adapter)
         _in_parallel(jobs)
         _in_parallel(partial(self._link_and_record, op) for op in ops)
-        built = {op.package / LOADER: ROOT / "tf/private/op_loader.py" for op in ops}
+        built = {op.package / LOADER: self._sdk / "tf/private/op_loader.py" for op in ops}
         for op in ops:
             for path in (op.library, op.library.with_suffix(".json")):
                 built[path] = self._output(path)
             if op.lite:
                 built[op.delegate] = self._output(op.delegate)
-                built[op.package / LITE_LOADER] = ROOT / "tf/private/lite_loader.py"
+                built[op.package / LITE_LOADER] = self._sdk / "tf/private/lite_loader.py"
         return built
 
     def compile_cuda(self, op: Op) -> list[Path]:
@@ -103,7 +105,14 @@ class Compiler:
     def commands_for_editors(self, op: Op) -> dict[Path, list[str]]:
         """By source. A CUDA source is read as C++, through the header that runs it on the host."""
         command = [*self._cxx, *self._flags(op), "-c"]
-        as_cpp = [*self._cxx, "-Igpu/host", "-DGOOGLE_CUDA=1", *self._flags(op), "-xc++", "-c"]
+        as_cpp = [
+            *self._cxx,
+            f"-I{self._sdk}/gpu/host",
+            "-DGOOGLE_CUDA=1",
+            *self._flags(op),
+            "-xc++",
+            "-c",
+        ]
         sources = [each for each in op.srcs + op.xla_srcs if each.suffix in _CPP_SUFFIXES]
         commands = {source: [*command, str(source)] for source in sources}
         return commands | {source: [*as_cpp, str(source)] for source in op.cuda_srcs}
@@ -119,7 +128,7 @@ class Compiler:
         for source in sources:
             if source.suffix not in _CPP_SUFFIXES | _HEADER_SUFFIXES:
                 raise NeedsBazel(
-                    f"make cannot honour {source} in srcs, as it compiles only C++. Put CUDA "
+                    f"{CANNOT_HONOUR} {source} in srcs, as it compiles only C++. Put CUDA "
                     "sources in cuda_srcs, or build with Bazel."
                 )
         return [source for source in sources if source.suffix in _CPP_SUFFIXES]
@@ -134,12 +143,14 @@ class Compiler:
         ]
 
     def _flags(self, op: Op) -> list[str]:
-        # Relative paths keep the checkout's own out of the library.
-        folder = Path(os.path.relpath(self._folder, ROOT))
-        flags = [*_OPTIMISED, self.tensorflow["std_flag"], "-iquote", "."]
+        # Relative paths keep the project's own out of the library.
+        folder = Path(os.path.relpath(self._folder, self._root))
+        flags = [*_OPTIMISED, self.tensorflow["std_flag"]]
+        for quoted in dict.fromkeys([os.path.relpath(self._sdk, self._root), "."]):
+            flags += ["-iquote", quoted]
         users = _from_environment("CPPFLAGS") + _from_environment("CXXFLAGS")
         if op.abi == "portable":
-            return [*flags, *users, *portable.compile_flags(), *op.copts]
+            return [*flags, *users, *self.portable.compile_flags(), *op.copts]
         if self.cuda and op.cuda_srcs:
             flags += ["-DGOOGLE_CUDA=1", "-iquote", f"{folder}/cuda"]
             flags += [f"-isystem{folder}/cuda/cuda/{name}" for name in self.cuda["includes"]]
@@ -156,7 +167,7 @@ class Compiler:
             return
         print(action)
         output.parent.mkdir(parents=True, exist_ok=True)
-        warnings = run(command, f"{action} failed:", cwd=ROOT, quiet=True)
+        warnings = run(command, f"{action} failed:", cwd=self._root, quiet=True)
         print(warnings, end="", file=sys.stderr)
         stamp.write([*inputs(), str(shutil.which(command[0]))], [output])
 
@@ -168,14 +179,14 @@ class Compiler:
             f"Compiling {source}",
             [*command, "-c", source, "-o", output],
             output,
-            partial(_dependencies, depfile),
+            partial(_dependencies, self._root, depfile),
         )
 
     def _compile_with_nvcc(self, op: Op, source: Path) -> None:
         assert self.cuda is not None
         output = self._object(op, source)
         depfile = output.with_suffix(".d")
-        script, nvcc = ROOT / "gpu/private/nvcc.py", self._folder / "cuda/cuda/bin/nvcc"
+        script, nvcc = self._sdk / "gpu/private/nvcc.py", self._folder / "cuda/cuda/bin/nvcc"
         nvcc_flags = [*self.cuda["gencode"], *op.cuda_copts, "-MD", "-MF", str(depfile)]
         # A launcher such as ccache may stand before the compiler, and flags after it.
         compiler = [word for word in self._cxx if not word.startswith("-")][-1]
@@ -188,7 +199,7 @@ class Compiler:
                 *(source, output),
             ],
             output,
-            lambda: [script, nvcc, *_dependencies(depfile)],
+            lambda: [script, nvcc, *_dependencies(self._root, depfile)],
         )
 
     @cached_property
@@ -208,8 +219,8 @@ class Compiler:
         self._step(action, [*command, *arguments], library, lambda: [*inputs, *watched])
 
     def _link_stub(self) -> None:
-        stub = self._output(portable.STUB)
-        self._link(f"Linking {portable.STUB}", stub, [], ["-xc", os.devnull])
+        stub = self._output(STUB)
+        self._link(f"Linking {STUB}", stub, [], ["-xc", os.devnull])
 
     def _objects(self, op: Op) -> list[Path]:
         return [self._object(op, source) for source in self._sources(op) + self._cuda_sources(op)]
@@ -227,18 +238,25 @@ class Compiler:
         self._link(f"Linking {op.library}", self._output(op.library), inputs, flags, framework)
 
     def _link_portable(self, op: Op) -> None:
-        library, stub = self._output(op.library), self._output(portable.STUB)
+        library, stub = self._output(op.library), self._output(STUB)
         unchecked = library.parent / "unchecked" / library.name
-        shared = self._objects(op) + self._objects(portable.runtime())
-        inputs = shared + self._objects(portable.tensorflow_adapter())
-        flags = [*portable.link_flags(stub), *op.linkopts]
-        self._link(f"Linking {op.library}", unchecked, inputs, flags, ROOT / portable.EXPORTS)
-        script = [ROOT / portable.CHECK_SYMBOLS, unchecked, stub, ROOT / portable.SYMBOLS]
+        shared = self._objects(op) + self._objects(self.portable.runtime)
+        inputs = shared + self._objects(self.portable.tensorflow_adapter)
+        flags = [*self.portable.link_flags(stub), *op.linkopts]
+        self._link(
+            f"Linking {op.library}", unchecked, inputs, flags, self._root / self.portable.exports
+        )
+        script = [
+            self._root / self.portable.check_symbols,
+            unchecked,
+            stub,
+            self._root / self.portable.symbols,
+        ]
         self._run_script(f"Checking the symbols of {op.library}", script, library)
         if op.lite:
-            inputs = shared + self._objects(portable.lite_adapter())
-            flags = [*portable.lite_link_flags(), *op.linkopts]
-            delegate, exports = self._output(op.delegate), ROOT / portable.LITE_EXPORTS
+            inputs = shared + self._objects(self.portable.lite_adapter)
+            flags = [*self.portable.lite_link_flags(), *op.linkopts]
+            delegate, exports = self._output(op.delegate), self._root / self.portable.lite_exports
             self._link(f"Linking {op.delegate}", delegate, inputs, flags, exports)
 
     def _run_script(self, action: str, inputs: list[Path], output: Path, *more: str) -> None:
@@ -249,10 +267,10 @@ class Compiler:
         (self._link_portable if op.abi == "portable" else self._link_native)(op)
         library = self._output(op.library)
         script = [
-            ROOT / "tf/private/record.py",
+            self._sdk / "tf/private/record.py",
             library,
-            self._probed / "identity.json",
+            self._probed / ("identity.json" if op.abi == "native" else "portable.json"),
             self._probed / "lib" / self.tensorflow["runtime"],
         ]
         record = library.with_suffix(".json")
-        self._run_script(f"Listing the ops of {op.library}", script, record, op.abi)
+        self._run_script(f"Listing the ops of {op.library}", script, record, op.abi, op.import_name)

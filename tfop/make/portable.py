@@ -5,50 +5,48 @@ from __future__ import annotations
 import ast
 from pathlib import Path
 
-from tfop.make.ops import Op
-from tfop.paths import ROOT
+from tfop.project import Project
+from tfop.project.ops import Op
 
 STUB = Path("portable/stub/libtensorflow_framework.so.2")
-EXPORTS = Path("portable/tf/exports.lds")
-LITE_EXPORTS = Path("portable/lite/exports.lds")
-CHECK_SYMBOLS = Path("portable/tf/check_symbols.py")
-SYMBOLS = Path("portable/tf/symbols.txt")
 
 
-def _sources(folder: str) -> Op:
-    sources = sorted(path.relative_to(ROOT) for path in ROOT.glob(f"portable/{folder}/*.cc"))
-    return Op("runtime", Path("portable"), sources, [], [], [], [], [], [], [], "portable")
+class Portable:
+    """Its paths are relative to the root of the project."""
 
+    def __init__(self, project: Project) -> None:
+        self._root = project.root
+        self._folder = project.sdk.relative_to(project.root) / "portable"
+        self.exports = self._folder / "tf/exports.lds"
+        self.lite_exports = self._folder / "lite/exports.lds"
+        self.check_symbols = self._folder / "tf/check_symbols.py"
+        self.symbols = self._folder / "tf/symbols.txt"
+        # The sources that portable ops link, each set in the form of an op.
+        self.runtime = self._sources("private")
+        self.tensorflow_adapter = self._sources("tf")
+        self.lite_adapter = self._sources("lite")
 
-def runtime() -> Op:
-    """The sources that every portable op links, in the form of an op."""
-    return _sources("private")
+    def _sources(self, name: str) -> Op:
+        found = sorted((self._root / self._folder / name).glob("*.cc"))
+        sources = [path.relative_to(self._root) for path in found]
+        return Op("runtime", self._folder, sources, abi="portable")
 
+    def _flags(self, name: str) -> list[str]:
+        statements = ast.parse((self._root / self._folder / "flags.bzl").read_text()).body
+        lists = {
+            ast.unparse(s.targets[0]): s.value for s in statements if isinstance(s, ast.Assign)
+        }
+        return list(ast.literal_eval(lists[name]))
 
-def tensorflow_adapter() -> Op:
-    return _sources("tf")
+    def compile_flags(self) -> list[str]:
+        return ["-isystem", str(self._folder / "guard"), *self._flags("PORTABLE_COPTS")]
 
+    def lite_link_flags(self) -> list[str]:
+        exports = f"-Wl,--version-script={self.lite_exports}"
+        return [*self._flags("LITE_LINKOPTS"), exports, "-pthread"]
 
-def lite_adapter() -> Op:
-    return _sources("lite")
-
-
-def _flags(name: str) -> list[str]:
-    statements = ast.parse((ROOT / "portable/flags.bzl").read_text()).body
-    lists = {ast.unparse(s.targets[0]): s.value for s in statements if isinstance(s, ast.Assign)}
-    return list(ast.literal_eval(lists[name]))
-
-
-def compile_flags() -> list[str]:
-    return ["-isystem", "portable/guard", *_flags("PORTABLE_COPTS")]
-
-
-def lite_link_flags() -> list[str]:
-    return [*_flags("LITE_LINKOPTS"), f"-Wl,--version-script={LITE_EXPORTS}", "-pthread"]
-
-
-def link_flags(stub: Path) -> list[str]:
-    return [
-        *("-Wl,--push-state,--no-as-needed", str(stub), "-Wl,--pop-state"),
-        *(f"-Wl,--version-script={EXPORTS}", "-ldl"),
-    ]
+    def link_flags(self, stub: Path) -> list[str]:
+        return [
+            *("-Wl,--push-state,--no-as-needed", str(stub), "-Wl,--pop-state"),
+            *(f"-Wl,--version-script={self.exports}", "-ldl"),
+        ]

@@ -9,30 +9,37 @@ import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-from tf.private.probe import OLDEST_TENSORFLOW
-from tfop import environments
+from tfop.base.errors import UserError
+from tfop.base.process import run, succeeds
 from tfop.bootstrap import conda
-from tfop.errors import UserError
-from tfop.paths import DOWNLOADS, ROOT, VENV
-from tfop.probes import probe_cuda
-from tfop.process import run, succeeds
-from tfop.settings import Settings, choose_settings
-from tfop.wheel import Contents, runfiles
-from tfop.wheel.versions import serves_native_ops, too_old
+from tfop.bootstrap.environments import Environments
+from tfop.project import Project
+from tfop.project.contents import Contents
+from tfop.project.settings import Settings
+from tfop.project.supported import NATIVE
+from tfop.project.versions import serves_native_ops, too_old
+from tfop.wheel import runfiles
 
 CUDA_12 = ["cuda-nvcc-impl=12.9", "cuda-nvcc-tools=12.9", "cuda-cudart-static=12.9"]
 _NOTHING_RAN = re.compile(r"process(es)?:( \d+ (internal|[a-z ]+ cache hit)[,.])+\n")
 
 
-def _cuda_12() -> str:
+def _cuda_12(project: Project) -> str:
     """The toolkit that the user names now, if any. A configured one may be any version."""
     if not (named := os.environ.get("CUDA_TOOLKIT_PATH")):
-        return str(conda.install(DOWNLOADS / "cuda-12", CUDA_12, Path(sys.executable)))
+        return str(
+            conda.install(
+                project.downloads / "cuda-12", CUDA_12, Environments(project).tools_python
+            )
+        )
     named = os.path.abspath(os.path.expanduser(named))
     with tempfile.TemporaryDirectory() as scratch:
-        version = probe_cuda(Settings(sys.executable, True, named), Path(scratch, "c"))["version"]
+        version = project.cuda(Settings(sys.executable, True, named), Path(scratch, "c"))["version"]
     if not version.startswith("12."):
         raise UserError(
             f"CUDA_TOOLKIT_PATH holds CUDA {version}, but a release uses CUDA 12, as TensorFlow "
@@ -41,14 +48,19 @@ def _cuda_12() -> str:
     return named
 
 
-def python_with(tensorflow: str, python_version: str) -> Path:
-    try:
-        return environments.cached(python_version, f"tensorflow=={tensorflow}.*")
-    except UserError as error:
-        raise UserError(
-            f"{error}\nIf there is no TensorFlow {tensorflow} for Python {python_version}, leave "
-            "it out of TF_VERSIONS, or choose another Python with --python."
-        ) from None
+@contextmanager
+def _python_with(project: Project, work: Path, tensorflow: str, version: str) -> Iterator[Path]:
+    """Each takes 2 GB, so only one exists at a time."""
+    environments = Environments(project)
+    with environments.temporary(work / f"tensorflow-{tensorflow}", version) as python:
+        try:
+            environments.install(python, f"tensorflow=={tensorflow}.*")
+        except UserError as error:
+            raise UserError(
+                f"{error}\nIf there is no TensorFlow {tensorflow} for Python {version}, leave "
+                "it out of TF_VERSIONS, or choose another Python with --python."
+            ) from None
+        yield python
 
 
 def _flags(settings: Settings, work: Path) -> list[str]:
@@ -60,7 +72,7 @@ def _flags(settings: Settings, work: Path) -> list[str]:
         "--define=precompiled_header=false",
         # Keeps each version's results, so a repeated release redoes only what changed.
         f"--disk_cache={work / 'cache'}",
-        # The checkout's bazel-bin stays the user's.
+        # The project's bazel-bin stays the user's.
         "--experimental_convenience_symlinks=ignore",
         *("--noshow_progress", "--show_result=0"),
     ]
@@ -75,31 +87,32 @@ def _keep(built: Path, folder: Path) -> Contents:
     return runfiles.read(folder)
 
 
-def build_each(versions: list[str], python_version: str, work: Path) -> list[Contents]:
+def build_each(
+    project: Project, versions: list[str], python_version: str, work: Path
+) -> list[Contents]:
     """Stops after one build if that is portable."""
     older = [version for version in versions if not serves_native_ops(version)]
-    versions = versions[len(older) :] or [".".join(map(str, OLDEST_TENSORFLOW))]
-    wanted = choose_settings(keep_saved=True, python=sys.executable)
-    toolkit = _cuda_12() if wanted.cuda else ""
-    bazel = [str(VENV / "bin/bazel"), f"--output_base={work / 'bazel'}"]
+    versions = versions[len(older) :] or NATIVE[:1]
+    wanted = project.settings(keep_saved=True, python=sys.executable)
+    toolkit = _cuda_12(project) if wanted.cuda else ""
+    bazel = [str(project.venv / "bin/bazel"), f"--output_base={work / 'bazel'}"]
     results = []
     try:
         for number, version in enumerate(versions, 1):
             start = time.monotonic()
             kind = "with CUDA 12" if wanted.cuda else "for the CPU"
             print(f"[{number}/{len(versions)}] Building against TensorFlow {version}, {kind}")
-            python = python_with(version, python_version)
-            settings = Settings(str(python), wanted.cuda, toolkit, wanted.compute_capabilities)
-            flags = _flags(settings, work)
-            output = run(
-                [*bazel, "build", *flags, "//:build_pip_pkg"],
-                f"The build against TensorFlow {version} fails, so nothing was written. Mend the "
-                "op, or leave that version out of TF_VERSIONS.",
-                cwd=ROOT,
-                quiet=True,
-            )
-            (built,) = work.glob("bazel/execroot/*/bazel-out/*-opt/bin/build_pip_pkg.runfiles")
-            results.append(_keep(runfiles.of_workspace(built), work / "builds" / version))
+            with _python_with(project, work, version, python_version) as python:
+                settings = replace(wanted, python=str(python), cuda_toolkit=toolkit)
+                output = run(
+                    [*bazel, "build", *_flags(settings, work), "//:build_pip_pkg"],
+                    f"The build against TensorFlow {version} fails, so nothing was written. Mend "
+                    "the op, or leave that version out of TF_VERSIONS.",
+                    cwd=project.root,
+                    quiet=True,
+                )
+                (built,) = work.glob("bazel/execroot/*/bazel-out/*-opt/bin/build_pip_pkg.runfiles")
+                results.append(_keep(runfiles.of_workspace(built), work / "builds" / version))
             cached = ", nothing to compile" * bool(_NOTHING_RAN.search(output))
             print(f"      {time.monotonic() - start:.0f} s{cached}")
             if results[0].abi() == "portable":
@@ -108,5 +121,5 @@ def build_each(versions: list[str], python_version: str, work: Path) -> list[Con
             if older:
                 raise too_old(older[0], "The list of versions")
     finally:
-        succeeds([*bazel, "shutdown"], cwd=ROOT)
+        succeeds([*bazel, "shutdown"], cwd=project.root)
     return results

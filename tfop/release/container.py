@@ -8,11 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tfop.errors import UserError
-from tfop.paths import ROOT
-from tfop.process import run, succeeds
-from tfop.settings import choose_settings
-from tfop.wheel import publish
+from tfop.base.errors import UserError
+from tfop.base.process import run, succeeds
+from tfop.bootstrap import tools
+from tfop.project import Project
+from tfop.wheel.archives import publish
 
 _ENGINES = ("docker", "podman", "buildah")
 
@@ -33,8 +33,8 @@ def _engine() -> str:
     )
 
 
-def release_in_container(folder: Path) -> None:
-    settings = choose_settings(keep_saved=True, python=sys.executable)
+def release_in_container(project: Project, folder: Path) -> None:
+    settings = project.settings(keep_saved=True, python=sys.executable)
     arguments = {
         "BASE_IMAGE": os.environ.get("BASE_IMAGE"),
         "TF_VERSIONS": os.environ.get("TF_VERSIONS"),
@@ -43,12 +43,15 @@ def release_in_container(folder: Path) -> None:
     }
     engine = _engine()
     with tempfile.TemporaryDirectory() as scratch:
-        command = [engine, "build", "--file=release/Dockerfile"]
+        context = Path(scratch, "context")
+        stage = [str(tools.python_for_wheels(project)), "-m", "tfop.release.context"]
+        run([*stage, project.root, context], "Nothing was written.", cwd=project.sdk)
+        command = [engine, "build", f"--file={project.sdk / 'release/Dockerfile'}"]
         command += [f"--build-arg={name}={value}" for name, value in arguments.items() if value]
         run(
             [*command, f"--output=type=local,dest={scratch}/output", "."],
             f"{engine} failed, as shown above, so nothing was written.",
-            cwd=ROOT,
+            cwd=context,
             env={"DOCKER_BUILDKIT": "1"},  # Older Docker needs it for --output.
         )
         for archive in sorted(Path(scratch, "output").glob("*-*")):

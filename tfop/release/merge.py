@@ -5,9 +5,9 @@ from __future__ import annotations
 import filecmp
 from pathlib import Path
 
-from tfop.errors import UserError
-from tfop.wheel import Contents
-from tfop.wheel.versions import minor_of
+from tfop.base.errors import UserError
+from tfop.project.contents import Contents
+from tfop.project.versions import minor_of
 
 
 def merge(builds: list[Contents]) -> Contents:

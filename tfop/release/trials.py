@@ -1,20 +1,24 @@
-"""Installs the finished wheel in a new environment for each version, and runs the ops' tests."""
+"""Installs the finished wheel or sdist in a new environment, and runs the ops' tests there."""
 
 from __future__ import annotations
 
 import hashlib
+import os
 import re
+import shlex
 import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop import environments
-from tfop.errors import UserError
-from tfop.paths import ROOT
-from tfop.process import run
-from tfop.stamp import Stamp
-from tfop.wheel import Contents, pyproject, top_package, versions
+from tfop.base.errors import UserError
+from tfop.base.process import run
+from tfop.base.stamp import Stamp
+from tfop.bootstrap import manylinux, tools
+from tfop.bootstrap.environments import Environments
+from tfop.project import Project, versions
+from tfop.project.contents import Contents
+from tfop.wheel.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -23,66 +27,75 @@ class Result:
     python: str
     passed: bool
     detail: str
+    output: str = ""
 
 
-def _test_of(record: Path) -> Path:
-    return ROOT / record.with_name(f"{record.stem.removeprefix('_')}_test.py")
-
-
-def _try(python_version: str, requirements: list[str], build: Contents) -> str:
-    """Returns what ran."""
-    tests, untested = 0, []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        # Of the checkout, only tfop is importable. Python compiles what it imports once.
-        shutil.copytree(ROOT / "tfop", folder / "tools/tfop")
-        variables = {"PYTHONPATH": str(folder / "tools"), "PYTHONDONTWRITEBYTECODE": ""}
-        python = environments.create(folder / "env", python_version)
-        environments.install(python, *requirements, compile_bytecode=False)
-        for record in build.records():
-            if (test := _test_of(record)).exists():
-                arguments = [str(test)]
-            else:
-                untested.append(record.stem[1:].removesuffix("_ops"))
-                package = record.relative_to(top_package(record, build.files).parent).parent
-                module = ".".join([*package.parts, record.stem[1:]])
-                arguments = ["-c", "import sys; __import__(sys.argv[1])", module]
-            failure = f"{arguments[-1]} failed:"
-            output = run([python, *arguments], failure, cwd=folder, env=variables, quiet=True)
-            tests += sum(map(int, re.findall(r"(?m)^Ran (\d+) test", output)))
-    return f"{tests} tests" + (f"; only imported {', '.join(untested)}" if untested else "")
-
-
-def python_for(tensorflow: str, wanted: str) -> str:
+def _python_for(tensorflow: str, wanted: str) -> str:
     """TensorFlow has no wheel for Python 3.12 before 2.16."""
     is_old = not versions.serves_native_ops(tensorflow.removesuffix(".*"))
     return min(wanted, "3.11") if is_old else wanted
 
 
-def try_each(
-    wheel: Path, targets: list[tuple[str, Contents]], wanted_python: str, stamps: Path
-) -> list[Result]:
-    """A version that this very wheel has passed, with these tests, is not tried again."""
-    stamps.mkdir(parents=True, exist_ok=True)
-    checksum = hashlib.sha256(wheel.read_bytes()).hexdigest()
-    extra = pyproject.test_dependencies()
-    results = []
-    for number, (version, build) in enumerate(targets, 1):
-        python = python_for(version, wanted_python)
-        print(f"[{number}/{len(targets)}] Testing the wheel on TensorFlow {version}")
-        stamp = Stamp(stamps / f"{version}.json", [checksum, python, extra])
+class Trials:
+    def __init__(self, project: Project, python_version: str, work: Path) -> None:
+        self._project = project
+        self._python_version = python_version
+        self._work = work
+        self._extra = versions.requirements(project.config.test_dependencies, "test-dependencies")
+
+    def _test_of(self, record: Path) -> Path:
+        return self._project.root / record.with_name(f"{record.stem.removeprefix('_')}_test.py")
+
+    def _run_tests(self, python: Path, build: Contents) -> str:
+        """Returns what ran."""
+        tests, untested = 0, []
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            # Of the project, only tfop is importable. Python compiles what it imports once.
+            shutil.copytree(self._project.sdk / "tfop", folder / "tools/tfop")
+            tools.copy_for_tests(self._project, folder / "tools")
+            variables = {"PYTHONPATH": str(folder / "tools"), "PYTHONDONTWRITEBYTECODE": ""}
+            for record in build.records():
+                if (test := self._test_of(record)).exists():
+                    arguments = [str(test)]
+                else:
+                    untested.append(record.stem[1:].removesuffix("_ops"))
+                    package = Layout(self._project.root, build).place(record).parent
+                    module = ".".join([*package.parts, record.stem[1:]])
+                    arguments = ["-c", "import sys; __import__(sys.argv[1])", module]
+                failure = f"{arguments[-1]} failed:"
+                output = run([python, *arguments], failure, cwd=folder, env=variables, quiet=True)
+                tests += sum(map(int, re.findall(r"(?m)^Ran (\d+) test", output)))
+        return f"{tests} tests" + (f"; only imported {', '.join(untested)}" if untested else "")
+
+    def _build_variables(self, python: Path) -> dict[str, str]:
+        """For an sdist, on a machine that may have no compiler but the release's."""
+        variables = {"PYTHON_BIN_PATH": str(python), "TF_NEED_CUDA": "0"}
+        if not os.environ.get("CXX") and not shutil.which("c++"):
+            gcc = manylinux.install(self._project)["gcc"]
+            variables["CXX"] = shlex.quote(str(gcc).removesuffix("gcc") + "g++")
+        return variables
+
+    def run(self, archive: Path, tensorflow: str, build: Contents) -> Result:
+        """An archive that has passed on this version, with these tests, is not tried again."""
+        version = _python_for(tensorflow, self._python_version)
+        checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
+        (self._work / "passed").mkdir(parents=True, exist_ok=True)
+        path = self._work / "passed" / f"{tensorflow}{archive.suffix}.json"
+        stamp = Stamp(path, [checksum, version, self._extra])
         if stamp.is_current():
-            results.append(Result(version, python, True, "in an earlier run of this wheel"))
-            continue
+            return Result(tensorflow, version, True, "in an earlier run of this file")
+        environments, needed = Environments(self._project), f"tensorflow=={tensorflow}"
         try:
-            detail = _try(python, [str(wheel), f"tensorflow=={version}", *extra], build)
+            with environments.temporary(self._work / "trial", version, needed) as python:
+                variables = self._build_variables(python)
+                environments.install(python, archive, needed, *self._extra, **variables)
+                detail = self._run_tests(python, build)
         except UserError as error:
-            print(error)
-            results.append(Result(version, python, False, str(error).splitlines()[0].rstrip(":")))
-        else:
-            stamp.write(map(_test_of, build.records()))
-            results.append(Result(version, python, True, detail))
-    return results
+            first_line = str(error).splitlines()[0].rstrip(":")
+            return Result(tensorflow, version, False, first_line, str(error))
+        stamp.write(map(self._test_of, build.records()))
+        return Result(tensorflow, version, True, detail)
 
 
 def table(results: list[Result]) -> str:

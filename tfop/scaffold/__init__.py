@@ -1,1 +1,4 @@
-"""`init` and `new`. They work before `make setup`, so they need only the standard library."""
+"""Writes a project's files: `create`, `new`, `upgrade` and `init`.
+
+`init` and `new` work before `make setup`, so they need only the standard library.
+"""

@@ -1,25 +1,26 @@
-"""Changes to the checkout that happen together, or not at all."""
+"""Changes to a project that happen together, or not at all."""
 
 from __future__ import annotations
 
+import difflib
 import fcntl
 import os
 import shutil
 import signal
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from tfop.paths import ROOT
+from tfop.base.errors import UserError
 
 _INTERRUPTIONS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
 @contextmanager
-def exclusive() -> Iterator[None]:
-    """Makes other commands that change the checkout wait."""
-    descriptor = os.open(ROOT, os.O_RDONLY)
+def exclusive(root: Path) -> Iterator[None]:
+    """Makes other commands that change the project wait."""
+    descriptor = os.open(root, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
@@ -30,41 +31,93 @@ def exclusive() -> Iterator[None]:
 class Changes:
     """Paths are relative to the root. Nothing is touched before `apply`."""
 
-    def __init__(self) -> None:
-        self._moves: list[tuple[Path, Path]] = []
-        self._contents: dict[Path, bytes | dict[str, bytes]] = {}
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.moved: dict[Path, Path] = {}
+        self.removed: set[Path] = set()
+        self.written: dict[Path, bytes] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.moved or self.removed or self.written)
+
+    def _stays(self, path: Path) -> bool:
+        return not any(each in self.moved or each in self.removed for each in (path, *path.parents))
+
+    def read(self, path: str | Path) -> bytes | None:
+        """The file as it will be."""
+        path = Path(path)
+        if path not in self.written and self._stays(path) and (self.root / path).is_file():
+            return (self.root / path).read_bytes()
+        return self.written.get(path)
 
     def move(self, source: str | Path, destination: str | Path) -> None:
         """Moves come before writes."""
-        self._moves.append((ROOT / source, ROOT / destination))
+        self.moved[Path(source)] = Path(destination)
+
+    def remove(self, path: str | Path) -> None:
+        self.removed.add(Path(path))
 
     def write(self, path: str | Path, content: bytes) -> None:
-        self._contents[(ROOT / path).resolve()] = content
+        path = Path(path)
+        self.removed.discard(path)
+        for each in filter(self._stays, (path, *path.parents)):
+            is_right = Path.is_file if each == path else Path.is_dir
+            if os.path.lexists(self.root / each) and not is_right(self.root / each):
+                raise UserError(f"{each} is in the way of the file {path}. Move it away.")
+        if self.read(path) != content:
+            self.written[path] = content
 
-    def create_folder(self, path: str | Path, files: dict[str, bytes]) -> None:
-        self._contents[ROOT / path] = files
+    def append(self, path: str | Path, text: str) -> None:
+        """With the line ends that the file has."""
+        before = self.read(path) or b""
+        end = "\r\n" if b"\r\n" in before else "\n"
+        text = "\n" * (before[-1:] not in (b"", b"\n")) + text
+        self.write(path, before + text.replace("\n", end).encode())
+
+    def diff(self) -> str:
+        """As `git diff --irreversible-delete` shows it."""
+        lines = [f"remove {path}\n" for path in sorted(self.removed)]
+        lines += [f"rename {source} => {target}\n" for source, target in self.moved.items()]
+        for path, content in sorted(self.written.items()):
+            exists = self._stays(path) and (self.root / path).is_file()
+            versions = [(self.root / path).read_bytes() if exists else b"", content]
+            old, new = (text.decode(errors="replace").splitlines(True) for text in versions)
+            lines += difflib.unified_diff(
+                old, new, f"a/{path}" if exists else "/dev/null", f"b/{path}"
+            )
+        return "".join(line if line.endswith("\n") else f"{line}\n" for line in lines)
 
     def apply(self) -> None:
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTIONS)
         try:
-            with tempfile.TemporaryDirectory(prefix=".tfop-", dir=ROOT) as scratch:
-                _rename_all(self._moves + self._stage(Path(scratch)))
+            with tempfile.TemporaryDirectory(prefix=".tfop-", dir=self.root) as scratch:
+                _rename_all(self._stage(Path(scratch)))
+            self._remove_emptied_folders()
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def _stage(self, scratch: Path) -> list[tuple[Path, Path]]:
-        renames = []
-        moved = [source for source, _ in self._moves]
-        for number, (path, content) in enumerate(self._contents.items()):
-            staged = scratch / str(number)
-            for name, data in content.items() if isinstance(content, dict) else [("", content)]:
-                (staged / name).parent.mkdir(parents=True, exist_ok=True)
-                (staged / name).write_bytes(data)
-            if path.is_file() and not any(map(path.is_relative_to, moved)):
+        renames = [(self.root / old, self.root / new) for old, new in self.moved.items()]
+        renames += [(self.root / p, scratch / f"{n}.gone") for n, p in enumerate(self.removed)]
+        for number, (name, content) in enumerate(self.written.items()):
+            staged, path = scratch / str(number), self.root / name
+            staged.write_bytes(content)
+            if path.is_file() and self._stays(name):
+                path = path.resolve()  # A symlink stays one.
                 shutil.copymode(path, staged)
                 renames.append((path, scratch / f"{number}.old"))
+            if name.suffix == ".sh":
+                staged.chmod(staged.stat().st_mode | 0o111)
             renames.append((staged, path))
         return renames
+
+    def _remove_emptied_folders(self) -> None:
+        folders = {self.root / folder for path in self.removed for folder in path.parents[:-1]}
+        for folder in sorted(folders, reverse=True):
+            if os.listdir(folder) == ["__pycache__"]:
+                shutil.rmtree(folder / "__pycache__", ignore_errors=True)
+            with suppress(OSError):
+                folder.rmdir()
 
 
 def _rename_all(renames: list[tuple[Path, Path]]) -> None:

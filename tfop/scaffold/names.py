@@ -1,20 +1,19 @@
-"""Which names an op and its package can have."""
+"""Which names a project, an op and its package can have."""
 
 from __future__ import annotations
 
 import builtins
 import json
 import keyword
-import os
 import re
 import sys
 import tempfile
 from pathlib import Path
 
-from tfop.errors import UserError
-from tfop.make.ops import Workspace
-from tfop.paths import ROOT
-from tfop.process import run
+from tfop.base.errors import UserError
+from tfop.base.process import run
+from tfop.project.config import is_namespace
+from tfop.project.ops import Workspace
 
 _CPP_KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -35,12 +34,21 @@ _USED_BY_THE_PYTHON_FILES = (
     "str",
     "tf",
 )
-_RESERVED = (*_USED_BY_THE_PYTHON_FILES, "artifacts", "dist", "external", "tests")
+_RESERVED = (
+    *_USED_BY_THE_PYTHON_FILES,
+    "artifacts",
+    "dist",
+    "external",
+    "gpu",
+    "portable",
+    "tests",
+)
+_NEEDED_BY_WHEELS = ("keras", "numpy", "tensorflow", "tensorflow-cpu", "tf-nightly", "tfop")
 _LONGEST = 48
 _ASK_TENSORFLOW = """
 import importlib.util, json, os, sys
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-module = importlib.util.find_spec(sys.argv[1])
+module = sys.argv[1] and importlib.util.find_spec(sys.argv[1])
 import tensorflow as tf
 with open("answer.json", "w") as file:
     json.dump({"is_installed": bool(module), "ops": dir(tf.raw_ops)}, file)
@@ -68,7 +76,7 @@ def check_spelling(name: str) -> None:
         "is a Python keyword": any(map(keyword.iskeyword, (name, op, python_function(op)))),
         "is a C++ keyword": name in _CPP_KEYWORDS.split(),
         f"would give {op}, which Python defines": hasattr(builtins, op),
-        "is reserved by the template": name in _RESERVED,
+        "is reserved by tfop": name in _RESERVED,
     }
     for reason, applies in reasons.items():
         if applies:
@@ -79,25 +87,66 @@ def _letters(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def check_is_free_here(name: str, package: str) -> None:
-    for taken in (package, f"{package}.py"):
-        if os.path.lexists(ROOT / taken):
-            raise UserError(f"{taken} exists already. Choose another name, or move that away.")
-    for folder, other in Workspace(cuda=False).declared():
-        if other == name or folder.name == package:
+def check_distribution(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", name):
+        raise UserError(
+            f"{name!r} cannot name a distribution. Use letters and digits, with hyphens, dots or "
+            "underscores between them, as in acme-ops."
+        )
+    if re.sub(r"[-_.]+", "-", name).lower() in _NEEDED_BY_WHEELS:
+        raise UserError(f"Your wheel needs {name}, and would replace it. Choose another name.")
+
+
+def namespace_of(name: str, given: str | None) -> str:
+    namespace = camel_case(name) if given is None else given
+    if not is_namespace(namespace):
+        raise UserError(
+            f"{namespace!r} cannot be the namespace of ops, which is made from the project's name "
+            "by default. Pass one of letters and digits that starts with a capital, as in "
+            "--namespace Acme."
+        )
+    return namespace
+
+
+def check_package_spelling(package: str) -> None:
+    for depth, part in enumerate(package.split(".")):
+        if not (part.isascii() and part.isidentifier()):
+            raise UserError(
+                f"--package is {package!r}, which Python cannot import. Use letters, digits and "
+                "underscores, with dots between the levels, as in acme.ops."
+            )
+        if keyword.iskeyword(part):
+            raise UserError(f"{part} is a Python keyword. Choose another package.")
+        if depth and part in ("cc", "python"):
+            raise UserError(
+                f"{part} is a folder that an op has for itself. Choose another package."
+            )
+
+
+def check_op_is_free(root: Path, name: str) -> None:
+    for folder, other in Workspace(root).declared():
+        if other == name:
             raise UserError(f"{folder} has the custom_op {other} already. Choose another name.")
         if _letters(other) == _letters(name):
             raise UserError(
                 f"{folder} has the custom_op {other} already, and names that differ only in "
                 "underscores can give the same op. Choose another name."
             )
+
+
+def check_top_package_is_free(package: str) -> None:
     if package in sys.stdlib_module_names:
         raise UserError(f"{package} is a module of Python's own. Choose another name.")
+    if package in _NEEDED_BY_WHEELS:
+        raise UserError(f"{package} is a module that is installed for ops. Choose another name.")
+    if package in _RESERVED:
+        raise UserError(f"{package} is reserved by tfop. Choose another name.")
 
 
 def check_is_free_in(python: str, name: str, package: str) -> None:
+    """`package` is the new top-level package, or empty if the op joins one."""
     with tempfile.TemporaryDirectory() as scratch:
-        failure = f"{python} cannot import TensorFlow. Run `python -m tfop doctor`."
+        failure = f"{python} cannot import TensorFlow. Run `tfop doctor`."
         run([python, "-c", _ASK_TENSORFLOW, package], failure, cwd=Path(scratch), quiet=True)
         answer = json.loads(Path(scratch, "answer.json").read_text())
     if answer["is_installed"]:

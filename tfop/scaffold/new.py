@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from tfop.bootstrap import set_up_python
-from tfop.errors import UserError
-from tfop.paths import BAZELRC, ROOT, VENV
-from tfop.process import has_module, succeeds
-from tfop.project import op_namespace
+from tfop.base.errors import UserError
+from tfop.base.process import has_module, succeeds
+from tfop.bootstrap import linters
+from tfop.project import Project
 from tfop.scaffold import names
 from tfop.scaffold.changes import Changes, exclusive
+from tfop.scaffold.exporting import with_export
+from tfop.scaffold.placing import Place, add_to_build_files, find_place
 from tfop.scaffold.rendering import render
-from tfop.scaffold.shipping import with_shipped
-from tfop.settings import choose_settings
+from tfop.scaffold.shipping import change_shipped
+
+_EMPTY_FILES = ("py.typed", "python/__init__.py", "python/ops/__init__.py")
 
 
 def package_files(name: str, package: str, op: str, kind: str) -> dict[str, bytes]:
@@ -27,21 +31,21 @@ def package_files(name: str, package: str, op: str, kind: str) -> dict[str, byte
         "op": op,
         "function": names.python_function(op),
         "camel": names.camel_case(name),
-        "guard": f"{package}_CC_KERNELS_{name}_H_".upper(),
+        "guard": f"{package}_CC_KERNELS_{name}_H_".upper().replace(".", "_"),
         "imports": "\n".join(imports),
     }
-    files = dict.fromkeys(["py.typed", "python/__init__.py", "python/ops/__init__.py"], b"")
+    files = dict.fromkeys(_EMPTY_FILES, b"")
     # A later folder's file replaces an earlier one's.
     for folder in ("package", *(["native", "cuda"] if kind == "cuda" else [kind])):
         files |= render(folder, **values)
     return files
 
 
-def _rewrapped(files: dict[str, bytes]) -> dict[str, bytes]:
+def _rewrapped(project: Project, files: dict[str, bytes]) -> dict[str, bytes]:
     """A long name can overfill a line. Before `make setup`, there is no formatter to mend it."""
     formatters = {
-        (".cc", ".h"): ["clang-format", "-i", f"--style=file:{ROOT / '.clang-format'}"],
-        (".py",): ["ruff", "format", "--no-cache", f"--config={ROOT / 'pyproject.toml'}"],
+        (".cc", ".h"): linters.clang_format(project, "-i"),
+        (".py",): linters.ruff(project, "format", "--no-cache"),
     }
     with tempfile.TemporaryDirectory() as scratch:
         paths = {name: Path(scratch, name) for name in files}
@@ -50,43 +54,72 @@ def _rewrapped(files: dict[str, bytes]) -> dict[str, bytes]:
             path.write_bytes(files[name])
         for suffixes, (program, *options) in formatters.items():
             chosen = [path for path in paths.values() if path.suffix in suffixes]
-            succeeds([VENV / "bin" / program, *options, *chosen])
+            succeeds([project.venv / "bin" / program, *options, *chosen], cwd=project.root)
         return {name: path.read_bytes() for name, path in paths.items()}
 
 
-def _python_with_tensorflow() -> Path:
-    return Path(sys.executable) if has_module(sys.executable, "tensorflow") else set_up_python()
+def _check_against_tensorflow(project: Project, name: str, place: Place) -> None:
+    """Only if there is one yet. The build refuses an op that TensorFlow has, in any case."""
+
+    def installed() -> Path:
+        pythons = (Path(sys.executable), project.venv / "bin/python")
+        return next(python for python in pythons if has_module(python, "tensorflow"))
+
+    with suppress(StopIteration):
+        python = project.settings(keep_saved=True, python=installed).python
+        names.check_is_free_in(python, name, place.top.name * place.is_new_top)
 
 
-def new_op(name: str, abi: str | None, cuda: bool, package: str | None) -> None:
+def _add_files(changes: Changes, place: Place, name: str, files: dict[str, bytes]) -> None:
+    folder, init = changes.root / place.folder, place.folder / "__init__.py"
+    if (source := changes.read(init)) is not None:
+        changes.write(init, with_export(init, source, name))
+        del files["__init__.py"], files["py.typed"]
+    for taken in ("python.py", f"{name}.py", name, *(files.keys() - set(_EMPTY_FILES))):
+        if os.path.lexists(folder / taken):
+            raise UserError(
+                f"{place.folder / taken} exists already. Choose another name or package."
+            )
+    for path, content in files.items():
+        if not (folder / path).exists():
+            changes.write(place.folder / path, content)
+
+
+def _say_what_is_next(project: Project, name: str, place: Place, cuda: bool) -> None:
+    print("Next:")
+    if not (project.venv / "bin/bazel").exists():
+        print(f"  make setup && {project.activation}")
+    if cuda or not project.bazelrc.exists():
+        print("  ./configure.sh" + "   # TF_NEED_CUDA=1 adds the CUDA kernel" * cuda)
+    print(f"  bazel test //{place.folder}:all   # or, without Bazel: make {name}_test")
+    print(f"  {project.command} compile-commands   # for your editor")
+
+
+def new_op(project: Project, name: str, abi: str | None, cuda: bool, package: str | None) -> None:
     if cuda and abi == "portable":
         raise UserError("A portable op runs only on the CPU. Leave out --abi portable, or --cuda.")
     kind = "cuda" if cuda else abi or "portable"
-    package = name if package is None else package
-    for each in (name, package):
-        names.check_spelling(each)
-    with exclusive():
-        names.check_is_free_here(name, package)
-        namespace = op_namespace()
-        build_file = with_shipped(add=[f"//{package}:{name}_py"])
-        python = choose_settings(keep_saved=True, python=_python_with_tensorflow).python
-        names.check_is_free_in(python, name, package)
-
-        op = ">".join(filter(None, [namespace, names.camel_case(name)]))
-        files = _rewrapped(package_files(name, package, op, kind))
-        changes = Changes()
-        changes.create_folder(package, files)
-        changes.write(*build_file)
+    names.check_spelling(name)
+    names.check_package_spelling(name if package is None else package)
+    namespace = project.config.op_namespace
+    op = ">".join(filter(None, [namespace, names.camel_case(name)]))
+    with exclusive(project.root):
+        names.check_op_is_free(project.root, name)
+        place = find_place(project.root, package or name, may_exist=package is not None)
+        if place.is_new_top:
+            names.check_top_package_is_free(place.top.name)
+        changes = Changes(project.root)
+        change_shipped(changes, add=[f"//{place.folder}:{name}_py"])
+        files = _rewrapped(project, package_files(name, place.package, op, kind))
+        add_to_build_files(project, changes, place, name, files.pop("BUILD"))
+        _add_files(changes, place, name, files)
+        _check_against_tensorflow(project, name, place)
+        edited = {path for path in changes.written if (project.root / path).exists()}
         changes.apply()
 
-    print(f"Wrote the op {op}, which squares its input, and added it to the wheel:")
-    print(*(f"  {package}/{path}" for path in sorted(files) if files[path]), sep="\n")
+    print(f"Wrote the op {op}, which squares its input. Call it as {place.package}.{name}(x).")
+    for path in sorted(path for path, content in changes.written.items() if content):
+        print(f"  {path}{' (edited)' * (path in edited)}")
     if not namespace:
-        print("`python -m tfop init` gives later ops a namespace, which avoids clashes of names.")
-    print("Next:")
-    if not (VENV / "bin/bazel").exists():
-        print("  make setup && source .venv/bin/activate")
-    if cuda or not BAZELRC.exists():
-        print("  ./configure.sh" + "   # TF_NEED_CUDA=1 adds the CUDA kernel" * cuda)
-    print(f"  bazel test //{package}:all   # or, without Bazel: make {name}_test")
-    print("  python -m tfop compile-commands   # for your editor")
+        print("An op-namespace under [tool.tfop] keeps the names of later ops from clashing.")
+    _say_what_is_next(project, name, place, cuda)

@@ -9,10 +9,13 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(folder: str, **values: str) -> dict[str, bytes]:
-    """Returns the files by their paths, in which NAME stands for the value `name`."""
+    """Returns the files by their paths, in which NAME stands for the value `name`.
+
+    A $word that is not among the values stays, as scripts have their own variables.
+    """
     files = {}
     for path in sorted((_TEMPLATES / folder).rglob("*.tpl")):
         relative = str(path.relative_to(_TEMPLATES / folder).with_suffix(""))
-        text = Template(path.read_text(encoding="utf-8")).substitute(values)
+        text = Template(path.read_text(encoding="utf-8")).safe_substitute(values)
         files[relative.replace("NAME", values["name"])] = text.encode()
     return files

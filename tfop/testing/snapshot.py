@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+import tempfile
 from pathlib import Path
 
 import tensorflow as tf
@@ -11,15 +12,19 @@ from google.protobuf import text_format
 from tensorflow.core.framework import op_def_pb2
 from tensorflow.python.framework import op_def_registry
 
-from tfop.errors import UserError, exit_status
-from tfop.files import replacing
 from tfop.testing.compatibility import OpDef, breaking_changes
 
 _HEADER = """\
 # proto-file: tensorflow/core/framework/op_def.proto
 # proto-message: OpList
-# What stored graphs rely on. `python -m tfop snapshot` writes this file.
+# What stored graphs rely on. `tfop snapshot` writes this file.
 """
+# `tfop new` marks its snapshot so. No model holds the op yet.
+_DRAFT = b"\n# Draft:"
+
+
+class SnapshotError(Exception):
+    """Shown with no traceback."""
 
 
 def _definitions(library: Path) -> list[OpDef]:
@@ -42,17 +47,23 @@ def _read(snapshot: Path) -> list[OpDef]:
         if stored:
             return list(stored)
         problem = "lists no op"
-    raise UserError(
+    raise SnapshotError(
         f"{snapshot} {problem}. Restore it from version control, or remove it and run "
-        "`python -m tfop snapshot`."
+        "`tfop snapshot`."
     )
 
 
 def check(library: Path, snapshot: Path) -> None:
     stored, current = _read(snapshot), _definitions(library)
-    update = f"`python -m tfop snapshot {snapshot.stem.removesuffix('_ops')}`"
+    update = f"`tfop snapshot {snapshot.stem.removesuffix('_ops')}`"
+    if stored != current and _DRAFT in snapshot.read_bytes():
+        print(
+            f"The ops differ from {snapshot}, which is a draft, so any change passes. When "
+            f"models are saved with them, record them with {update}. A release does that too."
+        )
+        return
     if changes := breaking_changes(stored, current):
-        raise UserError(
+        raise SnapshotError(
             "\n  ".join(
                 [f"Models that were saved with the ops of {snapshot} would break:", *changes]
             )
@@ -66,17 +77,23 @@ def check(library: Path, snapshot: Path) -> None:
 
 
 def write(library: Path, snapshot: Path) -> None:
-    stored, current = _read(snapshot) if snapshot.exists() else [], _definitions(library)
+    is_recorded = snapshot.exists() and _DRAFT not in snapshot.read_bytes()
+    stored, current = _read(snapshot) if is_recorded else [], _definitions(library)
     if stored == current:
         print(f"{snapshot} is up to date.")
         return
     for change in breaking_changes(stored, current):
         print(f"warning: this breaks saved models. {change}")
-    with replacing(snapshot) as partial:
+    with tempfile.TemporaryDirectory(dir=snapshot.parent) as scratch:  # Whole, or not at all.
+        partial = Path(scratch, snapshot.name)
         partial.write_text(_HEADER + text_format.MessageToString(op_def_pb2.OpList(op=current)))
+        partial.replace(snapshot)
     print(f"Wrote {snapshot}")
 
 
 if __name__ == "__main__":
     action = write if sys.argv[3:] == ["--update"] else check
-    sys.exit(exit_status(lambda: action(Path(sys.argv[1]), Path(sys.argv[2]))))
+    try:
+        action(Path(sys.argv[1]), Path(sys.argv[2]))
+    except (SnapshotError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,30 +1,39 @@
-"""Packs the checkout's sources into an sdist in FOLDER/done."""
+"""Packs the project's sources into an sdist."""
 
 from __future__ import annotations
 
 import gzip
+import io
 import os
-import shutil
-import sys
 import tarfile
 from pathlib import Path
+from typing import Any
 
-from tfop.checkout import source_files, tracked_files
-from tfop.errors import exit_status
-from tfop.paths import ROOT
-from tfop.wheel import stage, versions
+from tfop.base.files import copy_files
+from tfop.bootstrap.wrapped import packages_of_ops_alone
+from tfop.project import Project, versions
+from tfop.project.build_file import BUILD_FILE_NAMES
+from tfop.project.ops import Workspace
+from tfop.project.packages import is_built
+from tfop.project.sources import source_files, tracked_files
+from tfop.wheel import metadata, stage
 
 # Other hidden files, such as .env, may be private.
-_HIDDEN_SOURCES = (".bazel", ".ci", ".clang-format", ".dockerignore", ".gitignore")
+_HIDDEN_SOURCES = (".bazel", ".ci", ".clang-format", ".dockerignore", ".gitattrib", ".gitignore")
+_STARTERS = ("Makefile", "ops.mk", "configure.sh", "build_pip_pkg.sh", "WORKSPACE", "MODULE.bazel")
+# Each file's content, and whether it is a program.
+Members = dict[Path, tuple[bytes, bool]]
 
 
-def _is_shipped(path: Path) -> bool:
-    return all(not part.startswith(".") or part.startswith(_HIDDEN_SOURCES) for part in path.parts)
+def _sources(root: Path) -> list[Path]:
+    def is_shipped(path: Path) -> bool:
+        return all(part[0] != "." or part.startswith(_HIDDEN_SOURCES) for part in path.parts)
+
+    return list(filter(is_shipped, source_files(root)))
 
 
-def _files_to_ship() -> list[Path]:
-    files = list(filter(_is_shipped, source_files()))
-    tracked = tracked_files()
+def _tracked_sources(root: Path) -> list[Path]:
+    files, tracked = _sources(root), tracked_files(root)
     if tracked is None:
         return files
     if untracked := [str(path) for path in files if path not in tracked]:
@@ -36,31 +45,67 @@ def _files_to_ship() -> list[Path]:
     return [path for path in files if path in tracked]
 
 
-def _repack(sdist: Path, destination: Path) -> None:
-    """setuptools records the time and the user, which would make each sdist differ."""
+def _sources_of_ops(root: Path) -> list[Path]:
+    """What the ops need besides the files that the project's own backend chose."""
+    folders = [Path("tf"), *Workspace(root).top_folders(), *packages_of_ops_alone(root)]
+    return [
+        path
+        for path in _sources(root)
+        if any(map(path.is_relative_to, folders))
+        or path.name in BUILD_FILE_NAMES
+        or (path.name == "__init__.py" and any(f.is_relative_to(path.parent) for f in folders))
+        or str(path) in _STARTERS
+        or str(path).startswith((".bazel", ".gitignore"))
+    ]
+
+
+def _read(sdist: Path) -> Members:
+    with tarfile.open(sdist) as archive:
+        return {
+            Path(*Path(member.name).parts[1:]): (file.read(), bool(member.mode & 0o100))
+            for member in archive
+            if (file := archive.extractfile(member))
+        }
+
+
+def _write(members: Members, sdist: Path) -> None:
+    """With no time and no user, which would make each sdist differ."""
     time = int(os.environ["SOURCE_DATE_EPOCH"])
     with (
-        tarfile.open(sdist) as source,
-        gzip.GzipFile(destination, "wb", mtime=time) as compressed,
+        gzip.GzipFile(sdist, "wb", mtime=time) as compressed,
         tarfile.open(fileobj=compressed, mode="w") as archive,
     ):
-        for member in sorted(source, key=lambda member: member.name):
-            plain = tarfile.TarInfo(member.name)
-            plain.type, plain.size, plain.mtime = member.type, member.size, time
-            plain.mode = 0o755 if member.mode & 0o100 else 0o644
-            archive.addfile(plain, source.extractfile(member))
+        for path, (content, is_program) in sorted(members.items()):
+            member = tarfile.TarInfo(f"{sdist.name.removesuffix('.tar.gz')}/{path}")
+            member.size, member.mtime = len(content), time
+            member.mode = 0o755 if is_program else 0o644
+            archive.addfile(member, io.BytesIO(content))
 
 
-def pack(scratch: Path) -> None:
-    stage.make_reproducible()
-    files = {str(path): ROOT / path for path in _files_to_ship()}
-    stage.copy_files(files, scratch / "stage")
-    for name, source in files.items():
-        shutil.copymode(source, scratch / "stage" / name)
-    sdist = stage.run_setuptools("sdist", scratch / "stage", versions.of_sdist())
-    (scratch / "done").mkdir()
-    _repack(sdist, scratch / "done" / sdist.name)
+def _with_ops(project: Project, members: Members) -> Members:
+    root, folders = project.root, Workspace(project.root).top_folders()
+    members = {
+        path: member
+        for path, member in members.items()
+        if not (is_built(path) and any(map(path.is_relative_to, folders)))
+    }
+    for path in set(_sources_of_ops(root)) - members.keys():
+        members[path] = (root / path).read_bytes(), os.access(root / path, os.X_OK)
+    if folders:
+        text, _ = members[Path("PKG-INFO")]
+        text = metadata.with_requirements(project, text, versions.of_sdist(project), dynamic=True)
+        members[Path("PKG-INFO")] = text, False
+    return members
 
 
-if __name__ == "__main__":
-    sys.exit(exit_status(lambda: pack(Path(sys.argv[1]))))
+def pack(project: Project, _: dict[str, Any], base: Path | None, scratch: Path) -> None:
+    if base:
+        _write(_with_ops(project, _read(base)), scratch / "done" / base.name)
+        return
+    files = {path: project.root / path for path in _tracked_sources(project.root)}
+    copy_files(files, scratch / "stage")
+    sdist = stage.run_setuptools(project, "sdist", scratch / "stage", versions.of_sdist(project))
+    members = _read(sdist)
+    for lent in set(stage.SETUP_FILES) - files.keys():
+        del members[lent]
+    _write(members, scratch / "done" / sdist.name)

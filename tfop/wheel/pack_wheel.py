@@ -1,19 +1,21 @@
-"""Packs FOLDER/job.json into a wheel in FOLDER/done, with setuptools and auditwheel."""
+"""Packs the built packages into a manylinux wheel."""
 
 from __future__ import annotations
 
-import json
 import os
+import shutil
 import sys
-import sysconfig
 from pathlib import Path
+from typing import Any
 
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
-from tfop.errors import exit_status
-from tfop.process import run
-from tfop.wheel import stage, versions
+from tfop.base.errors import UserError
+from tfop.base.files import copy_files
+from tfop.base.process import run
+from tfop.project import Project, versions
+from tfop.wheel import graft, stage
 
 # The running TensorFlow and the GPU driver provide these.
 _NEVER_BUNDLED = ("libtensorflow*", "libcuda.so*")
@@ -48,24 +50,34 @@ def _remove_build_paths(library: Path) -> None:
         run(["patchelf", *change, library], f"patchelf failed on {library.name}:", quiet=True)
 
 
-def pack(scratch: Path) -> None:
-    stage.make_reproducible()
-    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    job = json.loads((scratch / "job.json").read_text())
-    files = {name: Path(source) for name, source in job["files"].items()}
-    stage.copy_files(files, scratch / "stage")
-
-    search_path = [str(scratch / "dependencies")]
-    stage.copy_files({Path(lib).name: Path(lib) for lib in job["dependencies"]}, Path(*search_path))
-    for library in Path(*search_path).glob("*"):
+def _stage_dependencies(libraries: list[str], folder: Path) -> None:
+    copy_files({Path(Path(library).name): Path(library) for library in libraries}, folder)
+    for library in folder.glob("*"):
         _remove_build_paths(library)
+
+
+def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path) -> None:
+    """`base` is the wheel of the project's own backend, if it has one."""
+    files = {Path(name): Path(source) for name, source in job["files"].items()}
+    if base and not files:
+        shutil.move(base, scratch / "done")
+        return
+    if not files:
+        raise UserError("The wheel would be empty. List your ops in build_pip_pkg's data in BUILD.")
+    copy_files(files, scratch / "stage")
+    _stage_dependencies(job["dependencies"], scratch / "dependencies")
+    search_path = [str(scratch / "dependencies")]
     for name, source in files.items():
         if _is_shared_library(source):
             search_path += _search_path(source)
             _remove_build_paths(scratch / "stage" / name)
 
     requirement = versions.requirement(job["tensorflows"], job["abi"])
-    wheel = stage.run_setuptools("wheel", scratch / "stage", requirement)
+    if base:
+        packages = list(map(Path, job["packages"]))
+        wheel = graft.onto_wheel(project, base, scratch / "stage", packages, requirement)
+    else:
+        wheel = stage.run_setuptools(project, "wheel", scratch / "stage", requirement)
     excluded = {*_NEVER_BUNDLED, *(identity["library"] for identity in job["tensorflows"])}
     search_path += filter(None, [os.environ.get("LD_LIBRARY_PATH")])
     run(
@@ -78,7 +90,3 @@ def pack(scratch: Path) -> None:
         env={"LD_LIBRARY_PATH": os.pathsep.join(search_path)},
         quiet=True,
     )
-
-
-if __name__ == "__main__":
-    sys.exit(exit_status(lambda: pack(Path(sys.argv[1]))))

@@ -6,15 +6,15 @@ import json
 import os
 from pathlib import Path
 
-from tfop.errors import UserError
-from tfop.wheel import Contents
+from tfop.base.errors import UserError
+from tfop.project.contents import Contents
 
 _NOT_SHIPPED = ("build_pip_pkg", "build_pip_pkg.sh", "tf", "external")
 
 
 def of_workspace(runfiles: Path) -> Path:
-    """The folder has one name under MODULE.bazel, and another under WORKSPACE."""
-    return runfiles / ("_main" if (runfiles / "_main").exists() else "tensorflow_custom_ops")
+    """The project's own folder, whose name depends on the workspace and on Bazel's mode."""
+    return next((found.parents[1] for found in runfiles.glob("*/tf/identity.json")), runfiles)
 
 
 def _is_for_another(record: Path, tensorflow: object) -> bool:

@@ -1,7 +1,7 @@
 # Everything for Ascend is in this folder. Delete it if you have no use for that.
 
 load("@rules_cc//cc:defs.bzl", "cc_test")
-load(":defs.bzl", "NEEDS_ASCEND", "ascend_kernel", "cann_library", "supported_ops")
+load(":defs.bzl", "ASCEND_PYTHON", "NEEDS_ASCEND", "ascend_kernel", "cann_library", "supported_ops")
 
 DTYPES = [
     "fp16",
@@ -30,6 +30,7 @@ cann_library(
     name = "library",
     srcs = ["graph_engine_op.cc"] + LAUNCHES + ["add_%s.cc" % dtype for dtype in DTYPES],
     out = "opp/libcust_opapi.so",
+    python = ASCEND_PYTHON,
 )
 
 supported_ops(

@@ -3,12 +3,13 @@
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("//gpu/triton:actions.bzl", "compile_kernel", "describe_kernel")
+load("@tensorflow_custom_ops//gpu/triton:actions.bzl", "compile_kernel", "describe_kernel", "python_if")
 
 NEEDS_ASCEND = select({
     Label(":using_ascend"): [],
     "//conditions:default": [Label(":needs_config_ascend")],
 })
+ASCEND_PYTHON = python_if(Label(":using_ascend"))
 
 def ascend_kernel(name, src, kernel, signature, constants = {}):
     """Compiles a kernel for the chip in `--define=ascend_soc`.
@@ -27,6 +28,7 @@ def ascend_kernel(name, src, kernel, signature, constants = {}):
     common = dict(
         src = src,
         description = describe_kernel(name, kernel, signature, constants, {}),
+        python = ASCEND_PYTHON,
         script = Label(":compile.py"),
         imports = [Label(":arguments.py"), Label(":cann.py")],
         target_compatible_with = NEEDS_ASCEND,
@@ -53,7 +55,7 @@ def _cann_library_impl(ctx):
     flags = ["-I.", "-I" + ctx.bin_dir.path, "-o", ctx.outputs.out.path]
     sources = [file.path for file in ctx.files.srcs if file.extension == "cc"]
     ctx.actions.run(
-        executable = ctx.file._python,
+        executable = ctx.file.python,
         arguments = ["-I", ctx.file._script.path, compiler] + flags + sources,
         inputs = depset(ctx.files.srcs + [ctx.file._script], transitive = [toolchain.all_files]),
         outputs = [ctx.outputs.out],
@@ -69,7 +71,7 @@ cann_library = rule(
     attrs = {
         "out": attr.output(mandatory = True),
         "srcs": attr.label_list(allow_files = [".cc", ".h"]),
-        "_python": attr.label(allow_single_file = True, default = "@local_config_triton//:python.sh"),
+        "python": attr.label(allow_single_file = True, default = "@local_config_triton//:python.sh"),
         "_script": attr.label(allow_single_file = True, default = ":cann.py"),
     },
     fragments = ["cpp"],

@@ -1,6 +1,6 @@
 # A package of its own, so that the wheel leaves out the files that import Triton.
 
-load("//gpu:triton.bzl", "triton_kernel", "triton_test")
+load("@tensorflow_custom_ops//gpu:triton.bzl", "triton_kernel", "triton_test")
 
 package(default_visibility = ["//examples/triton_add:__subpackages__"])
 

@@ -27,5 +27,5 @@ cc_test(
     copts = SANITIZERS,
     linkopts = SANITIZERS,
     local_defines = ["GOOGLE_CUDA=1"],
-    deps = ["//gpu:host_cuda"],
+    deps = ["@tensorflow_custom_ops//gpu:host_cuda"],
 )

@@ -1,6 +1,7 @@
 # proto-file: tensorflow/core/framework/op_def.proto
 # proto-message: OpList
-# What stored graphs rely on. `python -m tfop snapshot` writes this file.
+# What stored graphs rely on. `tfop snapshot` writes this file.
+# Draft: any change passes, until that command or a release records the op.
 op {
   name: "${op}"
   input_arg {

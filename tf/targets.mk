@@ -1,0 +1,60 @@
+# The targets of every project. No op has a rule here: see BUILD.
+# The project sets TFOP to the command that starts the tool.
+IN_VENV := PATH="$$PWD/.tfop/venv/bin:$$PWD/.venv/bin:$$PATH"
+# For the commands that need the tool's packages.
+FULL_TFOP ?= $(TFOP)
+
+.NOTPARALLEL:
+.PHONY: help setup demo lint test release docker-release pip_pkg clean FORCE
+
+help::
+	@echo 'make setup          make .venv, with TensorFlow, Bazel and the tools'
+	@echo 'make demo           set up, build the wheel with Bazel, install it and run it'
+	@echo 'make test           set up, and run all tests'
+	@echo 'make lint           run the linters'
+	@echo 'make release        build and test one wheel for all versions in TF_VERSIONS'
+	@echo 'make docker-release the same, in a container'
+	@echo 'Without Bazel, for the op NAME:'
+	@echo 'make NAME_op        build it in place'
+	@echo 'make NAME_test      build it and run its test'
+	@echo 'make NAME_gpu_only  compile its CUDA sources alone'
+	@echo 'make NAME_pip_pkg   put a wheel of it in artifacts/; pip_pkg takes all ops'
+	@echo 'make clean          remove what these targets built'
+
+setup:
+	@$(TFOP) setup
+
+demo: setup
+	@$(IN_VENV) $(TFOP) configure --keep
+	$(IN_VENV) bazel build :build_pip_pkg
+	@$(IN_VENV) $(FULL_TFOP) demo
+
+lint: setup
+	@$(IN_VENV) $(FULL_TFOP) lint
+
+release: setup
+	@$(IN_VENV) $(FULL_TFOP) release
+
+docker-release:
+	@$(TFOP) docker-release
+
+pip_pkg:
+	@$(TFOP) wheel artifacts
+
+clean:
+	@$(TFOP) clean
+
+# The name reaches the shell as a variable, so that it stays text.
+%_op %_test %_gpu_only %_pip_pkg: export OP = $*
+
+%_op: FORCE
+	@$(TFOP) build -- "$$OP"
+
+%_test: FORCE
+	@$(TFOP) test -- "$$OP"
+
+%_gpu_only: FORCE
+	@$(TFOP) build --gpu-only -- "$$OP"
+
+%_pip_pkg: FORCE
+	@$(TFOP) wheel --op="$$OP" artifacts

@@ -1,0 +1,180 @@
+"""The commands, their options and their help."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from tfop import __version__
+
+_CONFIGURE_VARIABLES = """environment variables:
+  PYTHON_BIN_PATH               the Python whose TensorFlow to build against
+                                (default: the active one if it has TensorFlow, else .venv's)
+  TF_NEED_CUDA                  1 builds the CUDA kernels
+  CUDA_TOOLKIT_PATH             the folder that holds bin/nvcc (default: search for it)
+  TF_CUDA_COMPUTE_CAPABILITIES  GPU architectures, such as 7.5,8.0 or sm_80,compute_90
+"""
+_RELEASE_VARIABLES = """environment variables:
+  TF_VERSIONS       minor versions, such as "2.21 2.22" (default: those in pyproject.toml)
+  TF_NEED_CUDA      1 builds the CUDA kernels (default: as configured)
+"""
+_CONTAINER_VARIABLES = f"""{_RELEASE_VARIABLES}\
+  BASE_IMAGE        the image to build in (default: PyPA's manylinux_2_28)
+  CONTAINER_ENGINE  docker, podman or buildah (default: the first that works)
+"""
+_CREATE = """A new or empty FOLDER becomes a project with no op yet. A Python project in
+FOLDER is joined: it keeps its files and its build backend, and its wheel gains the ops.
+
+examples:
+  tfop create acme
+  tfop create . --namespace Acme
+"""
+_UPGRADE = """It pins the running tool in pyproject.toml. From a copy of the template, it also
+removes the files that the tool now provides, unless you have edited them. It changes all or
+nothing.
+"""
+_INIT = """It sets the distribution's name and the ops' namespace in pyproject.toml, and writes a
+README and a test of your own. The template's README, tests and examples move to .before-init/.
+
+example:
+  python -m tfop init acme-ops --namespace Acme
+"""
+_NEW = """It writes the package NAME, with an op that squares its input, a gradient, a wrapper and
+tests, and adds it to the wheel. Python then calls the op as NAME.NAME(x).
+
+examples:
+  tfop new my_op
+  tfop new my_op --cuda
+  tfop new my_op --package acme.ops
+"""
+_DOCTOR = """Loading a library runs its code. doctor does that in another process, but with your
+rights. For a file that you do not trust, pass --read-only.
+
+It exits with 1 if it finds a problem, and gives the cause and the fix.
+
+examples:
+  tfop doctor                        the toolchain
+  tfop doctor artifacts/*.whl        a wheel, an op library or a package's folder
+  tfop doctor model --import my_op   a SavedModel
+  tfop doctor model.tflite           a TFLite model's custom ops
+"""
+_SNAPSHOT = """A test compares each op with its snapshot, python/ops/NAME_ops.pbtxt, and fails on a
+change that would break saved models. This command accepts the ops as they are now.
+"""
+
+
+def parser() -> argparse.ArgumentParser:
+    whole = argparse.ArgumentParser("tfop", description="Builds TensorFlow ops.")
+    whole.add_argument("--version", action="version", version=f"tfop {__version__}")
+    commands = whole.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, epilog: str = "") -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+
+    def add_tool(command: argparse.ArgumentParser) -> None:
+        explanation = "the URL or path to pin the tool to (default: where this one came from)"
+        command.add_argument("--tool", metavar="SPEC", help=explanation)
+
+    command = add("create", "make a project, or add ops to a Python project", _CREATE)
+    command.add_argument("folder", metavar="FOLDER", type=Path, help="the project's folder")
+    command.add_argument("--name", help="the name that pip installs (default: the folder's)")
+    command.add_argument("--namespace", help="the ops' prefix (default: the name in CamelCase)")
+    add_tool(command)
+
+    command = add("upgrade", "move a project to the running tool", _UPGRADE)
+    command.add_argument("--dry-run", action="store_true", help="show the diff, and change nothing")
+    add_tool(command)
+
+    command = add("init", "make a copy of tfop's repository your project", _INIT)
+    command.add_argument("name", metavar="NAME", help="the name that pip installs")
+    command.add_argument("--namespace", help="the ops' prefix (default: NAME in CamelCase)")
+    command.add_argument("--keep-examples", action="store_true", help="keep the example ops")
+
+    command = add("new", "add an op, with its build file and tests", _NEW)
+    command.add_argument("name", metavar="NAME", help="the op's name, in snake case")
+    command.add_argument(
+        "--abi",
+        choices=["portable", "native"],
+        help="portable (the default) serves every TensorFlow version; native has CUDA and XLA",
+    )
+    command.add_argument("--cuda", action="store_true", help="add a CUDA kernel; implies native")
+    command.add_argument(
+        "--package", help="its Python package, new or not, such as a.b (default: NAME)"
+    )
+
+    add("compile-commands", "write compile_commands.json, for editors")
+
+    command = add("snapshot", "record the definitions of ops", _SNAPSHOT)
+    command.add_argument(
+        "ops", metavar="op", nargs="*", help="the name of a custom_op (default: all)"
+    )
+
+    command = add("doctor", "say whether an op library works, and why not", _DOCTOR)
+    command.add_argument("path", metavar="PATH", nargs="?", type=Path, help="what to examine")
+    command.add_argument("--read-only", action="store_true", help="run none of its code")
+    command.add_argument("--json", action="store_true", help="print the report as JSON")
+    command.add_argument("--python", help="the Python whose TensorFlow it must work with")
+    command.add_argument(
+        "--import",
+        dest="imports",
+        metavar="MODULE",
+        action="append",
+        default=[],
+        help="import this first, as your program would",
+    )
+
+    add("setup", "make .venv, with TensorFlow, Bazel and the tools")
+
+    command = add("configure", "find TensorFlow and CUDA", _CONFIGURE_VARIABLES)
+    command.add_argument(
+        "--keep", action="store_true", help="keep the saved value of a variable that is not set"
+    )
+
+    command = add("build", "build an op in place, without Bazel")
+    command.add_argument("op", help="the name of a custom_op")
+    command.add_argument("--gpu-only", action="store_true", help="only compile its CUDA sources")
+
+    command = add("test", "run all tests with Bazel, or one op's without it")
+    command.add_argument("op", nargs="?", help="the name of a custom_op")
+
+    def add_folder(command: argparse.ArgumentParser) -> None:
+        explanation = "where to put it (default: artifacts)"
+        command.add_argument("folder", nargs="?", default="artifacts", type=Path, help=explanation)
+
+    command = add("wheel", "build the wheel")
+    add_folder(command)
+    command.add_argument("--op", help="ship this custom_op alone")
+    command.add_argument("--runfiles", type=Path, help=argparse.SUPPRESS)
+
+    summary = "build and test one wheel for several TensorFlow versions"
+    command = add("release", summary, _RELEASE_VARIABLES)
+    add_folder(command)
+    command.add_argument("--python", default="3.12", help="the Python to test in (default: 3.12)")
+
+    summary = "run the release in a container"
+    add_folder(add("docker-release", summary, _CONTAINER_VARIABLES))
+
+    command = add("toolchain", "find or install a --config's compiler; Bazel runs this")
+    kinds = ["manylinux", "aarch64", "android_arm64"]
+    command.add_argument("--kind", choices=kinds, default="manylinux", help="the --config")
+    command.add_argument("folder", type=Path, help="where to put links to it")
+
+    command = add("triton", "find or install Triton; Bazel runs this")
+    command.add_argument("folder", type=Path, help="where to put a script that starts its Python")
+
+    command = add("checker-needs", "copy the packages that check_op needs; Bazel runs this")
+    command.add_argument("folder", type=Path, help="where to put them")
+
+    add("sdk", "copy the Starlark, the headers and the manual to .tfop/sdk")
+    add("clean", "remove what was built without Bazel")
+    add("demo", "install the wheel that Bazel built in a temporary folder, and run it")
+
+    command = add("lint", "run the linters")
+    command.add_argument("--fix", action="store_true", help="rewrite what they can mend")
+    return whole

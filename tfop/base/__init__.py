@@ -1,0 +1,1 @@
+"""Errors, files and processes. Nothing here knows a project."""

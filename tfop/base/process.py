@@ -1,0 +1,79 @@
+"""Running other programs. Arguments never pass through a shell."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tfop.base.errors import UserError
+
+Command = Sequence[str | Path]
+# Variables that keep TensorFlow from announcing itself.
+QUIET_TENSORFLOW = {"TF_CPP_MIN_LOG_LEVEL": "2", "TF_ENABLE_ONEDNN_OPTS": "0"}
+
+
+def run(
+    command: Command,
+    failure: str,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    quiet: bool = False,
+) -> str:
+    """Runs a command, and raises `failure` if it fails.
+
+    Args:
+      command: The program and its arguments.
+      failure: The message, which should say what to do.
+      cwd: The folder to run in.
+      env: Variables to add to the environment.
+      quiet: Whether to return the output, and show it only on failure.
+    """
+    try:
+        result = subprocess.run(
+            command,
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if quiet else None,
+            stderr=subprocess.STDOUT if quiet else None,
+            text=True,
+            errors="replace",
+        )
+    except OSError as error:
+        raise UserError(f"cannot run {command[0]}: {error.strerror}.\n{failure}".strip()) from None
+    output = result.stdout or ""
+    if result.returncode != 0:
+        message = f"{failure}\n{output}".strip()
+        raise UserError(message or f"{command[0]} ended with status {result.returncode}.")
+    return output
+
+
+def succeeds(command: Command, cwd: Path | None = None) -> bool:
+    try:
+        run(command, "", cwd=cwd, quiet=True)
+    except UserError:
+        return False
+    return True
+
+
+def search_path(*folders: Path) -> dict[str, str]:
+    """The variable that lets a Python import from `folders` first."""
+    paths = [*map(str, folders), os.environ.get("PYTHONPATH")]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def without_frames(output: str) -> str:
+    """Keeps the exception that ends another program's traceback."""
+    _, found, traceback = output.rpartition("Traceback (most recent call last):\n")
+    lines = traceback.splitlines()
+    start = next((i for i, line in enumerate(lines) if not line.startswith(" ")), 0)
+    return "\n".join(lines[start:]) if found else output
+
+
+def has_module(python: str | Path, module: str) -> bool:
+    """Looks for a module without the seconds that importing it may take."""
+    check = "import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1]).origin)"
+    return succeeds([python, "-c", check, module])

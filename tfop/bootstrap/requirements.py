@@ -1,0 +1,37 @@
+"""Prints, as JSON, what `make setup` installs for the project in a folder."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from tfop.base.errors import exit_status
+from tfop.bootstrap.wrapped import WrappedBackend
+from tfop.project import Project, pin, versions
+from tfop.project.config import table
+
+
+def _needs(project: Project) -> dict[str, object]:
+    config = project.config
+    own = versions.requirements(config.dependencies + config.test_dependencies, "dependencies")
+    if config.build_backend:
+        own += WrappedBackend(project).requirements()
+    tensorflow = versions.any_listed(project)
+    if name := versions.tensorflow_among(own):
+        # Or pip would take the newest, which the project may not serve.
+        own.append(f"{name}{Requirement(tensorflow).specifier}")
+    groups = table(config.document, "dependency-groups")
+    return {
+        "tool": [pin.pinned(config.build_requirements)] if project.is_thin else [],
+        "project": [*own, *[f"--group={project.pyproject}:dev"] * ("dev" in groups)],
+        "groups": groups,
+        "tensorflow": tensorflow,
+    }
+
+
+if __name__ == "__main__":
+    project = Project(Path(sys.argv[1]))
+    sys.exit(exit_status(lambda: print(json.dumps(_needs(project.with_sdk())))))

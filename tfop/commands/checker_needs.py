@@ -1,0 +1,14 @@
+"""`checker-needs`: fills the repository of tfop/checker_needs.bzl."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from tfop.bootstrap import tools
+from tfop.project import Project
+
+
+def run(project: Project, folder: Path) -> None:
+    tools.copy_for_tests(project, folder / "site")
+    (folder / "needs.json").write_text(json.dumps({"watch": [tools.__file__]}))

@@ -1,0 +1,10 @@
+"""`init`."""
+
+from __future__ import annotations
+
+from tfop.project import Project
+from tfop.scaffold.init import init
+
+
+def run(project: Project, name: str, namespace: str | None, keep_examples: bool) -> None:
+    init(project, name, namespace, keep_examples)

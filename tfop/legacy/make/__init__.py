@@ -1,0 +1,1 @@
+"""The first release's modules of tfop.make."""

@@ -1,0 +1,5 @@
+"""Now in tfop.project.build_file."""
+
+from tfop.project.build_file import BUILD_FILE_NAMES, BuildFile, NeedsBazel, build_file_in, glob
+
+__all__ = ["BUILD_FILE_NAMES", "BuildFile", "NeedsBazel", "build_file_in", "glob"]

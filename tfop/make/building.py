@@ -1,0 +1,120 @@
+"""Building ops in place or for a wheel, and running their tests."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tfop.base.errors import UserError
+from tfop.base.files import install_file, locked
+from tfop.base.process import QUIET_TENSORFLOW, has_module, run, search_path
+from tfop.bootstrap import tools
+from tfop.bootstrap.workspace import set_up_python
+from tfop.make.compiler import Compiler
+from tfop.project import Project
+from tfop.project.contents import Contents
+from tfop.project.ops import Op, Workspace, abi_of, op_folders, with_dependencies
+from tfop.project.packages import LITE_LOADER, LOADER
+from tfop.project.probes import summary
+from tfop.project.settings import Settings
+
+
+def current_settings(project: Project) -> Settings:
+    """The configured settings, under those in the environment. Nothing is saved."""
+    return project.settings(keep_saved=True, python=partial(set_up_python, project))
+
+
+@contextmanager
+def _compiler(project: Project, settings: Settings, ops: list[Op]) -> Iterator[Compiler]:
+    with locked(project.state / "make.lock"):
+        compiler = Compiler(project, settings, project.state / "make", abi_of(ops))
+        print(summary(compiler.tensorflow, compiler.cuda))
+        yield compiler
+
+
+def build_in_place(project: Project, name: str, settings: Settings | None = None) -> Op:
+    """Puts the library, its record and the loader among the package's sources."""
+    root, settings = project.root, settings or current_settings(project)
+    op = Workspace(root, cuda=settings.cuda).find(name)
+    ops = with_dependencies([op])
+    with _compiler(project, settings, ops) as compiler:
+        for path, built in compiler.build(ops).items():
+            install_file(built, root / path)
+    # Or the package would still load the delegate of an earlier build.
+    if not op.lite and op.delegate not in op.data and (root / op.package / LITE_LOADER).exists():
+        (root / op.delegate).unlink(missing_ok=True)
+    print(f"Built {op.library}")
+    return op
+
+
+def compile_cuda(project: Project, name: str) -> None:
+    op = Workspace(project.root, cuda=True).find(name)
+    if not op.cuda_srcs:
+        raise UserError(f"The custom_op {name} has no cuda_srcs. Run `make {name}_op`.")
+    with _compiler(project, replace(current_settings(project), cuda=True), [op]) as compiler:
+        for path in compiler.compile_cuda(op):
+            print(f"Built {path.relative_to(project.root)}")
+
+
+def run_snapshot_script(
+    project: Project, settings: Settings, library: Path, snapshot: Path, *options: str
+) -> None:
+    command = [settings.python, "-m", "tfop.testing.snapshot", str(library), str(snapshot)]
+    variables = search_path(project.sdk) | QUIET_TENSORFLOW
+    run([*command, *options], f"The ops do not match {snapshot}.", cwd=project.root, env=variables)
+
+
+def _run_python_test(project: Project, python: str, op: Op) -> None:
+    folders = [each.import_root(project.root) for each in with_dependencies([op])]
+    with tempfile.TemporaryDirectory() as scratch:
+        if not has_module(python, "cloudpickle"):
+            tools.copy_for_tests(project, Path(scratch))
+        variables = search_path(*folders, project.root, project.sdk, Path(scratch))
+        run([python, project.root / op.test], f"{op.test} failed.", env=variables)
+
+
+def run_test(project: Project, name: str) -> None:
+    settings = current_settings(project)
+    op = build_in_place(project, name, settings)
+    if not (project.root / op.test).exists():
+        raise UserError(f"The custom_op {name} has no test. Write it in {op.test}.")
+    failure = None  # It waits, so that the snapshot is compared too.
+    try:
+        _run_python_test(project, settings.python, op)
+    except UserError as error:
+        failure = error
+    if (project.root / op.snapshot).exists():
+        run_snapshot_script(project, settings, op.library, op.snapshot)
+    if failure:
+        raise failure
+
+
+def wheel_contents(
+    project: Project, name: str | None, settings: Settings | None = None
+) -> Contents:
+    """Builds one op, or all that BUILD ships."""
+    root, settings = project.root, settings or current_settings(project)
+    workspace = Workspace(root, cuda=settings.cuda)
+    ops = with_dependencies(workspace.shipped() if name is None else [workspace.find(name)])
+    with _compiler(project, settings, ops) as compiler:
+        files = compiler.build(ops)
+    files |= {path: root / path for op in ops for path in op.package_files(root)}
+    return Contents(files, [compiler.tensorflow["identity"]])
+
+
+def clean(project: Project) -> None:
+    with locked(project.state / "make.lock"):
+        shutil.rmtree(project.state / "make", ignore_errors=True)
+        for folder in op_folders(project.root):
+            for record in folder.glob("python/ops/_*_ops.json"):
+                record.with_suffix(".so").unlink(missing_ok=True)
+                name = record.name[1:].removesuffix("_ops.json")
+                (folder / f"{name}_lite.so").unlink(missing_ok=True)
+                record.unlink()
+            for loader in (LOADER, LITE_LOADER):
+                (folder / loader).unlink(missing_ok=True)

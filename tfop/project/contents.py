@@ -1,0 +1,44 @@
+"""What a build hands to the wheel builder."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tfop.project.probes import Facts
+
+
+def op_folder_of_record(path: Path) -> Path | None:
+    """None for another file. A release keeps each version's records one folder deeper."""
+    if path.match("python/ops/_*_ops.json"):
+        return path.parents[2]
+    return path.parents[3] if path.match("python/ops/tf*/_*_ops.json") else None
+
+
+@dataclass(frozen=True)
+class Contents:
+    files: dict[Path, Path]  # From a path in the project to the file that has its content.
+    tensorflows: list[Facts]  # The identities of what the libraries were built against.
+    dependencies: list[Path] = field(default_factory=list)  # Libraries for auditwheel to bundle.
+
+    def records(self) -> list[Path]:
+        return sorted(filter(op_folder_of_record, self.files))
+
+    def record(self, path: Path) -> Facts:
+        record: Facts = json.loads(self.files[path].read_text())
+        return record
+
+    def builds_of(self, abi: str) -> list[Path]:
+        """The libraries of the custom_ops that have this ABI, and their records."""
+        records = [p for p in self.records() if self.record(p)["abi"] == abi]
+        return [record.with_suffix(suffix) for record in records for suffix in (".so", ".json")]
+
+    def abi(self) -> str:
+        """The wheel is portable if it has portable ops, and nothing else links TensorFlow."""
+        portable = self.builds_of("portable")
+        others = [source for path, source in self.files.items() if path not in portable]
+        libraries = [path for path in others + self.dependencies if ".so" in path.suffixes]
+        marks = (b"libtensorflow", *(each["library"].encode() for each in self.tensorflows))
+        is_tied = any(mark in path.read_bytes() for path in libraries for mark in marks)
+        return "portable" if portable and not is_tied else "native"

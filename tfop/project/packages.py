@@ -1,0 +1,39 @@
+"""Which Python package an op's folder is, and which files belong to it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tfop.project.build_file import glob
+
+LOADER = "python/ops/_op_loader.py"
+LITE_LOADER = "python/ops/_lite_loader.py"
+_BUILT = (LOADER, LITE_LOADER, "python/ops/_*_ops.so", "python/ops/_*_ops.json", "*_lite.so")
+
+
+def is_built(path: Path) -> bool:
+    """Whether it is one of the files that make leaves in an op's folder."""
+    return any(map(path.match, _BUILT))
+
+
+def python_files(root: Path, folder: Path) -> list[Path]:
+    """Those that need no building, as tf/private/op_python.bzl lists them."""
+    found = glob(
+        root / folder,
+        ["**/*.py", "**/*.pyi", "py.typed"],
+        ["python/ops/*_ops_test.py", LOADER, LITE_LOADER],
+    )
+    return [folder / file for file in found]
+
+
+def top_folder(root: Path, folder: Path, import_name: str) -> Path:
+    """The top-level package that holds `folder`. `import_name` is custom_op's `package`."""
+    if import_name:
+        return (folder, *folder.parents)[import_name.count(".")]
+    while folder.parent != Path() and (root / folder.parent / "__init__.py").is_file():
+        folder = folder.parent
+    return folder
+
+
+def parents_within(folder: Path, top: Path) -> list[Path]:
+    return [parent for parent in folder.parents if parent.is_relative_to(top)]

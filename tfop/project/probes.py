@@ -1,0 +1,69 @@
+"""Runs the probes that Bazel's repository rules run, and keeps their results while they hold."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from tfop.base.process import run
+from tfop.base.stamp import Stamp
+from tfop.project.settings import Settings
+
+# The probe scripts say what these hold.
+Facts = dict[str, Any]
+
+
+def _probe(
+    script: Path, result: Path, python: str, variables: dict[str, str], *arguments: str
+) -> Facts:
+    folder = result.parent
+    sources = [path.read_bytes() for path in sorted(script.parent.glob("*.*"))]
+    recipe = [python, variables, arguments, hashlib.sha256(b"".join(sources)).hexdigest()]
+    stamp = Stamp(folder / "stamp.json", recipe)
+    is_current = stamp.is_current()
+    if not is_current:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        run([python, script, folder, *arguments], "", env=variables, quiet=True)
+    facts: Facts = json.loads(result.read_text())
+    if not is_current:
+        stamp.write(facts["watch"])
+    return facts
+
+
+def probe_tensorflow(
+    sdk: Path, settings: Settings, folder: Path, abi: str, cache: Path | None
+) -> Facts:
+    """`cache` keeps TensorFlow's answers, as importing it takes seconds."""
+    script = sdk / "tf/private/probe.py"
+    arguments = [abi, *([str(cache)] if cache else [])]
+    return _probe(script, folder / "tensorflow.json", settings.python, {}, *arguments)
+
+
+def probe_cuda(sdk: Path, settings: Settings, folder: Path) -> Facts:
+    script = sdk / "gpu/private/probe.py"
+    return _probe(script, folder / "cuda.json", settings.python, settings.variables())
+
+
+def summary(tensorflow: Facts, cuda: Facts | None) -> str:
+    identity = tensorflow["identity"]
+    lines = [
+        f"Python      {tensorflow['python_version']}, {tensorflow['python']}",
+        f"TensorFlow  {identity['version']}, from the package {identity['distribution']}",
+    ]
+    if cuda is None:
+        return "\n".join([*lines, "CUDA        off; TF_NEED_CUDA=1 turns it on"])
+    lines.append(
+        f"CUDA        {cuda['version']}, {cuda['toolkit']}, for {', '.join(cuda['architectures'])}"
+    )
+    wanted = tensorflow["cuda_major"]
+    if wanted is not None and int(cuda["version"].split(".")[0]) != wanted:
+        lines.append(
+            f"warning: nvcc is CUDA {cuda['version']}, but TensorFlow uses CUDA {wanted}, so the "
+            "ops may need another driver than TensorFlow does. For a release, set "
+            f"CUDA_TOOLKIT_PATH to CUDA {wanted} (see docs/how-to/cuda.md)."
+        )
+    return "\n".join(lines)

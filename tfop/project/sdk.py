@@ -1,0 +1,57 @@
+"""The SDK: the Starlark, the headers and the scripts that a build reads.
+
+The tool carries it, and copies it into each thin project, where it has the layout of tfop's
+repository. So Bazel sees one kind of workspace, and no build reads or writes in site-packages.
+"""
+
+from __future__ import annotations
+
+import filecmp
+import os
+from pathlib import Path
+
+from tfop.base.files import install_file, locked
+
+PACKAGE = Path(__file__).resolve().parents[1]
+# The installed tool has the SDK inside its package. Elsewhere the package is a part of the SDK.
+HOME = PACKAGE / "sdk" if (PACKAGE / "sdk").is_dir() else PACKAGE.parent
+FOLDERS = ("docs", "gpu", "portable", "release", "tf")
+FILES = (
+    ".bazelrc",
+    ".bazelversion",
+    ".clang-format",
+    "LICENSE",
+    "MANIFEST.in",
+    "MODULE.bazel",
+    "WORKSPACE",
+    "setup.py",
+)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    found = []
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+        found += [Path(parent, name).relative_to(folder) for name in names]
+    return found
+
+
+def files() -> dict[Path, Path]:
+    """Maps each path in a copy of the SDK to the running tool's file."""
+    paths = [*map(Path, FILES), *(f / path for f in FOLDERS for path in _files_in(HOME / f))]
+    found = {path: HOME / path for path in paths if not path.is_relative_to("portable/tests")}
+    package = (path for path in _files_in(PACKAGE) if path.parts[0] != "sdk")
+    return found | {"tfop" / path: PACKAGE / path for path in package}
+
+
+def copy_to(folder: Path) -> None:
+    """Writes only what differs, so that nothing is compiled again without need."""
+    if folder.resolve() == HOME:
+        return
+    with locked(folder.with_suffix(".lock")):
+        wanted = files()
+        for path in set(_files_in(folder)) - wanted.keys():
+            (folder / path).unlink()
+        for path, source in wanted.items():
+            if not ((folder / path).is_file() and filecmp.cmp(source, folder / path, False)):
+                install_file(source, folder / path)

@@ -1,0 +1,121 @@
+"""Finding a project, and where things lie in it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import tfop.project.probes as probes
+import tfop.project.sdk as sdk
+from tfop.base.errors import UserError
+from tfop.project.config import Config
+from tfop.project.settings import Settings, choose_settings
+
+# The script that starts a thin project's pinned tool.
+LAUNCHER = Path("tf/tfop.sh")
+# The file that marks a virtual environment as the tool's own.
+VENV_MARKER = "made-by-tfop"
+_SDK_COPY = Path(".tfop/sdk")
+
+
+def _is_thin(root: Path) -> bool:
+    return (root / LAUNCHER).is_file()
+
+
+def _has_own_sdk(root: Path) -> bool:
+    """As tfop's repository has, and each copy of it."""
+    parts = ("pyproject.toml", "tf/private/probe.py", "tfop/__main__.py")
+    return not _is_thin(root) and all((root / part).is_file() for part in parts)
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    sdk: Path = sdk.HOME
+    is_prepared: bool = False  # By `with_sdk`, so the tool may write in its state folder.
+
+    @classmethod
+    def around(cls, start: Path) -> Project:
+        """The project that holds `start`, or else the one that holds the running tool.
+
+        It reads the running tool's SDK, and so writes nothing. If there is no such project, its
+        root is `start`, and `exists` is false.
+        """
+        start = start.resolve()
+        for folder in (start, *start.parents):
+            if _is_thin(folder) or _has_own_sdk(folder):
+                return cls(folder)
+        if _has_own_sdk(sdk.HOME):
+            return cls(sdk.HOME)
+        return cls(sdk.HOME.parents[1] if sdk.HOME.match(str(_SDK_COPY)) else start)
+
+    def with_sdk(self) -> Project:
+        """The project as a build needs it: with the SDK inside its folder."""
+        if self.is_thin:
+            sdk.copy_to(self.root / _SDK_COPY)
+            return Project(self.root, self.root / _SDK_COPY, True)
+        if not self.exists:
+            raise UserError(
+                f"{self.root} is in no project. Go to a project's folder, or make one with "
+                "`tfop create FOLDER`."
+            )
+        return Project(self.root, self.root, True)
+
+    @property
+    def is_thin(self) -> bool:
+        return _is_thin(self.root)
+
+    @property
+    def exists(self) -> bool:
+        return self.is_thin or _has_own_sdk(self.root)
+
+    @property
+    def command(self) -> str:
+        """How its author starts the tool."""
+        return "tfop" if self.is_thin else "python -m tfop"
+
+    @property
+    def pyproject(self) -> Path:
+        return self.root / "pyproject.toml"
+
+    @property
+    def bazelrc(self) -> Path:
+        return self.root / ".tf_configure.bazelrc"
+
+    @property
+    def state(self) -> Path:
+        """Downloaded tools and the object files of make. Safe to delete."""
+        return self.root / ".tfop"
+
+    @property
+    def downloads(self) -> Path:
+        """Compilers and Pythons. Projects can share them through a symlink."""
+        return (self.state / "downloads").resolve()
+
+    @property
+    def venv(self) -> Path:
+        """Where `make setup` installs. A thin project's author may have a .venv of their own."""
+        usual, aside = self.root / ".venv", self.state / "venv"
+        is_taken = (usual / "pyvenv.cfg").exists() and not (usual / VENV_MARKER).exists()
+        return aside if aside.exists() or (is_taken and not _has_own_sdk(self.root)) else usual
+
+    @property
+    def activation(self) -> str:
+        return f"source {self.venv.relative_to(self.root)}/bin/activate"
+
+    @cached_property
+    def config(self) -> Config:
+        return Config.read(self.pyproject)
+
+    def settings(self, *, keep_saved: bool, python: str | Callable[[], Path]) -> Settings:
+        """What to build against. `choose_settings` describes the arguments."""
+        return choose_settings(self.bazelrc if keep_saved else None, python)
+
+    def tensorflow(self, settings: Settings, folder: Path, abi: str = "native") -> probes.Facts:
+        cache = self.downloads / "probes" if self.is_prepared and self.state.exists() else None
+        return probes.probe_tensorflow(self.sdk, settings, folder, abi, cache)
+
+    def cuda(self, settings: Settings, folder: Path) -> probes.Facts:
+        return probes.probe_cuda(self.sdk, settings, folder)

@@ -1,0 +1,99 @@
+"""TensorFlow's minor versions, and the requirement that admits exactly them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from tfop.base.errors import UserError
+from tfop.project.ops import shipped_abi
+from tfop.project.probes import Facts
+from tfop.project.supported import NATIVE, PORTABLE
+from tfop.project.value import Project
+
+OLDEST_PORTABLE = PORTABLE[0]
+_DISTRIBUTIONS = ("tensorflow", "tensorflow-cpu", "tf-nightly", "tf-nightly-cpu")
+
+
+def requirements(texts: list[str], setting: str) -> list[str]:
+    try:
+        return [str(Requirement(text)) for text in texts]
+    except InvalidRequirement as error:
+        raise UserError(f"In pyproject.toml, mend this entry of {setting}: {error}") from None
+
+
+def tensorflow_among(texts: list[str]) -> str | None:
+    """The distribution of TensorFlow that these require, extras apart."""
+    wanted = (
+        r for r in map(Requirement, texts) if not r.marker or r.marker.evaluate({"extra": ""})
+    )
+    return next((r.name for r in wanted if canonicalize_name(r.name) in _DISTRIBUTIONS), None)
+
+
+def serves_native_ops(version: str) -> bool:
+    return Version(version) >= Version(NATIVE[0])
+
+
+def minor_of(identity: Facts) -> str:
+    return ".".join(identity["version"].split(".")[:2])
+
+
+def too_old(version: str, source: str) -> UserError:
+    return UserError(
+        f"{source} holds {version}, but {NATIVE[0]} or later is needed, or {OLDEST_PORTABLE} "
+        "if the wheel has only portable ops. Remove it."
+    )
+
+
+def checked(project: Project, versions: Iterable[str], source: str) -> list[str]:
+    """Returns the versions in order, each once."""
+    found = set(versions)
+    if not found:
+        raise UserError(f"{source} names no version. List some, such as {NATIVE[-1]}.")
+    for version in sorted(found):
+        if not re.fullmatch(r"2\.[1-9][0-9]?", version):
+            raise UserError(
+                f"{source} holds {version!r}. Name a minor version, such as {NATIVE[-1]}: "
+                "one build serves all its patch releases."
+            )
+        if Version(version) < Version(OLDEST_PORTABLE) or (
+            not serves_native_ops(version) and shipped_abi(project.root) == "native"
+        ):
+            raise too_old(version, source)
+    return sorted(found, key=Version)
+
+
+def listed(project: Project) -> list[str]:
+    source = "tensorflow-versions in pyproject.toml"
+    return checked(project, project.config.tensorflow_versions, source)
+
+
+def admitting(distribution: str, versions: list[str]) -> str:
+    minors = sorted({Version(version).minor for version in versions})
+    if len(minors) == 1:
+        return f"{distribution}=={Version(versions[0]).major}.{minors[0]}.*"
+    gaps = [f",!=2.{minor}.*" for minor in range(minors[0], minors[-1]) if minor not in minors]
+    return f"{distribution}>=2.{minors[0]},<2.{minors[-1] + 1}{''.join(gaps)}"
+
+
+def requirement(tensorflows: list[Facts], abi: str = "native") -> str:
+    """Admits the versions that the loader will accept, and no others."""
+    distribution, version = tensorflows[0]["distribution"], Version(tensorflows[0]["version"])
+    if abi == "portable":
+        return f"{distribution}>={OLDEST_PORTABLE}"
+    if version.is_devrelease:
+        return f"{distribution}=={version}"
+    return admitting(distribution, [minor_of(identity) for identity in tensorflows])
+
+
+def any_listed(project: Project) -> str:
+    return admitting("tensorflow", listed(project))
+
+
+def of_sdist(project: Project) -> str:
+    is_portable = shipped_abi(project.root) == "portable"
+    return f"tensorflow>={OLDEST_PORTABLE}" if is_portable else any_listed(project)

@@ -1,0 +1,40 @@
+"""Lays out what release/Dockerfile copies into its container: context.py PROJECT FOLDER."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from pathlib import Path
+
+from tfop.base.errors import UserError, exit_status
+from tfop.base.files import copy_files
+from tfop.project import Project, pin
+from tfop.project.sources import TRACKED_LIST, copy_sources, tracked_files
+
+
+def _copy_local_tool(project: Project, system: Path) -> None:
+    """The container must find it where the pin says."""
+    if path := pin.local_path(pin.pinned(project.config.build_requirements)):
+        if not path.is_file():
+            raise UserError(
+                f"pyproject.toml pins the tool to {path}, which a container cannot reach. Pin a "
+                "URL or a wheel with `tfop upgrade --tool SPEC`, or run `make release`."
+            )
+        copy_files({path.relative_to("/"): path}, system)
+
+
+def lay_out(project: Project, context: Path) -> None:
+    copy = context / "project"
+    copy_sources(project.root, copy)
+    if (tracked := tracked_files(project.root)) is not None:
+        (copy / TRACKED_LIST).parent.mkdir()
+        (copy / TRACKED_LIST).write_text("\0".join(map(str, tracked)))
+    if project.config.build_backend and (project.root / ".git").is_dir():
+        shutil.copytree(project.root / ".git", copy / ".git")  # The version may come from a tag.
+    (context / "system").mkdir()
+    if project.is_thin:
+        _copy_local_tool(project, context / "system")
+
+
+if __name__ == "__main__":
+    sys.exit(exit_status(lambda: lay_out(Project(Path(sys.argv[1])), Path(sys.argv[2]))))

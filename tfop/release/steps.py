@@ -1,0 +1,107 @@
+"""The steps of a release. Nothing reaches the output folder until all of them pass."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from tfop.base.errors import UserError
+from tfop.base.files import locked
+from tfop.base.process import run
+from tfop.bootstrap import manylinux
+from tfop.bootstrap.environments import Environments
+from tfop.project import Project, versions
+from tfop.project.build_file import CANNOT_HONOUR
+from tfop.project.contents import Contents
+from tfop.release import builds, merge, trials
+from tfop.wheel.archives import build_sdist, build_wheel, publish
+
+NEWEST_GLIBC = (2, 28)
+
+
+def _chosen_versions(project: Project) -> list[str]:
+    if words := re.findall(r"[^\s,]+", os.environ.get("TF_VERSIONS", "")):
+        return versions.checked(project, words, "TF_VERSIONS")
+    return versions.listed(project)
+
+
+def check_tag(wheel: Path) -> None:
+    platforms = [tag.platform for tag in parse_wheel_filename(wheel.name)[3]]
+    glibcs = re.findall(r"manylinux_(\d+)_(\d+)", " ".join(platforms))
+    if not any((int(major), int(minor)) <= NEWEST_GLIBC for major, minor in glibcs):
+        raise UserError(
+            f"auditwheel tags the wheel {min(platforms)}, but a release must be manylinux_2_28 or "
+            "older. A prebuilt library that an op links needs this newer system. Build that "
+            "library from source with Bazel, or use a build of it for an older Linux."
+        )
+
+
+def _check_with_twine(project: Project, archive: Path) -> None:
+    twine = [str(Environments(project).tools_python), "-m", "twine", "--no-color"]
+    # A project that had no ops before may have been released with warnings.
+    strict = [] if project.config.build_backend else ["--strict"]
+    failure = "`twine check` fails. Mend pyproject.toml or the readme:"
+    run([*twine, "check", *strict, archive], failure, quiet=True)
+
+
+def _try_wheel(tester: trials.Trials, wheel: Path, targets: list[tuple[str, Contents]]) -> None:
+    results = []
+    for number, (version, build) in enumerate(targets, 1):
+        print(f"[{number}/{len(targets)}] Testing the wheel on TensorFlow {version}")
+        results.append(tester.run(wheel, version, build))
+        print(results[-1].output, end="")
+    print(f"\n{trials.table(results)}\n")
+    if failed := [result.tensorflow for result in results if not result.passed]:
+        raise UserError(
+            f"The wheel fails on TensorFlow {', '.join(failed)}, as shown above, so nothing "
+            "was written. Mend the op, or leave that version out of TF_VERSIONS."
+        )
+
+
+def _sdist_installs(tester: trials.Trials, sdist: Path, version: str, build: Contents) -> bool:
+    print(f"Installing the sdist on TensorFlow {version}, and testing that")
+    result = tester.run(sdist, version, build)
+    if result.passed:
+        print(f"      The sdist works: {result.detail}")
+    elif refusal := re.search(rf"\S*\s?{CANNOT_HONOUR}.*", result.output):
+        print(f"warning: the release has no sdist, as pip could not build it. {refusal[0]}")
+    else:
+        raise UserError(
+            f"{result.output}\nThe sdist fails, as shown above, so nothing was written. If it "
+            "lacks a file, `git add` that."
+        )
+    return result.passed
+
+
+def release(project: Project, folder: Path, python_version: str) -> None:
+    chosen = _chosen_versions(project)
+    if not re.fullmatch(r"3\.[1-9]\d", python_version):
+        raise UserError(f"--python is {python_version!r}. Name 3.10 or later, such as 3.12.")
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Name a folder for the release, such as artifacts.")
+    work = project.state / "release"
+    with locked(project.state / "release.lock"), tempfile.TemporaryDirectory() as scratch:
+        # First, because they find a mistake in pyproject.toml in seconds.
+        tester = trials.Trials(project, python_version, work)
+        print("Packing the sdist")
+        sdist = build_sdist(project, Path(scratch))
+        _check_with_twine(project, sdist)
+
+        os.environ["STRIP"] = str(manylinux.install(project)["strip"])
+        built = builds.build_each(project, chosen, python_version, work)
+        print("Packing the wheel")
+        wheel = build_wheel(project, merge.merge(built), Path(scratch))
+        check_tag(wheel)
+        _check_with_twine(project, wheel)
+
+        if built[0].abi() == "portable":
+            targets = [(f"{version}.*", built[0]) for version in chosen]
+        else:
+            targets = [(build.tensorflows[0]["version"], build) for build in built]
+        _try_wheel(tester, wheel, targets)
+        for archive in [sdist] * _sdist_installs(tester, sdist, *targets[-1]) + [wheel]:
+            print(f"Wrote {publish(archive, folder)} ({archive.stat().st_size / 1e6:.2f} MB)")

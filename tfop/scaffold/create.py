@@ -1,0 +1,117 @@
+"""`create`: makes a thin project, in a new folder or beside what a folder holds."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import textwrap
+from contextlib import ExitStack
+from pathlib import Path
+
+from tfop.base.errors import UserError
+from tfop.project import Project, sdk
+from tfop.scaffold import join, names, thin
+from tfop.scaffold.changes import Changes, exclusive
+from tfop.scaffold.rendering import render
+
+# Bazel and make read these in place of the file that we would write.
+_OTHER_NAMES = {
+    "BUILD": ["BUILD.bazel"],
+    "Makefile": ["GNUmakefile", "makefile"],
+    "WORKSPACE": ["WORKSPACE.bazel"],
+    "tf/BUILD": ["tf/BUILD.bazel"],
+}
+_OWN_MAKEFILE = "ops.mk"
+_FORWARDING = f"""\
+# A target that this file does not define goes to tfop, as `make setup` does.
+.DEFAULT:
+\t@$(MAKE) --no-print-directory -f {_OWN_MAKEFILE} $@
+"""
+
+
+def _existing(root: Path, path: str) -> str | None:
+    return next((p for p in [*_OTHER_NAMES.get(path, []), path] if os.path.lexists(root / p)), None)
+
+
+def _advice(path: str, text: str) -> str:
+    return (
+        f"{path} is yours, and stays as it is. Add this to it:\n\n{textwrap.indent(text, '    ')}"
+    )
+
+
+def _add_starters(changes: Changes) -> list[str]:
+    """Returns what the author must add to the files that exist."""
+    advice, files = [], thin.starters()
+    if _existing(changes.root, "MODULE.bazel") and not _existing(changes.root, "WORKSPACE"):
+        files[".bazelrc"] += b"common --enable_bzlmod\n"
+    for path, content in files.items():
+        if path in thin.LISTS:
+            thin.add_lines(changes, path, content.decode().splitlines())
+        elif not (existing := _existing(changes.root, path)):
+            changes.write(path, content)
+        elif path == "Makefile":
+            if os.path.lexists(changes.root / _OWN_MAKEFILE):
+                raise UserError(f"{existing} and {_OWN_MAKEFILE} both exist. Rename the second.")
+            changes.write(_OWN_MAKEFILE, content)
+            advice.append(_advice(existing, _FORWARDING))
+        elif path != ".bazelversion":
+            advice.append(_advice(existing, content.decode().removeprefix("#!/bin/sh\n")))
+    return advice
+
+
+def _plan(changes: Changes, name: str | None, namespace: str | None, tool: str) -> list[str]:
+    """Returns what to tell the author."""
+    root, advice = changes.root, _add_starters(changes)
+    make = f"make -f {_OWN_MAKEFILE}" if Path(_OWN_MAKEFILE) in changes.written else "make"
+    if join.is_python_project(root):
+        if name is not None:
+            raise UserError("This Python project has its name already. Leave out --name.")
+        namespace, backend = join.wrap_backend(changes, namespace, tool)
+        summary = f"Joined this project. {backend} still packs it, and tfop adds the ops."
+        optional = render("ci", name="ops", make=make)
+        if backend.startswith("setuptools") and not (root / "build/__init__.py").exists():
+            thin.add_lines(changes, ".bazelignore", ["build"])  # It copies BUILD files there.
+        if (root / "setup.py").exists():
+            advice.append(
+                "setup.py stays as it is, and needs nothing added. Build with pip or "
+                "`python -m build`, as `python setup.py` leaves out the ops."
+            )
+    else:
+        name = root.name if name is None else name
+        try:
+            names.check_distribution(name)
+        except UserError as error:
+            raise UserError(f"{error} Pass it as --name.") from None
+        namespace = names.namespace_of(name, namespace)
+        summary = f"Made the project {name}."
+        optional = thin.extras(name, namespace, tool) | render("ci", name="tests", make=make)
+        optional["LICENSE"] = (sdk.HOME / "LICENSE").read_bytes()
+    for path, content in optional.items():
+        if not _existing(root, path):
+            changes.write(path, content)
+    steps = [f"{make} setup", Project(root).activation, "tfop new my_op"]
+    if root != Path.cwd():
+        steps.insert(0, f"cd {shlex.quote(os.path.relpath(root))}")
+    summary += f" Its ops will be named {namespace}>MyOp."
+    return [summary, thin.describe_pin(tool), *advice, "\n  ".join(["Next:", *steps])]
+
+
+def create(folder: Path, name: str | None, namespace: str | None, tool: str) -> None:
+    root = folder.expanduser().resolve()
+    if root.exists() and not root.is_dir():
+        raise UserError(f"{folder} is a file. Name a folder for the project.")
+    with ExitStack() as undo:
+        for each in reversed([each for each in (root, *root.parents) if not each.exists()]):
+            each.mkdir()
+            undo.callback(each.rmdir)
+        with exclusive(root):
+            if Project(root).exists:
+                raise UserError(
+                    f"{root} is a tfop project already. `tfop new NAME` adds an op to it, and "
+                    "`tfop upgrade` moves it to this tool."
+                )
+            changes = Changes(root)
+            messages = _plan(changes, name, namespace, tool)
+            changes.apply()
+        undo.pop_all()
+    print(*messages, sep="\n")

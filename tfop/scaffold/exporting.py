@@ -1,0 +1,63 @@
+"""Makes an __init__.py that exists already export one more op."""
+
+from __future__ import annotations
+
+import ast
+import re
+from pathlib import Path
+
+from tfop.base.errors import UserError
+from tfop.scaffold.build_edits import span, spliced, text_of
+
+
+def _is_op_import(node: ast.AST) -> bool:
+    return isinstance(node, ast.ImportFrom) and (node.module or "").startswith("python.ops.")
+
+
+def _bound_names(tree: ast.Module) -> set[str]:
+    names = {node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and not node.col_offset:
+            names.add(node.id)
+    return names
+
+
+def _listed_in_all(source: bytes, name: str) -> bytes:
+    """Extends the last list that is assigned or added to __all__."""
+    lists = [
+        node.value
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Assign | ast.AugAssign)
+        and re.match(r"__all__ \+?= ", ast.unparse(node))
+        and isinstance(node.value, ast.List | ast.Tuple)
+    ]
+    if not lists or not (items := lists[-1].elts):
+        return source
+    later = [item for item in items if text_of(source, item).strip("\"'") > name]
+    beside = later[0] if later else items[-1]
+    gap = " " if beside.lineno == lists[-1].lineno else "\n" + " " * beside.col_offset
+    at = span(source, beside).start if later else span(source, beside).stop
+    return spliced(source, slice(at, at), f'"{name}",{gap}' if later else f',{gap}"{name}"')
+
+
+def with_export(path: Path, source: bytes, name: str) -> bytes:
+    source = source.removeprefix(b"\xef\xbb\xbf")
+    try:
+        tree = ast.parse(source.decode())
+    except (SyntaxError, ValueError) as error:
+        raise UserError(f"{path} cannot be read ({error}). Mend it, and try again.") from None
+    if name in _bound_names(tree):
+        raise UserError(f"{path} has a {name} already. Choose another name for the op.")
+    line = f"from .python.ops.{name}_ops import {name}"
+    blocks = (node.body for node in (tree, *tree.body) if isinstance(node, ast.Module | ast.If))
+    imports = [node for block in blocks for node in block if _is_op_import(node)]
+    if later := [node for node in imports if ast.unparse(node) > line]:
+        at, text = span(source, later[0]).start, f"{line}\n{' ' * later[0].col_offset}"
+    elif imports:
+        at, text = span(source, imports[-1]).stop, f"\n{' ' * imports[-1].col_offset}{line}"
+    else:  # At the end, as the wrapper may come to import from this package.
+        source = source.rstrip()
+        at, text = len(source), "\n\n" * bool(source) + f"{line}  # noqa: E402, F401\n"
+    return _listed_in_all(spliced(source, slice(at, at), text), name)

@@ -1,0 +1,3 @@
+.tfop
+.venv
+artifacts

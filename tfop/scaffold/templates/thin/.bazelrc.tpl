@@ -1,0 +1,1 @@
+import %workspace%/.tfop/sdk/.bazelrc  # Run ./configure.sh to make this file.

@@ -1,0 +1,3 @@
+*.sh text eol=lf
+*.mk text eol=lf
+Makefile text eol=lf

@@ -1,0 +1,14 @@
+/.venv
+/.tfop/
+/.tf_configure.bazelrc
+/user.bazelrc
+/MODULE.bazel.lock
+/compile_commands.json
+/artifacts/
+/bazel-*
+/dist/
+**/python/ops/_*_ops.so
+**/python/ops/_*_ops.json
+**/python/ops/_*_loader.py
+*_lite.so
+__pycache__/

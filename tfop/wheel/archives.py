@@ -1,0 +1,87 @@
+"""Builds a wheel, an sdist or an editable wheel.
+
+This part needs only the standard library. It hands over to pack.py, in a Python that has the
+packaging tools, because the user's environment may not have them and must not be changed.
+"""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfop.base.errors import UserError
+from tfop.base.files import install_file
+from tfop.base.process import run
+from tfop.bootstrap import tools
+from tfop.project import Project
+from tfop.project.contents import Contents
+from tfop.wheel.layout import Layout
+
+
+@dataclass(frozen=True)
+class Installer:
+    """What pip or uv has prepared for the project's own backend."""
+
+    python: str | None = None
+    settings: object = None
+
+
+_NONE = Installer()
+
+
+def publish(archive: Path, folder: Path) -> Path:
+    """Copies it whole or not at all, and returns its new path."""
+    install_file(archive, folder / archive.name)
+    same_version, _, _ = archive.name.rpartition("-")
+    for other in folder.glob("*.whl"):
+        if other.name != archive.name and other.name.rpartition("-")[0] == same_version:
+            print(f"warning: {other} has the same version. Remove it before you install or upload.")
+    return folder / archive.name
+
+
+def _pack(project: Project, job: dict[str, object], folder: Path, installer: Installer) -> Path:
+    """Writes the archive in `folder`, and returns its path."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Name a folder, such as artifacts.")
+    python = tools.python_for_wheels(project)
+    with tempfile.TemporaryDirectory() as scratch:
+        job = {**job, "root": project.root, "installer": vars(installer)}
+        Path(scratch, "job.json").write_text(json.dumps(job, default=str))
+        command = [str(python), "-m", "tfop.wheel.pack", scratch]
+        try:
+            print(run(command, "", cwd=project.sdk, quiet=True), end="")
+        except UserError as error:
+            raise UserError(f"{str(error).removeprefix('error: ')}\nNothing was written.") from None
+        (archive,) = Path(scratch, "done").iterdir()
+        return publish(archive, folder)
+
+
+def _describe(contents: Contents, layout: Layout) -> dict[str, object]:
+    return {
+        "tensorflows": contents.tensorflows,
+        "abi": contents.abi(),
+        "dependencies": contents.dependencies,
+        "files": {str(path): source for path, source in layout.files().items()},
+        "packages": layout.op_packages(),
+        "tops": layout.tops(),
+    }
+
+
+def build_wheel(
+    project: Project, contents: Contents, folder: Path, installer: Installer = _NONE
+) -> Path:
+    job = _describe(contents, Layout(project.root, contents))
+    return _pack(project, {**job, "kind": "wheel"}, folder, installer)
+
+
+def build_editable(
+    project: Project, contents: Contents, folder: Path, installer: Installer = _NONE
+) -> Path:
+    job = _describe(contents, Layout(project.root, contents))
+    return _pack(project, {**job, "kind": "editable"}, folder, installer)
+
+
+def build_sdist(project: Project, folder: Path, installer: Installer = _NONE) -> Path:
+    return _pack(project, {"kind": "sdist"}, folder, installer)

@@ -1,0 +1,67 @@
+"""Where each built file lies in the wheel."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tfop.base.errors import UserError
+from tfop.project.contents import Contents, op_folder_of_record
+from tfop.project.packages import parents_within, python_files, top_folder
+from tfop.wheel.left_out import tests_among
+
+
+class Layout:
+    def __init__(self, root: Path, contents: Contents) -> None:
+        self._files = dict(contents.files)
+        self._top_of_op: dict[Path, Path] = {}
+        for record in contents.records():
+            folder = op_folder_of_record(record)
+            assert folder
+            top = top_folder(root, folder, contents.record(record).get("package", ""))
+            self._top_of_op[folder] = top
+            # Python imports a package's parents first.
+            for parent in parents_within(folder, top):
+                self._files = {p: root / p for p in python_files(root, parent)} | self._files
+
+    def _top(self, path: Path) -> Path:
+        """The outermost package that holds the file, however deep that lies."""
+        tops = self._top_of_op.values()
+        packages = [f for f in path.parents[:-1] if f in tops or f / "__init__.py" in self._files]
+        if not packages:
+            raise UserError(
+                f"{path} is to be shipped, but is in no Python package. Ship an __init__.py in "
+                "its top folder."
+            )
+        return packages[-1]
+
+    def place(self, path: Path) -> Path:
+        return path.relative_to(self._top(path).parent)
+
+    def op_packages(self) -> list[Path]:
+        return [self.place(folder / "__init__.py").parent for folder in self._top_of_op]
+
+    def tops(self) -> list[Path]:
+        """The folders of the top-level packages, in the project."""
+        return sorted({self._top(path) for path in self._shipped()})
+
+    def _shipped(self) -> list[Path]:
+        for folder in self._top_of_op:
+            if folder / "__init__.py" not in self._files:
+                raise UserError(
+                    f"The op in {folder} is to be shipped, but is in no Python package. In "
+                    "build_pip_pkg's data in BUILD, list an op as NAME_py, not NAME_ops_py."
+                )
+        tests = tests_among(self._files)
+        return sorted(
+            path
+            for path in self._files
+            if path not in tests and not path.name.startswith("libtensorflow")
+        )
+
+    def files(self) -> dict[Path, Path]:
+        """Maps each path in the wheel to the file that has its content."""
+        owners: dict[str, Path] = {}
+        for top in self.tops():
+            if owners.setdefault(top.name, top) != top:
+                raise UserError(f"{owners[top.name]} and {top} share a name. Rename one.")
+        return {self.place(path): self._files[path].absolute() for path in self._shipped()}

@@ -1,0 +1,33 @@
+"""Packs the tool from the folders above this one. An sdist has its own copy of them."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from hatchling.metadata.plugin.interface import MetadataHookInterface
+
+_HERE = Path(__file__).resolve().parent
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(_HERE if (_HERE / "tfop").is_dir() else _HERE.parent))
+
+import tfop  # noqa: E402
+from tfop.project import sdk  # noqa: E402
+
+
+class Version(MetadataHookInterface):
+    def update(self, metadata: dict[str, Any]) -> None:
+        metadata["version"] = tfop.__version__
+
+
+class Files(BuildHookInterface[Any]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            sys.exit("error: tfop has no editable install. Run `python -m tfop` in its repository.")
+        for path, source in sdk.files().items():
+            is_beside_the_code = self.target_name == "wheel" and path.parts[0] != "tfop"
+            build_data["force_include"][str(source)] = str(
+                "tfop/sdk" / path if is_beside_the_code else path
+            )
