@@ -5,6 +5,9 @@ include tf/targets.mk
 
 # As in a project that has no op yet.
 BAZEL_FOUND_NO_TEST := 4
+# The tests build with these options too, and so find this build in their cache.
+SHARED_WITH_TESTS := --disk_cache=.tfop/test-cache/bazel --define=precompiled_header=false
+PYTEST := $(IN_VENV) pytest --numprocesses=2 --dist=loadgroup --durations=20 tests
 
 .PHONY: test-full bench op test_zero_out FORCE
 
@@ -15,10 +18,16 @@ help::
 
 test: lint
 	@$(IN_VENV) $(TFOP) configure --keep
-	$(IN_VENV) bazel test //... || [ $$? = $(BAZEL_FOUND_NO_TEST) ]
-	$(IN_VENV) pytest --numprocesses=2 --dist=loadgroup
+	$(IN_VENV) bazel test $(SHARED_WITH_TESTS) //... || [ $$? = $(BAZEL_FOUND_NO_TEST) ]
+	$(PYTEST) $(PYTEST_FLAGS)
 
+ifdef GROUP
+test-full: setup
+	$(PYTEST) --group="$$GROUP"
+else
+test-full: PYTEST_FLAGS := --full
 test-full: test
+endif
 
 bench: setup
 	$(IN_VENV) python -m benchmarks

@@ -1,40 +1,66 @@
-import os
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from tfop.paths import DOWNLOADS, ROOT
 
 from tests.support import monolith, versions, wheels
 from tests.support.checkout import Checkout, bazel_checkout
-from tfop.bootstrap import conda, environments
-from tfop.make.building import build_in_place
-from tfop.project.settings import choose_settings
+from tests.support.docs import blocks
+from tests.support.groups import GROUPS, group_of
+from tests.support.repository import DOWNLOADS, environments
+from tests.support.tool import Tool
+from tfop.bootstrap import conda
 from tfop.release.builds import CUDA_12
 
-SHARED_BUILDS = {
+SHARED_BUILDS = (
     "ascend_workspace",
+    "triton_workspace",
+    "released",
+    "whole",
+    "workspace",
     "faulty",
     "portable",
-    "project",
-    "released",
+    "thin",
+    "initialised",
+    "upgraded",
     "tree",
-    "triton_workspace",
-    "whole",
     "workshop",
-    "workspace",
-}
+)
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    """Under xdist, one worker takes all the tests that share a build."""
-    for item in items:
-        for shared in SHARED_BUILDS & set(item.fixturenames):
+def pytest_collection_modifyitems(config, items):
+    wanted = config.getoption("--group")
+    if wanted not in (None, *GROUPS):
+        raise pytest.UsageError(f"There is no group {wanted}. Use: {', '.join(GROUPS)}.")
+    ours = [item for item in items if item.path.is_relative_to(Path(__file__).parent)]
+    if wanted or not config.getoption("--full"):
+        left_out = {item for item in ours if group_of(item) != wanted}
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
+    for item in ours:  # Under xdist, one worker takes all the tests that share a build.
+        if shared := next((name for name in SHARED_BUILDS if name in item.fixturenames), None):
             item.add_marker(pytest.mark.xdist_group(shared))
-        if "released" in item.fixturenames:  # It takes minutes.
-            item.add_marker(pytest.mark.full)
+
+
+@pytest.fixture(scope="session")
+def tool(tmp_path_factory):
+    return Tool(tmp_path_factory.mktemp("tool"))
+
+
+@pytest.fixture(scope="session")
+def thin(tool, tmp_path_factory):
+    """A thin project with my_op, as the tutorial makes it. Tests undo their changes."""
+    project = tool.create(tmp_path_factory.mktemp("thin") / "acmé ops")
+    create, setup, *commands = blocks("docs/tutorial/starting.md", "sh")[0]["text"].splitlines()
+    assert create.startswith("tfop create acme") and setup.startswith("make setup && source ")
+    try:
+        project.succeed("bash", "-ec", "\n".join([setup.rpartition("&&")[2], *commands]))
+        project.commit()
+        yield project
+    finally:
+        project.succeed("bazel", "clean", "--expunge")
 
 
 @pytest.fixture
@@ -83,14 +109,6 @@ def conda_forge():
 @pytest.fixture(scope="session")
 def cuda_12(conda_forge):
     return conda_forge("cuda-12", *CUDA_12)
-
-
-@pytest.fixture(scope="session")
-def built_in_place():
-    """Builds the examples in this checkout, and returns the PYTHONPATH that finds them."""
-    for name in ("zero_out", "time_two", "segmentation_ops"):
-        build_in_place(name, choose_settings(keep_saved=True, python=sys.executable))
-    return os.pathsep.join(map(str, [ROOT, ROOT / "examples"]))
 
 
 @pytest.fixture

@@ -7,12 +7,11 @@ import struct
 import sys
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support.checkout import bazel_checkout
 from tests.support.commands import fail, script, succeed
 from tests.support.docs import blocks
-from tfop.bootstrap import environments
+from tests.support.repository import ROOT, environments
 
 pytestmark = pytest.mark.full
 

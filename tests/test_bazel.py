@@ -1,12 +1,14 @@
 """The Bazel route, against the TensorFlow that runs the tests."""
 
+import re
 import shutil
 
 import pytest
 
 from tests.support import versions
-from tests.support.checkout import DATA, OP_TESTS
+from tests.support.checkout import DATA, OP_TESTS, SOURCES
 from tests.support.commands import succeed
+from tests.support.repository import ROOT
 
 ZERO_OUT = "tensorflow_zero_out:python/ops/_zero_out_ops.so"
 PLAIN_LIBRARY = """
@@ -30,11 +32,12 @@ def test_builds_a_library_by_its_file_name(workspace):
 
 
 def test_op_tests_pass_in_the_sandbox(workspace):
-    output = workspace.succeed("bazel", "test", *OP_TESTS)
+    output = workspace.succeed("bazel", "test", "--nocache_test_results", *OP_TESTS)
     assert "2 tests pass" in output
     assert "-sandbox" in output
 
 
+@pytest.mark.full
 def test_real_bazelisk_builds(workspace, conda_forge, tmp_path):
     node = conda_forge("node", "nodejs=22") / "bin"
     variables = {
@@ -144,3 +147,29 @@ def test_unconfigured_workspace_says_to_configure(checkout):
         assert "Run ./configure.sh" in checkout.fail("bazel", "build", ZERO_OUT)
     finally:
         checkout.succeed("bazel", "clean", "--expunge")
+
+
+def test_wildcard_installs_no_triton(workspace):
+    workspace.succeed("bazel", "build", "--nobuild", "//examples/...")
+    repositories = [
+        path.name for path in (workspace / "bazel-my ops").resolve().parents[1].glob("external/*")
+    ]
+    assert "local_config_tf" in repositories and "local_config_triton" not in repositories
+
+
+def test_only_tf_loads_the_other_folders_of_the_sdk():
+    loads = {
+        (path.parts[0], loaded)
+        for path in SOURCES
+        if path.suffix == ".bzl"
+        for loaded in re.findall(r'load\("//(\w+)', (ROOT / path).read_text())
+    }
+    allowed = {"tf": {"gpu", "portable", "release", "tfop"}, "gpu": {"tfop"}, "release": {"tfop"}}
+    assert {(a, b) for a, b in loads if a != b} == {(a, b) for a in allowed for b in allowed[a]}
+
+
+@pytest.mark.full
+def test_precompiled_header_is_used(workspace):
+    flags = ["--define=precompiled_header=true", "--disk_cache=", "--copt=-H"]
+    output = workspace.succeed("bazel", "build", *flags, "//tensorflow_zero_out:zero_out_cc")
+    assert re.search(r"(?m)^! .*op_kernel.h.gch", output)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tfop.base.errors import UserError
-from tfop.make import ops
+from tfop.project import ops
 from tfop.project.build_file import NeedsBazel
 
 FILES = ("__init__.py", "python/ops/x_ops.py", "a.cc", "b.cc", "sub/BUILD", "sub/c.cc")
@@ -22,9 +22,7 @@ def read(tmp_path_factory):
 
     def read(text, cuda=False):
         (root / "x/BUILD").write_text(text)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(ops, "ROOT", root)
-            return ops.Workspace(cuda=cuda).find("x")
+        return ops.Workspace(root, cuda=cuda).find("x")
 
     return read
 
@@ -82,6 +80,7 @@ def test_refuses_by_name_what_it_cannot_honour(read, text, named):
     ("text", "message"),
     [
         (op("colpts = []"), "no argument colpts"),
+        (op("package = 'a.x'"), "but its folder is x"),
         (op("copts = '-O3'"), "must be a list of strings"),
         (op("hdrs = ['../a.h']"), "outside the op's folder"),
         ("custom_op(name = 'x'", "was never closed"),

@@ -4,11 +4,11 @@ import shutil
 import sys
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support.checkout import DATA, Checkout
-from tests.support.commands import pytest_passes, succeed
+from tests.support.commands import pytest_passes
 from tests.support.docs import assert_shows, blocks
+from tests.support.repository import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,6 @@ def faulty(tmp_path_factory):
     return checkout
 
 
-@pytest.mark.full
 def test_planted_faults(faulty):
     pytest_passes(sys.executable, "tests/planted_faults.py", cwd=faulty.path)
 
@@ -32,13 +31,22 @@ def test_each_fault_is_caught_20_times(faulty, tests):
 
 
 @pytest.mark.full
-def test_examples_pass(built_in_place):
-    pytest_passes(sys.executable, "tests/checked_examples.py", cwd=ROOT, PYTHONPATH=built_in_place)
-
-
-def test_docs_example(built_in_place):
-    (code,), (shown,) = (
-        blocks("docs/how-to/testing.md", "python"),
-        blocks("docs/how-to/testing.md", "text"),
+def test_examples_pass(installed, site):
+    search_path = f"{installed}:{site}:{ROOT}"
+    pytest_passes(
+        sys.executable,
+        ROOT / "tests/checked_examples.py",
+        "-o",
+        "pythonpath=",
+        "--import-mode=importlib",
+        cwd=site,
+        PYTHONPATH=search_path,
     )
-    assert_shows(succeed(sys.executable, "-c", code["text"], cwd=ROOT), shown["text"])
+
+
+def test_docs_example(thin):
+    page = "docs/how-to/testing.md"
+    (code,), (shown,) = blocks(page, "python"), blocks(page, "text")
+    thin.succeed("make", "my_op_op")
+    output = thin.succeed(sys.executable, "-c", code["text"], PYTHONPATH=thin / ".tfop/sdk")
+    assert_shows(output, shown["text"])

@@ -3,11 +3,10 @@
 import sys
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support import versions
 from tests.support.commands import fail, script
-from tfop.bootstrap import environments
+from tests.support.repository import ROOT, environments
 
 SAVED = ".tf_configure.bazelrc"
 
@@ -20,7 +19,8 @@ def test_writes_one_ignored_file_and_is_safe_to_repeat(checkout):
     output = checkout.succeed("./configure.sh", PYTHONDONTWRITEBYTECODE=1)
     assert f"TensorFlow  {versions.TENSORFLOW}" in output
     assert "Next: bazel build :build_pip_pkg" in output
-    assert checkout.succeed("git", "ls-files", "--others").split() == [SAVED, "user.bazelrc"]
+    others = checkout.succeed("git", "ls-files", "--others", "--exclude=/.tfop/downloads/probes/")
+    assert others.split() == [SAVED, "user.bazelrc"]
     assert not checkout.succeed("git", "ls-files", "--others", "--modified", "--exclude-standard")
 
     first = (checkout / SAVED).read_text()
@@ -35,7 +35,7 @@ def test_named_python_wins_and_keep_remembers_it(checkout, oldest_python):
 
 
 def test_python_without_tensorflow_is_refused_and_left_alone(checkout, tmp_path):
-    python = environments.create(tmp_path / "env", "3.10")
+    python = environments.create(tmp_path / "env", "{}.{}".format(*sys.version_info))
     before = sorted((tmp_path / "env").rglob("*-info"))
     assert "cannot import TensorFlow" in checkout.fail("./configure.sh", PYTHON_BIN_PATH=python)
     assert sorted((tmp_path / "env").rglob("*-info")) == before

@@ -6,11 +6,11 @@ import shutil
 import ssl
 
 import pytest
-from tfop.paths import DOWNLOADS
 
 from tests.support import versions, wheels
 from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import path_without, script, succeed
+from tests.support.repository import DOWNLOADS
 
 ENGINES = ("docker", "podman", "buildah")
 
@@ -31,6 +31,22 @@ def test_first_working_engine_gets_the_settings_as_text(checkout, path):
     assert "[--build-arg=TF_VERSIONS=2.16 2.22]" in output
     assert "podman failed" in output
     assert not (checkout / "artifacts").exists()
+
+
+def test_container_gets_the_same_files_as_a_plain_release(tool, path, tmp_path):
+    project = tool.create(tmp_path / "acme")
+    project.commit()
+    project.write("passwords.txt", "private")
+    script(path / "docker", f'[ "$1" = info ] || cp -r . "{tmp_path}/context"')
+    project.succeed("make", "docker-release", PATH=path)
+    assert (tmp_path / "context/system" / tool.wheel.relative_to("/")).is_file()
+    copy = tool.folder(tmp_path / "context/project")
+    code = "import sys, tfop.backend; print(tfop.backend.build_sdist(sys.argv[1]))"
+    for each in (project, copy):
+        output = each.succeed("python", "-c", code, "dist", PYTHONPATH=project / ".tfop/sdk")
+        assert "leaves out passwords.txt" in output
+    ours, theirs = (next((each / "dist").iterdir()).read_bytes() for each in (project, copy))
+    assert ours == theirs
 
 
 def debootstrap(folder):

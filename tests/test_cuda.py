@@ -5,12 +5,11 @@ import shutil
 import sys
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support import versions, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import path_without, succeed
-from tfop.bootstrap import environments
+from tests.support.repository import ROOT, environments
 
 LIBRARY = "tensorflow_time_two/python/ops/_time_two_ops.so"
 KERNEL = ROOT / "tensorflow_time_two/cc/kernels/time_two_kernels.cu.cc"

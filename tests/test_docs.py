@@ -5,26 +5,28 @@ import re
 import sys
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support import wheels
 from tests.support.commands import succeed
-from tests.support.docs import blocks
-from tests.support.versions import MINOR
+from tests.support.docs import assert_links_lead_somewhere, blocks
+from tests.support.groups import GROUPS
+from tests.support.repository import ROOT
+from tests.support.versions import MINOR, NEWEST, OLDEST
+from tfop.project.config import Config
 from tfop.project.settings import VARIABLES
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def test_readme_commands(workspace):
-    first, steps = (block["text"] for block in blocks("README.md", "sh"))
+    _, first, steps = (block["text"] for block in blocks("README.md", "sh"))
     # test_setup.py runs the one, and the other runs this test.
     assert re.findall(r"(?m)^make \w+", first) == ["make demo", "make test"]
     assert "manylinux" in workspace.succeed("bash", "-ec", steps)
 
 
 def test_readme_python_and_docstrings(installed):
-    (example,) = blocks("README.md", "pycon")
+    _, example = blocks("README.md", "pycon")
     code = """
 import doctest, sys
 from tensorflow_time_two.python.ops import time_two_ops
@@ -53,7 +55,7 @@ sys.exit(any(result.failed or not result.attempted for result in results))
     ],
     ids=["native", "portable"],
 )
-def test_tutorial(workspace, page, code, requirement):
+def test_tutorial(thin, page, code, requirement):
     (diff,) = (
         block["text"].splitlines(True) for block in blocks(f"docs/tutorial/{page}.md", "diff")
     )
@@ -61,29 +63,25 @@ def test_tutorial(workspace, page, code, requirement):
     commands = ""
     for block in blocks(f"docs/tutorial/{page}.md"):
         if block["path"]:
-            workspace.write(block["path"], block["text"])
+            thin.write(block["path"], block["text"])
         elif block["kind"] == "sh":
             commands += block["text"]
-    (workspace / "artifacts").mkdir(exist_ok=True)
-    (workspace / "artifacts").rename(workspace / "earlier")
+    (thin / "artifacts").mkdir(exist_ok=True)
+    (thin / "artifacts").rename(thin / "earlier")
     try:
-        with workspace.edited("BUILD", before, after):
-            assert "tf.Tensor([8.]" in workspace.succeed("bash", "-ec", commands)
-        (wheel,) = (workspace / "artifacts").iterdir()
+        with thin.edited("BUILD", before, after):
+            assert "tf.Tensor([8.]" in thin.succeed("bash", "-ec", commands)
+        (wheel,) = (thin / "artifacts").iterdir()
         assert wheels.metadata(wheel)["Requires-Dist"].endswith(requirement)
-        site = wheels.install(wheel, workspace.path.parent / page)
+        site = wheels.install(wheel, thin.path.parent / page)
     finally:
-        workspace.succeed("bash", "-ec", "rm -rf artifacts; mv earlier artifacts")
+        thin.succeed("bash", "-ec", "rm -rf artifacts; mv earlier artifacts; git clean -dfq")
     assert "[27.]" in succeed(sys.executable, "-c", code, cwd=site)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", prose):
-        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
-        anchors = [re.sub(r"[^\w-]", "", text.lower().replace(" ", "-")) for text in headings]
-        assert not anchor or anchor in anchors
+    assert_links_lead_somewhere(page)
     assert page == PAGES[0] or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()
 
 
@@ -105,3 +103,20 @@ def test_c_host_commands(workspace):
         assert workspace.succeed("bash", "-ec", commands["text"]).count(printed["text"]) == 3
     finally:
         workspace.succeed("make", "clean")
+
+
+def test_packaging_lists_each_setting_and_the_default_versions():
+    page = (ROOT / "docs/how-to/packaging.md").read_text()
+    assert [name for name in Config.settings() if f"| `{name}` |" not in page] == []
+    oldest, *_, newest = Config({}).tensorflow_versions
+    assert (oldest, newest) == (OLDEST, NEWEST)
+    assert re.search(rf"\| `tensorflow-versions` \|[^|]*{oldest} to {newest}", page)
+
+
+def test_each_group_is_documented_and_runs_nightly():
+    listed = re.search(
+        r"(?s)group:(.*?)steps", (ROOT / ".github/workflows/nightly.yml").read_text()
+    )
+    assert re.findall(r"- ([\w-]+)", listed[1]) == list(GROUPS)
+    page = (ROOT / "docs/architecture.md").read_text()
+    assert [name for name in GROUPS if f"| `{name}` |" not in page] == []

@@ -11,15 +11,14 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tfop.paths import ROOT
 
 from tests.support import versions, wheels
 from tests.support.checkout import DATA
 from tests.support.commands import fail, path_without, succeed
 from tests.support.docs import assert_shows, blocks
+from tests.support.repository import ROOT, python_with
 from tfop.doctor import elf
 from tfop.doctor.report import Refusal
-from tfop.release.builds import python_with
 
 DOCTOR = (sys.executable, "-m", "tfop", "doctor")
 FRAMEWORK = "libtensorflow_framework.so.2"
@@ -85,7 +84,11 @@ def sound(workshop):
 
 def diagnose(*arguments, **variables):
     """Returns the cause and the text of the one problem."""
-    report = json.loads(fail(*DOCTOR, "--json", *arguments, cwd=ROOT, **variables))
+    # Not in the root, whose example packages would hide installed ones.
+    variables["PYTHONPATH"] = os.pathsep.join(
+        map(str, [*filter(None, [variables.get("PYTHONPATH")]), ROOT])
+    )
+    report = json.loads(fail(*DOCTOR, "--json", *arguments, cwd=DATA, **variables))
     (problem,) = report["problems"]
     assert not report["ok"] and problem["fix"]
     assert f"`{problem['cause']}`" in (ROOT / "docs/how-to/doctor.md").read_text()
@@ -106,15 +109,19 @@ def test_sound_library_lists_its_ops_and_kernels(workshop, sound):
     ]
 
 
-def test_docs_example(built_in_place):
+def test_docs_example(thin):
     (block,) = blocks("docs/how-to/doctor.md", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
-    assert_shows(succeed("sh", "-c", command, cwd=ROOT), shown)
+    thin.succeed("make", "my_op_op")
+    assert_shows(thin.succeed("sh", "-c", command), shown)
 
 
-def test_our_wheel_works_here_and_not_on_another_version(wheel, oldest_python):
+def test_our_wheel_works_here(wheel):
     output = succeed(*DOCTOR, wheel, cwd=ROOT)
     assert "op ZeroOut" in output and "XLA_GPU_JIT kernels" in output
+
+
+def test_our_wheel_does_not_work_on_another_version(wheel, oldest_python):
     if versions.MINOR != versions.OLDEST:  # That Python has no pyelftools either.
         output = fail(oldest_python, "-m", "tfop", "doctor", wheel, cwd=ROOT)
         assert output.count("problem (tensorflow_version)") == 2
@@ -224,9 +231,9 @@ def test_name_clash(workshop, sound):
 
 
 @pytest.mark.full
-def test_name_clash_with_an_installed_package(workshop, built_in_place):
+def test_name_clash_with_an_installed_package(workshop, installed):
     library = workshop.op("zero.so", op="ZeroOut")
-    assert_cause("name_clash", "package tensorflow_zero_out", library, PYTHONPATH=built_in_place)
+    assert_cause("name_clash", "package tensorflow_zero_out", library, PYTHONPATH=installed)
 
 
 @pytest.mark.full
@@ -295,11 +302,13 @@ def test_damaged_headers_are_read_or_refused(workshop, sound, changes):
         assert refusal.problem.cause in ("truncated", "not_a_library")
 
 
-def test_saved_model(built_in_place, tmp_path):
-    succeed(sys.executable, "-c", wheels.SAVE_MODEL, tmp_path, cwd=ROOT)
+def test_saved_model(installed, tmp_path):
+    succeed(sys.executable, "-c", wheels.SAVE_MODEL, tmp_path, cwd=installed)
     arguments = [tmp_path, "--import", "tensorflow_time_two"]
-    assert_cause("unregistered_op", "the op ZeroOut", *arguments)
-    assert "works" in succeed(*DOCTOR, *arguments, "--import", "tensorflow_zero_out", cwd=ROOT)
+    variables = {"PYTHONPATH": installed}
+    assert_cause("unregistered_op", "the op ZeroOut", *arguments, **variables)
+    arguments += ["--import", "tensorflow_zero_out"]
+    assert "works" in succeed(*DOCTOR, *arguments, cwd=installed, PYTHONPATH=f"{installed}:{ROOT}")
     os.truncate(tmp_path / "saved_model.pb", 999)
     assert_cause("truncated", "saved_model.pb", tmp_path)
 

@@ -4,12 +4,12 @@ import re
 import sys
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support import wheels
 from tests.support.checkout import bazel_checkout
 from tests.support.commands import fail, succeed
 from tests.support.monolith import MONOLITH
+from tests.support.repository import ROOT
 
 NUMBERS = ("1.7", "-2.3", "1e-3")
 LIBRARY = "tensorflow_zero_out/python/ops/_zero_out_ops.so"

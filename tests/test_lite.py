@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from tfop.paths import DOWNLOADS, ROOT
 
 from tests.support import versions, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import fail, script, succeed, unittest_passes
 from tests.support.docs import assert_shows, blocks, readme_op
+from tests.support.repository import DOWNLOADS, PROJECT, ROOT
 from tfop.bootstrap import conda, cross, environments
 from tfop.doctor.flatbuffer import custom_ops
 
@@ -24,7 +24,7 @@ DOCTOR = (sys.executable, "-m", "tfop", "doctor")
 DELEGATE = "segmentation_ops/segmentation_ops_lite.so"
 TARGET = "//examples/segmentation_ops:segmentation_ops_lite.so"
 RUNTIMES = {
-    "ai-edge-litert": ("3.12", "ai-edge-litert"),
+    "ai-edge-litert": ("3.11", "ai-edge-litert"),
     "tflite-runtime": ("3.11", "tflite-runtime==2.14.*", "numpy<2"),
     "oldest TensorFlow": ("3.10", f"tensorflow=={versions.OLDEST}.*"),
     "this TensorFlow": None,
@@ -42,7 +42,9 @@ def models(site, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize(
+    "runtime", [pytest.param(r, marks=[pytest.mark.full] * ("oldest" in r)) for r in RUNTIMES]
+)
 def test_same_delegates_run_the_models(site, models, runtime):
     unittest_passes(python_of(runtime), RUNS, site, MODELS=models)
 
@@ -71,7 +73,10 @@ def test_docs_way_from_a_function_to_the_interpreter(site, tmp_path):
     assert "[[0.0, 0.0], [0.0, 3.0]]" in output
     (block,) = blocks("docs/how-to/tflite.md", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
-    assert_shows(succeed("sh", "-c", command, cwd=tmp_path, PYTHONPATH=f"{ROOT}:{site}"), shown)
+    assert_shows(
+        succeed("sh", "-c", f"python -m {command}", cwd=tmp_path, PYTHONPATH=f"{ROOT}:{site}"),
+        shown,
+    )
 
 
 def test_doctor_says_which_ops_have_kernels(site, models):
@@ -206,7 +211,7 @@ def aarch64_python(tmp_path_factory, conda_forge):
 def stand_in_ndk(folder, conda_forge):
     """Clang in the NDK's layout, but with glibc, so that qemu can run what it builds."""
     llvm = conda_forge("clang", "clang=19", "lld=19", "llvm-tools=19") / "bin"
-    gcc = cross.tools_of("aarch64")["gcc"].parents[1]
+    gcc = cross.tools_of(PROJECT, "aarch64")["gcc"].parents[1]
     tools = folder / "toolchains/llvm/prebuilt/linux-x86_64/bin"
     system = f"--gcc-toolchain={gcc} --sysroot={gcc}/aarch64-conda-linux-gnu/sysroot"
     script(

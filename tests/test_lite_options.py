@@ -7,10 +7,10 @@ import pytest
 from flatbuffers import flexbuffers
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tfop.paths import ROOT
 
 from tests.support.checkout import DATA
 from tests.support.commands import succeed
+from tests.support.repository import ROOT
 
 seeded = settings(max_examples=400, derandomize=True, deadline=None, database=None)
 INTS = st.integers(-(2**63), 2**63 - 1) | st.integers(-300, 300)

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from tests.support import wheels
-from tests.support.checkout import Checkout
+from tests.support.checkout import SOURCES, Checkout
 from tests.support.commands import path_without, succeed
-from tfop.project.sources import source_files
+from tfop.base.process import succeeds
 
 ZERO_OUT = "tensorflow_zero_out/python/ops/_zero_out_ops.so"
 TIME_TWO = "tensorflow_time_two/python/ops/_time_two_ops.so"
@@ -52,7 +52,11 @@ def test_builds_in_place(tree, make, target, library):
 
 @pytest.mark.parametrize(
     "target",
-    ["zero_out_test", "test_zero_out", pytest.param("time_two_test", marks=pytest.mark.full)],
+    [
+        "zero_out_test",
+        pytest.param("test_zero_out", marks=pytest.mark.full),
+        pytest.param("time_two_test", marks=pytest.mark.full),
+    ],
 )
 def test_runs_an_ops_test(make, target):
     assert "\nOK" in make(target)
@@ -66,10 +70,16 @@ def test_failing_test_fails_make(tree, make_fails):
 
 
 @pytest.mark.full
-def test_wheel_has_the_same_files_as_bazels(tree, make, tmp_path):
+def test_wheel_has_the_same_files_as_bazels(tree, make, wheel, tmp_path):
+    from_bazel = wheels.contents(wheel)
     make("pip_pkg")
     (wheel,) = (tree / "artifacts").glob("*-py3-none-manylinux_*.whl")
     wheels.assert_holds_only_the_examples(wheel)
+    from_make = wheels.contents(wheel)
+    assert from_make.keys() == from_bazel.keys()
+    # Those hold machine code, its checksums, and the tag that it earns.
+    same = [name for name in from_make if not name.endswith((".so", "RECORD", "WHEEL"))]
+    assert [name for name in same if from_make[name] != from_bazel[name]] == []
     wheels.assert_holds_no_build_path(wheel, tree)
     code = "from tensorflow_time_two import time_two; print(time_two([4]).numpy())"
     assert "[8]" in succeed(sys.executable, "-c", code, cwd=wheels.install(wheel, tmp_path))
@@ -119,7 +129,7 @@ def test_clean_removes_what_make_built_and_no_more(tree, make):
     assert not list(tree.path.glob("*/python/ops/_*_ops.*"))
     assert not (tree / ".tfop/make").exists()
     assert (tree / "tensorflow_zero_out/python/ops/_mine.so").exists()
-    assert all((tree / path).exists() for path in source_files())
+    assert all((tree / path).exists() for path in SOURCES)
 
 
 @pytest.mark.full
@@ -131,3 +141,26 @@ def test_wheel_needs_no_tools_in_the_users_environment(oldest_python, tmp_path):
     assert "manylinux" in output
     assert sorted(site_packages.iterdir()) == before
     shutil.rmtree(checkout.path)
+
+
+def test_pytest_builds_an_op_and_runs_its_test(tree, variables):
+    (tree / ZERO_OUT).unlink(missing_ok=True)
+    output = tree.succeed("pytest", "tensorflow_zero_out", "-k", "by_default", **variables)
+    assert "1 passed" in output
+
+
+def test_full_disk_is_one_line_and_leaves_no_output(tree, make, variables, tmp_path):
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if not succeeds([*unshare, "true"]):
+        pytest.skip("This system allows no user namespace, in which to mount a small disk.")
+    make("zero_out_op")
+    steps = 'mount -t tmpfs -o size=$1 small "$0" && eval "$2"; status=$?; ls -A "$0"; exit $status'
+    for size, command in [
+        ("4k", 'tfop/run.sh wheel --op=zero_out "$0"'),
+        ("64k", 'TMPDIR="$0" tfop/run.sh wheel --op=zero_out elsewhere'),
+        ("160k", 'TMPDIR="$0" tfop/run.sh wheel --op=zero_out elsewhere'),
+    ]:
+        output = tree.fail(*unshare, "sh", "-c", steps, tmp_path, size, command, **variables)
+        *_, before, error = output.splitlines()
+        assert before.startswith("CUDA") and error.startswith("error: No space left"), output
+        assert not (tree / "elsewhere").exists()

@@ -8,7 +8,7 @@ import pytest
 from tests.support import versions
 from tests.support.checkout import Checkout
 from tests.support.commands import fail, path_without, succeed
-from tfop.bootstrap import environments
+from tests.support.repository import environments
 
 EXAMPLE = """
 import tensorflow as tf, tensorflow_zero_out as package
@@ -42,6 +42,7 @@ def assert_runs(python, minor=versions.OLDEST):
     assert f"result [7, 0] on {minor}." in succeed(python, "-c", EXAMPLE, cwd="/")
 
 
+@pytest.mark.full
 def test_pip_builds_against_the_targets_tensorflow(source, target, path):
     source.succeed(target.with_name("pip"), "install", ".", PATH=path)
     assert_runs(target)
@@ -49,9 +50,7 @@ def test_pip_builds_against_the_targets_tensorflow(source, target, path):
 
 @pytest.mark.full
 def test_pip_from_git(source, target, path):
-    source.succeed("git", "init", "--quiet")
-    source.succeed("git", "add", ".")
-    source.succeed("git", "-c", "user.name=test", "-c", "user.email=test", "commit", "-m", "Test")
+    source.commit()
     succeed(target, "-m", "pip", "install", f"git+{source.path.as_uri()}", PATH=path)
     assert_runs(target)
 

@@ -2,27 +2,27 @@
 
 import re
 import sys
+from pathlib import Path
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support import wheels
 from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import fail, succeed, unittest_passes
-from tests.support.versions import ALL_FOR_PORTABLE, MINOR
-from tfop.bootstrap import environments
-from tfop.release.builds import python_with
+from tests.support.repository import ROOT, environments, python_with
+from tests.support.versions import ALL_FOR_PORTABLE, MINOR, NEWEST, OLDEST
 
 EXAMPLE = ROOT / "examples/segmentation_ops/python/ops/segmentation_ops_ops_test.py"
 PROPERTIES = ROOT / "tests/segmentation_properties.py"
 FEATURES = ROOT / "tests/portable_features.py"
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_ops.so"
 VERSIONS = [
-    pytest.param(minor, marks=() if minor == ALL_FOR_PORTABLE[0] else pytest.mark.full)
+    pytest.param(minor, marks=() if minor == MINOR else pytest.mark.full)
     for minor in ALL_FOR_PORTABLE
 ]
 IMPORT = """
-import tensorflow as tf, scale
+import tensorflow as tf, scale, segmentation_ops
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "_segmentation_ops_ops" in line})
 assert scale.ops.select_by_sign([1, -2], "negative").kept.numpy().tolist() == [-2]
 print(scale.ops.scale([1.0, 2.0], factor=3).numpy(), tf.__version__)
 """
@@ -56,10 +56,11 @@ def test_same_file_passes_on(minor, portable, site, tmp_path):
     python = python_for(minor)
     uv = (sys.executable, "-m", "uv", "pip", "install", "--python", python)
     succeed(*uv, "--target", tmp_path, "hypothesis")
-    assert succeed(python, "-c", IMPORT, cwd=site).splitlines()[-1].startswith(f"[3. 6.] {minor}.")
+    *_, loaded, result = succeed(python, "-c", IMPORT, cwd=site).splitlines()
+    assert result.startswith(f"[3. 6.] {minor}.")
+    assert Path(loaded).read_bytes() == wheels.contents(portable)[LIBRARY]
     for program in (EXAMPLE, PROPERTIES, FEATURES):
         unittest_passes(python, program, site, PYTHONPATH=f"{site}:{tmp_path}")
-    assert (site / LIBRARY).read_bytes() == wheels.contents(portable)[LIBRARY]
 
 
 @pytest.mark.parametrize("width", [16, 32])
@@ -85,7 +86,7 @@ def test_million_calls_do_not_grow_memory(site):
 def test_untested_version_runs_serially_unless_told(tmp_path, forced):
     checkout = Checkout(tmp_path / "checkout")
     checkout.add_op("features", "portable_ops.cc", "abi = 'portable'")
-    checkout.replace("portable/tf/thread_pool.cc", "kOldestTested = 12", "kOldestTested = 99")
+    checkout.replace("portable/tf/versions.h", f"NEWEST {NEWEST[2:]}", f"NEWEST {OLDEST[2:]}")
     checkout.succeed("make", "features_op")
     variables = {"PORTABLE_THREAD_POOL": 1} if forced else {"EXPECT_SERIAL": 1}
     unittest_passes(sys.executable, FEATURES, checkout.path, "Threads", **variables)

@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support.commands import fail
 from tests.support.docs import readme_op
+from tests.support.repository import ROOT
 
 COMPUTE = "void compute(op::Context& context, op::Input<T> x, op::Output<T> y) const"
 INPUTS, OUTPUTS, MEMBER = '.inputs("x")', '.outputs("y")', "float factor = 2;"

@@ -1,10 +1,7 @@
 """`make release`."""
 
 import json
-import os
 import re
-import signal
-import subprocess
 import sys
 import tarfile
 
@@ -13,29 +10,16 @@ from packaging.requirements import Requirement
 
 from tests.support import versions, wheels
 from tests.support.checkout import RELEASE, Checkout
-from tests.support.commands import environment, fail, succeed
+from tests.support.commands import fail, succeed
 from tests.support.docs import readme_op
-from tests.support.versions import ALL, NEWEST, OLDEST
-from tfop.release.builds import python_with
+from tests.support.releases import assert_manylinux_2_28, python_for, wheel_of
+from tests.support.versions import NEWEST, OLDEST
 
 SHIPPED = '"//tensorflow_zero_out:zero_out_py",'
 SHARED_LIBRARY = """
 cc_binary(name = "libanswer.so", srcs = ["answer.c"], linkshared = True)
 cc_library(name = "answer", srcs = ["libanswer.so"])
 """
-
-
-def python_for(minor, python="3.12"):
-    return python_with(minor, python)
-
-
-def wheel_of(checkout):
-    (wheel,) = (checkout / "artifacts").glob("*.whl")
-    return wheel
-
-
-def assert_manylinux_2_28(wheel):
-    assert min(map(int, re.findall(r"manylinux_2_(\d+)", wheel.name))) <= 28
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +30,6 @@ def released(tmp_path_factory):
     checkout.add_op("answers", "library_user_op.cc", "deps = [':answer']")
     checkout.append("answers/BUILD", SHARED_LIBRARY)
     checkout.write("answers/answer.c", "int Answer(void) { return 42; }")
-    checkout.write(".env", "private")
     checkout.add_portable_op("scale", readme_op())
     checkout.replace("BUILD", SHIPPED, f'{SHIPPED} "//answers:answers_py", "//scale:scale_py",')
     checkout.output = checkout.succeed(*RELEASE, f"TF_VERSIONS={NEWEST} {OLDEST}")
@@ -98,14 +81,36 @@ def test_version_in_between_is_told_which_builds_there_are(site):
     assert f"has builds for TensorFlow {OLDEST} and {NEWEST}, but 2.19.1 is installed" in output
 
 
-def test_sdist_has_the_sources_and_nothing_private(released):
-    (sdist,) = (released / "artifacts").glob("*.tar.gz")
-    succeed(sys.executable, "-m", "twine", "check", "--strict", sdist, wheel_of(released))
+def test_sdist_that_pip_could_not_build_is_left_out(released):
+    assert re.search("has no sdist.* make cannot honour :answer in deps", released.output)
+    assert list((released / "artifacts").iterdir()) == [wheel_of(released)]
+
+
+def test_each_versions_environment_is_freed(released):
+    assert not list((released / ".tfop/release").glob("*/pyvenv.cfg"))
+
+
+@pytest.mark.full
+def test_thin_project_releases_a_tried_sdist_and_records_its_draft(tool, tmp_path):
+    project = tool.create(tmp_path / "acmé")
+    project.succeed("tfop", "new", "my_op", "--package", "acme.ops")
+    project.write(".env", "private")
+    project.commit()
+    project.succeed("git", "rm", "--quiet", "--cached", "acme/ops/cc/my_op.cc")
+    assert "The sdist fails" in project.fail(*RELEASE, TF_VERSIONS=NEWEST)
+    assert not (project / "artifacts").exists()
+
+    project.commit()
+    assert "The sdist works: 3 tests" in project.succeed(*RELEASE, TF_VERSIONS=NEWEST)
+    assert "Draft" not in (project / "acme/ops/python/ops/my_op_ops.pbtxt").read_text()
+    (sdist,) = (project / "artifacts").glob("*.tar.gz")
+    succeed(sys.executable, "-m", "twine", "check", "--strict", sdist, wheel_of(project))
     with tarfile.open(sdist) as archive:
         modes = {member.name.partition("/")[2]: member.mode for member in archive}
-    assert {"BUILD", ".bazelrc", "answers/answer.c", "tf/private/probe.py"} <= modes.keys()
+    assert {"BUILD", ".bazelrc", "acme/ops/cc/my_op.cc", "tf/tfop.sh"} <= modes.keys()
     assert modes["configure.sh"] & 0o100
     assert not [name for name in modes if name.startswith((".env", ".venv", ".tfop", "user."))]
+    project.remove()
 
 
 def test_failing_test_leaves_the_earlier_release_alone(released):
@@ -123,59 +128,6 @@ def test_failing_test_leaves_the_earlier_release_alone(released):
 )
 def test_bad_version_is_refused_at_once(checkout, value, message):
     assert message in checkout.fail("python", "-m", "tfop", "release", TF_VERSIONS=value)
-
-
-def interrupt_at(checkout, line):
-    with subprocess.Popen(
-        RELEASE,
-        cwd=checkout.path,
-        env=environment(),
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        # A background job would pass on its deafness to the signal.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        assert any(line in printed for printed in process.stdout)
-        os.killpg(process.pid, signal.SIGINT)
-        process.communicate()
-    assert not (checkout / "artifacts").exists()
-
-
-@pytest.fixture(scope="module")
-def whole(tmp_path_factory):
-    """The default release, interrupted once as it builds and once as it tests."""
-    checkout = Checkout(tmp_path_factory.mktemp("whole") / "checkout")
-    interrupt_at(checkout, f"[3/{len(ALL)}] Building")
-    interrupt_at(checkout, f"[2/{len(ALL)}] Testing")
-    checkout.output = checkout.succeed(*RELEASE)
-    yield checkout
-    checkout.remove()
-
-
-@pytest.mark.full
-def test_whole_release_resumes_and_passes_on_each_version(whole):
-    assert re.findall(r"(?m)^(2\.\d+)\.\d+ +3\.12 +passed", whole.output) == ALL
-    assert whole.output.count("nothing to compile") == len(ALL)
-    assert whole.output.count("in an earlier run") == 1
-    assert_manylinux_2_28(wheel_of(whole))
-    assert wheel_of(whole).stat().st_size < 2_000_000
-
-
-@pytest.mark.full
-@pytest.mark.parametrize(
-    ("minor", "python"), [(OLDEST, "3.10"), (NEWEST, "3.10"), (NEWEST, "3.13")]
-)
-def test_whole_release_passes_on_other_pythons(whole, minor, python, tmp_path):
-    wheels.run_op_tests(python_for(minor, python), wheels.install(wheel_of(whole), tmp_path))
-
-
-@pytest.mark.full
-def test_second_checkout_builds_the_same_bytes(whole, checkout):
-    assert "nothing to compile" not in checkout.succeed(*RELEASE)
-    for archive in (whole / "artifacts").iterdir():
-        assert (checkout / "artifacts" / archive.name).read_bytes() == archive.read_bytes()
-    checkout.remove()
 
 
 @pytest.mark.full

@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
 from tfop.base.errors import UserError
+from tfop.project import versions
+from tfop.project.contents import Contents
 from tfop.release.merge import merge
 from tfop.release.steps import check_tag
-from tfop.wheel import Contents, publish, versions
+from tfop.wheel.archives import publish
 
 
 @settings(derandomize=True, database=None)
@@ -67,11 +69,12 @@ def test_sdist_leaves_out_what_git_does_not_track_and_is_reproducible(checkout):
     assert first.read_bytes() == second.read_bytes()
     with tarfile.open(first) as archive:
         names = {name.partition("/")[2] for name in archive.getnames()}
-    assert "BUILD" in names
+    assert {"BUILD", ".bazelrc", "tf/private/probe.py"} <= names
     assert "passwords.txt" not in names
 
 
+@pytest.mark.full
 def test_version_that_does_not_exist_names_the_setting(checkout):
     output = checkout.fail("python", "-m", "tfop", "release", TF_VERSIONS="2.99")
     assert "no TensorFlow 2.99 for Python 3.12, leave it out of TF_VERSIONS" in output
-    assert not list((checkout / ".tfop/downloads/environments").glob("*2.99*/"))
+    assert not list((checkout / ".tfop/release").glob("*2.99*/"))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -11,8 +12,8 @@ import pytest
 from tests.support import wheels
 from tests.support.checkout import Checkout
 from tests.support.commands import fail, succeed
-from tests.support.docs import blocks
-from tfop.bootstrap import environments
+from tests.support.docs import assert_links_lead_somewhere
+from tests.support.repository import environments
 from tfop.scaffold.names import python_function
 
 TFOP = (sys.executable, "-m", "tfop")
@@ -30,28 +31,39 @@ for name in sys.argv[1:]:
 """
 
 
-def state(checkout):
-    found = {}
-    for folder, subfolders, files in os.walk(checkout.path):
-        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
-        found |= {Path(folder): None} | {
-            Path(folder, f): Path(folder, f).read_bytes() for f in files
-        }
-    return found
-
-
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    """Made by the commands of docs/tutorial/starting.md."""
+def initialised(tmp_path_factory):
     checkout = Checkout(tmp_path_factory.mktemp("project") / "acme ops")
-    (commands,) = blocks("docs/tutorial/starting.md", "sh")
+    checkout.succeed(*TFOP, "init", "acme")
+    commands = re.search(r"(?s)```sh\n(.*?)```", (checkout / "README.md").read_text())[1]
     try:
-        checkout.succeed("bash", "-ec", commands["text"].replace("make setup", "true"))
+        checkout.succeed("bash", "-ec", commands.replace("make setup", "true"))
         yield checkout
     finally:
         checkout.succeed("bazel", "clean", "--expunge")
 
 
+@pytest.fixture
+def project(initialised):
+    return initialised
+
+
+def test_docs_hold_after_init(checkout):
+    checkout.succeed(*TFOP, "init", "acme")
+    pages = sorted(checkout.path.glob("docs/**/*.md"))
+    assert len(pages) > 15
+    for page in pages:
+        assert_links_lead_somewhere(page)
+        assert not re.search("make (bench|test-full)", page.read_text()), page
+        is_about_the_repository = False
+        for section in re.split(r"(?m)^## ", page.read_text()):
+            says_so = "tfop's repository" in " ".join(section.split())
+            is_about_the_repository |= says_so and page.stem == "ascend"
+            example = re.search(r"tensorflow_(zero_out|time_two)|examples/|benchmarks/", section)
+            assert not example or says_so or is_about_the_repository, (page, example)
+
+
+@pytest.mark.full
 def test_wheel_of_a_new_project_has_only_its_op(project, tmp_path):
     (wheel,) = (project / "artifacts").iterdir()
     assert wheels.metadata(wheel)["Name"] == "acme"
@@ -159,6 +171,8 @@ def untouched(tmp_path_factory):
         (["new", 'a"; $(id)'], "lower-case letters"),
         (["new", "../up"], "lower-case letters"),
         (["new", "fine", "--package", "import"], "is a Python keyword"),
+        (["new", "fine", "--package", "a..b"], "which Python cannot import"),
+        (["new", "fine", "--package", "docs.ops"], "docs exists already"),
         (["new", "fine", "--cuda", "--abi", "portable"], "runs only on the CPU"),
         (["init", 'a"b'], "cannot name a distribution"),
         (["init", "TensorFlow"], "would replace it"),
@@ -166,9 +180,9 @@ def untouched(tmp_path_factory):
     ],
 )
 def test_refusal_changes_nothing(untouched, arguments, message):
-    before = state(untouched)
+    before = untouched.state()
     assert message in untouched.fail(*TFOP, *arguments)
-    assert state(untouched) == before
+    assert untouched.state() == before
 
 
 INTERRUPT = """
@@ -195,10 +209,10 @@ runpy.run_module("tfop", run_name="__main__")
     ],
 )
 def test_interruption_changes_nothing(untouched, fault, command, message):
-    before = state(untouched)
+    before = untouched.state()
     program = [sys.executable, "-c", INTERRUPT, fault, command, "acme"]
     assert message in untouched.succeed("sh", "-c", '"$@"; echo "status $?"', "-", *program)
-    assert state(untouched) == before
+    assert untouched.state() == before
 
 
 def test_init_runs_once_and_keeps_comments_and_line_ends(checkout):
@@ -221,10 +235,12 @@ def test_new_keeps_an_authors_list_of_packages(checkout, data):
     prefix = 'OPS = ["//tensorflow_zero_out:zero_out_py"]\n'
     checkout.write("BUILD", f'{prefix}sh_binary(name = "build_pip_pkg", data = {data})\n')
     code = """
+from pathlib import Path
 from tfop.scaffold.shipping import *
-file, text = with_shipped(add=["//tensorflow_time_two:time_two_py"])
-file.write_bytes(text)
-print(sorted(op.name for op in Workspace(cuda=False).shipped()))
+changes = Changes(Path.cwd())
+change_shipped(changes, add=["//tensorflow_time_two:time_two_py"])
+changes.apply()
+print(sorted(op.name for op in Workspace(Path.cwd()).shipped()))
 """
     assert "['time_two', 'zero_out']" in checkout.succeed(sys.executable, "-c", code)
     assert data.lstrip("[") in (checkout / "BUILD").read_text()

@@ -1,6 +1,7 @@
 """`make setup`, and the two commands on a fresh machine."""
 
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -10,18 +11,18 @@ import pytest
 from tests.support.checkout import Checkout
 from tests.support.commands import path_without, script, succeed
 from tfop.bootstrap import bazel
+from tfop.project import Project
 
 
 @pytest.fixture
 def provide(tmp_path, monkeypatch):
     """Returns the launcher, given the user's programs in tmp_path/user."""
     script(tmp_path / "conda/bin/bazel-real", "printf 'conda[%s]' \"$@\"")
-    monkeypatch.setattr(bazel, "STATE", tmp_path)
     monkeypatch.setattr(bazel.conda, "install", lambda *_: tmp_path / "conda")
     monkeypatch.setattr(os, "get_exec_path", lambda env=None: [str(tmp_path / "user")])
 
     def provide():
-        bazel.provide(tmp_path / "venv/bazel", Path(sys.executable))
+        bazel.provide(Project(tmp_path), tmp_path / "venv/bazel", Path(sys.executable))
         monkeypatch.undo()
         return tmp_path / "venv/bazel"
 
@@ -48,6 +49,32 @@ def test_users_own_venv_is_left_alone(tmp_path):
     checkout.write(".venv/pyvenv.cfg", "mine")
     assert "was not made by `make setup`" in checkout.fail("make", "setup")
     assert [path.name for path in (checkout / ".venv").iterdir()] == ["pyvenv.cfg"]
+
+
+def test_advice_after_a_move_removes_all_that_holds_the_old_path(tmp_path):
+    checkout = Checkout(tmp_path / "checkout", with_venv=False)
+    stale = (".venv/made-by-tfop", ".tfop/bazel/output/file", ".tf_configure.bazelrc")
+    for name in stale:
+        checkout.write(name, "/the/old/place")
+    (checkout / ".tfop/bazel/output").chmod(0o555)
+    (advice,) = re.findall(r"cannot be moved. Run `(.*)`", checkout.fail("make", "setup"))
+    checkout.succeed("sh", "-c", advice)
+    assert not any((checkout / name).exists() for name in stale)
+
+
+def test_scripts_keep_their_line_ends_in_a_clone_for_windows(checkout, tmp_path):
+    checkout.commit()
+    succeed("git", "clone", "--quiet", "-c", "core.autocrlf=true", checkout.path, tmp_path / "crlf")
+    assert "TF_NEED_CUDA" in succeed("./configure.sh", "--help", cwd=tmp_path / "crlf")
+    assert "make setup" in succeed("make", "help", cwd=tmp_path / "crlf")
+
+
+def test_setup_restores_the_modes_that_a_zip_lost(checkout):
+    succeed("chmod", "-R", "a-x+X", checkout.path)
+    assert not os.access(checkout / "configure.sh", os.X_OK)
+    # The borrowed .venv stops it at the next step.
+    assert "cannot be moved" in checkout.fail("make", "setup")
+    assert "TF_NEED_CUDA" in checkout.succeed("./configure.sh", "--help")
 
 
 @pytest.mark.full

@@ -6,18 +6,15 @@ import shutil
 import sys
 
 import pytest
-from tfop.paths import DOWNLOADS, ROOT
 
 from tests.support import versions
 from tests.support.checkout import OPTIONS, bazel_checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks
-from tfop.bootstrap import environments
+from tests.support.repository import DOWNLOADS, ROOT, environments
 
 
-@pytest.mark.parametrize(
-    "config", [[], pytest.param(["--config=manylinux"], marks=pytest.mark.full)]
-)
+@pytest.mark.parametrize("config", [[], ["--config=manylinux"]])
 def test_actions_hold_no_path_of_the_checkout_or_tensorflow(workspace, cuda_12, config, tmp_path):
     flags = ["--config=cuda", f"--repo_env=CUDA_TOOLKIT_PATH={cuda_12}", *config]
     flags += ["--define=precompiled_header=true", "--output=jsonproto", "--include_artifacts=false"]

@@ -5,9 +5,9 @@ import sys
 import pytest
 from google.protobuf import text_format
 from tensorflow.core.framework import op_def_pb2
-from tfop.paths import ROOT
 
 from tests.support.docs import readme_op
+from tests.support.repository import ROOT
 from tfop.project.ops import Workspace
 from tfop.testing.compatibility import breaking_changes
 
@@ -79,9 +79,33 @@ def test_compatible_change(old, new):
     assert changes(old, new) == []
 
 
-def test_each_example_has_a_snapshot():
-    for package, name in Workspace(cuda=False).declared():
-        assert (ROOT / package / f"python/ops/{name}_ops.pbtxt").exists()
+def test_each_example_has_a_snapshot_of_its_ops():
+    found = {}
+    for package, name in Workspace(ROOT).declared():
+        text = (ROOT / package / f"python/ops/{name}_ops.pbtxt").read_text()
+        assert "# Draft" not in text
+        found[name] = sorted(op.name for op in text_format.Parse(text, op_def_pb2.OpList()).op)
+    assert found == {
+        "portable_time_two": ["PortableTimeTwo"],
+        "segmentation_ops": [
+            "Convolution2DTransposeBias",
+            "MaxPoolingWithArgmax2D",
+            "MaxUnpooling2D",
+        ],
+        "time_two": ["TimeTwo"],
+        "triton_add": ["AddCustom"],
+        "zero_out": ["ZeroOut"],
+    }
+
+
+def test_new_ops_snapshot_allows_any_change_until_it_is_recorded(thin):
+    snapshot = "my_op/python/ops/my_op_ops.pbtxt"
+    test = ("bazel", "test", "--test_output=all", "//my_op:my_op_snapshot_test")
+    with thin.edited(snapshot, 'name: "y"', 'name: "earlier"'):
+        assert "record them with `tfop snapshot my_op`" in thin.succeed(*test)
+        assert "breaks" not in thin.succeed("tfop", "snapshot", "my_op")
+        thin.replace(snapshot, 'name: "y"', 'name: "earlier"')
+        assert "the outputs were (earlier: T)" in thin.fail(*test)
 
 
 SAVE = """
@@ -109,7 +133,7 @@ def test_the_test_fails_when_a_saved_model_would(checkout):
     checkout.replace(source, 'outputs("y")', 'outputs("z")')
     output = checkout.fail("make", "scale_test")
     assert "Scale: the outputs were (y: T), and are (z: T)" in output
-    assert "`python -m tfop snapshot scale`" in output
+    assert "`tfop snapshot scale`" in output
     assert "Scale:y:0" in checkout.fail(sys.executable, "-c", LOAD)
 
     assert "warning: this breaks saved models" in checkout.succeed(*update)

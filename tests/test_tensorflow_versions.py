@@ -7,7 +7,7 @@ import pytest
 from tests.support import versions, wheels
 from tests.support.checkout import DATA, OP_TESTS, bazel_checkout
 from tests.support.commands import fail
-from tfop.bootstrap import environments
+from tests.support.repository import environments
 
 pytestmark = pytest.mark.skipif(
     versions.MINOR == versions.OLDEST, reason="these need .venv to hold a newer TensorFlow"

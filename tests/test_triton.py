@@ -13,6 +13,7 @@ from tests.support import triton_code, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import environment, script, succeed
 from tests.support.docs import blocks
+from tests.support.repository import PROJECT
 from tfop.bootstrap import triton
 
 LIBRARY = "triton_add/python/ops/_triton_add_ops.so"
@@ -238,7 +239,7 @@ def test_build_says_why_it_refuses_a_kernel(triton_workspace):
 def test_build_refuses_an_untested_or_missing_triton(triton_workspace, tmp_path):
     build = ("bazel", "build", "//examples/triton_add/kernel:add_fp32")
     (tmp_path / "sitecustomize.py").write_text("import triton; triton.__version__ = '3.10.0'")
-    python = triton.find_python()
+    python = triton.find_python(PROJECT)
     newer = script(tmp_path / "python", f'PYTHONPATH="$PYTHONPATH:{tmp_path}" exec {python} "$@"')
     assert "Triton 3.10.0 is not tested; 3.9 is" in triton_workspace.fail(
         *build, TRITON_PYTHON=newer

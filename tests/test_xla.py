@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from tfop.paths import ROOT
 
 from tests.support.checkout import Checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks
+from tests.support.repository import ROOT
 
 TRAINING = ROOT / "tests/keras_training.py"
 
@@ -19,9 +19,9 @@ TRAINING = ROOT / "tests/keras_training.py"
 @pytest.fixture(
     scope="module", params=["installed", pytest.param("oldest", marks=pytest.mark.full)]
 )
-def train(request, tmp_path_factory):
+def train(request, installed, tmp_path_factory):
     if request.param == "installed":
-        python, folder = sys.executable, request.getfixturevalue("built_in_place")
+        python, folder = sys.executable, installed
     else:
         python = request.getfixturevalue("oldest_python")
         checkout = Checkout(tmp_path_factory.mktemp("xla") / "checkout")
@@ -40,6 +40,7 @@ def test_keras_model_trains_under_xla_saves_and_reloads(train, tmp_path):
     train("load", tmp_path)
 
 
+@pytest.mark.full
 def test_keras_model_trains_on_two_workers(train, tmp_path):
     with ExitStack() as stack:
         servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]
@@ -53,7 +54,7 @@ def test_keras_model_trains_on_two_workers(train, tmp_path):
         list(pool.map(work, range(2)))
 
 
-def test_documented_layer_keeps_xla_off(built_in_place):
+def test_documented_layer_keeps_xla_off(installed):
     layer, _ = blocks("docs/how-to/xla.md", "python")
     code = """
 import numpy as np
@@ -70,7 +71,9 @@ try:
 except Exception as error:
     print("without the mark:", "unsupported operations" in str(error))
 """
-    assert "without the mark: True" in succeed(sys.executable, "-c", layer["text"] + code, cwd=ROOT)
+    assert "without the mark: True" in succeed(
+        sys.executable, "-c", layer["text"] + code, cwd=installed
+    )
 
 
 def test_docs_quote_the_sources():

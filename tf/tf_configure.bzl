@@ -30,7 +30,7 @@ def _tf_configure_impl(repository_ctx):
         SHEBANG = "#!/usr/bin/env python3" if " " in interpreter else "#!" + interpreter,
         XLA_INCLUDES = tensorflow["xla_includes"],
     )
-    repository_ctx.file("python.sh", '#!/bin/sh\nexec %s "$@"\n' % _shell_quote(tensorflow["python"]))
+    repository_ctx.file("python.sh", '#!/bin/sh\nexec %s "$@"\n' % _shell_quote(tensorflow["python"]), legacy_utf8 = False)
     repository_ctx.symlink(Label("//tf/private:local_config_tf.BUILD"), "BUILD")
 
 tf_configure = repository_rule(

@@ -19,7 +19,7 @@ _FOR_ANY_TOOL = ("create", "upgrade", "doctor")
 def _is_the_projects_tool(project: Project) -> bool:
     if not project.is_thin:
         return project.root == sdk.HOME or not project.exists
-    if any(map(sdk.PACKAGE.is_relative_to, [project.state / "tool", project.state / "sdk"])):
+    if any(sdk.PACKAGE.is_relative_to((project.state / n).resolve()) for n in ("tool", "sdk")):
         return True
     # Once the pinned one is installed, it alone writes the SDK.
     is_installed = (project.state / "tool/pin").exists()

@@ -6,7 +6,8 @@ def run_probe(repository_ctx, script, result, arguments = [], more = []):
     Args:
       repository_ctx: The context of the repository rule.
       script: The label of a script that takes the folder to fill.
-      result: The name of the JSON file that the script writes there.
+      result: The name of the JSON file that the script writes there. It must hold paths
+        as they are, since Starlark reads an escape such as \\u00e9 as one byte.
       arguments: What the script takes before the folder.
       more: What it takes after it.
 
@@ -43,4 +44,4 @@ def write_constants(repository_ctx, path, **constants):
       **constants: The names and values.
     """
     lines = ["%s = %r\n" % pair for pair in constants.items()]
-    repository_ctx.file(path, "".join(lines), executable = False)
+    repository_ctx.file(path, "".join(lines), executable = False, legacy_utf8 = False)

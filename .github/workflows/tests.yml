@@ -14,5 +14,8 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
+        with:
+          # Some tests start from the first release.
+          fetch-depth: 0
       - uses: ./.github/actions/prepare
       - run: .ci/run

@@ -164,7 +164,7 @@ def main(folder: Path) -> None:
         "includes": ["include", "include/cccl"] if (include / "cccl").is_dir() else ["include"],
         "watch": [str(nvcc), str(cudart)],
     }
-    (folder / "cuda.json").write_text(json.dumps(facts, indent=2))
+    (folder / "cuda.json").write_text(json.dumps(facts, indent=2, ensure_ascii=False))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""A copy of the checkout, which a test may change."""
+"""A project's folder, such as a copy of this repository, which a test may change."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -7,10 +8,10 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from tfop.paths import DOWNLOADS
-
 from tests.support.commands import fail, succeed
-from tfop.project.sources import copy_checkout
+from tests.support.repository import COMPILE_CACHE, DOWNLOADS, ROOT
+from tfop.base.files import copy_files
+from tfop.project.sources import source_files
 
 DATA = Path(__file__).parents[1] / "data"
 RELEASE = ("make", "--assume-old=setup", "release")
@@ -18,33 +19,58 @@ OP_TESTS = (
     "//tensorflow_zero_out:zero_out_ops_py_test",
     "//tensorflow_time_two:time_two_ops_py_test",
 )
-OPTIONS = """
+OPTIONS = f"""
 # A build that needs the network fails.
 common --experimental_repository_disable_download
-# It repays only rebuilds. `make test` uses it in the checkout itself.
+# It repays only rebuilds.
 build --define=precompiled_header=false
+build --disk_cache="{COMPILE_CACHE}/bazel"
 """
+SOURCES = source_files(ROOT)
 
 
-class Checkout:
-    def __init__(self, path, *, with_venv=True):
+class Folder:
+    def __init__(self, path):
         self.path = path
-        copy_checkout(path)
+        self.variables = {}
+
+    def share_tools(self, *, with_venv=True):
+        """In place of `make setup`."""
         self.write("user.bazelrc", OPTIONS)
-        (path / ".tfop").mkdir()
+        (self / ".tfop").mkdir(exist_ok=True)
         if with_venv:
             DOWNLOADS.mkdir(parents=True, exist_ok=True)
-            (path / ".tfop/downloads").symlink_to(DOWNLOADS)
-            (path / ".venv").symlink_to(sys.prefix)
+            (self / ".tfop/downloads").symlink_to(DOWNLOADS)
+            (self / ".venv").symlink_to(sys.prefix)
+
+    def state(self):
+        """Every folder and file, to show that nothing changed."""
+        found = {}
+        for folder, subfolders, files in os.walk(self.path):
+            subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+            found[Path(folder)] = None
+            found |= {Path(folder, name): Path(folder, name).read_bytes() for name in files}
+        return found
+
+    def commit(self):
+        identity = ("-c", "user.name=test", "-c", "user.email=test")
+        self.succeed("git", "init", "--quiet")
+        self.succeed("git", "add", "--all")
+        self.succeed("git", *identity, "commit", "--quiet", "--allow-empty", "-m", "Test")
+
+    def tracked_lines(self, *, besides):
+        names = self.succeed("git", "ls-files", "-z").split("\0")[:-1]
+        counted = (name for name in names if not name.startswith(besides))
+        return sum((self / name).read_bytes().count(b"\n") for name in counted)
 
     def __truediv__(self, name):
         return self.path / name
 
     def succeed(self, *command, **variables):
-        return succeed(*command, cwd=self.path, **variables)
+        return succeed(*command, cwd=self.path, **self.variables | variables)
 
     def fail(self, *command, **variables):
-        return fail(*command, cwd=self.path, **variables)
+        return fail(*command, cwd=self.path, **self.variables | variables)
 
     def write(self, name, text):
         (self / name).parent.mkdir(parents=True, exist_ok=True)
@@ -115,6 +141,13 @@ class Checkout:
             f"py_binary(name = 'snippet', srcs = ['snippet.py'], deps = [{target!r}])",
         )
         return self.succeed("bazel", "run", *flags, "//snippet")
+
+
+class Checkout(Folder):
+    def __init__(self, path, *, with_venv=True):
+        super().__init__(path)
+        copy_files({name: ROOT / name for name in SOURCES}, path)
+        self.share_tools(with_venv=with_venv)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import mmap
 
 from tests.support import versions
 from tests.support.commands import succeed
-from tfop.bootstrap import environments
+from tests.support.repository import environments
 
 FRAMEWORK, MONOLITH = "libtensorflow_framework.so.2", "libeverything_in_a_lump.so.2"
 

@@ -3,13 +3,14 @@
 import re
 
 from tests.support.commands import succeed
+from tests.support.repository import PROJECT
 from tfop.bootstrap import triton
 
 _CUDA_ELF = rb"\x7fELF\x02\x01\x01.{11}\xbe\x00"
 
 
 def dump(cubin, folder):
-    environment = triton.find_python().parents[1]
+    environment = triton.find_python(PROJECT).parents[1]
     (cuobjdump,) = environment.glob("lib/*/site-packages/triton/backends/nvidia/bin/cuobjdump")
     (folder / "kernel.cubin").write_bytes(cubin)
     return succeed(cuobjdump, "-elf", folder / "kernel.cubin")

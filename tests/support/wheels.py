@@ -4,11 +4,10 @@ import email
 import sys
 import zipfile
 
-from tfop.paths import ROOT
-
 from tests.support.checkout import Checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks, readme_op
+from tests.support.repository import ROOT
 
 LIST_GPU_KERNELS = """
 import tensorflow_time_two

@@ -259,7 +259,7 @@ def lay_out(facts: dict[str, Any], folder: Path) -> None:
     (folder / "identity.json").write_text(json.dumps(facts["identity"], indent=2))
     oldest = ".".join(map(str, OLDEST_FOR_PORTABLE_OPS))
     (folder / "portable.json").write_text(json.dumps({"oldest": oldest}))
-    (folder / "tensorflow.json").write_text(json.dumps(facts, indent=2))
+    (folder / "tensorflow.json").write_text(json.dumps(facts, indent=2, ensure_ascii=False))
 
 
 def main(folder: str, abi: str = "native", cache: str = "") -> None:

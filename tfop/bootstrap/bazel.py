@@ -9,11 +9,12 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from tfop import __version__
 from tfop.base.errors import UserError
 from tfop.base.files import write_script
 from tfop.base.process import run, succeeds
 from tfop.base.stamp import Stamp
-from tfop.bootstrap import conda
+from tfop.bootstrap import conda, latin1
 from tfop.project import Project
 
 
@@ -66,16 +67,17 @@ def _objection(project: Project, program: str) -> str | None:
 def provide(project: Project, launcher: Path, python: Path) -> None:
     """Writes the script `launcher`, which starts Bazel."""
     version = _pinned_version(project)
-    stamp = Stamp(project.state / "bazel-launcher.json", version)
+    stamp = Stamp(project.state / "bazel-launcher.json", [version, __version__])
     if stamp.is_current():
         return
 
+    locale = latin1.shell_lines(project.state / "locale")
     for program in _users_programs(launcher):
-        if objection := _objection(project, program):
+        write_script(launcher, [*locale, f'exec {shlex.quote(program)} "$@"'])
+        if objection := _objection(project, str(launcher)):
             print(f"Not using {program}: {objection}.")
         else:
             print(f"Using your Bazel, {program}")
-            write_script(launcher, [f'exec {shlex.quote(program)} "$@"'])
             stamp.write([program], [launcher])
             return
 
@@ -85,6 +87,7 @@ def provide(project: Project, launcher: Path, python: Path) -> None:
     write_script(
         launcher,
         [
+            *locale,
             f"export JAVA_HOME={shlex.quote(str(prefix / 'lib/jvm'))}",
             f'[ "$*" != --version ] || exec {shlex.quote(command[0])} --version',
             f'exec {shlex.join(command)} "$@"',

@@ -59,4 +59,4 @@ def lay_out(folder: Path, files: dict[str, Path]) -> None:
     for name, path in files.items():
         (folder / "tools" / name).symlink_to(path)
     facts = {"tools": _TOOLS, "watch": [__file__, *map(str, files.values())]}
-    (folder / "toolchain.json").write_text(json.dumps(facts))
+    (folder / "toolchain.json").write_text(json.dumps(facts, ensure_ascii=False))

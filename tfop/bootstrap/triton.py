@@ -39,4 +39,6 @@ def lay_out(project: Project, folder: Path) -> None:
     # The version is there so that an upgrade compiles the kernels again.
     script.write_text(f'#!/bin/sh\n# Triton {version}\nexec {shlex.quote(str(python))} -B "$@"\n')
     script.chmod(0o755)
-    (folder / "triton.json").write_text(json.dumps({"watch": [__file__, module]}))
+    (folder / "triton.json").write_text(
+        json.dumps({"watch": [__file__, module]}, ensure_ascii=False)
+    )

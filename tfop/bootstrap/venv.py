@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import platform
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -13,7 +13,7 @@ from tfop.base.stamp import Stamp
 from tfop.project import VENV_MARKER
 
 # Bazel leaves read-only folders in .tfop, and the last file holds the old path.
-_START_AGAIN = "chmod -fR u+w .tfop; rm -rf .venv .tfop .tf_configure.bazelrc"
+_START_AGAIN = "chmod -fR u+w .tfop; rm -rf .tfop .tf_configure.bazelrc"
 
 
 class Venv:
@@ -25,9 +25,10 @@ class Venv:
         if not self._marker.exists():
             self._claim()
         elif self._marker.read_text() != str(folder):
+            command = _START_AGAIN + " .venv" * (folder.name == ".venv")  # Or it is the user's.
             raise UserError(
                 f"{folder} was made in {self._marker.read_text()}, and cannot be moved. "
-                f"Run `{_START_AGAIN}`, then try again."
+                f"Run `{command}`, then try again."
             )
         if not (folder / "bin/pip").exists() or not self.python.exists():
             self._create()
@@ -43,11 +44,12 @@ class Venv:
         self._marker.write_text(str(self._folder))
 
     def _create(self) -> None:
-        print(f"Making {self._folder} with Python {platform.python_version()}")
+        python = os.environ.get("PYTHON") or sys.executable
+        print(f"Making {self._folder} with {python}")
         for stale in ("bin", "stamps"):  # Of an interrupted run, or of a Python that is gone.
             shutil.rmtree(self._folder / stale, ignore_errors=True)
         run(
-            [sys.executable, "-m", "venv", self._folder],
+            [python, "-m", "venv", self._folder],
             "Python cannot make a virtual environment. On Debian and Ubuntu, install python3-venv.",
             quiet=True,
         )

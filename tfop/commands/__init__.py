@@ -1,1 +1,1 @@
-"""One module for each command. Its `run` takes the project, and the options of cli.py."""
+"""One module for each command. Its `run` takes the project, and the options of arguments.py."""

@@ -11,4 +11,4 @@ from tfop.project import Project
 
 def run(project: Project, folder: Path) -> None:
     tools.copy_for_tests(project, folder / "site")
-    (folder / "needs.json").write_text(json.dumps({"watch": [tools.__file__]}))
+    (folder / "needs.json").write_text(json.dumps({"watch": [tools.__file__]}, ensure_ascii=False))

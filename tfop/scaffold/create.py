@@ -84,8 +84,10 @@ def _plan(changes: Changes, name: str | None, namespace: str | None, tool: str) 
             raise UserError(f"{error} Pass it as --name.") from None
         namespace = names.namespace_of(name, namespace)
         summary = f"Made the project {name}."
-        optional = thin.extras(name, namespace, tool) | render("ci", name="tests", make=make)
+        optional = thin.extras(name, namespace, tool, make)
         optional["LICENSE"] = (sdk.HOME / "LICENSE").read_bytes()
+        if not _existing(root, "LICENSE"):
+            advice.append("LICENSE holds Apache-2.0. Replace it if you want another licence.")
     for path, content in optional.items():
         if not _existing(root, path):
             changes.write(path, content)

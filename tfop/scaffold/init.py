@@ -11,7 +11,7 @@ from tfop.base.errors import UserError
 from tfop.project import Project, config
 from tfop.scaffold import names
 from tfop.scaffold.changes import Changes, exclusive
-from tfop.scaffold.first_release import EXAMPLES
+from tfop.scaffold.released import EXAMPLES
 from tfop.scaffold.rendering import render
 from tfop.scaffold.shipping import change_shipped
 

@@ -15,10 +15,10 @@ def starters() -> dict[str, bytes]:
     return render("thin", name="") | {".bazelversion": (sdk.HOME / ".bazelversion").read_bytes()}
 
 
-def extras(name: str, namespace: str, tool: str) -> dict[str, bytes]:
+def extras(name: str, namespace: str, tool: str, make: str = "make") -> dict[str, bytes]:
     """What a project starts with, and its author goes on to edit."""
-    files = render("fresh", name=name, namespace=namespace, tool_pin=tool)
-    return files | render("ci", name="tests", make="make")
+    files = render("fresh", name=name, namespace=namespace, tool_pin=tool, make=make)
+    return files | render("ci", name="tests", make=make)
 
 
 def add_lines(changes: Changes, path: str, lines: list[str]) -> None:

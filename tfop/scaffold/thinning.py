@@ -12,7 +12,7 @@ from tfop.project import Project, sdk
 from tfop.project.sources import source_files
 from tfop.scaffold import thin
 from tfop.scaffold.changes import Changes
-from tfop.scaffold.first_release import EXAMPLES, appended_to, released
+from tfop.scaffold.released import EXAMPLES, appended_to, released
 
 _AUTHORS = ("BUILD", "LICENSE", "pyproject.toml")
 # An edited one works in a thin project as it is.
@@ -43,7 +43,7 @@ class Thinning:
         self._project, self._root, self._changes = project, project.root, changes
         # A copy of a later commit has the running tool's files.
         self._current = sdk.files()
-        known = (released().keys() | self._current.keys()) - set(map(Path, _AUTHORS))
+        known = (released("first_release").keys() | self._current.keys()) - set(map(Path, _AUTHORS))
         # What the author added to each of the template's files, or None for another edit.
         self._additions = {p: self._addition(p) for p in sorted(known) if self._is_plain_file(p)}
         self.edited = {p: "stays" for p, added in self._additions.items() if added != b""}
@@ -54,7 +54,7 @@ class Thinning:
     def _addition(self, path: Path) -> bytes | None:
         content = (self._root / path).read_bytes()
         is_current = path in self._current and content == self._current[path].read_bytes()
-        return b"" if is_current else appended_to(path, content)
+        return b"" if is_current else appended_to("first_release", path, content)
 
     def _in_use(self) -> list[Path]:
         """The unchanged files and examples that the author's files need."""

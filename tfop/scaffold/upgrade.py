@@ -11,18 +11,23 @@ from tfop.scaffold import thin
 from tfop.scaffold.changes import Changes, exclusive
 from tfop.scaffold.forwarding import add_forwarders
 from tfop.scaffold.pyproject_edits import editing, set_pin
+from tfop.scaffold.released import appended_to, released
 from tfop.scaffold.thinning import Thinning, remove_what_the_tool_provides
 
 
-def _restore_starters(changes: Changes) -> dict[Path, str]:
-    """In a thin project. Returns those of tf/ that differ, as authors add to the others."""
+def renew_starters(changes: Changes) -> dict[Path, str]:
+    """In a thin project. Lines that the author added at the end of a file stay."""
     edited = {}
     for name, content in thin.starters().items():
-        if Path(name).parent == LAUNCHER.parent:
-            if (present := changes.read(name)) is None:
-                changes.write(name, content)
-            elif present.replace(b"\r\n", b"\n") != content:
-                edited[Path(name)] = "stays"
+        path, present = Path(name), changes.read(name)
+        is_ours_alone = path.parent == LAUNCHER.parent
+        if name in (*thin.LISTS, "BUILD") or (present is None and not is_ours_alone):
+            continue
+        if (addition := b"" if present is None else appended_to("thin", path, present)) is not None:
+            if content + addition != (present or b"").replace(b"\r\n", b"\n"):
+                changes.write(path, content + addition)
+        elif is_ours_alone or len(released("thin")[path]) > 1:  # Or there is nothing to renew.
+            edited[path] = "stays"
     return edited
 
 
@@ -34,7 +39,7 @@ def _plan(project: Project, changes: Changes, tool: str) -> dict[Path, str]:
             remove_what_the_tool_provides(document)
         set_pin(document, tool)
     if project.is_thin:
-        edited = _restore_starters(changes)
+        edited = renew_starters(changes)
     else:
         thinning = Thinning(project, changes)
         thinning.plan(tool)
@@ -69,6 +74,9 @@ def upgrade(project: Project, tool: str, dry_run: bool) -> None:
         stamp.unlink(missing_ok=True)
     if tool == pin.of_running_tool():
         project.with_sdk()
-    print(f"Removed {len(changes.removed)} unchanged files, and wrote {len(changes.written)}.")
+    if changes:
+        print(f"Removed {len(changes.removed)} unchanged files, and wrote {len(changes.written)}.")
+    else:
+        print("No file changed. To move to a newer tool, install it and run its `tfop upgrade`.")
     print(thin.describe_pin(tool))
     print("Next: make setup && make test")

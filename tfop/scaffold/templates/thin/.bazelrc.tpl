@@ -1,1 +1,3 @@
-import %workspace%/.tfop/sdk/.bazelrc  # Run ./configure.sh to make this file.
+# The SDK's file defines this config, so without that file Bazel says what to do.
+build --config=run_configure_sh_first
+try-import %workspace%/.tfop/sdk/.bazelrc

@@ -13,7 +13,7 @@ jobs:
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Check that the tag is the version in pyproject.toml
         run: python3 -c "import os, tomllib; assert os.environ['GITHUB_REF_NAME'] == 'v' + tomllib.load(open('pyproject.toml', 'rb'))['project']['version']"
-      - run: make release
+      - run: ${make} release
         env:
           TF_NEED_CUDA: ${{ vars.TF_NEED_CUDA }}
       - uses: actions/upload-artifact@v4

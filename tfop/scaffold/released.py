@@ -1,4 +1,4 @@
-"""Recognises the files of the first release, which each of its projects holds a copy of."""
+"""Recognises the files that a release put in a project, by the digests in digests/."""
 
 from __future__ import annotations
 
@@ -20,22 +20,22 @@ EXAMPLES = (
 
 
 @cache
-def released() -> dict[Path, list[tuple[str, int]]]:
-    """The digest and the size of each form that a file had."""
+def released(kind: str) -> dict[Path, list[tuple[str, int]]]:
+    """The digest and the size of each form that a file had. `kind` is first_release or thin."""
     forms = defaultdict(list)
-    for line in Path(__file__).with_suffix(".txt").read_text().splitlines()[1:]:
+    for line in (Path(__file__).with_name("digests") / f"{kind}.txt").read_text().splitlines()[1:]:
         digest, size, path = line.split()
         forms[Path(path)].append((digest, int(size)))
     return dict(forms)
 
 
-def appended_to(path: Path, content: bytes) -> bytes | None:
+def appended_to(kind: str, path: Path, content: bytes) -> bytes | None:
     """What the author added at the file's end, or None if they changed it in another way."""
     content = content.replace(b"\r\n", b"\n")
     if path == Path("README.md"):  # init wrote two names into it.
         named = rb"\A# \S+(\n\nCustom ops for TensorFlow, in the namespace `)\w+"
         content = re.sub(named, rb"# ${name}\1${namespace}", content)
-    for digest, size in released().get(path, []):
+    for digest, size in sorted(released(kind).get(path, []), key=lambda form: -form[1]):
         if hashlib.sha256(content[:size]).hexdigest().startswith(digest):
             return content[size:]
     return None

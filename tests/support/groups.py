@@ -1,0 +1,24 @@
+"""The groups of `make test-full`. A long test's file decides which one it is in."""
+
+GROUPS = {
+    "checker": ["check_op", "cpu_kernels", "doctor", "snapshots", "xla"],
+    "container": ["container"],
+    "devices": ["ascend", "lite"],
+    "gpu": ["cuda", "triton"],
+    "hosts": ["bazel", "hosts", "sharing"],
+    "install": ["make", "pip", "setup", "tool"],
+    "projects": ["create", "docs", "join", "scaffold", "upgrade"],
+    "release": ["release", "release_parts"],
+    "release-all": ["whole_release"],
+    "versions": ["configure", "portable", "tensorflow_versions", "wheel"],
+}
+# A test that uses one of these is long: each installs gigabytes, or builds for minutes.
+LONG_FIXTURES = {"cpu_python", "cuda_12", "monolithic", "oldest_python", "released", "whole"}
+
+
+def group_of(item):
+    """None for a test of `make test`."""
+    if not (item.get_closest_marker("full") or LONG_FIXTURES & set(item.fixturenames)):
+        return None
+    (group,) = (name for name, files in GROUPS.items() if item.path.stem[len("test_") :] in files)
+    return group
