@@ -80,6 +80,9 @@ def test_folder_inside_a_package_ships_there_unless_told(thin, tmp_path, argumen
 
 def test_ops_of_each_kind_and_depth_get_tidy_build_files(tool, tmp_path):
     project = tool.create(tmp_path / "acme", with_tensorflow=False)
+    (project / ".venv/bin").mkdir(parents=True)
+    for linter in ("actionlint", "buildifier", "clang-format", "ruff", "shellcheck"):
+        (project / ".venv/bin" / linter).symlink_to(f"{sys.prefix}/bin/{linter}")
     for name, package, *options in [
         ("middle", "a.b.c"),
         ("late", "a.b.c", "--cuda"),
@@ -87,7 +90,6 @@ def test_ops_of_each_kind_and_depth_get_tidy_build_files(tool, tmp_path):
         ("above", "a", "--abi=native"),
     ]:
         project.succeed("tfop", "new", name, "--package", package, *options)
-    (project / ".venv").symlink_to(sys.prefix)
     project.succeed("tfop", "lint")
     assert (project / "a/b/c/BUILD").read_text().count('"//a:above_py"') == 3
     exports = (project / "a/b/c/__init__.py").read_text()

@@ -15,8 +15,8 @@ from tests.support import versions, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import fail, script, succeed, unittest_passes
 from tests.support.docs import assert_shows, blocks, readme_op
-from tests.support.repository import DOWNLOADS, PROJECT, ROOT
-from tfop.bootstrap import conda, cross, environments
+from tests.support.repository import DOWNLOADS, PROJECT, ROOT, environments
+from tfop.bootstrap import conda, cross
 from tfop.doctor.flatbuffer import custom_ops
 
 RUNS = ROOT / "tests/lite_runs.py"

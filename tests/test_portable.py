@@ -22,9 +22,10 @@ VERSIONS = [
 ]
 IMPORT = """
 import tensorflow as tf, scale, segmentation_ops
-print(*{line.split()[-1] for line in open("/proc/self/maps") if "_segmentation_ops_ops" in line})
 assert scale.ops.select_by_sign([1, -2], "negative").kept.numpy().tolist() == [-2]
-print(scale.ops.scale([1.0, 2.0], factor=3).numpy(), tf.__version__)
+result = scale.ops.scale([1.0, 2.0], factor=3).numpy()
+print(*{line.split()[-1] for line in open("/proc/self/maps") if "_segmentation_ops_ops" in line})
+print(result, tf.__version__)
 """
 
 

@@ -108,7 +108,7 @@ def test_edited_and_own_files_are_kept_and_named(tool, tmp_path):
     project = old_project(tool, tmp_path)
     project.append("portable/op.h", "// Mine.\n")
     project.append("gpu/BUILD", "# Mine.\n")
-    project.append("Makefile", "\nmine:\n\t@echo my target\n")
+    project.append("Makefile", "\nown:\n\t@echo my target\n")
     project.replace("WORKSPACE", "load(", "# Mine.\nload(")
     project.replace(".github/workflows/tests.yml", "45", "50")
     project.write("tfop/notes.txt", "mine")
@@ -138,7 +138,7 @@ def test_edited_and_own_files_are_kept_and_named(tool, tmp_path):
     assert '"@tensorflow_custom_ops//gpu:check"' in (project / "gpu/BUILD").read_text()
     assert "triton_kernel = _triton_kernel" in (project / "gpu/triton.bzl").read_text()
     tool.lend_to(project)
-    assert project.succeed("make", "mine").endswith("my target\n")
+    assert project.succeed("make", "own").endswith("my target\n")
 
 
 INTERRUPT = """

@@ -62,7 +62,7 @@ def fail(*command, cwd=None, **variables):
     """Returns the output of a command that must fail, and not by a crash of our tools."""
     result = _run(command, cwd, variables)
     assert result.returncode > 0, result.stdout[-6000:]
-    assert 'File "' not in result.stdout or "/tfop/" not in result.stdout, result.stdout[-6000:]
+    assert not re.search(r'File ".*/tfop/.*\.py"', result.stdout), result.stdout[-6000:]
     return result.stdout
 
 

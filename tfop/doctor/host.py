@@ -17,8 +17,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-_LOADER = Path(__file__).resolve().parents[2] / "tf/private/op_loader.py"
-
 
 class _SymbolInfo(ctypes.Structure):
     _fields_ = [("file", ctypes.c_char_p), ("rest", ctypes.c_void_p * 3)]
@@ -61,9 +59,9 @@ def _links(needed: list[str], symbols: list[str]) -> dict[str, Any]:
     }
 
 
-def _choice(package: str, libraries: list[str]) -> dict[str, str]:
+def _choice(loader_file: str, package: str, libraries: list[str]) -> dict[str, str]:
     """Asks the real loader which of a package's builds it would open."""
-    spec = importlib.util.spec_from_file_location(f"{package}.python.ops._op_loader", _LOADER)
+    spec = importlib.util.spec_from_file_location(f"{package}.python.ops._op_loader", loader_file)
     assert spec and spec.loader
     loader = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(loader)
@@ -80,14 +78,18 @@ def _choice(package: str, libraries: list[str]) -> dict[str, str]:
 
 
 def _installed_ops() -> Iterator[tuple[str, str, str]]:
-    """Of the packages that were made with this template."""
+    """Of the packages that were made with tfop."""
     for folder in filter(Path.is_dir, map(Path, sys.path)):
-        for record in folder.glob("*/python/ops/**/_*_ops.json"):
+        patterns = ("*/" * depth + "python/ops/**/_*_ops.json" for depth in (1, 2, 3))
+        for record in (path for pattern in patterns for path in folder.glob(pattern)):
+            package = str(record.relative_to(folder)).partition("/python/ops/")[0]
+            if "-" in package:  # As in Bazel's links, which Python cannot import.
+                continue
             try:
                 ops = list(json.loads(record.read_text())["ops"])
             except (OSError, ValueError, KeyError, TypeError):
                 continue
-            yield from ((str(op), record.relative_to(folder).parts[0], record.name) for op in ops)
+            yield from ((str(op), package.rpartition("/")[2], record.name) for op in ops)
 
 
 def _registered(ops: Any) -> list[str]:

@@ -15,8 +15,11 @@ from tfop.doctor.elf import Elf
 from tfop.doctor.files import check_is_plain_file
 from tfop.doctor.linking import Linking, uses_cpp_api
 from tfop.doctor.report import Library, Refusal, Report
+from tfop.project import sdk
 
 _RENAME = 'Give the op a namespace, as in "Acme>MyOp", or use only one of the two.'
+
+_LOADER = sdk.HOME / "tf/private/op_loader.py"
 
 
 @dataclass
@@ -31,7 +34,7 @@ class Candidate:
 
     @property
     def package(self) -> str:
-        """As the template lays one out: PACKAGE/python/ops/[tf2.NN/]LIBRARY."""
+        """As tfop lays one out: PACKAGE/python/ops/[tf2.NN/]LIBRARY."""
         folders = [folder for folder in self.elf.path.parents if folder.match("*/python/ops")]
         return folders[0].parents[1].name if folders else self.elf.path.stem
 
@@ -69,7 +72,7 @@ def examine(candidates: list[Candidate], host: Host, read_only: bool, report: Re
     facts = host.ask(
         "describe",
         libraries=[(each.elf.needed, sorted(each.elf.undefined)) for each in candidates],
-        builds=[(group[0].package, [each.elf.path for each in group]) for group in groups],
+        builds=[(_LOADER, group[0].package, [each.elf.path for each in group]) for group in groups],
         ops=[op for entry in entries.values() for op in entry.ops],
     )
     report.tensorflow = facts["version"]

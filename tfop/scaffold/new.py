@@ -31,6 +31,7 @@ def package_files(name: str, package: str, op: str, kind: str) -> dict[str, byte
         "op": op,
         "function": names.python_function(op),
         "camel": names.camel_case(name),
+        "scope": "_".join([*dict.fromkeys([package.replace(".", "_"), name]), "op"]),
         "guard": f"{package}_CC_KERNELS_{name}_H_".upper().replace(".", "_"),
         "imports": "\n".join(imports),
     }

@@ -14,7 +14,7 @@
 #define HOST_DEVICE
 #endif
 
-namespace ${package}_op {
+namespace ${scope} {
 
 template <typename T>
 HOST_DEVICE T Square(T x) {
@@ -33,6 +33,6 @@ template <typename T>
 cudaError_t Launch(const T* x, T* y, int64_t size, cudaStream_t stream);
 #endif
 
-}  // namespace ${package}_op
+}  // namespace ${scope}
 
 #endif  // ${guard}

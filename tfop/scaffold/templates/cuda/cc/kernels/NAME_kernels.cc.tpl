@@ -11,7 +11,7 @@
 
 #include "${name}.h"
 
-namespace ${package}_op {
+namespace ${scope} {
 namespace {
 
 namespace tf = ::tensorflow;
@@ -79,4 +79,4 @@ REGISTER_ALL("GPU", Gpu);
 #endif
 
 }  // namespace
-}  // namespace ${package}_op
+}  // namespace ${scope}

@@ -3,7 +3,7 @@
 
 #include "${name}.h"
 
-namespace ${package}_op {
+namespace ${scope} {
 
 constexpr int64_t kThreadsPerBlock = 256;
 constexpr int64_t kMaxBlocks = 1 << 16;
@@ -31,4 +31,4 @@ template cudaError_t Launch(const double*, double*, int64_t, cudaStream_t);
 template cudaError_t Launch(const int32_t*, int32_t*, int64_t, cudaStream_t);
 template cudaError_t Launch(const int64_t*, int64_t*, int64_t, cudaStream_t);
 
-}  // namespace ${package}_op
+}  // namespace ${scope}

@@ -6,7 +6,7 @@
 
 #include "../kernels/${name}.h"
 
-namespace ops = ${package}_op;
+namespace ops = ${scope};
 
 bool IsRight(int64_t size, cudaStream_t stream) {
   std::vector<double> x(size), y(size, -1);
