@@ -82,7 +82,7 @@ def test_installs_and_pins_where_it_came_from(tool, installer, source, tmp_path)
         repository.commit()
         commit = repository.succeed("git", "rev-parse", "HEAD").strip()
         spec = f"git+{repository.path.as_uri()}#subdirectory=tool"
-        expected = re.escape(spec.replace("#", f"@{commit}#"))
+        expected = re.escape(spec.replace("#", f"@{commit}#").replace(":///", "://localhost/"))
     else:
         spec = getattr(tool, source)
         expected = re.escape(spec.as_uri()) + r"(#sha256=\w{64})?"
