@@ -82,7 +82,8 @@ class WrappedBackend:
         static = [each for each in self._project.config.build_requirements if not pin.is_tool(each)]
         with locked(self._project.state / "backend.lock"):
             venv = Venv(self._project.state / "backend")
-            venv.install("backend", static)
+            # The newest, as an installer takes, and not the setuptools that came with Python.
+            venv.install("backend", ["--upgrade", *static] if static else [])
             more = self._call(venv.python, f"get_requires_for_build_{kind}")
             venv.install(f"{kind} requirements", more)
         return venv.python

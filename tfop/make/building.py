@@ -15,8 +15,9 @@ from tfop.base.files import install_file, locked
 from tfop.base.process import QUIET_TENSORFLOW, has_module, run, search_path
 from tfop.bootstrap import tools
 from tfop.bootstrap.workspace import set_up_python
-from tfop.make.compiler import Compiler
+from tfop.make.compiler import Compiler, cpp_sources
 from tfop.project import Project
+from tfop.project.build_file import NeedsBazel
 from tfop.project.contents import Contents
 from tfop.project.ops import Op, Workspace, abi_of, op_folders, with_dependencies
 from tfop.project.packages import LITE_LOADER, LOADER
@@ -105,6 +106,16 @@ def wheel_contents(
         files = compiler.build(ops)
     files |= {path: root / path for op in ops for path in op.package_files(root)}
     return Contents(files, [compiler.tensorflow["identity"]])
+
+
+def why_bazel_is_needed(project: Project) -> str | None:
+    """None if this route, and so pip, can build all that BUILD ships."""
+    try:
+        for op in with_dependencies(Workspace(project.root).shipped()):
+            cpp_sources(op)
+    except NeedsBazel as refusal:
+        return str(refusal)
+    return None
 
 
 def clean(project: Project) -> None:

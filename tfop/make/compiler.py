@@ -17,7 +17,7 @@ from tfop.base.process import Command, run, succeeds
 from tfop.base.stamp import Stamp
 from tfop.make.portable import STUB, Portable
 from tfop.project import Project
-from tfop.project.build_file import CANNOT_HONOUR, NeedsBazel
+from tfop.project.build_file import NeedsBazel
 from tfop.project.ops import Op
 from tfop.project.packages import LITE_LOADER, LOADER
 from tfop.project.settings import Settings
@@ -48,6 +48,17 @@ def cxx_command() -> list[str]:
     if not shutil.which(command[0]):
         raise UserError(f"There is no C++ compiler {command[0]}. Install g++, or set CXX.")
     return command
+
+
+def cpp_sources(op: Op) -> list[Path]:
+    sources = op.xla_srcs + op.srcs  # The slowest first.
+    for source in sources:
+        if source.suffix not in _CPP_SUFFIXES | _HEADER_SUFFIXES:
+            raise NeedsBazel(
+                f"make cannot honour {source} in srcs, as it compiles only C++. Put CUDA "
+                "sources in cuda_srcs, or build with Bazel."
+            )
+    return [source for source in sources if source.suffix in _CPP_SUFFIXES]
 
 
 def _dependencies(root: Path, depfile: Path) -> list[Path]:
@@ -123,22 +134,12 @@ class Compiler:
     def _object(self, op: Op, source: Path) -> Path:
         return self._output(op.package / op.name / f"{source.relative_to(op.package)}.o")
 
-    def _sources(self, op: Op) -> list[Path]:
-        sources = op.xla_srcs + op.srcs  # The slowest first.
-        for source in sources:
-            if source.suffix not in _CPP_SUFFIXES | _HEADER_SUFFIXES:
-                raise NeedsBazel(
-                    f"{CANNOT_HONOUR} {source} in srcs, as it compiles only C++. Put CUDA "
-                    "sources in cuda_srcs, or build with Bazel."
-                )
-        return [source for source in sources if source.suffix in _CPP_SUFFIXES]
-
     def _cuda_sources(self, op: Op) -> list[Path]:
         return op.cuda_srcs if self.cuda else []
 
     def _compile_jobs(self, op: Op) -> list[Callable[[], None]]:
         return [
-            *(partial(self._compile, op, source) for source in self._sources(op)),
+            *(partial(self._compile, op, source) for source in cpp_sources(op)),
             *(partial(self._compile_with_nvcc, op, source) for source in self._cuda_sources(op)),
         ]
 
@@ -223,7 +224,7 @@ class Compiler:
         self._link(f"Linking {STUB}", stub, [], ["-xc", os.devnull])
 
     def _objects(self, op: Op) -> list[Path]:
-        return [self._object(op, source) for source in self._sources(op) + self._cuda_sources(op)]
+        return [self._object(op, source) for source in cpp_sources(op) + self._cuda_sources(op)]
 
     def _link_native(self, op: Op) -> None:
         inputs, flags = self._objects(op), [*self.tensorflow["linkopts"], *op.linkopts]

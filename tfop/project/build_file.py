@@ -10,7 +10,6 @@ from typing import Any
 from tfop.base.errors import UserError
 
 BUILD_FILE_NAMES = ("BUILD.bazel", "BUILD")  # In Bazel's order of preference.
-CANNOT_HONOUR = "make cannot honour"
 
 
 class NeedsBazel(UserError):
@@ -58,7 +57,7 @@ class BuildFile:
 
     def refuse(self, node: ast.expr | ast.stmt | ast.keyword, what: str) -> NeedsBazel:
         return NeedsBazel(
-            f"{self._shown}:{node.lineno}: {CANNOT_HONOUR} {what}. Build with Bazel: "
+            f"{self._shown}:{node.lineno}: make cannot honour {what}. Build with Bazel: "
             "bazel build :build_pip_pkg && bazel-bin/build_pip_pkg artifacts"
         )
 

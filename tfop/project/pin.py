@@ -39,7 +39,7 @@ def from_spec(spec: str) -> str:
     """Reads --tool. A name alone would install whatever a stranger had registered under it."""
     location = re.sub(r"(?i)^tfop\s*@\s*", "", spec.strip())
     if re.match(r"[a-z][a-z0-9+]*://.", location):
-        # Before 24.1, pip refuses a named requirement of this kind that has no host.
+        # The pip of Python 3.11 refuses a named requirement of this kind that has no host.
         location = location.replace("+file:///", "+file://localhost/", 1)
         # tf/tfop.sh finds the pin's end by its quote.
         return _NAMED + quote(location, safe="%/:@#?&=+;,${}[]")

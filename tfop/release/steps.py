@@ -14,8 +14,8 @@ from tfop.base.files import locked
 from tfop.base.process import run
 from tfop.bootstrap import manylinux
 from tfop.bootstrap.environments import Environments
+from tfop.make.building import why_bazel_is_needed
 from tfop.project import Project, versions
-from tfop.project.build_file import CANNOT_HONOUR
 from tfop.project.contents import Contents
 from tfop.release import builds, merge, trials
 from tfop.wheel.archives import build_sdist, build_wheel, publish
@@ -62,19 +62,15 @@ def _try_wheel(tester: trials.Trials, wheel: Path, targets: list[tuple[str, Cont
         )
 
 
-def _sdist_installs(tester: trials.Trials, sdist: Path, version: str, build: Contents) -> bool:
+def _try_sdist(tester: trials.Trials, sdist: Path, version: str, build: Contents) -> None:
     print(f"Installing the sdist on TensorFlow {version}, and testing that")
     result = tester.run(sdist, version, build)
-    if result.passed:
-        print(f"      The sdist works: {result.detail}")
-    elif refusal := re.search(rf"\S*\s?{CANNOT_HONOUR}.*", result.output):
-        print(f"warning: the release has no sdist, as pip could not build it. {refusal[0]}")
-    else:
+    if not result.passed:
         raise UserError(
             f"{result.output}\nThe sdist fails, as shown above, so nothing was written. If it "
             "lacks a file, `git add` that."
         )
-    return result.passed
+    print(f"      The sdist works: {result.detail}")
 
 
 def release(project: Project, folder: Path, python_version: str) -> None:
@@ -103,5 +99,9 @@ def release(project: Project, folder: Path, python_version: str) -> None:
         else:
             targets = [(build.tensorflows[0]["version"], build) for build in built]
         _try_wheel(tester, wheel, targets)
-        for archive in [sdist] * _sdist_installs(tester, sdist, *targets[-1]) + [wheel]:
+        if reason := why_bazel_is_needed(project):
+            print(f"warning: the release has no sdist, as pip could not build it. {reason}")
+        else:
+            _try_sdist(tester, sdist, *targets[-1])
+        for archive in [wheel] if reason else [sdist, wheel]:
             print(f"Wrote {publish(archive, folder)} ({archive.stat().st_size / 1e6:.2f} MB)")
