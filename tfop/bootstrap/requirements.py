@@ -33,5 +33,5 @@ def _needs(project: Project) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    project = Project(Path(sys.argv[1]))
+    project = Project(Path(sys.argv[1]).resolve())
     sys.exit(exit_status(lambda: print(json.dumps(_needs(project.with_sdk())))))

@@ -19,7 +19,7 @@ from tfop.project.sources import source_files, tracked_files
 from tfop.wheel import metadata, stage
 
 # Other hidden files, such as .env, may be private.
-_HIDDEN_SOURCES = (".bazel", ".ci", ".clang-format", ".dockerignore", ".gitattrib", ".gitignore")
+_HIDDEN_SOURCES = (".bazel", ".ci", ".clang-format", ".gitattributes", ".gitignore")
 _STARTERS = ("Makefile", "ops.mk", "configure.sh", "build_pip_pkg.sh", "WORKSPACE", "MODULE.bazel")
 # Each file's content, and whether it is a program.
 Members = dict[Path, tuple[bytes, bool]]

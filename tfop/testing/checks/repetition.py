@@ -23,6 +23,7 @@ _THREADS = 4
 _CPU_SECONDS = 0.6
 # Where a sample can be enlarged, the larger one is the likelier to show a race.
 _CPU_SECONDS_IF_SMALL, _CPU_SECONDS_IF_ENLARGED = 0.2, 1.0
+_CORES_TO_OVERLAP = 1.3
 _CPU_SECONDS_IN_A_LOOP = 0.1
 _SECONDS_IN_A_LOOP = 2
 _LONGEST_SECONDS = 10  # For a kernel that mostly waits.
@@ -118,14 +119,21 @@ def _race(case: Case, cpu_seconds: float) -> None:
 
     def compete(job: tuple[list[Array], list[Array]]) -> int:
         together.wait()
-        end, cpu_end = time.monotonic() + _LONGEST_SECONDS, time.process_time() + cpu_seconds
-        wrong = work(job, calls)
-        while not wrong and time.monotonic() < end and time.process_time() < cpu_end:
-            wrong = work(job, calls)
-        return wrong
+        return work(job, calls)
 
+    start, cpu_start = time.monotonic(), time.process_time()
+
+    def has_tried_enough() -> bool:
+        seconds, spent = time.monotonic() - start, time.process_time() - cpu_start
+        # With one core between them, calls seldom overlap.
+        effort = cpu_seconds * (1 if spent > _CORES_TO_OVERLAP * seconds else 2)
+        return spent > effort or seconds > _LONGEST_SECONDS
+
+    wrong = 0
     with ThreadPoolExecutor(_THREADS) as pool:
-        wrong = sum(pool.map(compete, jobs))
+        # In rounds, as threads that start together overlap the most.
+        while not wrong and not has_tried_enough():
+            wrong = sum(pool.map(compete, jobs))
     if wrong:
         raise Failure(
             f"{wrong} calls gave a wrong result while {_THREADS} threads called the op. One kernel "
