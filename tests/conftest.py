@@ -22,7 +22,7 @@ SHARED_BUILDS = (
     "faulty",
     "portable",
     "thin",
-    "initialised",
+    "project",
     "upgraded",
     "tree",
     "workshop",

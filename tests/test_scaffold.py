@@ -32,7 +32,7 @@ for name in sys.argv[1:]:
 
 
 @pytest.fixture(scope="module")
-def initialised(tmp_path_factory):
+def project(tmp_path_factory):
     checkout = Checkout(tmp_path_factory.mktemp("project") / "acme ops")
     checkout.succeed(*TFOP, "init", "acme")
     commands = re.search(r"(?s)```sh\n(.*?)```", (checkout / "README.md").read_text())[1]
@@ -41,11 +41,6 @@ def initialised(tmp_path_factory):
         yield checkout
     finally:
         checkout.succeed("bazel", "clean", "--expunge")
-
-
-@pytest.fixture
-def project(initialised):
-    return initialised
 
 
 def test_docs_hold_after_init(checkout):
