@@ -88,12 +88,16 @@ class Context {
   // first exception is thrown here, once no thread runs it any more.
   template <typename Body>
   void parallel_for(int64_t count, int64_t cost, const Body& body) const {
-    static_assert(std::is_invocable_v<const Body&, int64_t, int64_t>,
-                  "parallel_for's body takes (int64_t begin, int64_t end).");
-    const auto run = [](const void* erased, int64_t begin, int64_t end) {
-      (*static_cast<const Body*>(erased))(begin, end);
-    };
-    internal::parallel_for(host_, count, cost, run, &body);
+    constexpr bool kFits = std::is_invocable_v<const Body&, int64_t, int64_t>;
+    static_assert(kFits,
+                  "parallel_for's body takes (int64_t begin, int64_t end), and "
+                  "is not mutable.");
+    if constexpr (kFits) {
+      const auto run = [](const void* erased, int64_t begin, int64_t end) {
+        (*static_cast<const Body*>(erased))(begin, end);
+      };
+      internal::parallel_for(host_, count, cost, run, &body);
+    }
   }
 
   // Sets out[i] = function(in[i]...), threaded and vectorised. It suits a cheap
@@ -101,17 +105,23 @@ class Context {
   template <typename Out, typename Function, typename... In>
   void transform(Output<Out> out, const Function& function,
                  View<In>... in) const {
+    constexpr bool kFits = std::is_invocable_v<const Function&, const In&...>;
+    static_assert(kFits,
+                  "transform's function takes one element of each input, and "
+                  "is not mutable.");
     (check(in.size() == out.size(), in.shape().name(), " has the shape ",
            in.shape(), ", but ", out.shape().name(), " has ", out.shape(), "."),
      ...);
     // Prefetching speeds up reads from memory, but slows those from a cache.
     const bool prefetch = out.size() * sizeof(Out) > (1 << 21);
-    parallel_for(out.size(), sizeof...(In), [&](int64_t begin, int64_t end) {
-      internal::vectorised_exactly([&] {
-        internal::transform_range(function, begin, end, prefetch, out.data(),
-                                  in.data()...);
+    if constexpr (kFits) {
+      parallel_for(out.size(), sizeof...(In), [&](int64_t begin, int64_t end) {
+        internal::vectorised_exactly([&] {
+          internal::transform_range(function, begin, end, prefetch, out.data(),
+                                    in.data()...);
+        });
       });
-    });
+    }
   }
 
   // The most threads that parallel_for uses.

@@ -44,6 +44,14 @@ void append_value(std::string& text, double value);
 void append_value(std::string& text, const Dim& value);
 void append_value(std::string& text, const Shape& value);
 
+// What a range-based `for` takes.
+using std::begin;
+template <typename T, typename = void>
+constexpr bool kIsContainer = false;
+template <typename T>
+constexpr bool
+    kIsContainer<T, decltype(void(begin(std::declval<const T&>())))> = true;
+
 template <typename T>
 void append(std::string& text, const T& value) {
   if constexpr (std::is_same_v<T, Dim> || std::is_same_v<T, Shape>) {
@@ -58,6 +66,10 @@ void append(std::string& text, const T& value) {
     append_value(text, static_cast<int64_t>(value));
   } else if constexpr (std::is_convertible_v<T, double>) {
     append_value(text, static_cast<double>(value));
+  } else if constexpr (!kIsContainer<T>) {
+    static_assert(kIsContainer<T>,
+                  "The parts of a message are text, numbers, shapes and "
+                  "containers of them.");
   } else {
     const char* separator = "";
     text += '[';

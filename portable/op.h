@@ -37,21 +37,11 @@
 #include "portable/declaration.h"
 #include "portable/dtypes.h"
 #include "portable/errors.h"
+#include "portable/private/registration.h"
 #include "portable/raw_options.h"
 #include "portable/shape.h"
 #include "portable/tensor.h"
 #include "portable/vectorised.h"
 // IWYU pragma: end_exports
-
-#include "portable/private/binding.h"
-
-// Registers the op that a portable::Op declares. Use it outside any function.
-#define PORTABLE_OP(...) PORTABLE_OP_EXPAND(__COUNTER__, __VA_ARGS__)
-
-#define PORTABLE_OP_EXPAND(number, ...) PORTABLE_OP_DEFINE(number, __VA_ARGS__)
-#define PORTABLE_OP_DEFINE(number, ...)                              \
-  static constexpr auto portable_op_##number = (__VA_ARGS__);        \
-  [[maybe_unused]] static const bool portable_op_is_known_##number = \
-      ::portable::internal::Binding<portable_op_##number>::announce()
 
 #endif  // PORTABLE_OP_H_

@@ -39,6 +39,9 @@ MISTAKES = [
     (".types<op::Half, op::BFloat16, float, double>()", "", "as many template parameters"),
     ("&Scale::factor", "&Scale::factor, {1, 2}", "Choices are strings"),
     ("context.transform", "context.scratch<int>(1).data(); context.transform", "deleted function"),
+    ("[&](T value)", "[&](T value, T other)", "takes one element of each input"),
+    ("context.transform", "context.parallel_for(1, 1, [] {}); context.transform", "body takes"),
+    ("context.transform", "op::check(false, *this); context.transform", "parts of a message"),
 ]
 
 USES_TENSORFLOW = """
@@ -46,6 +49,7 @@ namespace tensorflow { void Surprise(); }
 extern "C" void TF_Log();
 [[gnu::constructor]] static void Call() { TF_Log(); tensorflow::Surprise(); }
 """
+CRASHES = "[[gnu::constructor]] static void Crash() { __builtin_trap(); }"
 
 
 def test_readme_op_fits_in_25_lines():
@@ -61,6 +65,9 @@ def test_mistake_gives_one_error_that_names_it(tmp_path, old, new, message):
         re.findall(r"error: .*", output.replace("deleted function", "deleted function\n"))
     )
     assert message in error
+    if "context." not in new and "T value" not in new and "Choices" not in message:
+        # A fault of the declaration: the error and the quoted line, at the author's PORTABLE_OP.
+        assert re.search(r"op\.cc:\d+:1: error: ", output) and len(output.splitlines()) <= 8, output
 
 
 def test_enum_with_other_values_is_refused(tmp_path):
@@ -82,8 +89,10 @@ def test_enum_with_other_values_is_refused(tmp_path):
         (readme_op().replace('"Scale"', '"Mul"'), "", ["Mul, which TensorFlow already defines"]),
         (readme_op() + readme_op().partition("};")[2], "", ["Two PORTABLE_OPs have this name"]),
         (readme_op().replace(MEMBER, "double factor = 1e-60;"), "", ["stored as a float"]),
+        (readme_op().replace('"factor"', '"half"'), "", ["half has the name of a dtype"]),
+        (readme_op() + CRASHES, "", ["does not load. Look at the constructors"]),
     ],
-    ids=["symbols", "header", "cuda", "taken", "twice", "default"],
+    ids=["symbols", "header", "cuda", "taken", "twice", "default", "dtype", "crash"],
 )
 def test_build_fails(workspace, command, source, arguments, messages):
     workspace.add_portable_op("wrong", source, arguments)

@@ -20,8 +20,12 @@ template <const auto& kOp, typename Kernel, typename Members,
           typename... TypeLists>
 class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
  public:
+  static constexpr bool is_free_of(Mistake mistake) {
+    return kBuilt.mistake != mistake;
+  }
+
   static bool announce() {
-    if constexpr (refuse<kBuilt.mistake>()) {
+    if constexpr (kBuilt.mistake == Mistake::kNone) {
       static constexpr OpInfo kInfo = {kOp.names,
                                        kBuilt.signature,
                                        defaults,

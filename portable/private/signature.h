@@ -7,72 +7,10 @@
 
 #include "portable/declaration.h"
 #include "portable/private/attrs.h"
+#include "portable/private/mistakes.h"
 #include "portable/private/reflection.h"
 
 namespace portable::internal {
-
-enum class Mistake {
-  kNone,
-  kTooMany,
-  kOpName,
-  kArgumentName,
-  kAttrName,
-  kRepeatedName,
-  kNoCompute,
-  kComputeNotConst,
-  kComputeResult,
-  kParameter,
-  kOrder,
-  kDType,
-  kInputCount,
-  kOutputCount,
-  kNoOutput,
-  kTypeList,
-  kDefaultType,
-  kAttrType,
-  kChoices,
-  kReuse,
-  kNoShape,
-  kShapeParameters,
-  kShapeResult,
-  kConstructor,
-  kInit,
-  kEnumValues,
-};
-
-// Its own function, so that the compiler's message is short.
-template <Mistake kFound>
-constexpr bool refuse() {
-  using M = Mistake;
-  // clang-format off
-  static_assert(kFound != M::kTooMany, "An op has at most 16 each of inputs, outputs, attributes, types and choices.");
-  static_assert(kFound != M::kOpName, "An op's name is CamelCase, such as MyOp or Acme>MyOp.");
-  static_assert(kFound != M::kArgumentName, "The name of an input or output is lower_snake_case.");
-  static_assert(kFound != M::kAttrName, "The name of an attribute starts with a letter, has only letters, digits and _, and is not `name`.");
-  static_assert(kFound != M::kRepeatedName, "Two inputs, outputs or attributes have the same name. Rename one.");
-  static_assert(kFound != M::kNoCompute, "The struct needs one public `compute`, with as many template parameters as PORTABLE_OP has calls of .types<...>().");
-  static_assert(kFound != M::kComputeNotConst, "`compute` must be static or const, since calls may overlap.");
-  static_assert(kFound != M::kComputeResult, "`compute` returns void. To fail, throw an error or call check().");
-  static_assert(kFound != M::kParameter, "`compute` takes an optional Context&, and then only Input<T>, Output<T> and DynamicOutput<T>.");
-  static_assert(kFound != M::kOrder, "`compute` takes all its inputs before its outputs.");
-  static_assert(kFound != M::kDType, "A tensor holds bool, an integer, Half, BFloat16, float, double, std::complex or std::string. For a resource or a variant, use abi = 'native'.");
-  static_assert(kFound != M::kInputCount, ".inputs(...) needs one name for each Input of `compute`.");
-  static_assert(kFound != M::kOutputCount, ".outputs(...) needs one name for each Output and DynamicOutput of `compute`.");
-  static_assert(kFound != M::kNoOutput, "An op needs at least one output.");
-  static_assert(kFound != M::kTypeList, ".types<...>() needs one or more different types that a tensor can hold.");
-  static_assert(kFound != M::kDefaultType, "The type in .default_type<...>() must be one of those in .types<...>().");
-  static_assert(kFound != M::kAttrType, "An attribute is &Struct::member, where the member is a bool, a number, an enum or a std::string, or a std::vector or std::array of one.");
-  static_assert(kFound != M::kChoices, "An attribute that is an enum needs choices, and only an enum or a string may have them.");
-  static_assert(kFound != M::kReuse, ".reuse(input, output) names an Input and an Output of one type, not std::string, and each of them once.");
-  static_assert(kFound != M::kNoShape, "The struct needs one public `shape` that is static or const.");
-  static_assert(kFound != M::kShapeParameters, "`shape` takes one const Shape& for each input.");
-  static_assert(kFound != M::kShapeResult, "`shape` returns a Shape that all outputs have, or Shapes<N> for N outputs.");
-  static_assert(kFound != M::kConstructor, "The struct needs a default constructor. Build state from attributes in `void init()`.");
-  static_assert(kFound != M::kInit, "`init` must be public, take no arguments and return void.");
-  static_assert(kFound != M::kEnumValues, "An enum attribute needs an enumerator for each choice, with the values 0, 1 and so on.");
-  // clang-format on
-  return kFound == M::kNone;
-}
 
 constexpr bool is_between(char c, char first, char last) {
   return first <= c && c <= last;

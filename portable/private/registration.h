@@ -1,0 +1,29 @@
+// The macro PORTABLE_OP.
+
+#ifndef PORTABLE_PRIVATE_REGISTRATION_H_
+#define PORTABLE_PRIVATE_REGISTRATION_H_
+
+#include "portable/private/binding.h"
+#include "portable/private/mistakes.h"
+
+// GCC then reports a mistake at the author's line, and quotes no macro.
+#pragma GCC system_header
+
+// Outside any template, so that no trace of instantiations comes with it.
+#define PORTABLE_REFUSE(op, name, message)                     \
+  static_assert(::portable::internal::Binding<op>::is_free_of( \
+                    ::portable::internal::Mistake::name),      \
+                message);
+
+#define PORTABLE_OP_NUMBERED(number, ...) \
+  PORTABLE_OP_DEFINE(number, __VA_ARGS__)
+#define PORTABLE_OP_DEFINE(number, ...)                              \
+  static constexpr auto portable_op_##number = (__VA_ARGS__);        \
+  PORTABLE_EACH_MISTAKE(PORTABLE_REFUSE, portable_op_##number)       \
+  [[maybe_unused]] static const bool portable_op_is_known_##number = \
+      ::portable::internal::Binding<portable_op_##number>::announce()
+
+// Registers the op that a portable::Op declares. Use it outside any function.
+#define PORTABLE_OP(...) PORTABLE_OP_NUMBERED(__COUNTER__, __VA_ARGS__)
+
+#endif  // PORTABLE_PRIVATE_REGISTRATION_H_
