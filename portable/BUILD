@@ -5,7 +5,6 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "lite/exports.lds",
-    "tf/check_symbols.py",
     "tf/exports.lds",
     "tf/symbols.txt",
     "tf/versions.h",
@@ -62,10 +61,10 @@ cc_library(
     alwayslink = True,
 )
 
-# An empty library, which ops link in place of the real one. That would write its own symbol
-# versions into them.
+# What ops link in place of TensorFlow's own library.
 cc_binary(
     name = "stub/libtensorflow_framework.so.2",
+    srcs = ["stub/stub.cc"],
     linkopts = ["-Wl,-soname,libtensorflow_framework.so.2"],
     linkshared = True,
 )

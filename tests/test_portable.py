@@ -43,6 +43,8 @@ def test_allowed_symbols_are_those_that_the_adapter_uses(site):
     needed = succeed("nm", "--dynamic", "--undefined-only", site / LIBRARY)
     allowed = (ROOT / "portable/tf/symbols.txt").read_text()
     assert set(re.findall(r"\bTF_\w+", needed)) == set(re.findall(r"(?m)^\w+", allowed))
+    stub = (ROOT / "portable/stub/stub.cc").read_text()
+    assert set(re.findall(r"\bTF_\w+", stub)) == set(re.findall(r"(?m)^\w+", allowed))
 
 
 @pytest.mark.parametrize("minor", VERSIONS)

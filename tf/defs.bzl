@@ -1,6 +1,6 @@
 """The macros custom_op and python_package."""
 
-load("//tf/private:build_record.bzl", "build_record")
+load("//tf/private:checked_library.bzl", "checked_library")
 load("//tf/private:native_op.bzl", "native_targets")
 load("//tf/private:op_python.bzl", "LOADER", "op_python_targets", "package_library")
 load("//tf/private:package_options.bzl", "with_package_options")
@@ -89,13 +89,17 @@ def custom_op(
         library, record = ["python/ops/_%s_ops.%s" % (name, suffix) for suffix in ("so", "json")]
         loader = LOADER
     deps = with_package_options(name, abi, deps)
+
+    # In the library's own folder, so that both find the op's shared dependencies.
+    linked = library.removesuffix(".so") + "_unchecked.so"
     if abi == "portable":
-        portable_targets(name, library, srcs, hdrs, deps, copts, linkopts, visibility)
+        portable_targets(name, linked, srcs, hdrs, deps, copts, linkopts, visibility)
     else:
-        native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility)
+        native_targets(name, linked, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility)
     if lite:
         lite_targets(name, visibility)
-    build_record(name = name + "_record", abi = abi, library = library, package = package, out = record)
+    checked_library(name = library, abi = abi, linked = linked, record = record, package = package, visibility = visibility)
+    native.filegroup(name = name + "_record", srcs = [record])
     op_python_targets(name, library, record, loader, lite, package, data = data, deps = py_deps, visibility = visibility)
 
 def python_package(name, package = "", data = [], visibility = ["//visibility:public"]):

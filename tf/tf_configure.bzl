@@ -31,7 +31,9 @@ def _tf_configure_impl(repository_ctx):
         RUNTIME = "lib/" + tensorflow["runtime"],
         # A first line cannot hold a path with a space.
         SHEBANG = "#!/usr/bin/env python3" if " " in interpreter else "#!" + interpreter,
+        STUB_SERVES = tensorflow["stub_serves"],
         USES_LIBCXX = tensorflow["identity"]["cxx_library"] == "libc++",
+        VERSION_LINKOPTS = tensorflow["version_linkopts"],
         XLA_INCLUDES = tensorflow["xla_includes"],
     )
 

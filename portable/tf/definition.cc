@@ -4,6 +4,7 @@
 #include <clocale>
 #include <cstdio>
 
+#include "portable/private/attrs.h"
 #include "portable/tf/adapter.h"
 
 namespace portable::internal::tf {
@@ -33,6 +34,26 @@ constexpr TensorFlowType kTypes[] = {
     {DType::kComplex128, 18, "complex128", "DT_COMPLEX128"},
     {DType::kString, 7, "string", "DT_STRING"},
 };
+
+constexpr const char* kDTypeNames[] = {"bfloat16",      "bool",
+                                       "complex",       "complex128",
+                                       "complex64",     "double",
+                                       "float",         "float16",
+                                       "float32",       "float4_e2m1fn",
+                                       "float64",       "float8_e4m3b11fnuz",
+                                       "float8_e4m3fn", "float8_e4m3fnuz",
+                                       "float8_e5m2",   "float8_e5m2fnuz",
+                                       "half",          "int16",
+                                       "int2",          "int32",
+                                       "int4",          "int64",
+                                       "int8",          "qint16",
+                                       "qint32",        "qint8",
+                                       "quint16",       "quint8",
+                                       "resource",      "string",
+                                       "uint16",        "uint2",
+                                       "uint32",        "uint4",
+                                       "uint64",        "uint8",
+                                       "variant"};
 
 const TensorFlowType& type_of(DType dtype) {
   for (const TensorFlowType& type : kTypes) {
@@ -70,8 +91,17 @@ std::string decimal(float value) {
   return text;
 }
 
+// The build does not load TensorFlow, so this refuses what TensorFlow would.
+void check_attr_name(const std::string& name) {
+  for (const std::string dtype : kDTypeNames) {
+    check(name != dtype && name != dtype + "_ref", "The attribute ", name,
+          " has the name of a dtype, which TensorFlow forbids. Rename it.");
+  }
+}
+
 std::string attr_spec(const Names::Attr& attr, AttrType type,
                       const AttrValue& fallback) {
+  check_attr_name(attr.name);
   std::string kind, value;
   if (type.kind == AttrKind::kBool) {
     kind = "bool";
@@ -88,6 +118,9 @@ std::string attr_spec(const Names::Attr& attr, AttrType type,
     kind =
         attr.choices.size ? "{" + joined(attr.choices, quoted) + "}" : "string";
     value = joined(fallback.strings, quoted);
+    for (const std::string& each : fallback.strings) {
+      if (attr.choices.size) position_of_choice(attr, each);
+    }
   }
   if (type.is_list) {
     kind = "list(" + kind + ")";
@@ -124,6 +157,7 @@ Definition define(const OpInfo& op) {
   }
   for (int i = 0; i < op.names.type_attrs.size; ++i) {
     const auto [name, fallback] = op.names.type_attrs[i];
+    check_attr_name(name);
     const auto write = [](DType dtype) { return type_of(dtype).name; };
     std::string spec =
         name + (": {" + joined(op.signature.allowed_types[i], write) + "}");

@@ -1,8 +1,9 @@
 """The C++ targets of a custom_op with abi = "native"."""
 
 load("@local_config_cuda//cuda:build_defs.bzl", "cuda_library", "if_cuda")
-load("@local_config_tf//:config.bzl", "OP_COPTS")
+load("@local_config_tf//:config.bzl", "OP_COPTS", "STUB_SERVES", "VERSION_LINKOPTS")
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load(":checked_library.bzl", "STUB", "STUB_LINKOPTS")
 
 def native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility):
     """Defines NAME_cc and the library.
@@ -23,7 +24,8 @@ def native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, 
 
     # TensorFlow's headers come first, as a dependency may bring another Abseil or Eigen. Its
     # library comes last, or what it exports would take the place of a dependency's code.
-    deps = [Label("@local_config_tf//:tf_header_lib")] + deps + [Label("@local_config_tf//:libtensorflow_framework")]
+    deps = [Label("@local_config_tf//:tf_header_lib")] + deps
+    framework = [Label("@local_config_tf//:libtensorflow_framework")]
     xla = [Label("@local_config_tf//:xla")] if xla_srcs else []
     precompiled_header = select({
         Label("//tf:precompiled_header_off"): [],
@@ -41,7 +43,7 @@ def native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, 
         )
 
     cc_library(
-        name = name + "_cc",
+        name = name + "_without_framework",
         srcs = srcs + xla_srcs,
         hdrs = hdrs,
         copts = OP_COPTS + copts,
@@ -54,7 +56,17 @@ def native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, 
         # Nothing refers to a registration, so the linker would drop it.
         alwayslink = True,
         linkstatic = True,
-        visibility = visibility,
     )
 
-    cc_binary(name = library, linkshared = True, deps = [name + "_cc"], visibility = visibility)
+    cc_library(name = name + "_cc", deps = [name + "_without_framework"] + framework, visibility = visibility)
+
+    if STUB_SERVES and not xla_srcs:
+        cc_binary(
+            name = library,
+            additional_linker_inputs = [STUB],
+            linkopts = STUB_LINKOPTS + VERSION_LINKOPTS,
+            linkshared = True,
+            deps = [name + "_without_framework"],
+        )
+    else:
+        cc_binary(name = library, linkshared = True, deps = [name + "_cc"])

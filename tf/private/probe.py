@@ -201,6 +201,8 @@ def describe(tf: dict[str, Any], abi: str = "native") -> dict[str, Any]:
     nightly = "".join(f"_{stamp}" for stamp in re.findall(r"dev\d+", version[4]))
     record, distribution = find_distribution(package_dir) or (None, None)
     in_user_site = package_dir.parent == Path(site.getusersitepackages())
+    # For `doctor`, as a library may travel without its build record.
+    version_mark = f"-Wl,--defsym={BUILT_FOR_SYMBOL}{version[1]}_{version[2]}{nightly}=1"
     return {
         "identity": {
             "version": tf["version"],
@@ -239,12 +241,12 @@ def describe(tf: dict[str, Any], abi: str = "native") -> dict[str, Any]:
         ],
         # Honours `#pragma omp simd`, with no OpenMP runtime.
         "op_copts": ["-fopenmp-simd"],
-        "linkopts": [
-            # A function that TensorFlow does not export then fails the link, and not the import.
-            "-Wl,-z,defs",
-            # For `doctor`, as a library may travel without its build record.
-            f"-Wl,--defsym={BUILT_FOR_SYMBOL}{version[1]}_{version[2]}{nightly}=1",
-        ],
+        # A function that TensorFlow does not export then fails the link, and not the import.
+        "linkopts": ["-Wl,-z,defs", version_mark],
+        "version_linkopts": [version_mark],
+        # Whether a native op may link the stub, and have its symbols checked afterwards. With
+        # libc++ it must see which parts of that TensorFlow exports.
+        "stub_serves": framework.name == FRAMEWORK_LIBRARY and flags["library"] == "libstdc++",
         "watch": [str(record or framework), str(package_dir / "__init__.py"), str(VERSIONS_HEADER)],
     }
 

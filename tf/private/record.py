@@ -1,6 +1,7 @@
 """Writes the build record of an op library.
 
     record.py LIBRARY NEEDS RUNTIME OUTPUT ABI PACKAGE
+    record.py RUNTIME OUTPUT      lists the names of TensorFlow's own ops instead
 
 The record holds the names of the library's ops, and what it NEEDS of TensorFlow. The
 names come from loading the library, which also turns a faulty registration into a build error.
@@ -16,12 +17,16 @@ import ctypes
 import json
 import os
 import re
-import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).parents[2]))
+
+from tf.private import sanitizers
 
 RECORD_FORMAT = 1
 # TensorFlow keeps no list of devices, as a plugin can add any. Most vendors' end in PU, as NPU.
@@ -114,6 +119,8 @@ class Registered(NamedTuple):
 
 
 def open_runtime(path: str) -> ctypes.CDLL:
+    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # Or it announces itself in every build.
     tf = ctypes.CDLL(os.path.realpath(path))
     pointer = ctypes.c_void_p
     signatures: list[tuple[Any, Any, list[Any]]] = [
@@ -129,24 +136,28 @@ def open_runtime(path: str) -> ctypes.CDLL:
     return tf
 
 
-def load(library: str, runtime: str) -> Registered:
+def built_in_ops(tf: ctypes.CDLL) -> dict[str, bytes]:
+    return {text(op): op for op in entries(tf.TF_GetAllOpList().contents)}
+
+
+def load(library: Path, runtime: str, name: str) -> Registered:
     tf = open_runtime(runtime)
     status = tf.TF_NewStatus()
-    built_in = {text(op): op for op in entries(tf.TF_GetAllOpList().contents)}
+    built_in = built_in_ops(tf)
     kernels_before = Counter(entries(tf.TF_GetAllRegisteredKernels(status).contents))
 
     handle = tf.TF_LoadLibrary(os.fsencode(os.path.abspath(library)), status)
     if not handle:
-        sys.exit(f"error: TensorFlow cannot load {library}:\n{tf.TF_Message(status).decode()}")
+        sys.exit(f"error: TensorFlow cannot load {name}:\n{tf.TF_Message(status).decode()}")
     ops = {text(op): op for op in entries(tf.TF_GetOpList(handle))}
     kernels = Counter(entries(tf.TF_GetAllRegisteredKernels(status).contents)) - kernels_before
     return Registered(ops, [*map(Kernel.read, kernels)], built_in)
 
 
-def defined_elsewhere(library: str, kind: str) -> set[str]:
+def defined_elsewhere(library: Path, kind: str) -> set[str]:
     """Reads the notes that the macros of defined_elsewhere.h leave."""
     note = rb"tfop: %b defined elsewhere: ([ -~]+)\0" % kind.encode()
-    return {name.decode() for name in re.findall(note, Path(library).read_bytes())}
+    return {name.decode() for name in re.findall(note, library.read_bytes())}
 
 
 def faults_as_a_custom_op(registered: Registered) -> Iterator[str]:
@@ -211,7 +222,7 @@ def signature_faults(kernel: Kernel, op: Op) -> Iterator[str]:
             )
 
 
-def faults(library: str, registered: Registered, abi: str) -> Iterator[str]:
+def faults(library: Path, registered: Registered, abi: str) -> Iterator[str]:
     if abi != "plain":
         yield from faults_as_a_custom_op(registered)
     if registered.ops:  # Kernels alone can only be for another library's ops.
@@ -224,38 +235,36 @@ def faults(library: str, registered: Registered, abi: str) -> Iterator[str]:
             yield from signature_faults(kernel, Op.read(definitions[kernel.op]))
 
 
-def restart_with_sanitizer(library: str) -> None:
-    """A library that is built with AddressSanitizer needs that loaded before anything else."""
-    if (
-        "libasan" in os.environ.get("LD_PRELOAD", "")
-        or b"libasan.so" not in Path(library).read_bytes()
-    ):
-        return
-    linked = subprocess.run(["ldd", library], capture_output=True, text=True).stdout
-    runtimes = re.findall(r"lib(?:asan|stdc\+\+)\S* => (/\S+)", linked)
-    if "libasan" in (preload := " ".join(runtimes)):
-        variables = {"LD_PRELOAD": preload, "ASAN_OPTIONS": "detect_leaks=0"}
-        os.execve(sys.executable, sys.orig_argv, {**os.environ, **variables})
-
-
-def main(library: str, needs: str, runtime: str, output: str, abi: str, package: str) -> None:
-    restart_with_sanitizer(library)
-    os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
-    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # Or it announces itself in every build.
-    registered = load(library, runtime)
+def check(library: Path, registered: Registered, abi: str, name: str) -> None:
     if found := sorted(set(faults(library, registered, abi))):
-        sys.exit("\n".join(f"error: {library} {fault}" for fault in found))
-    if not (registered.ops or registered.kernels):
-        return
+        sys.exit("\n".join(f"error: {name} {fault}" for fault in found))
+
+
+def write(registered: Registered, needs: Path, output: Path, abi: str, package: str) -> None:
     record = {
         "format": RECORD_FORMAT,
         "abi": "native" if abi == "plain" else abi,
-        "tensorflow": json.loads(Path(needs).read_text()),
+        "tensorflow": json.loads(needs.read_text()),
         "ops": sorted(registered.ops),
         **({"package": package} if package else {}),
     }
-    Path(output).write_text(json.dumps(record, indent=2) + "\n")
+    output.write_text(json.dumps(record, indent=2) + "\n")
+
+
+def list_built_in_ops(runtime: str, output: str) -> None:
+    Path(output).write_text("\n".join(sorted(built_in_ops(open_runtime(runtime)))))
+
+
+def main(library: str, needs: str, runtime: str, output: str, abi: str, package: str) -> None:
+    sanitizers.restart_for(Path(library))
+    registered = load(Path(library), runtime, library)
+    check(Path(library), registered, abi, library)
+    if registered.ops or registered.kernels:
+        write(registered, Path(needs), Path(output), abi, package)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if len(sys.argv) == 3:
+        list_built_in_ops(*sys.argv[1:])
+    else:
+        main(*sys.argv[1:])

@@ -12,7 +12,7 @@ from tfop.base.errors import UserError
 from tfop.base.process import run
 from tfop.bootstrap import bazel
 from tfop.doctor.report import Problem, Report
-from tfop.make.compiler import cxx_command
+from tfop.make.toolchain import cxx_command
 from tfop.project import Project
 from tfop.project.probes import summary
 

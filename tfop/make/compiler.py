@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.base.process import Command, run, succeeds, words_of
+from tfop.base.process import Command, run, words_of
 from tfop.base.stamp import Stamp
 from tfop.bootstrap import libcxx
-from tfop.make.flags import Flags
+from tfop.make.flags import Flags, native_link_flags
 from tfop.make.portable import STUB, Portable
+from tfop.make.toolchain import cxx_command, dependencies, in_parallel, link_command
 from tfop.project import Project
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES
 from tfop.project.old_code import advice
@@ -26,15 +25,6 @@ from tfop.project.packages import LITE_LOADER
 from tfop.project.probes import uses_libcxx
 from tfop.project.settings import Settings
 from tfop.project.targets import Library, Op, link_order
-
-_LINK = ["-shared", "-Wl,--gc-sections", "-Wl,-z,relro,-z,now"]
-
-
-def cxx_command() -> list[str]:
-    command = words_of("CXX", "c++")
-    if not shutil.which(command[0]):
-        raise UserError(f"There is no C++ compiler {command[0]}. Install g++, or set CXX.")
-    return command
 
 
 def _sources(target: Op | Library) -> list[Path]:
@@ -47,42 +37,19 @@ def _libraries(op: Op) -> list[Library]:
     return [dep for dep in link_order(op.deps) if isinstance(dep, Library) and _sources(dep)]
 
 
-def _dependencies(root: Path, depfile: Path) -> list[Path]:
-    """Reads the makefile rule that a compiler writes."""
-    rule = depfile.read_text().replace("\\\n", " ").partition(": ")[2]
-    words = re.findall(r"(?:\\.|\S)+", rule)
-    return [root / re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
-
-
-@cache
-def _fast_linker(*cxx: str) -> list[str]:
-    """GNU ld takes several times as long as the others to read TensorFlow's library."""
-    for linker in ("-fuse-ld=lld", "-fuse-ld=gold"):
-        if succeeds([*cxx, linker, "-Wl,--version"]):
-            return [linker]
-    return []
-
-
-def _in_parallel(jobs: Iterable[Callable[[], object]]) -> None:
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    try:
-        for future in [pool.submit(job) for job in jobs]:
-            future.result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
 class Compiler:
     """Builds against one TensorFlow, and keeps its outputs in `folder`."""
 
     def __init__(self, project: Project, settings: Settings, folder: Path, abi: str) -> None:
         self._root, self._sdk = project.root, project.sdk
-        self.portable = Portable(project)
+        self.portable = Portable(project.root, project.sdk)
         self._folder = folder
         self.cuda = project.cuda(settings, folder / "cuda") if settings.cuda else None
         # A folder for each ABI, or a switch between the two would import TensorFlow again.
         self._probed = folder / ("tf" if abi == "native" else f"tf-{abi}")
         self.tensorflow = project.tensorflow(settings, self._probed, abi)
+        self._runtime = self._probed / "lib" / self.tensorflow["runtime"]
+        self._built_in_ops = self._output(Path(f"{self._probed.name}-ops.txt"))
         self._cxx = self._compilers(project, abi)
         self.flags = Flags(project, self._probed, self.tensorflow, self.cuda)
 
@@ -102,14 +69,15 @@ class Compiler:
         libraries = dict.fromkeys((library, op.abi) for op in ops for library in _libraries(op))
         for library, abi in libraries:
             jobs += [partial(self._compile, library, source, abi) for source in _sources(library)]
+        jobs += [self._link_stub] * bool(ops)
         if any(op.abi == "portable" for op in ops):
-            jobs += [*self._compile_jobs(self.portable.runtime), self._link_stub]
+            jobs += [*self._compile_jobs(self.portable.runtime), self._list_built_in_ops]
             jobs += self._compile_jobs(self.portable.tensorflow_adapter)
         if any(op.lite for op in ops):
             jobs += self._compile_jobs(self.portable.lite_adapter)
-        _in_parallel(jobs)
-        _in_parallel(partial(self._archive, *each) for each in libraries if not each[0].alwayslink)
-        _in_parallel(partial(self._link_and_record, op) for op in ops)
+        in_parallel(jobs)
+        in_parallel(partial(self._archive, *each) for each in libraries if not each[0].alwayslink)
+        in_parallel(partial(self._link_and_check, op) for op in ops)
         built = {op.loader: self._sdk / "tf/private/op_loader.py" for op in ops}
         for op in ops:
             for path in (op.library, op.record):
@@ -120,7 +88,7 @@ class Compiler:
         return built
 
     def compile_cuda(self, op: Op) -> list[Path]:
-        _in_parallel(partial(self._compile_with_nvcc, op, source) for source in op.cuda_srcs)
+        in_parallel(partial(self._compile_with_nvcc, op, source) for source in op.cuda_srcs)
         return [self._object(op, source, op.abi) for source in op.cuda_srcs]
 
     def compilations(self, op: Op) -> list[tuple[Op | Library, Path]]:
@@ -157,8 +125,9 @@ class Compiler:
         ]
 
     def _step(
-        self, action: str, command: Command, output: Path, inputs: Callable[[], list[Path]]
+        self, action: str, command: Command, inputs: Callable[[], list[Path]], *outputs: Path
     ) -> None:
+        output = outputs[0]
         stamp = Stamp(output.with_name(f"{output.name}.stamp"), command)
         if stamp.is_current():
             return
@@ -170,7 +139,7 @@ class Compiler:
         except UserError as error:
             raise UserError(f"{error}\n{advice(str(error))}".strip()) from None
         print(warnings, end="", file=sys.stderr)
-        stamp.write([*inputs(), str(shutil.which(command[0]))], [output])
+        stamp.write([*inputs(), str(shutil.which(command[0]))], outputs)
 
     def _compile(self, target: Op | Library, source: Path, abi: str) -> None:
         output = self._object(target, source, abi)
@@ -179,8 +148,8 @@ class Compiler:
         self._step(
             f"Compiling {source}",
             [*command, "-MD", "-MF", depfile, "-c", source, "-o", output],
+            partial(dependencies, self._root, depfile),
             output,
-            partial(_dependencies, self._root, depfile),
         )
 
     def _compile_with_nvcc(self, op: Op, source: Path) -> None:
@@ -199,8 +168,8 @@ class Compiler:
                 *(f"--flag={flag}" for flag in self.flags.compile(op, source, op.abi)),
                 *(source, output),
             ],
+            lambda: [script, nvcc, *dependencies(self._root, depfile)],
             output,
-            lambda: [script, nvcc, *_dependencies(self._root, depfile)],
         )
 
     def _link(
@@ -213,15 +182,13 @@ class Compiler:
         *watched: Path,
     ) -> None:
         """`path` is what the project calls the library."""
-        cxx = self._cxx[abi]
-        # With no soname, gold writes the output's path into the library.
-        command = [*cxx, *_fast_linker(*cxx), *_LINK, f"-Wl,-soname,{library.name}"]
+        command = link_command(self._cxx[abi], library.name)
         arguments: Command = ["-o", library, *inputs, *words_of("LDFLAGS"), *flags]
-        self._step(f"Linking {path}", [*command, *arguments], library, lambda: [*inputs, *watched])
+        self._step(f"Linking {path}", [*command, *arguments], lambda: [*inputs, *watched], library)
 
     def _link_stub(self) -> None:
-        stub = self._output(STUB)
-        self._link("portable", STUB, stub, [], ["-xc", os.devnull])
+        source = self._root / self.portable.stub_source
+        self._link("portable", STUB, self._output(STUB), [source], ["-fPIC"])
 
     def _linked_as(self, library: Library, abi: str) -> list[Path]:
         """From an archive, the linker takes only the objects that something refers to."""
@@ -236,7 +203,7 @@ class Compiler:
         ar = run([*self._cxx[abi], "-print-prog-name=ar"], "", quiet=True).strip()
         command: Command = [*words_of("AR", shlex.quote(ar)), "qcsD", archive, *objects]
         self._step(
-            f"Archiving //{library.package}:{library.name}", command, archive, lambda: objects
+            f"Archiving //{library.package}:{library.name}", command, lambda: objects, archive
         )
 
     def objects(self, op: Op) -> list[Path]:
@@ -244,50 +211,52 @@ class Compiler:
         own = [self._object(op, source, op.abi) for source in _sources(op) + self._cuda_sources(op)]
         return own + [path for each in _libraries(op) for path in self._linked_as(each, op.abi)]
 
-    def _link_native(self, op: Op) -> None:
-        inputs, flags = self.objects(op), [*self.tensorflow["linkopts"], *self.flags.link(op)]
+    def _link_native(self, op: Op, output: Path) -> None:
+        inputs, flags = self.objects(op), self.flags.link(op)
         if self._cuda_sources(op):
             # Before TensorFlow, or the calls bind to the CUDA stubs that it exports.
             inputs.append(self._folder / "cuda/cuda/lib/libcudart_static.a")
             flags += ["-ldl", "-lpthread", "-lrt"]
-        # By name, since a library with no soname would be recorded by its path.
+        stub, is_with_xla = self._output(STUB), bool(op.xla_srcs)
+        flags = [*native_link_flags(self.tensorflow, self._probed, stub, is_with_xla), *flags]
         framework = self._probed / "lib" / self.tensorflow["identity"]["library"]
-        xla = [f"-l:{self.tensorflow['runtime']}"] * bool(op.xla_srcs)
-        flags = [f"-L{framework.parent}", f"-l:{framework.name}", *xla, *flags]
-        self._link(op.abi, op.library, self._output(op.library), inputs, flags, framework)
+        self._link(op.abi, op.library, output, inputs, flags, framework)
 
-    def _link_portable(self, op: Op) -> None:
-        library, stub = self._output(op.library), self._output(STUB)
-        unchecked = library.parent / "unchecked" / library.name
+    def _link_portable(self, op: Op, output: Path) -> None:
         shared = self.objects(op) + self.objects(self.portable.runtime)
         inputs = shared + self.objects(self.portable.tensorflow_adapter)
-        flags = [*self.portable.link_flags(stub), *self.flags.link(op)]
-        self._link(op.abi, op.library, unchecked, inputs, flags, self._root / self.portable.exports)
-        script = [
-            self._root / self.portable.check_symbols,
-            unchecked,
-            stub,
-            self._root / self.portable.symbols,
-        ]
-        self._run_script(f"Checking the symbols of {op.library}", script, library)
+        flags = [*self.portable.link_flags(self._output(STUB)), *self.flags.link(op)]
+        self._link(op.abi, op.library, output, inputs, flags, self._root / self.portable.exports)
+
+    def _link_delegate(self, op: Op) -> None:
+        parts = (op, self.portable.runtime, self.portable.lite_adapter)
+        inputs = [path for part in parts for path in self.objects(part)]
+        flags = [*self.portable.lite_link_flags(), *self.flags.link(op)]
+        delegate, exports = self._output(op.delegate), self._root / self.portable.lite_exports
+        self._link(op.abi, op.delegate, delegate, inputs, flags, exports)
+
+    def _run_script(
+        self, action: str, script: str, arguments: Command, inputs: list[Path], *outputs: Path
+    ) -> None:
+        scripts = self._sdk / "tf/private"
+        command = [self.tensorflow["python"], "-ISB", scripts / script, *arguments]
+        self._step(action, command, lambda: [*inputs, *scripts.glob("*.py")], *outputs)
+
+    def _list_built_in_ops(self) -> None:
+        files = [self._runtime, self._built_in_ops]
+        self._run_script("Listing TensorFlow's own ops", "record.py", files, files[:1], files[1])
+
+    def _link_and_check(self, op: Op) -> None:
+        library, record = self._output(op.library), self._output(op.record)
+        linked, stub = library.parent / "unchecked" / library.name, self._output(STUB)
+        if op.abi == "portable":
+            self._link_portable(op, linked)
+            inputs = [linked, stub, self._built_in_ops, self._probed / "portable.json"]
+        else:
+            self._link_native(op, linked)
+            inputs = [linked, stub, self._runtime, self._probed / "identity.json"]
+        arguments: Command = [op.abi, *inputs, library, record, op.import_name]
+        action = f"Listing the ops of {op.library}"
+        self._run_script(action, "check_library.py", arguments, inputs, library, record)
         if op.lite:
-            inputs = shared + self.objects(self.portable.lite_adapter)
-            flags = [*self.portable.lite_link_flags(), *self.flags.link(op)]
-            delegate, exports = self._output(op.delegate), self._root / self.portable.lite_exports
-            self._link(op.abi, op.delegate, delegate, inputs, flags, exports)
-
-    def _run_script(self, action: str, inputs: list[Path], output: Path, *more: str) -> None:
-        command = [self.tensorflow["python"], "-I", *inputs, output, *more]
-        self._step(action, command, output, lambda: inputs)
-
-    def _link_and_record(self, op: Op) -> None:
-        (self._link_portable if op.abi == "portable" else self._link_native)(op)
-        library = self._output(op.library)
-        script = [
-            self._sdk / "tf/private/record.py",
-            library,
-            self._probed / ("identity.json" if op.abi == "native" else "portable.json"),
-            self._probed / "lib" / self.tensorflow["runtime"],
-        ]
-        record = self._output(op.record)
-        self._run_script(f"Listing the ops of {op.library}", script, record, op.abi, op.import_name)
+            self._link_delegate(op)

@@ -10,6 +10,7 @@ from typing import Any
 from tfop.base.errors import UserError
 from tfop.base.process import words_of
 from tfop.bootstrap import cc_packages
+from tfop.make import toolchain
 from tfop.make.portable import Portable
 from tfop.project import Project, bazelrc
 from tfop.project.libraries import C_SUFFIX
@@ -25,16 +26,19 @@ from tfop.project.targets import (
     link_order,
 )
 
-# What Bazel's toolchain adds under `-c opt`.
-_TOOLCHAIN = [
-    *("-U_FORTIFY_SOURCE", "-fstack-protector", "-Wall", "-Wunused-but-set-parameter"),
-    *("-Wno-free-nonheap-object", "-fno-omit-frame-pointer", "-g0", "-O2", "-D_FORTIFY_SOURCE=1"),
-    *("-DNDEBUG", "-ffunction-sections", "-fdata-sections", "-fPIC"),
-]
 _NO_CLOCK = [
     "-Wno-builtin-macro-redefined",
     *(f'-D__{macro}__="redacted"' for macro in ("DATE", "TIMESTAMP", "TIME")),
 ]
+
+
+def native_link_flags(tensorflow: Facts, probed: Path, stub: Path, is_with_xla: bool) -> list[str]:
+    """As native_op.bzl has them."""
+    if tensorflow["stub_serves"] and not is_with_xla:
+        return [*toolchain.stub_flags(stub), *tensorflow["version_linkopts"]]
+    # By name, since a library with no soname would be recorded by its path.
+    names = [tensorflow["identity"]["library"], *[tensorflow["runtime"]] * is_with_xla]
+    return [f"-L{probed / 'lib'}", *(f"-l:{name}" for name in names), *tensorflow["linkopts"]]
 
 
 class Flags:
@@ -43,7 +47,7 @@ class Flags:
         self._project, self._tensorflow, self._cuda = project, tensorflow, cuda
         # Relative paths keep the project's own out of the library.
         self._probed = Path(os.path.relpath(probed, project.root))
-        self._portable = Portable(project)
+        self._portable = Portable(project.root, project.sdk)
         self._bazelrc = bazelrc.read(project.root)
 
     @cached_property
@@ -114,7 +118,7 @@ class Flags:
             standard = self._tensorflow["std_flag"] if abi == "native" else "-std=c++17"
             language = [standard, *self._bazelrc.cxxopt, *words_of("CXXFLAGS")]
         return [
-            *_TOOLCHAIN,
+            *toolchain.COMPILE,
             *(f"-D{define}" for define in [*dict.fromkeys(defines), *library.local_defines]),
             *(word for folder in dict.fromkeys(quoted) for word in ("-iquote", folder)),
             *(f"-isystem{folder}" for folder in dict.fromkeys([*includes, *last])),

@@ -5,23 +5,22 @@ from __future__ import annotations
 import ast
 from pathlib import Path
 
-from tfop.project import Project
+from tfop.make.toolchain import stub_flags
 from tfop.project.targets import Op
 
 STUB = Path("portable/stub/libtensorflow_framework.so.2")
 
 
 class Portable:
-    """Its paths are relative to the root of the project."""
+    """Its paths are relative to `root`, which holds the SDK."""
 
-    def __init__(self, project: Project) -> None:
-        self._root = project.root
-        self._folder = project.sdk.relative_to(project.root) / "portable"
+    def __init__(self, root: Path, sdk: Path) -> None:
+        self._root = root
+        self._folder = sdk.relative_to(root) / "portable"
         self.guard = self._folder / "guard"
         self.exports = self._folder / "tf/exports.lds"
         self.lite_exports = self._folder / "lite/exports.lds"
-        self.check_symbols = self._folder / "tf/check_symbols.py"
-        self.symbols = self._folder / "tf/symbols.txt"
+        self.stub_source = self._folder / "stub/stub.cc"
         # The sources that portable ops link, each set in the form of an op.
         self.runtime = self._sources("private")
         self.tensorflow_adapter = self._sources("tf")
@@ -47,7 +46,4 @@ class Portable:
         return [*self._flags("LITE_LINKOPTS"), exports, "-pthread"]
 
     def link_flags(self, stub: Path) -> list[str]:
-        return [
-            *("-Wl,--push-state,--no-as-needed", str(stub), "-Wl,--pop-state"),
-            *(f"-Wl,--version-script={self.exports}", "-ldl", "-pthread"),
-        ]
+        return [*stub_flags(stub), f"-Wl,--version-script={self.exports}", "-ldl", "-pthread"]

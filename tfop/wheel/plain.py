@@ -37,7 +37,7 @@ def with_records(project: Project, contents: Contents, python: str | Path) -> Co
     for library in libraries:
         record = folder / "out" / record_beside(library)
         record.parent.mkdir(parents=True, exist_ok=True)
-        script = [tensorflow["python"], "-I", project.sdk / "tf/private/record.py"]
+        script = [tensorflow["python"], "-ISB", project.sdk / "tf/private/record.py"]
         facts = [folder / "tf/identity.json", folder / "tf/lib" / tensorflow["runtime"]]
         try:
             run([*script, files[library], *facts, record, "plain", ""], "", quiet=True)
