@@ -38,11 +38,14 @@ def _package() -> str:
 
 
 _PACKAGE = _package()
-# Other packages' loaders read this, to say who holds an op name.
-LOADED_OPS: set[str] = set()
+# Who loaded each op. TensorFlow holds this for all loaders, as it must last as long as the ops.
+_OWNERS: dict[str, str] = vars(op_def_registry).setdefault("_tfop_owners", {})
+# The loaders of older packages read this instead.
+LOADED_OPS: set[str] = {op for op, owner in _OWNERS.items() if owner == _PACKAGE}
 
 
 class _Build(NamedTuple):
+    owner: str
     library: Path
     ops: list[str]
     version: str
@@ -54,6 +57,7 @@ class _Build(NamedTuple):
 
 
 class _PortableBuild(NamedTuple):
+    owner: str
     library: Path
     ops: list[str]
     oldest: str
@@ -69,13 +73,17 @@ def load_ops(name: str) -> Any:
     Raises:
       ImportError: No build suits the running TensorFlow, or an op's name is taken.
     """
-    build = _choose(_find_builds(name))
-    if not _is_loaded(build.library):
-        _check_names_are_free(build.ops)
-    module = _open(build)
-    LOADED_OPS.update(build.ops)
-    vars(module)["__getattr__"] = functools.partial(_refuse_function, module, build.ops)
-    return _with_static_shapes(module, build) if isinstance(build, _PortableBuild) else module
+    return _load(_choose(_find_builds(name)))
+
+
+def load_library(library: Path, owner: str) -> Any:
+    """Like `load_ops`, for a library anywhere. Its record is LIB.so.json or LIB.json.
+
+    Args:
+      library: The library's file.
+      owner: What messages call it, in place of a package's name.
+    """
+    return _load(_choose([_read_record(library.absolute(), owner)]))
 
 
 def choose_library(path: str) -> str:
@@ -87,11 +95,23 @@ def choose_library(path: str) -> str:
     given = Path(path).absolute()
     others = (each for each in given.parent.iterdir() if each.name.startswith(f"{given.name}.tf"))
     libraries = [*sorted(each for each in others if each.suffix != ".json"), given]
-    build = _choose(list(map(_read_record, libraries)))
+    build = _choose([_read_record(library, _PACKAGE) for library in libraries])
     if not _is_loaded(build.library):
-        _check_names_are_free(build.ops)
+        _check_names_are_free(build)
         _open(build)
     return str(build.library)
+
+
+def _load(build: _Build | _PortableBuild) -> ModuleType:
+    if not _is_loaded(build.library):
+        _check_names_are_free(build)
+    module = _open(build)
+    LOADED_OPS.update(build.ops)
+    _OWNERS.update(dict.fromkeys(build.ops, build.owner))
+    vars(module)["__getattr__"] = functools.partial(
+        _refuse_function, module, build.ops, build.owner
+    )
+    return _with_static_shapes(module, build) if isinstance(build, _PortableBuild) else module
 
 
 def _functions_of(module: ModuleType, ops: Iterable[str]) -> list[str]:
@@ -101,9 +121,9 @@ def _functions_of(module: ModuleType, ops: Iterable[str]) -> list[str]:
     return [name for name in functions if _letters(name) in letters]
 
 
-def _refuse_function(module: ModuleType, ops: list[str], wanted: str) -> None:
+def _refuse_function(module: ModuleType, ops: list[str], owner: str, wanted: str) -> None:
     names = filter(str.islower, _functions_of(module, ops))
-    raise AttributeError(f"{_PACKAGE}'s library has no {wanted}. Use: {', '.join(names)}.")
+    raise AttributeError(f"{owner}'s library has no {wanted}. Use: {', '.join(names)}.")
 
 
 def _choose(builds: list[_Build | _PortableBuild]) -> _Build | _PortableBuild:
@@ -119,7 +139,7 @@ def _find_builds(name: str) -> list[_Build | _PortableBuild]:
     """One build lies beside this file; several lie in a folder each."""
     here = Path(__file__).parent
     libraries = [folder / f"_{name}_ops.so" for folder in (here, *sorted(here.iterdir()))]
-    builds = [_read_record(library) for library in libraries if library.is_file()]
+    builds = [_read_record(library, _PACKAGE) for library in libraries if library.is_file()]
     if not builds:
         raise ImportError(
             f"{_PACKAGE} has no _{name}_ops.so in {here}.\n"
@@ -128,7 +148,7 @@ def _find_builds(name: str) -> list[_Build | _PortableBuild]:
     return builds
 
 
-def _read_record(library: Path) -> _Build | _PortableBuild:
+def _read_record(library: Path, owner: str) -> _Build | _PortableBuild:
     beside = Path(f"{library}.json")
     path = (
         beside if beside.exists() or __file__.endswith(".so.py") else library.with_suffix(".json")
@@ -138,13 +158,15 @@ def _read_record(library: Path) -> _Build | _PortableBuild:
         if record["format"] != _RECORD_FORMAT:
             raise ValueError(f"it has format {record['format']}, not {_RECORD_FORMAT}")
         if record["abi"] == "portable":
-            return _PortableBuild(library, list(record["ops"]), record["tensorflow"]["oldest"])
+            return _PortableBuild(
+                owner, library, list(record["ops"]), record["tensorflow"]["oldest"]
+            )
         fields = {"cxx_library": "libstdc++", **record["tensorflow"]}  # Older records lack it.
-        built_for = {field: fields[field] for field in _Build._fields[2:]}
-        return _Build(library, list(record["ops"]), **built_for)
+        built_for = {field: fields[field] for field in _Build._fields[3:]}
+        return _Build(owner, library, list(record["ops"]), **built_for)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ImportError(
-            f"{_PACKAGE} cannot read its build record, {path} ({type(error).__name__}: {error}).\n"
+            f"{owner} cannot read its build record, {path} ({type(error).__name__}: {error}).\n"
             "Reinstall or rebuild the package."
         ) from None
 
@@ -169,7 +191,7 @@ def _build_for_this_version(builds: list[_Build]) -> _Build:
     releases = [build for build in builds if "dev" not in build.version]
     alone = " A nightly's build serves that nightly alone." * (releases != builds)
     raise ImportError(
-        f"{_PACKAGE} has {has} {newest}, but {tf.__version__} is installed.{alone}\n"
+        f"{builds[0].owner} has {has} {newest}, but {tf.__version__} is installed.{alone}\n"
         f"Install a matching TensorFlow ({_pip_command((releases or builds)[-1])}) or {_REBUILD}."
     )
 
@@ -178,7 +200,7 @@ def _check_is_recent_enough(build: _PortableBuild) -> None:
     running, oldest = ([*map(int, text.split(".")[:2])] for text in (tf.__version__, build.oldest))
     if running < oldest:
         raise ImportError(
-            f"{_PACKAGE} needs TensorFlow {build.oldest} or later, but {tf.__version__} is "
+            f"{build.owner} needs TensorFlow {build.oldest} or later, but {tf.__version__} is "
             f'installed.\nUpgrade it (pip install "tensorflow>={build.oldest}").'
         )
 
@@ -193,21 +215,21 @@ def _check_same_abi(build: _Build) -> None:
     builder = _installed_builder()
     if builder != build.builder:
         raise ImportError(
-            f"{_PACKAGE} was built for {build.builder}'s TensorFlow {build.version}, but "
+            f"{build.owner} was built for {build.builder}'s TensorFlow {build.version}, but "
             f"{builder}'s {tf.__version__} is installed, which has another Abseil and protobuf.\n"
             f"Use an environment with {build.builder}'s TensorFlow ({_pip_command(build)})."
         )
     cxx_library = "libc++" if "-stdlib=libc++" in tf.sysconfig.get_compile_flags() else "libstdc++"
     if cxx_library != build.cxx_library:
         raise ImportError(
-            f"{_PACKAGE} was built with the C++ library {build.cxx_library}, but the installed "
+            f"{build.owner} was built with the C++ library {build.cxx_library}, but the installed "
             f"TensorFlow {tf.__version__} with {cxx_library}.\n"
             f"Install the official TensorFlow ({_pip_command(build)}) or {_REBUILD}."
         )
     flags = sorted(flag for flag in tf.sysconfig.get_compile_flags() if flag.startswith("-D"))
     if flags != build.abi_flags:
         raise ImportError(
-            f"{_PACKAGE} was built with {' '.join(build.abi_flags)}, but the installed "
+            f"{build.owner} was built with {' '.join(build.abi_flags)}, but the installed "
             f"TensorFlow {tf.__version__} with {' '.join(flags)}.\n"
             f"Install the official TensorFlow ({_pip_command(build)}) or {_REBUILD}."
         )
@@ -224,17 +246,19 @@ def _is_loaded(library: Path) -> bool:
 def _owner(op: str) -> str:
     if hasattr(tf.raw_ops, op):
         return "TensorFlow itself"
+    if op in _OWNERS:
+        return _OWNERS[op]
     for name, module in list(sys.modules.items()):
         if name.endswith("._op_loader") and op in getattr(module, "LOADED_OPS", ()):
             return name.removesuffix(".python.ops._op_loader")
     return "another library in this process"
 
 
-def _check_names_are_free(ops: list[str]) -> None:
-    for op in ops:
+def _check_names_are_free(build: _Build | _PortableBuild) -> None:
+    for op in build.ops:
         if op_def_registry.get(op) is not None:
             raise ImportError(
-                f"{_PACKAGE} defines the op {op}, which is already defined by {_owner(op)}. "
+                f"{build.owner} defines the op {op}, which is already defined by {_owner(op)}. "
                 "Loading both would break both.\n"
                 f'Use only one of them, or rename the op, for example to "MyProject>{op}".'
             )
@@ -260,7 +284,8 @@ def _open(build: _Build | _PortableBuild) -> ModuleType:
                 f"the installed TensorFlow {tf.__version__} ({tf.__compiler_version__}) comes "
                 f"from another builder. Install that one ({_pip_command(build)}) or {_REBUILD}."
             )
-        raise ImportError(f"{_PACKAGE} cannot load its library: {error.message}\n{fix}") from None
+        message = f"{build.owner} cannot load its library: {error.message}\n{fix}"
+        raise ImportError(message) from None
     is_whole = set(map(_letters, build.ops)) <= set(map(_letters, _functions_of(module, build.ops)))
     return module if is_whole else _module_without_keywords(build.ops)
 

@@ -67,7 +67,7 @@ def _choice(loader_file: str, package: str, libraries: list[str]) -> dict[str, s
     spec.loader.exec_module(loader)
     cause = "bad_record"
     try:
-        builds = [loader._read_record(Path(library)) for library in libraries]
+        builds = [loader._read_record(Path(library), package) for library in libraries]
         cause = "tensorflow_version"
         return {"library": str(loader._choose(builds).library)}
     except ImportError as error:
