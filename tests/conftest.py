@@ -27,6 +27,7 @@ SHARED_BUILDS = (
     "upgraded",
     "tree",
     "workshop",
+    "load_cache",
 )
 
 

@@ -74,7 +74,7 @@ def test_incompatible_flag_stops_the_build_by_name(workspace, flag):
 
 
 @pytest.mark.full
-def test_unexported_function_fails_the_link(workspace):
+def test_unexported_function_fails_the_build(workspace):
     workspace.add_op("unexported", "unexported_op.cc")
     output = workspace.fail("bazel", "build", "//unexported:python/ops/_unexported_ops.so")
     assert "undefined" in output

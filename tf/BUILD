@@ -1,3 +1,4 @@
+load("@rules_python//python:defs.bzl", "py_binary")
 load("//tf/private:precompiled_header.bzl", "precompiled_header")
 load(":wheel.bzl", "wheel_support")
 
@@ -14,6 +15,17 @@ precompiled_header(
     # Built when an op asks for it, and not by `bazel build //...`.
     tags = ["manual"],
     deps = ["@local_config_tf//:tf_header_lib"],
+)
+
+# What --config=asan and --config=tsan start a test with.
+py_binary(
+    name = "with_sanitizer",
+    srcs = [
+        "//tf/private:linkage.py",
+        "//tf/private:sanitizers.py",
+    ],
+    legacy_create_init = False,
+    main = "//tf/private:sanitizers.py",
 )
 
 wheel_support()

@@ -3,6 +3,8 @@
 IN_VENV := PATH="$$PWD/.tfop/venv/bin:$$PWD/.venv/bin:$$PATH"
 # For the commands that need the tool's packages.
 FULL_TFOP ?= $(TFOP)
+# From the command line alone, as a variable of this name may be set for another reason.
+WITH_CONFIG := $(if $(filter command line,$(origin CONFIG)),--config="$$CONFIG")
 
 .NOTPARALLEL:
 .PHONY: help setup demo lint test test-nightly release docker-release pip_pkg clean FORCE
@@ -17,7 +19,8 @@ help::
 	@echo 'make docker-release the same, in a container'
 	@echo 'Without Bazel, for the op NAME:'
 	@echo 'make NAME_op        build it in place'
-	@echo 'make NAME_test      build it and run its test'
+	@echo 'make NAME_test      build it and run its test; CONFIG=asan or tsan adds a sanitizer'
+	@echo 'make NAME_debug     run its test in gdb'
 	@echo 'make NAME_gpu_only  compile its CUDA sources alone'
 	@echo 'make NAME_pip_pkg   put a wheel of it in artifacts/; pip_pkg takes all ops'
 	@echo 'make clean          remove what these targets built'
@@ -49,13 +52,16 @@ clean:
 	@$(TFOP) clean
 
 # The name reaches the shell as a variable, so that it stays text.
-%_op %_test %_gpu_only %_pip_pkg: export OP = $*
+%_op %_test %_debug %_gpu_only %_pip_pkg: export OP = $*
 
 %_op: FORCE
 	@$(TFOP) build -- "$$OP"
 
 %_test: FORCE
-	@$(TFOP) test -- "$$OP"
+	@$(TFOP) test $(WITH_CONFIG) -- "$$OP"
+
+%_debug: FORCE
+	@$(TFOP) debug -- "$$OP"
 
 %_gpu_only: FORCE
 	@$(TFOP) build --gpu-only -- "$$OP"

@@ -3,4 +3,4 @@ TFOP := sh tf/tfop.sh
 include .tfop/sdk/tf/targets.mk
 
 test: setup
-	@$(IN_VENV) $(TFOP) test
+	@$(IN_VENV) $(TFOP) test $(WITH_CONFIG)

@@ -1,6 +1,9 @@
 load("@rules_python//python:defs.bzl", "py_library")
 
-exports_files(["testing/snapshot.py"])
+exports_files([
+    "testing/counted.py",
+    "testing/snapshot.py",
+])
 
 # tfop.testing, for the ops' tests.
 py_library(

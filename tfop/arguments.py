@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 
 from tfop import __version__
+from tfop.make.debugging import CONFIGS
 
 _CONFIGURE_VARIABLES = """environment variables:
   PYTHON_BIN_PATH               the Python whose TensorFlow to build against
@@ -65,6 +66,15 @@ examples:
   tfop doctor artifacts/*.whl        a wheel, an op library or a package's folder
   tfop doctor model --import my_op   a SavedModel
   tfop doctor model.tflite           a TFLite model's custom ops
+"""
+_DEBUG = """examples:
+  tfop debug my_op
+  tfop debug my_op OpTest.test_squares
+"""
+_RUN = """A sanitizer must be there when Python starts, so a notebook needs this.
+
+example:
+  tfop run --config=asan jupyter lab
 """
 _SNAPSHOT = """A test compares each op with its snapshot, python/ops/NAME_ops.pbtxt, and fails on a
 change that would break saved models. This command accepts the ops as they are now.
@@ -163,6 +173,16 @@ def parser() -> argparse.ArgumentParser:
         help="test with Bazel on this one, such as 2.19 or nightly, in an environment of its own",
     )
     command.add_argument("--python", help="the Python of that environment (default: 3.12)")
+    command.add_argument("--config", choices=CONFIGS, help="build with a sanitizer, or for gdb")
+
+    command = add("debug", "run an op's test in gdb, and stop in its kernel", _DEBUG)
+    command.add_argument("op", help="the name of a custom_op")
+    command.add_argument("tests", metavar="TEST", nargs="*", help="run only these")
+
+    command = add("run", "start a program in which tfop.load uses a config", _RUN)
+    command.add_argument("--config", choices=CONFIGS, required=True, help="how to build")
+    command.add_argument("program", metavar="PROGRAM", help="what to start")
+    command.add_argument("arguments", nargs=argparse.REMAINDER, help="its arguments")
 
     def add_folder(command: argparse.ArgumentParser) -> None:
         explanation = "where to put it (default: artifacts)"

@@ -13,7 +13,7 @@ from tfop.base.errors import UserError, exit_status
 from tfop.project import LAUNCHER, Project, pin, sdk
 
 _FOR_BAZEL = ("toolchain", "triton", "checker-needs", "cc-packages")
-_FOR_ANY_TOOL = ("create", "upgrade", "doctor", "port")
+_FOR_ANY_TOOL = ("create", "upgrade", "doctor", "port", "run")
 
 
 def _is_the_projects_tool(project: Project) -> bool:

@@ -23,6 +23,7 @@ jobs:
           - gpu
           - hosts
           - install
+          - loop
           - next
           - porting
           - projects

@@ -8,6 +8,7 @@ GROUPS = {
     "gpu": ["cuda", "triton"],
     "hosts": ["bazel", "hosts", "sharing"],
     "install": ["make", "pip", "setup", "tool"],
+    "loop": ["debugging", "load"],
     "next": ["next_tensorflow", "threads"],
     "porting": ["port"],
     "projects": ["create", "docs", "join", "scaffold", "upgrade"],

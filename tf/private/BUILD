@@ -1,12 +1,15 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load(":checked_library.bzl", "built_in_ops")
 
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "check_library.py",
+    "linkage.py",
     "lite_loader.py",
     "op_loader.py",
     "record.py",
+    "sanitizers.py",
 ])
 
 filegroup(
@@ -20,3 +23,20 @@ filegroup(
 )
 
 built_in_ops(name = "built_in_ops")
+
+config_setting(
+    name = "thread_sanitizer",
+    define_values = {"thread_sanitizer": "true"},
+)
+
+# Each op library links this. It is empty, except under --config=tsan.
+cc_library(
+    name = "tsan_edges",
+    srcs = select({
+        ":thread_sanitizer": ["tsan_edges.cc"],
+        "//conditions:default": [],
+    }),
+    copts = ["-fno-sanitize=thread"],
+    linkstatic = True,
+    alwayslink = True,
+)

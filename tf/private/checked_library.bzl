@@ -1,6 +1,7 @@
 """The last step of an op's build, which checks the library and writes its build record."""
 
 STUB = Label("//portable:stub/libtensorflow_framework.so.2")
+TSAN_EDGES = Label(":tsan_edges")
 
 # The stub is linked by its path, and no op refers to it by name.
 STUB_LINKOPTS = ["-Wl,--push-state,--no-as-needed,$(location %s),--pop-state" % STUB]

@@ -3,7 +3,7 @@
 load("@local_config_cuda//cuda:build_defs.bzl", "cuda_library", "if_cuda")
 load("@local_config_tf//:config.bzl", "OP_COPTS", "STUB_SERVES", "VERSION_LINKOPTS")
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load(":checked_library.bzl", "STUB", "STUB_LINKOPTS")
+load(":checked_library.bzl", "STUB", "STUB_LINKOPTS", "TSAN_EDGES")
 
 def native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility):
     """Defines NAME_cc and the library.
@@ -66,7 +66,7 @@ def native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, 
             additional_linker_inputs = [STUB],
             linkopts = STUB_LINKOPTS + VERSION_LINKOPTS,
             linkshared = True,
-            deps = [name + "_without_framework"],
+            deps = [name + "_without_framework", TSAN_EDGES],
         )
     else:
-        cc_binary(name = library, linkshared = True, deps = [name + "_cc"])
+        cc_binary(name = library, linkshared = True, deps = [name + "_cc", TSAN_EDGES])

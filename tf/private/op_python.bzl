@@ -6,6 +6,7 @@ load(":copy_file.bzl", "copy_file")
 LOADER = "python/ops/_op_loader.py"
 _LITE_LOADER = "python/ops/_lite_loader.py"
 _TESTING = Label("//tfop:testing")
+_COUNTING_SCRIPT = Label("//tfop:testing/counted.py")
 _SNAPSHOT_SCRIPT = Label("//tfop:testing/snapshot.py")
 
 def _python_folder(library):
@@ -80,10 +81,12 @@ def op_python_targets(name, library, record, loader, lite, package, data, deps, 
     package_library(name + "_py", package, [], [name + "_ops_py"] + deps, visibility, _python_folder(library))
 
     if native.glob([test], allow_empty = True):
+        main = stem + "_test_main.py"
+        copy_file(name = name + "_ops_py_test_main", src = _COUNTING_SCRIPT, out = main)
         py_test(
             name = name + "_ops_py_test",
-            srcs = [test],
-            main = test,
+            srcs = [main, test],
+            main = main,
             legacy_create_init = False,
             deps = [name + "_py", _TESTING],
         )

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//portable:flags.bzl", "LITE_LINKOPTS", "PORTABLE_COPTS")
-load(":checked_library.bzl", "STUB", "STUB_LINKOPTS")
+load(":checked_library.bzl", "STUB", "STUB_LINKOPTS", "TSAN_EDGES")
 
 _EXPORTS = Label("//portable:tf/exports.lds")
 _LITE_EXPORTS = Label("//portable:lite/exports.lds")
@@ -44,7 +44,7 @@ def portable_targets(name, library, srcs, hdrs, deps, copts, linkopts, visibilit
         additional_linker_inputs = [STUB, _EXPORTS],
         linkopts = STUB_LINKOPTS + ["-Wl,--version-script=$(location %s)" % _EXPORTS],
         linkshared = True,
-        deps = [name + "_cc"],
+        deps = [name + "_cc", TSAN_EDGES],
     )
 
 def lite_targets(name, visibility):

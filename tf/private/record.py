@@ -140,7 +140,7 @@ def built_in_ops(tf: ctypes.CDLL) -> dict[str, bytes]:
     return {text(op): op for op in entries(tf.TF_GetAllOpList().contents)}
 
 
-def load(library: Path, runtime: str, name: str) -> Registered:
+def load(library: str | Path, runtime: str, name: str) -> Registered:
     tf = open_runtime(runtime)
     status = tf.TF_NewStatus()
     built_in = built_in_ops(tf)

@@ -1,10 +1,12 @@
 """Runs a test with the sanitizer that its ops were built with: sanitizers.py COMMAND...
 
+`sanitizers.py --print LIBRARY...` gives the variables that this takes, as JSON.
 Python is not built with one, so the sanitizer's runtime must be loaded before it.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import sys
@@ -20,7 +22,6 @@ _RUNTIME = re.compile(rb"lib(?:clang_rt\.)?([at])san[\w-]*\.so")
 _OPTIONS = {
     # Python frees little at its end. TensorFlow reports a failed allocation itself.
     "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
-    "UBSAN_OPTIONS": "print_stacktrace=1",
     # Only the op is instrumented, and nothing true can be said of the rest: see tsan_edges.cc.
     "TSAN_OPTIONS": (
         "halt_on_error=1:allocator_may_return_null=1:die_after_fork=0:detect_deadlocks=0:"
@@ -62,5 +63,8 @@ def _op_libraries(runfiles: str) -> Iterable[Path]:
 
 
 if __name__ == "__main__":
+    if sys.argv[1] == "--print":
+        print(json.dumps(variables_for(map(Path, sys.argv[2:]))))
+        sys.exit()
     needed = variables_for(_op_libraries(os.environ.get("RUNFILES_DIR", ".")))
     os.execvpe(sys.argv[1], sys.argv[1:], {**os.environ, **needed})

@@ -17,6 +17,10 @@
 
 namespace tfop {
 
+#ifdef TFOP_RENAMES_OPS  // Under tfop.load.
+std::string RegisteredName(const std::string& op);
+#endif
+
 // Templates, because the registration's class is private.
 template <typename Registration>
 void RegisterPlainKernel(const Registration& op, const std::string& device,
@@ -38,6 +42,9 @@ template <typename Registration>
 std::unique_ptr<Registration> WithPlainKernels(
     std::unique_ptr<Registration> op) {
   namespace tf = ::tensorflow;
+#ifdef TFOP_RENAMES_OPS
+  op->name = RegisteredName(op->name);
+#endif
   for (const char* device : {tf::DEVICE_CPU_XLA_JIT, tf::DEVICE_GPU_XLA_JIT}) {
     if (op->has_device_allowlist && !op->device_allowlist.count(device)) {
       continue;

@@ -1,9 +1,8 @@
-"""Building ops in place or for a wheel, and running their tests."""
+"""Building ops in place, aside, or for a wheel."""
 
 from __future__ import annotations
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,9 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.base.files import install_file, locked
-from tfop.base.process import QUIET_TENSORFLOW, has_module, run, search_path
-from tfop.bootstrap import tools
+from tfop.base.files import copy_files, install_file, locked
 from tfop.bootstrap.workspace import set_up_python
 from tfop.make.compiler import Compiler
 from tfop.project import Project
@@ -31,9 +28,12 @@ def current_settings(project: Project) -> Settings:
 
 
 @contextmanager
-def _compiler(project: Project, settings: Settings, ops: list[Op]) -> Iterator[Compiler]:
+def _compiler(
+    project: Project, settings: Settings, ops: list[Op], config: str | None = None
+) -> Iterator[Compiler]:
+    folder = project.state / "make" / (f"config-{config}" if config else "")
     with locked(project.state / "make.lock"):
-        compiler = Compiler(project, settings, project.state / "make", abi_of(ops))
+        compiler = Compiler(project, settings, folder, abi_of(ops), config)
         print(summary(compiler.tensorflow, compiler.cuda))
         yield compiler
 
@@ -53,6 +53,17 @@ def build_in_place(project: Project, name: str, settings: Settings | None = None
     return op
 
 
+def build_aside(project: Project, name: str, settings: Settings, config: str, folder: Path) -> Op:
+    """Builds in a copy of the package, as no plain Python could import a sanitized one."""
+    root = project.root
+    op = Workspace(root, cuda=settings.cuda).find(name)
+    ops = with_dependencies([op])
+    files = {path: root / path for each in ops for path in each.package_files(root)}
+    with _compiler(project, settings, ops, config) as compiler:
+        copy_files(files | compiler.build(ops), folder)
+    return op
+
+
 def compile_cuda(project: Project, name: str) -> None:
     op = Workspace(project.root, cuda=True).find(name)
     if not op.cuda_srcs:
@@ -60,40 +71,6 @@ def compile_cuda(project: Project, name: str) -> None:
     with _compiler(project, replace(current_settings(project), cuda=True), [op]) as compiler:
         for path in compiler.compile_cuda(op):
             print(f"Built {path.relative_to(project.root)}")
-
-
-def run_snapshot_script(
-    project: Project, settings: Settings, library: Path, snapshot: Path, *options: str
-) -> None:
-    command = [settings.python, "-m", "tfop.testing.snapshot", str(library), str(snapshot)]
-    variables = search_path(project.sdk) | QUIET_TENSORFLOW
-    run([*command, *options], f"The ops do not match {snapshot}.", cwd=project.root, env=variables)
-
-
-def _run_python_test(project: Project, python: str, op: Op) -> None:
-    folders = [each.import_root(project.root) for each in with_dependencies([op])]
-    with tempfile.TemporaryDirectory() as scratch:
-        if not has_module(python, "cloudpickle"):
-            tools.copy_for_tests(project, Path(scratch))
-        variables = search_path(*folders, project.root, project.sdk, Path(scratch))
-        run([python, project.root / op.test], f"{op.test} failed.", env=variables)
-
-
-def run_test(project: Project, name: str) -> None:
-    settings = current_settings(project)
-    op = build_in_place(project, name, settings)
-    if not (project.root / op.test).exists():
-        elsewhere = " To run tests that lie elsewhere, use `pytest`." * bool(op.own_library)
-        raise UserError(f"The custom_op {name} has no test. Write it in {op.test}.{elsewhere}")
-    failure = None  # It waits, so that the snapshot is compared too.
-    try:
-        _run_python_test(project, settings.python, op)
-    except UserError as error:
-        failure = error
-    if (project.root / op.snapshot).exists():
-        run_snapshot_script(project, settings, op.library, op.snapshot)
-    if failure:
-        raise failure
 
 
 def wheel_contents(

@@ -15,6 +15,7 @@ from tfop.base.errors import UserError
 from tfop.base.process import Command, run, words_of
 from tfop.base.stamp import Stamp
 from tfop.bootstrap import libcxx
+from tfop.make.debugging import NO_TSAN, TSAN_EDGES
 from tfop.make.flags import Flags, native_link_flags
 from tfop.make.portable import STUB, Portable
 from tfop.make.toolchain import cxx_command, dependencies, in_parallel, link_command
@@ -40,7 +41,14 @@ def _libraries(op: Op) -> list[Library]:
 class Compiler:
     """Builds against one TensorFlow, and keeps its outputs in `folder`."""
 
-    def __init__(self, project: Project, settings: Settings, folder: Path, abi: str) -> None:
+    def __init__(
+        self,
+        project: Project,
+        settings: Settings,
+        folder: Path,
+        abi: str,
+        config: str | None = None,
+    ) -> None:
         self._root, self._sdk = project.root, project.sdk
         self.portable = Portable(project.root, project.sdk)
         self._folder = folder
@@ -51,7 +59,10 @@ class Compiler:
         self._runtime = self._probed / "lib" / self.tensorflow["runtime"]
         self._built_in_ops = self._output(Path(f"{self._probed.name}-ops.txt"))
         self._cxx = self._compilers(project, abi)
-        self.flags = Flags(project, self._probed, self.tensorflow, self.cuda)
+        self.flags = Flags(project, self._probed, self.tensorflow, self.cuda, config)
+        edges = self._sdk.relative_to(self._root) / TSAN_EDGES
+        sources = [edges] * self.flags.needs_tsan_edges
+        self._edges = Op("tsan_edges", edges.parent, sources, copts=[NO_TSAN], abi="portable")
 
     def _compilers(self, project: Project, abi: str) -> dict[str, list[str]]:
         """By ABI. A portable op shares no C++ with TensorFlow, so any compiler serves it."""
@@ -69,6 +80,7 @@ class Compiler:
         libraries = dict.fromkeys((library, op.abi) for op in ops for library in _libraries(op))
         for library, abi in libraries:
             jobs += [partial(self._compile, library, source, abi) for source in _sources(library)]
+        jobs += self._compile_jobs(self._edges)
         jobs += [self._link_stub] * bool(ops)
         if any(op.abi == "portable" for op in ops):
             jobs += [*self._compile_jobs(self.portable.runtime), self._list_built_in_ops]
@@ -212,7 +224,7 @@ class Compiler:
         return own + [path for each in _libraries(op) for path in self._linked_as(each, op.abi)]
 
     def _link_native(self, op: Op, output: Path) -> None:
-        inputs, flags = self.objects(op), self.flags.link(op)
+        inputs, flags = self.objects(op) + self.objects(self._edges), self.flags.link(op)
         if self._cuda_sources(op):
             # Before TensorFlow, or the calls bind to the CUDA stubs that it exports.
             inputs.append(self._folder / "cuda/cuda/lib/libcudart_static.a")
@@ -223,8 +235,8 @@ class Compiler:
         self._link(op.abi, op.library, output, inputs, flags, framework)
 
     def _link_portable(self, op: Op, output: Path) -> None:
-        shared = self.objects(op) + self.objects(self.portable.runtime)
-        inputs = shared + self.objects(self.portable.tensorflow_adapter)
+        parts = (op, self.portable.runtime, self.portable.tensorflow_adapter, self._edges)
+        inputs = [path for part in parts for path in self.objects(part)]
         flags = [*self.portable.link_flags(self._output(STUB)), *self.flags.link(op)]
         self._link(op.abi, op.library, output, inputs, flags, self._root / self.portable.exports)
 

@@ -10,7 +10,7 @@ from typing import Any
 from tfop.base.errors import UserError
 from tfop.base.process import words_of
 from tfop.bootstrap import cc_packages
-from tfop.make import toolchain
+from tfop.make import debugging, toolchain
 from tfop.make.portable import Portable
 from tfop.project import Project, bazelrc
 from tfop.project.libraries import C_SUFFIX
@@ -42,13 +42,21 @@ def native_link_flags(tensorflow: Facts, probed: Path, stub: Path, is_with_xla: 
 
 
 class Flags:
-    def __init__(self, project: Project, probed: Path, tensorflow: Facts, cuda: Facts | None):
+    def __init__(
+        self,
+        project: Project,
+        probed: Path,
+        tensorflow: Facts,
+        cuda: Facts | None,
+        config: str | None,
+    ) -> None:
         """`probed` is the folder that the probe of TensorFlow laid out. CUDA's lies beside it."""
         self._project, self._tensorflow, self._cuda = project, tensorflow, cuda
         # Relative paths keep the project's own out of the library.
         self._probed = Path(os.path.relpath(probed, project.root))
         self._portable = Portable(project.root, project.sdk)
-        self._bazelrc = bazelrc.read(project.root)
+        self._bazelrc = bazelrc.read(project.root, config)
+        self.needs_tsan_edges = debugging.needs_tsan_edges(self._bazelrc.linkopt)
 
     @cached_property
     def _packages(self) -> dict[str, Any]:

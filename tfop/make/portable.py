@@ -45,5 +45,7 @@ class Portable:
         exports = f"-Wl,--version-script={self.lite_exports}"
         return [*self._flags("LITE_LINKOPTS"), exports, "-pthread"]
 
-    def link_flags(self, stub: Path) -> list[str]:
-        return [*stub_flags(stub), f"-Wl,--version-script={self.exports}", "-ldl", "-pthread"]
+    def link_flags(self, stub: Path, root: Path = Path()) -> list[str]:
+        """`root` is needed by a linker that runs in another folder."""
+        exports = f"--version-script={root / self.exports}"
+        return [*stub_flags(stub), "-Xlinker", exports, "-ldl", "-pthread"]

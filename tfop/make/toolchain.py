@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tfop.base.errors import UserError
-from tfop.base.process import succeeds, words_of
+from tfop.base.process import run, succeeds, words_of
 
 _Result = TypeVar("_Result")
 
@@ -39,6 +39,11 @@ def _fast_linker(*cxx: str) -> list[str]:
         if succeeds([*cxx, linker, "-Wl,--version"]):
             return [linker]
     return []
+
+
+@cache
+def is_gcc(*cxx: str) -> bool:
+    return "Free Software Foundation" in run([*cxx, "--version"], "", quiet=True)
 
 
 def link_command(cxx: list[str], soname: str) -> list[str]:

@@ -48,7 +48,8 @@ def _lines(root: Path, path: Path, seen: set[Path]) -> Iterator[tuple[str, list[
             yield place, words
 
 
-def read(root: Path) -> Flags:
+def read(root: Path, config: str | None = None, *, only_config: bool = False) -> Flags:
+    """With `config`, as under `--config`."""
     # What every project has is in make's own flags.
     usual = [["build", "--compilation_mode=opt"], ["build", "--cxxopt=-std=c++17"]]
     options: dict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -67,10 +68,13 @@ def read(root: Path) -> Flags:
                 getattr(flags, name[2:]).append(value)
             elif name in _CHANGE_THE_CODE and value != "opt":
                 raise NeedsBazel(f"{place}: make cannot honour {name}.")
-            config = {"--config": value, "--enable_platform_specific_config": "linux"}.get(name)
-            if config and config not in used:
-                used.add(config)
-                apply(f":{config}")
+            inner = {"--config": value, "--enable_platform_specific_config": "linux"}.get(name)
+            if inner and inner not in used:
+                used.add(inner)
+                apply(f":{inner}")
 
-    apply("")
+    if not only_config:
+        apply("")
+    if config:
+        apply(f":{config}")
     return flags

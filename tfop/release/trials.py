@@ -65,10 +65,11 @@ class Trials:
             shutil.copytree(self._project.sdk / "tfop", folder / "tools/tfop")
             tools.copy_for_tests(self._project, folder / "tools")
             variables = {"PYTHONPATH": str(folder / "tools"), "PYTHONDONTWRITEBYTECODE": ""}
+            counted = folder / "tools/tfop/testing/counted.py"
             programs: dict[Path, list[str]] = {}
             for record in build.records():
                 if found := self._tests_of(record):
-                    programs |= {test: [str(test)] for test in found}
+                    programs |= {test: [str(counted), str(test)] for test in found}
                 else:
                     untested.append(record.name.split(".")[0].strip("_").removesuffix("_ops"))
                     programs[record] = self._import_of(record, build)
@@ -76,6 +77,11 @@ class Trials:
                 failure = f"{arguments[-1]} failed:"
                 output = run([python, *arguments], failure, cwd=folder, env=variables, quiet=True)
                 tests += sum(map(int, re.findall(r"(?m)^Ran (\d+) test", output)))
+        # A library in a layout of its own has its tests where pytest finds them.
+        if not any(self._tests_of(each) or is_own_record(each) for each in build.records()):
+            raise UserError(
+                "no op has a test:\nWrite one for each op, in its python/ops/NAME_ops_test.py."
+            )
         return f"{tests} tests" + (f"; only imported {', '.join(untested)}" if untested else "")
 
     def _build_variables(self, python: Path) -> dict[str, str]:

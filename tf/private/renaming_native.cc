@@ -1,0 +1,42 @@
+// Renames native ops and their kernels as they are registered. The linker's
+// --wrap leads here, whichever macro made the name.
+
+#include "renaming.h"
+#include "tensorflow/core/framework/kernel_def.pb.h"
+#include "tensorflow/core/framework/kernel_def_builder.h"
+#include "tensorflow/core/framework/op.h"
+
+namespace tf = tensorflow;
+
+#pragma GCC visibility push(hidden)
+tf::InitOnStartupMarker
+RegisterRenamed(tf::register_op::OpDefBuilderWrapper*) asm(
+    "__wrap__ZN10tensorflow11register_op19OpDefBuilderWrapperclEv");
+tf::KernelDef* BuildRenamed(tf::KernelDefBuilder*) asm(
+    "__wrap__ZN10tensorflow16KernelDefBuilder5BuildEv");
+
+namespace tfop {
+// For xla_registration.h.
+std::string RegisteredName(const std::string& op) { return NewName(op); }
+}  // namespace tfop
+#pragma GCC visibility pop
+
+tf::KernelDef* Build(tf::KernelDefBuilder*) asm(
+    "__real__ZN10tensorflow16KernelDefBuilder5BuildEv");
+
+tf::InitOnStartupMarker RegisterRenamed(
+    tf::register_op::OpDefBuilderWrapper* op) {
+  tf::OpRegistry::Global()->Register(
+      [builder = op->builder()](tf::OpRegistrationData* data) {
+        auto status = builder.Finalize(data);
+        data->op_def.set_name(tfop::NewName(data->op_def.name()));
+        return status;
+      });
+  return {};
+}
+
+tf::KernelDef* BuildRenamed(tf::KernelDefBuilder* builder) {
+  tf::KernelDef* kernel = Build(builder);
+  kernel->set_op(tfop::NewName(kernel->op()));
+  return kernel;
+}

@@ -1,0 +1,74 @@
+"""`tfop.load`: from source text to a module of ops, with no project and no Bazel."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shlex
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tfop.base.errors import UserError
+from tfop.loading import modules, restart
+from tfop.loading.builder import Builder
+from tfop.loading.cache import Cache
+from tfop.loading.errors import CompileError
+from tfop.loading.sources import Paths, read_sources
+from tfop.make.debugging import CONFIG_VARIABLE, CONFIGS
+
+__all__ = ["CompileError", "load"]
+
+
+def _words(name: str, flags: str | Iterable[str]) -> list[str]:
+    try:
+        return shlex.split(flags) if isinstance(flags, str) else list(map(os.fsdecode, flags))
+    except ValueError:
+        raise ValueError(f"{name} has an open quote. Close it, or pass a list.") from None
+    except TypeError:
+        raise TypeError(f'{name} is {flags!r}. Pass a list of flags, such as ["-O3"].') from None
+
+
+def load(
+    *paths: Paths,
+    source: str | None = None,
+    copts: str | Iterable[str] = (),
+    linkopts: str | Iterable[str] = (),
+    config: str | None = None,
+) -> Any:
+    """Compiles portable or native ops, unless the cache has them, and loads them.
+
+    Args:
+      *paths: C++ and C files, or lists of them.
+      source: The text of a C++ file. Its quoted includes are found in the working folder.
+      copts: Flags for the compiler.
+      linkopts: Flags for the linker.
+      config: "debug", "asan" or "tsan". A sanitizer needs a new process, so a script is started
+        again from its first line.
+
+    Returns:
+      A module with a function for each op, such as `my_op` for MyOp. It also has `op_names`, which
+      gives the name that TensorFlow knows each op by, and the decorator `register_gradient`.
+
+    Raises:
+      CompileError: The sources do not compile, link or register their ops.
+    """
+    config = config or os.environ.get(CONFIG_VARIABLE) or None
+    if config not in (None, *CONFIGS):
+        raise ValueError(f"config is {config!r}. Use one of: {', '.join(CONFIGS)}.")
+    if "tensorflow" not in sys.modules and not importlib.util.find_spec("tensorflow"):
+        raise ImportError(f"{sys.executable} has no TensorFlow. Run `pip install tensorflow`.")
+    try:
+        cache = Cache.of_this_user()
+        sources = read_sources(paths, source, cache)
+        builder = Builder(
+            cache, sources, _words("copts", copts), _words("linkopts", linkopts), config
+        )
+        library = builder.build()
+        if builder.is_sanitized:
+            restart.with_sanitizer(library, config)
+        return modules.open_library(library, builder)
+    except CompileError as error:
+        raise error.with_traceback(None) from None  # Our frames would bury the message.
+    except UserError as error:
+        raise CompileError(str(error)) from None

@@ -1,0 +1,197 @@
+"""Compiles, links and checks the author's sources, through the cache."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache, cached_property, partial
+from itertools import takewhile
+from pathlib import Path
+
+from tfop.base.errors import UserError
+from tfop.base.process import Command, run, words_of
+from tfop.loading.cache import Cache, digest, digest_of_file
+from tfop.loading.errors import first_error
+from tfop.loading.kinds import PRIVATE, NativeKind, PortableKind
+from tfop.loading.sources import INLINE_NAME, Source, abi_of
+from tfop.make import debugging, toolchain
+from tfop.make.portable import STUB, Portable
+from tfop.project import bazelrc, sdk
+
+LIBRARY = "ops.so"
+# The compiler reads these itself.
+_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
+_WITH_XLA = "with-xla"
+
+
+@cache
+def _sdk_digest() -> str:
+    files = [*(sdk.HOME / "portable").rglob("*.*"), *PRIVATE.glob("*.*"), Path(__file__)]
+    return digest("".join(map(digest_of_file, sorted(files))).encode())
+
+
+def _programs(command: list[str]) -> list[object]:
+    found = filter(None, map(shutil.which, command))
+    return [(path, os.path.getmtime(path), os.path.getsize(path)) for path in found]
+
+
+def _linked_files(flags: list[str]) -> list[Path]:
+    """Those that the flags name, by path or through -L and -l."""
+
+    def values(option: str) -> list[str]:
+        pairs = zip(flags, [*flags[1:], ""], strict=False)
+        return [word[2:] or following for word, following in pairs if word.startswith(option)]
+
+    names = [name[1:] if name.startswith(":") else f"lib{name}.a" for name in values("-l")]
+    paths = [*flags, *(os.path.join(folder, name) for folder in values("-L") for name in names)]
+    return [Path(path) for path in paths if os.path.isfile(path)]
+
+
+def _as_one(sources: list[Path]) -> list[str]:
+    included = (word for source in sources[:-1] for word in ("-include", str(source)))
+    return [*included, "-c", str(sources[-1])]
+
+
+class Builder:
+    def __init__(
+        self,
+        cache: Cache,
+        sources: list[Source],
+        copts: list[str],
+        linkopts: list[str],
+        config: str | None,
+    ) -> None:
+        self.cache, self._sources = cache, sources
+        self._names = {str(each.path): INLINE_NAME for each in sources if each.is_inline}
+        configured = bazelrc.read(sdk.HOME, config, only_config=True) if config else bazelrc.Flags()
+        self._common = [*toolchain.COMPILE, *configured.copt, *words_of("CPPFLAGS")]
+        self._copts = ["-iquote", ".", *copts]
+        self._own_linkopts = [*configured.linkopt, *words_of("LDFLAGS")]
+        self._linkopts = linkopts
+        self.is_sanitized = any("-fsanitize" in word for word in self._own_linkopts + linkopts)
+        self._own_headers: list[Path] = []
+        is_portable = abi_of(sources, self._all_includes) == "portable"
+        self.kind = PortableKind(cache) if is_portable else NativeKind(cache)
+        self._own_headers += self.kind.own_headers
+        self._tools = [
+            *(_sdk_digest(), _programs(self.kind.cxx), self.kind.tensorflow),
+            *map(os.environ.get, _SEARCH_PATHS),
+        ]
+
+    def build(self) -> Path:
+        """Returns the library. Its record lies beside it."""
+        jobs: list[Callable[[], Path]] = [partial(self._object, each) for each in self._sources]
+        *objects, runtime = toolchain.in_parallel([*jobs, self._runtime])
+        recipe = ["library", objects, runtime, self._linkopts]
+        return self.cache.folder(recipe, partial(self._link, objects, runtime)) / LIBRARY
+
+    def _run(self, command: Command) -> str:
+        try:
+            return run(command, "", env={"LC_ALL": "C"}, quiet=True)
+        except UserError as error:
+            raise first_error(str(error), self._is_authors, self._names) from None
+
+    def _is_authors(self, path: Path) -> bool:
+        folders = [Path.cwd(), *(source.path.parent.absolute() for source in self._sources)]
+        is_near = any(map(path.absolute().is_relative_to, folders))
+        return is_near and not self._is_ours(path) and not path.is_relative_to("/usr")
+
+    def _is_ours(self, header: Path) -> bool:
+        return any(map(header.is_relative_to, self._own_headers))
+
+    def _all_includes(self, source: Source) -> list[str]:
+        # With -MG, it lists a header that it cannot find as the source spells it.
+        language = "-xc" if source.is_c else "-xc++"
+        command = [*toolchain.cxx_command(), language, *self._copts, "-MM", "-MG"]
+        return self._run([*command, os.path.join(".", source.path)]).split()
+
+    @cached_property
+    def _cpp(self) -> list[str]:
+        """The command for C++, without the author's flags."""
+        language = [self.kind.standard, *words_of("CXXFLAGS")]
+        return [*self.kind.cxx, *self._common, *language, *self.kind.copts, "-pipe"]
+
+    def _object(self, source: Source) -> Path:
+        as_c = [*self.kind.cxx, "-xc", *self._common, *words_of("CFLAGS")]
+        command = [*(as_c if source.is_c else self._cpp), *self._copts]
+
+        def compile_source(folder: Path) -> Iterable[Path]:
+            preamble = [] if source.is_c else self._preamble(source, command)
+            outputs: Command = ["-MD", "-MF", folder / "op.d", "-o", folder / "op.o"]
+            path = os.path.join(".", source.path) if str(source.path)[0] in "-@" else source.path
+            warnings = self._run([*command, *preamble, *outputs, "-c", path])
+            name = self._names.get(str(path), str(path))
+            print(warnings.replace(str(path), name), end="", file=sys.stderr)
+            read = toolchain.dependencies(Path(), folder / "op.d")
+            if any("/tf2xla/" in str(each) for each in [*read, *source.includes()]):
+                (folder / _WITH_XLA).touch()
+            others = (each for each in read if not each.is_relative_to(self.cache.root / "load"))
+            return [each for each in others if not self._is_ours(each)]
+
+        # Debug information holds the working folder.
+        place = Path.cwd() if "-g" in command else None
+        recipe = [self._tools, command, source.path, digest(source.content), place]
+        return self.cache.folder(recipe, compile_source)
+
+    def _preamble(self, source: Source, command: list[str]) -> list[str]:
+        """Flags that give the headers at the source's start precompiled."""
+        names = list(takewhile(self.kind.is_fixed_header, source.leading_includes()))
+        if not any("/" in name for name in names):
+            return []
+        recipe = [self._tools, command, names]
+        # TensorFlow's take as long as three builds, which only repays an author who edits.
+        if self.kind.abi == "native" and not self.cache.find(["seen", recipe]):
+            self.cache.folder(["seen", recipe], lambda _: None)
+            return []
+
+        def precompile(folder: Path) -> None:
+            if self.kind.abi == "native":
+                print("tfop: precompiling TensorFlow's headers, once.", file=sys.stderr)
+            header = folder / "preamble.h"
+            header.write_text("".join(f'#include "{name}"\n' for name in names))
+            self._run([*command, "-xc++-header", header, "-o", f"{header}.gch"])
+
+        with suppress(UserError):  # The source's own build tells what is wrong.
+            return ["-include", str(self.cache.folder(recipe, precompile) / "preamble.h")]
+        return []
+
+    def _runtime(self) -> Path:
+        """The stub, and the objects that every library links."""
+        link = partial(toolchain.link_command, self.kind.cxx)
+
+        def build(folder: Path) -> None:
+            stub = sdk.HOME / Portable(sdk.HOME, sdk.HOME).stub_source
+            commands: list[Command] = [
+                [*self._cpp, *_as_one(sources), "-o", folder / f"{number}.o"]
+                for number, sources in enumerate(self.kind.runtime)
+            ]
+            commands.append([*link(STUB.name), "-fPIC", stub, "-o", folder / STUB.name])
+            if debugging.needs_tsan_edges(self._own_linkopts):
+                edges = sdk.HOME / debugging.TSAN_EDGES
+                commands.append([*self._cpp, debugging.NO_TSAN, "-c", edges, "-o", folder / "t.o"])
+            toolchain.in_parallel(partial(self._run, command) for command in commands)
+
+        return self.cache.folder(["runtime", self._tools, self._cpp, self._own_linkopts], build)
+
+    def _link(self, objects: list[Path], runtime: Path, folder: Path) -> Iterable[Path]:
+        linked, stub, kind = folder / "unchecked.so", runtime / STUB.name, self.kind
+        is_with_xla = any((each / _WITH_XLA).exists() for each in objects)
+        self._run(
+            [
+                *toolchain.link_command(kind.cxx, LIBRARY),
+                *(each / "op.o" for each in objects),
+                *sorted(runtime.glob("*.o")),
+                f"-o{linked}",
+                *(f"-Wl,--wrap={symbol}" for symbol in kind.wrapped),
+                *(*self._linkopts, *kind.link_flags(stub, is_with_xla), *self._own_linkopts),
+            ]
+        )
+        library = folder / LIBRARY
+        files = [linked, stub, kind.host, kind.needs, library, library.with_suffix(".json")]
+        self._run([sys.executable, "-ISB", PRIVATE / "check_library.py", kind.abi, *files, ""])
+        linked.unlink()
+        self.cache.prune()
+        return _linked_files(self._linkopts)

@@ -1,0 +1,105 @@
+"""Keeps what was built, by the content of all that went into it. Processes may share it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from tfop.base.errors import UserError
+from tfop.base.files import locked, replacing
+
+# Fills a folder, and names the files that it read besides those in the recipe.
+Make = Callable[[Path], Iterable[Path] | None]
+
+_INPUTS = "inputs.json"  # Written last, so a folder without it is not finished.
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def digest_of_file(path: str | Path) -> str:
+    try:
+        return digest(Path(path).read_bytes())
+    except OSError:
+        return "unreadable"
+
+
+class Cache:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._entries = root / "load"
+
+    @classmethod
+    def of_this_user(cls) -> Cache:
+        usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tfop")
+        root = Path(os.path.abspath(os.path.expanduser(os.environ.get("TFOP_CACHE") or usual)))
+        with suppress(OSError):
+            (root / "load").mkdir(parents=True, exist_ok=True)
+        if not os.access(root / "load", os.W_OK):
+            raise UserError(f"tfop cannot write its cache in {root}. Set TFOP_CACHE to a folder.")
+        return cls(root)
+
+    def _entry(self, recipe: object) -> Path:
+        return self._entries / digest(json.dumps(recipe, default=str).encode())
+
+    def find(self, recipe: object) -> Path | None:
+        """One recipe has a folder for each state of its inputs."""
+        entry = self._entry(recipe)
+        for listing in entry.glob(f"*/{_INPUTS}"):
+            with suppress(OSError, ValueError):  # What is damaged is built again.
+                read, made = json.loads(listing.read_bytes())
+                is_whole = all((listing.parent / n).stat().st_size == made[n] for n in made)
+                if is_whole and all(digest_of_file(path) == read[path] for path in read):
+                    os.utime(entry)
+                    return listing.parent
+        return None
+
+    def folder(self, recipe: object, make: Make) -> Path:
+        if found := self.find(recipe):
+            return found
+        entry = self._entry(recipe)
+        with locked(entry / "lock"):
+            return self.find(recipe) or _made(entry / uuid.uuid4().hex[:12], make)
+
+    def text_file(self, name: str, content: bytes) -> Path:
+        def write(folder: Path) -> None:
+            (folder / name).write_bytes(content)
+
+        return self.folder([name, digest(content)], write) / name
+
+    def prune(self) -> None:
+        oldest = time.time() - _KEPT_SECONDS
+        for entry in os.scandir(self._entries):
+            with suppress(OSError):  # Another process may prune too.
+                if re.fullmatch("[0-9a-f]{32}", entry.name) and entry.stat().st_mtime < oldest:
+                    shutil.rmtree(entry)
+
+
+def _made(folder: Path, make: Make) -> Path:
+    folder.mkdir()
+    started = folder.stat().st_mtime_ns  # By the files' own clock.
+
+    def state(path: Path) -> str:
+        content = digest_of_file(path)
+        # What was built from a file that changed meanwhile serves this once.
+        return "changed" if started < path.stat().st_mtime_ns <= time.time_ns() else content
+
+    try:
+        read = {str(path): state(path) for path in make(folder) or ()}
+        made = {path.name: path.stat().st_size for path in folder.iterdir()}
+        with replacing(folder / _INPUTS) as partial:
+            partial.write_text(json.dumps([read, made]))
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return folder

@@ -1,0 +1,108 @@
+"""Opens a built library in this process, under other names if its own are taken.
+
+TensorFlow cannot unload an op. So a library whose op is known already is loaded from a copy, with a
+list of new names beside it, which tf/private/renaming.h reads.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import keyword
+import shutil
+import sys
+import threading
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from tfop.base.errors import UserError
+from tfop.base.process import run
+from tfop.loading import gradients
+from tfop.loading.builder import LIBRARY, Builder
+from tfop.loading.cache import digest
+from tfop.loading.kinds import PRIVATE
+
+_LOAD_IN_TURN = """
+import os, sys
+sys.path.insert(0, sys.argv[1])
+from tf.private import record
+for library in sys.argv[3:]:
+    record.load(library, sys.argv[2], "the edited library")
+os._exit(0)
+"""
+
+_lock = threading.Lock()
+_modules: dict[Path, ModuleType] = {}  # By the library as it was built.
+_latest: dict[str, str] = {}  # By an op's own name, the one that it was last loaded under.
+
+
+@cache
+def _loader() -> Any:
+    """The file that each wheel ships."""
+    spec = importlib.util.spec_from_file_location("tfop._op_loader", PRIVATE / "op_loader.py")
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _renamed_copy(library: Path, names: dict[str, str], builder: Builder) -> Path:
+    def copy(folder: Path) -> None:
+        shutil.copy(library, folder)
+        lines = (f"{own} {new}\n" for own, new in names.items())
+        (folder / f"{LIBRARY}.names").write_text("".join(lines))
+        record = json.loads(library.with_suffix(".json").read_text())
+        record["ops"] = sorted(names.values())
+        (folder / LIBRARY).with_suffix(".json").write_text(json.dumps(record))
+        if builder.kind.abi == "native":
+            _try_beside_itself(library, folder / LIBRARY, builder.kind.host)
+
+    return builder.cache.folder(["renamed", library, names], copy) / LIBRARY
+
+
+def _try_beside_itself(library: Path, copy: Path, runtime: Path) -> None:
+    """TensorFlow aborts the process at a second registration of most things other than ops."""
+    run(
+        [sys.executable, "-ISB", "-c", _LOAD_IN_TURN, PRIVATE.parents[1], runtime, library, copy],
+        "An op of these sources is loaded already, and they register something that TensorFlow "
+        "takes only once, such as a gradient in C++. Restart Python to load them. It says:",
+        quiet=True,
+    )
+
+
+def _with_own_names(loaded: ModuleType, names: dict[str, str], suffix: str) -> ModuleType:
+    module = ModuleType("tfop_ops")
+    for name, value in vars(loaded).items():
+        if _loader()._letters(name) in map(_loader()._letters, names.values()):
+            own = name.removesuffix(suffix)
+            setattr(module, own + "_" * keyword.iskeyword(own), value)
+    vars(module).update(op_names=names, register_gradient=partial(gradients.register, names))
+    return module
+
+
+def _open(library: Path, builder: Builder) -> ModuleType:
+    import tensorflow as tf
+    from tensorflow.python.framework import op_def_registry
+
+    ops = json.loads(library.with_suffix(".json").read_text())["ops"]
+    if built_in := [op for op in ops if hasattr(tf.raw_ops, op)]:
+        raise UserError(f"TensorFlow already defines {', '.join(built_in)}. Rename the op.")
+    is_taken = any(map(op_def_registry.get, ops))
+    suffix = f"_reloaded_{digest(bytes(library))[:8]}" * is_taken
+    names = {op: op + suffix for op in ops}
+    path = _renamed_copy(library, names, builder) if is_taken else library
+    module = _with_own_names(_loader().load_library(path, "tfop.load"), names, suffix)
+    for op, name in names.items():
+        if is_taken:
+            gradients.inherit(name, _latest.get(op, op))
+        _latest[op] = name
+    return module
+
+
+def open_library(library: Path, builder: Builder) -> ModuleType:
+    with _lock:
+        if library not in _modules:
+            _modules[library] = _open(library, builder)
+        return _modules[library]

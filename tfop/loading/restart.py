@@ -1,0 +1,41 @@
+"""Gets a sanitizer into this process, which only a new start can do."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import sys
+from pathlib import Path
+
+from tfop.base.errors import UserError
+from tfop.make.debugging import sanitizer_variables
+from tfop.project import sdk
+
+
+def _is_plain_script() -> bool:
+    """A notebook would lose its state, and a test runner holds on to the output."""
+    main = sys.modules["__main__"]
+    is_file = os.path.isfile(getattr(main, "__file__", "")) and not main.__spec__
+    is_hosted = "PYTEST_VERSION" in os.environ or hasattr(builtins, "__IPYTHON__")
+    return is_file and not (sys.flags.interactive or is_hosted)
+
+
+def with_sanitizer(library: Path, config: str | None) -> None:
+    variables = sanitizer_variables(sdk.HOME, [library])
+    runtime = variables.get("LD_PRELOAD", "").partition(" ")[0]
+    preloaded = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
+    if not runtime or os.path.realpath(runtime) in map(os.path.realpath, preloaded):
+        return
+    if any("san" in Path(each).name for each in preloaded):
+        raise UserError("This process has another sanitizer, and can have only one. Use that one.")
+    if not _is_plain_script():
+        raise UserError(
+            "A sanitizer must be there when Python starts. Start this program through tfop, as in "
+            f"`tfop run --config={config or 'asan'} jupyter lab`."
+        )
+    print("tfop: starting this script again, with the sanitizer.", file=sys.stderr)
+    sys.stdout.flush()
+    # By its whole path, as the script may have changed the working folder.
+    script = str(sys.modules["__main__"].__file__)
+    arguments = [script if word == sys.argv[0] else word for word in sys.orig_argv]
+    os.execve(sys.executable, arguments, {**os.environ, **variables})
