@@ -135,7 +135,7 @@ def test_gdb_stops_in_the_kernel(workspace, conda_forge, abi, test):
     command = [sys.executable, "-m", "tfop", "debug", name, f"OpTest.{test}"]
     typed = "set scheduler-locking on\nnext\nnext\nprint size\nkill\nquit\n"
     _, output = outcome(*command, cwd=workspace.path, typed=typed, PATH=path)
-    assert re.search(rf"Breakpoint \S+ Debugged::[cC]ompute .* at {name}/{name}.cc:", output), (
+    assert re.search(rf"(?s)Breakpoint \S+ Debugged::[cC]ompute .* at {name}/{name}.cc:", output), (
         output
     )
     assert f"$1 = {7 if test == 'test_checks' else 1 << 20}" in output, output

@@ -90,7 +90,7 @@ class Builder:
 
     def _run(self, command: Command) -> str:
         try:
-            return run(command, "", env={"LC_ALL": "C"}, quiet=True)
+            return run(command, "", env=toolchain.VARIABLES, quiet=True)
         except UserError as error:
             raise first_error(str(error), self._is_authors, self._names) from None
 

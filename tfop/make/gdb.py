@@ -21,6 +21,7 @@ _SCRIPT = """\
 set auto-solib-add off
 set breakpoint pending on
 set print thread-events off
+set print inferior-events off
 catch load {library}
 commands
 silent

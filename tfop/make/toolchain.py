@@ -7,12 +7,13 @@ import re
 import shutil
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 from tfop.base.errors import UserError
-from tfop.base.process import run, succeeds, words_of
+from tfop.base.process import run, words_of
 
 _Result = TypeVar("_Result")
 
@@ -23,6 +24,8 @@ COMPILE = [
     *("-DNDEBUG", "-ffunction-sections", "-fdata-sections", "-fPIC"),
 ]
 _LINK = ["-shared", "-Wl,--gc-sections", "-Wl,-z,relro,-z,now"]
+# Plain messages, and none of the sanitizer that this process may run with.
+VARIABLES = {"LC_ALL": "C", "LD_PRELOAD": ""}
 
 
 def cxx_command() -> list[str]:
@@ -36,14 +39,15 @@ def cxx_command() -> list[str]:
 def _fast_linker(*cxx: str) -> list[str]:
     """GNU ld takes several times as long as the others to read TensorFlow's library."""
     for linker in ("-fuse-ld=lld", "-fuse-ld=gold"):
-        if succeeds([*cxx, linker, "-Wl,--version"]):
+        with suppress(UserError):
+            run([*cxx, linker, "-Wl,--version"], "", env=VARIABLES, quiet=True)
             return [linker]
     return []
 
 
 @cache
 def is_gcc(*cxx: str) -> bool:
-    return "Free Software Foundation" in run([*cxx, "--version"], "", quiet=True)
+    return "Free Software Foundation" in run([*cxx, "--version"], "", env=VARIABLES, quiet=True)
 
 
 def link_command(cxx: list[str], soname: str) -> list[str]:
