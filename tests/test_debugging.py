@@ -74,7 +74,7 @@ def assert_finds_only_the_faults(run, abi, config):
     for fault, report in FAULTS[config].items():
         (line,) = (n for n, text in enumerate(lines, 1) if text.endswith(f"// {fault}"))
         status, output = run(fault)
-        assert status != 0 and report in output, output[-6000:]
+        assert status != 0 and report in output, f"{fault}: {output[-6000:]}"
         assert re.search(rf"#[0-3] .*debugged_{abi}\.cc:{line}\b", output), output[-6000:]
 
 

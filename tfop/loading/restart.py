@@ -16,7 +16,8 @@ def _is_plain_script() -> bool:
     """A notebook would lose its state, and a test runner holds on to the output."""
     main = sys.modules["__main__"]
     is_file = os.path.isfile(getattr(main, "__file__", "")) and not main.__spec__
-    is_hosted = "PYTEST_VERSION" in os.environ or hasattr(builtins, "__IPYTHON__")
+    is_in_pytest = "pytest" in sys.modules and "PYTEST_VERSION" in os.environ
+    is_hosted = is_in_pytest or hasattr(builtins, "__IPYTHON__")
     return is_file and not (sys.flags.interactive or is_hosted)
 
 
