@@ -183,7 +183,9 @@ def test_edited_op_keeps_keywords_and_shape_rules(compiled):
         source = op("Pass", factor).replace("static portable", "int n = 1; portable")
         source = source.replace("x) { return x;", "x) const { return x.with_rank(n);")
         ops = tfop.load(source=source.replace('("y")', '("y").attr("n", &Kernel::n)'))
-        traced = tf.function(lambda x, ops=ops: ops.pass_(x)).get_concrete_function(tf.TensorSpec(None))
+        traced = tf.function(lambda x, ops=ops: ops.pass_(x)).get_concrete_function(
+            tf.TensorSpec(None)
+        )
         assert traced.output_shapes.rank == 1 and traced(tf.ones(1)) == factor
 
 

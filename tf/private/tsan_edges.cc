@@ -18,8 +18,8 @@
 extern "C" {
 void __tsan_acquire(void*);
 void __tsan_release(void*);
-void __tsan_read_range(void*, unsigned long);
-void __tsan_write_range(void*, unsigned long);
+void __tsan_read_range_pc(void*, unsigned long, void* code);
+void __tsan_write_range_pc(void*, unsigned long, void* code);
 // Orders all that any thread has done so far before what this one does next.
 void __tsan_java_finalize();
 [[gnu::visibility("hidden")]] extern const ElfW(Ehdr) __ehdr_start;
@@ -43,16 +43,16 @@ constexpr int kSlots = 64;
 Slot slots[kSlots];
 thread_local int depth;  // Of the op's own functions.
 
-Result Call(const Slot& slot, void* a, void* b, void* c, void* d, void* e,
-            void* f) {
+Result Call(const Slot& slot, void* caller, void* a, void* b, void* c, void* d,
+            void* e, void* f) {
   const auto size = reinterpret_cast<uintptr_t>(c);
   // TensorFlow calls a kernel or a shard only once its data is ready.
   if (slot.role == Role::kEntry && depth++ == 0) __tsan_java_finalize();
   if (slot.role == Role::kExit && depth > 0) --depth;
   // The sanitizer is told to overlook these, as TensorFlow calls them too.
-  if (slot.role == Role::kCopy) __tsan_read_range(b, size);
+  if (slot.role == Role::kCopy) __tsan_read_range_pc(b, size, caller);
   if (slot.role == Role::kCopy || slot.role == Role::kFill)
-    __tsan_write_range(a, size);
+    __tsan_write_range_pc(a, size, caller);
   if (slot.role == Role::kLock) __tsan_release(a);
   const Result result = slot.real(a, b, c, d, e, f);
   if (slot.role == Role::kLock) __tsan_acquire(a);
@@ -62,7 +62,7 @@ Result Call(const Slot& slot, void* a, void* b, void* c, void* d, void* e,
 
 template <int kSlot>
 Result CallSlot(void* a, void* b, void* c, void* d, void* e, void* f) {
-  return Call(slots[kSlot], a, b, c, d, e, f);
+  return Call(slots[kSlot], __builtin_return_address(0), a, b, c, d, e, f);
 }
 
 template <int... kSlot>
