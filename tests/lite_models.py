@@ -163,6 +163,14 @@ for op, options, inputs, outputs in [
     add(f"raw {op}", one_node(op, options, inputs, len(outputs)), [(inputs, outputs)])
 
 
+EMPTY = [floats(1, 1, 2, 0), floats(4, 2**22, 2**22, 0), BIAS]
+add(
+    "empty filter",
+    one_node("Convolution2DTransposeBias", raw(1, 1, 1), EMPTY, 1),
+    [(EMPTY, [np.broadcast_to(BIAS, (1, 1, 2, 4))])],
+)
+
+
 def quantise(graph):
     parameters = graph.tensors[0].quantization = schema.QuantizationParametersT()
     parameters.scale, parameters.zeroPoint = [0.5], [0]

@@ -30,11 +30,11 @@ def pairs(largest):
 def cases(draw):
     """Returns an image and a window. The values are small integers, so sums are exact."""
     size, strides, padding = (
-        draw(pairs(5)),
-        draw(pairs(4)),
+        draw(pairs(5) | pairs(12)),
+        draw(pairs(4) | pairs(12)),
         draw(st.sampled_from(["SAME", "VALID"])),
     )
-    extent = np.array(draw(pairs(40))) + (np.array(size) - 1) * (padding == "VALID")
+    extent = np.array(draw(pairs(40) | pairs(3))) + (np.array(size) - 1) * (padding == "VALID")
     shape = (draw(st.integers(1, 3)), *extent, draw(channels))
     return values(shape, draw(st.sampled_from([np.float32, np.float64]))), (size, strides, padding)
 

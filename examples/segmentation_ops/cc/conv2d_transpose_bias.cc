@@ -5,6 +5,7 @@
 // row is a matrix product with no copy of the input, and each output is written
 // once.
 
+#include <algorithm>
 #include <vector>
 
 #include "examples/segmentation_ops/cc/tile.h"
@@ -80,7 +81,9 @@ class Convolution {
 
     const int64_t cells =
         (xs_.image + xs_.before + xs_.stride - 1) / xs_.stride;
-    for (int64_t cell = 0, alike = 1; cell < cells;
+    // The cells before this one are all padding.
+    const int64_t first = xs_.before / xs_.stride;
+    for (int64_t cell = first, alike = 1; cell < cells;
          cell += std::exchange(alike, 1)) {
       // At the edges, a cell has fewer input columns, or lies partly outside.
       const int64_t at = xs_.start(cell) * outputs_ + panel.first;
@@ -153,8 +156,15 @@ struct ConvTranspose : Sliding {
   void compute(op::Context& context, op::Input<T> input, op::Input<T> filter,
                op::Input<T> bias, op::Output<T> output) const {
     if (output.size() == 0) return;
+    if (filter.size() == 0) {  // It may still be of any height and width.
+      for (int64_t i = 0; i < output.size(); i += bias.size())
+        std::copy_n(bias.data(), bias.size(), output.data() + i);
+      return;
+    }
     const Axis ys = along(0, output.shape(), input.shape(), filter.dim(1));
-    const Axis xs = along(1, output.shape(), input.shape(), filter.dim(2));
+    Axis xs = along(1, output.shape(), input.shape(), filter.dim(2));
+    // One window has no use for a stride, so a cell need not exceed the row.
+    if (xs.windows == 1) xs.stride = std::min(xs.stride, xs.image);
     const int64_t image_size = input.size() / input.dim(0);
     const Convolution<T> convolution(ys, xs, input.dim(3), output.dim(3));
     const std::vector<Panel>& panels = convolution.panels();

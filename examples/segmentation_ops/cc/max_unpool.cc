@@ -7,6 +7,11 @@
 namespace segmentation {
 namespace {
 
+// How far a position in a window is from the window's corner.
+int64_t offset_of(int64_t position, const Axis& xs, int64_t channels) {
+  return (position / xs.filter * xs.image + position % xs.filter) * channels;
+}
+
 // One row of windows, and the rows of the image that one thread may write.
 template <typename T>
 struct Row {
@@ -80,15 +85,16 @@ struct Row {
     return end;
   }
 
-  // `offsets` has the place of each position in a window.
-  void add_singly(int64_t first, const int64_t* offsets) const {
+  // `offset` gives the place of a position in a window.
+  template <typename Offset>
+  void add_singly(int64_t first, Offset offset) const {
     T* band = image + top * xs.image * channels;
     const uint64_t size = (bottom - top) * xs.image * channels;
     for (int64_t c = first; c < channels; ++c) {
       int64_t corner =
           ((ys.start(number) - top) * xs.image - xs.before) * channels + c;
       for (int64_t i = c; i < xs.windows * channels; i += channels) {
-        const uint64_t at = corner + offsets[int(positions[i])];
+        const uint64_t at = corner + offset(int(positions[i]));
         if (at < size) band[at] += values[i];
         corner += xs.stride * channels;
       }
@@ -96,7 +102,8 @@ struct Row {
   }
 };
 
-// Takes the first row of windows, and fills the band that it names.
+// Takes the first row of windows, and fills the band that it names. `offsets`
+// is a table of `offset_of`, or null.
 template <int kBytes, typename T>
 PORTABLE_INLINE void unpool_band(Row<T> row, const int64_t* offsets) {
   const int64_t width = row.xs.image * row.channels,
@@ -115,7 +122,12 @@ PORTABLE_INLINE void unpool_band(Row<T> row, const int64_t* offsets) {
     zero_to(std::min(row.ys.start(row.number) + row.ys.filter, row.bottom));
     int64_t done = row.template add_vectors<kBytes / sizeof(float)>(0);
     if constexpr (kBytes == 64) done = row.template add_vectors<8>(done);
-    row.add_singly(done, offsets);
+    if (offsets) {
+      row.add_singly(done, [offsets](int at) { return offsets[at]; });
+    } else {
+      row.add_singly(
+          done, [&row](int at) { return offset_of(at, row.xs, row.channels); });
+    }
     row.values += step;
     row.positions += step;
   }
@@ -141,11 +153,13 @@ struct MaxUnpool : Pooling {
     const Axis ys = along(0, output.shape(), input.shape(), filter_size[0]);
     const Axis xs = along(1, output.shape(), input.shape(), filter_size[1]);
     const int64_t batches = input.dim(0), channels = input.dim(3);
+    // A table saves a division for each value, but may be larger than them all.
+    const int64_t positions = ys.filter * xs.filter;
+    const bool has_table = positions <= input.size();
     const op::Scratch<int64_t> offsets =
-        context.scratch<int64_t>(ys.filter * xs.filter);
-    for (int64_t i = 0; i < offsets.size(); ++i) {
-      offsets[i] = (i / xs.filter * xs.image + i % xs.filter) * channels;
-    }
+        context.scratch<int64_t>(has_table ? positions : 0);
+    for (int64_t i = 0; i < offsets.size(); ++i)
+      offsets[i] = offset_of(i, xs, channels);
 
     // Windows that cross a band's edge are read twice, so a band spans many.
     const int64_t height = 8 * std::max(ys.filter - 1, ys.stride);
@@ -162,7 +176,7 @@ struct MaxUnpool : Pooling {
                   {&input(batch, row, 0, 0), &argmax(batch, row, 0, 0),
                    &output(batch, 0, 0, 0), ys, xs, channels, row, top,
                    std::min(top + height, ys.image)},
-                  offsets.data());
+                  has_table ? offsets.data() : nullptr);
             }
           });
         });

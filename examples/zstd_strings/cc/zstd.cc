@@ -36,12 +36,17 @@ struct Compress {
     // Calls may run at the same time, and a context serves only one.
     const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(
         ZSTD_createCCtx(), ZSTD_freeCCtx);
+    // So that the dictionary is indexed once, and not for each string.
+    Checked(
+        ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level));
+    Checked(ZSTD_CCtx_loadDictionary(context.get(), dictionary.data(),
+                                     dictionary.size()));
     for (int64_t i = 0; i < text.size(); ++i) {
       const std::string_view input = text[i];
       std::string frame(ZSTD_compressBound(input.size()), '\0');
-      frame.resize(Checked(ZSTD_compress_usingDict(
-          context.get(), frame.data(), frame.size(), input.data(), input.size(),
-          dictionary.data(), dictionary.size(), level)));
+      frame.resize(
+          Checked(ZSTD_compress2(context.get(), frame.data(), frame.size(),
+                                 input.data(), input.size())));
       frames[i] = frame;
     }
   }
@@ -67,6 +72,8 @@ struct Decompress {
       op::check(max_size >= 0 && size <= static_cast<uint64_t>(max_size),
                 "element ", i, " holds ", size,
                 " bytes, which is more than max_size");
+      op::check(size / ZSTD_BLOCKSIZE_MAX <= frame.size(), "element ", i,
+                " is too short for the ", size, " bytes that it claims");
       std::string output(size, '\0');
       Checked(ZSTD_decompress_usingDict(
           context.get(), output.data(), output.size(), frame.data(),

@@ -83,11 +83,74 @@ class GradientsTest(tf.test.TestCase, parameterized.TestCase):
         self.check(lambda x: max_pool_with_argmax(x, *window)[0], x)
         self.check(lambda y: max_unpool(y, argmax, *window, output_size=(3, 4)), pooled)
 
-    @parameterized.parameters(WINDOWS)
+    @parameterized.parameters([*WINDOWS, ((8, 11), (1, 2), "SAME")])
     def test_convolution(self, size, strides, padding):
         shapes = [(1, 2, 2, 2), (1, *np.broadcast_to(size, 2), 2), (1,)]
         inputs = [random(*shape, dtype=np.float64) for shape in shapes]
         self.check(partial(conv2d_transpose_bias, strides=strides, padding=padding), *inputs)
+
+
+class IdleSizesTest(tf.test.TestCase, parameterized.TestCase):
+    """Each would take hours or terabytes, if the work grew with a size that adds no element."""
+
+    def value_and_gradients(self, function, *inputs):
+        def both(*xs):
+            with tf.GradientTape() as tape:
+                tape.watch(xs)
+                y = function(*xs)
+            return y, *tape.gradient(y, xs, output_gradients=tf.ones_like(y))
+
+        results = both(*inputs)
+        for shapes in ([x.shape for x in inputs], [None] * len(inputs)):
+            traced = tf.function(both, input_signature=list(map(tf.TensorSpec, shapes)))
+            for result, again in zip(results, traced(*inputs), strict=True):
+                self.assertAllEqual(result, again)
+        self.assertEqual([each.shape for each in results[1:]], [x.shape for x in inputs])
+        return results
+
+    @parameterized.parameters([((0, 2**38, 2, 1),), ((2**38, 2, 2, 0),)])
+    def test_pooling_of_nothing(self, shape):
+        empty = tf.constant(np.empty(shape, np.float32))
+        y, _ = self.value_and_gradients(lambda x: max_unpool(*max_pool_with_argmax(x)), empty)
+        self.assertEqual(y.shape, shape)
+
+    def test_windows_far_larger_than_the_image(self):
+        # In a loop, as one call would waste only a moment.
+        def round_trips(x):
+            def body(x):
+                pooled = max_pool_with_argmax(x, 4096, 1)
+                return [max_unpool(*pooled, 4096, 1)]
+
+            return tf.while_loop(lambda x: True, body, [x], maximum_iterations=20_000)[0]
+
+        self.assertAllEqual(tf.function(round_trips)(tf.ones([1, 1, 1, 1])), [[[[1]]]])
+
+    @parameterized.parameters(
+        ((2, 1, 3, 0), (2, 2**22, 2**22, 0), "SAME"),
+        ((1, 3, 3, 2), (0, 2**22, 2**22, 2), "SAME"),
+        ((2**22, 0, 2**22, 1), (2, 2, 2, 1), "VALID"),
+    )
+    def test_convolution_of_nothing(self, image, filter, padding):
+        bias = tf.range(filter[0], dtype=tf.float32)
+        function = partial(conv2d_transpose_bias, strides=1, padding=padding)
+        y, *gradients = self.value_and_gradients(function, tf.ones(image), tf.ones(filter), bias)
+        self.assertAllEqual(y, np.broadcast_to(bias, y.shape))
+        self.assertFalse(any(np.any(each) for each in gradients[:2]))
+
+    def test_filter_far_wider_than_the_image(self):
+        count = 2**20
+        filter = tf.reshape(tf.range(count + 1.0), [1, 1, -1, 1])
+        function = partial(conv2d_transpose_bias, strides=1)
+        inputs = tf.ones([count, 1, 1, 1]), filter, tf.zeros([1])
+        y, of_image, of_filter, _ = self.value_and_gradients(function, *inputs)
+        self.assertEqual({*np.unique(y), *np.unique(of_image)}, {count // 2})
+        self.assertAllEqual(np.flatnonzero(of_filter), [count // 2])
+
+    def test_stride_far_wider_than_the_image(self):
+        bias = tf.range(2.0**22)
+        filter = tf.ones([2**22, 1, 1, 1])
+        y = conv2d_transpose_bias(tf.ones([1, 1, 1, 1]), filter, bias, 4096, output_size=1)
+        self.assertAllEqual(tf.squeeze(y), bias + 1)
 
 
 class GraphsTest(tf.test.TestCase, parameterized.TestCase):

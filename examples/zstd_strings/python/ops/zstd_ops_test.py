@@ -1,5 +1,7 @@
 """Holds the ops against the package zstandard, which test-dependencies lists."""
 
+import random
+
 import tensorflow as tf
 import zstandard
 
@@ -25,11 +27,20 @@ class ZstdTest(tf.test.TestCase):
         self.assertEqual(theirs.decompress(frame), LINE)
         self.assertAllEqual(decompress(frame, log_dictionary()), LINE)
 
+    def test_a_large_dictionary_is_not_indexed_for_each_string(self):
+        dictionary = random.Random(0).randbytes(1 << 20)
+        lines = [dictionary[i : i + 50] for i in range(0, 1 << 20, 5)]  # Else it takes minutes.
+        frames = compress(lines, level=9, dictionary=dictionary)
+        self.assertLess(tf.reduce_mean(tf.strings.length(frames)), 40)
+        self.assertAllEqual(decompress(frames, dictionary), lines)
+
     def test_bad_frames_are_refused(self):
         frame = zstandard.compress(LINE)
+        large = zstandard.compress(bytes(1 << 24))
         for message, call in {
             "element 1 is not a Zstandard frame": lambda: decompress([frame, b"plain text"]),
             "Zstandard reports": lambda: decompress(frame[:-5]),
+            "too short for the 16777216 bytes": lambda: decompress(large[:20]),
             "more than max_size": lambda: decompress(frame, max_size=10),
             "level must be from 1": lambda: compress(LINE, level=99),
         }.items():
