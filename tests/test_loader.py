@@ -31,7 +31,10 @@ def test_saved_model_runs_and_differentiates_in_a_new_process(installed, tmp_pat
 def test_second_package_with_the_same_op_is_refused_and_the_first_works(site):
     shutil.copytree(site / "tensorflow_zero_out", site / "twin")
     code = """
+import importlib, sys, tensorflow_time_two
 from tensorflow_zero_out import zero_out
+for name in [name for name in sys.modules if name.startswith(("tensorflow_ti", "tensorflow_ze"))]:
+    importlib.reload(sys.modules[name])
 try:
     import twin
 except ImportError as error:

@@ -20,7 +20,9 @@ def lite_delegate() -> Any:
     """Returns the ops' TFLite delegate, for `Interpreter(experimental_delegates=[...])`."""
     try:
         from .python.ops._lite_loader import load_delegate
-    except ModuleNotFoundError:  # The build puts the loader here.
+    except ModuleNotFoundError as error:
+        if error.name != f"{__name__}.python.ops._lite_loader":  # The build puts it there.
+            raise
         raise ImportError(
             "This copy has no delegate. With `lite = True` in its custom_op, "
             "run `make segmentation_ops_op` or install the wheel."

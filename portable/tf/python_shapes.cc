@@ -61,6 +61,11 @@ extern "C" bool portable_shape_needs_attrs(const char* name) noexcept {
   return op && op->signature.shape_needs_attrs;
 }
 
+extern "C" bool portable_has_partial_shape(const char* name) noexcept {
+  const OpInfo* op = find_op(name);
+  return op && op->partial_shape;
+}
+
 // `words` has the attributes that are not types, then the inputs' shapes.
 // `reply` is called once, with the outputs' shapes or else an error.
 extern "C" void portable_infer_shapes(

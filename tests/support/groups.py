@@ -6,7 +6,7 @@ GROUPS = {
     "dependencies": ["cc_packages", "two_routes"],
     "devices": ["ascend", "lite"],
     "gpu": ["cuda", "triton"],
-    "hosts": ["bazel", "hosts", "sharing"],
+    "hosts": ["bazel", "hosts", "importing", "sharing"],
     "install": ["make", "pip", "setup", "tool"],
     "loop": ["debugging", "load"],
     "next": ["next_tensorflow", "threads"],

@@ -15,10 +15,13 @@ import os
 import re
 import struct
 import sys
+import warnings
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import tensorflow as tf
 from tensorflow.core.framework import op_def_pb2
@@ -26,6 +29,7 @@ from tensorflow.python.framework import _pywrap_python_op_gen, op_def_registry
 
 _RECORD_FORMAT = 1
 _REBUILD = "rebuild the package against this one"
+_REINSTALL = "Reinstall or rebuild the package."
 
 
 def _package() -> str:
@@ -38,8 +42,10 @@ def _package() -> str:
 
 
 _PACKAGE = _package()
-# Who loaded each op. TensorFlow holds this for all loaders, as it must last as long as the ops.
+# TensorFlow holds these for all loaders, as they must last as long as the ops: who loaded each op,
+# and what each library's file held then.
 _OWNERS: dict[str, str] = vars(op_def_registry).setdefault("_tfop_owners", {})
+_CHECKSUMS: dict[Path, int] = vars(op_def_registry).setdefault("_tfop_checksums", {})
 # The loaders of older packages read this instead.
 LOADED_OPS: set[str] = {op for op, owner in _OWNERS.items() if owner == _PACKAGE}
 
@@ -71,8 +77,10 @@ def load_ops(name: str) -> Any:
       underscore, as in `pass_` for `Pass`.
 
     Raises:
-      ImportError: No build suits the running TensorFlow, or an op's name is taken.
+      ImportError: No build suits the running TensorFlow, a file is damaged, or an op's name is
+        taken.
     """
+    _allow_imports_again()
     return _load(_choose(_find_builds(name)))
 
 
@@ -92,26 +100,34 @@ def choose_library(path: str) -> str:
     Raises:
       ImportError: As `load_ops` does.
     """
+    _allow_imports_again()
     given = Path(path).absolute()
     others = (each for each in given.parent.iterdir() if each.name.startswith(f"{given.name}.tf"))
     libraries = [*sorted(each for each in others if each.suffix != ".json"), given]
     build = _choose([_read_record(library, _PACKAGE) for library in libraries])
-    if not _is_loaded(build.library):
-        _check_names_are_free(build)
-        _open(build)
+    _open_once(build)
     return str(build.library)
 
 
 def _load(build: _Build | _PortableBuild) -> ModuleType:
-    if not _is_loaded(build.library):
-        _check_names_are_free(build)
-    module = _open(build)
-    LOADED_OPS.update(build.ops)
-    _OWNERS.update(dict.fromkeys(build.ops, build.owner))
+    module = _open_once(build)
     vars(module)["__getattr__"] = functools.partial(
         _refuse_function, module, build.ops, build.owner
     )
     return _with_static_shapes(module, build) if isinstance(build, _PortableBuild) else module
+
+
+def _open_once(build: _Build | _PortableBuild) -> ModuleType:
+    if _is_loaded(build.library):
+        _check_was_not_rebuilt(build)
+    else:
+        _check_is_whole(build.library, build.owner)
+        _check_names_are_free(build)
+        _CHECKSUMS[build.library] = _checksum(build.library)
+    module = _open(build)
+    LOADED_OPS.update(build.ops)
+    _OWNERS.update(dict.fromkeys(build.ops, build.owner))
+    return module
 
 
 def _functions_of(module: ModuleType, ops: Iterable[str]) -> list[str]:
@@ -138,6 +154,11 @@ def _choose(builds: list[_Build | _PortableBuild]) -> _Build | _PortableBuild:
 def _find_builds(name: str) -> list[_Build | _PortableBuild]:
     """One build lies beside this file; several lie in a folder each."""
     here = Path(__file__).parent
+    if archive := next(filter(Path.is_file, here.parents), None):
+        raise ImportError(
+            f"{_PACKAGE} is imported from the archive {archive}, but the system loads a library "
+            "only from a file of its own.\nInstall the package with pip, or unpack the archive."
+        )
     libraries = [folder / f"_{name}_ops.so" for folder in (here, *sorted(here.iterdir()))]
     builds = [_read_record(library, _PACKAGE) for library in libraries if library.is_file()]
     if not builds:
@@ -154,21 +175,44 @@ def _read_record(library: Path, owner: str) -> _Build | _PortableBuild:
         beside if beside.exists() or __file__.endswith(".so.py") else library.with_suffix(".json")
     )
     try:
-        record = json.loads(path.read_text(encoding="utf-8"))
-        if record["format"] != _RECORD_FORMAT:
-            raise ValueError(f"it has format {record['format']}, not {_RECORD_FORMAT}")
-        if record["abi"] == "portable":
-            return _PortableBuild(
-                owner, library, list(record["ops"]), record["tensorflow"]["oldest"]
-            )
-        fields = {"cxx_library": "libstdc++", **record["tensorflow"]}  # Older records lack it.
-        built_for = {field: fields[field] for field in _Build._fields[3:]}
-        return _Build(owner, library, list(record["ops"]), **built_for)
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        return _build_of(json.loads(path.read_bytes()), library, owner)
+    except (OSError, ValueError, RecursionError) as error:
         raise ImportError(
-            f"{owner} cannot read its build record, {path} ({type(error).__name__}: {error}).\n"
-            "Reinstall or rebuild the package."
+            f"{owner} cannot read its build record, {path} ({error}).\n{_REINSTALL}"
         ) from None
+
+
+def _build_of(record: object, library: Path, owner: str) -> _Build | _PortableBuild:
+    def field(holder: object, key: str, wanted: str, is_valid: Callable[[Any], object]) -> Any:
+        if not isinstance(holder, dict) or key not in holder:
+            raise ValueError(f'it has no "{key}"')
+        if not is_valid(value := holder[key]):
+            raise ValueError(f'"{key}" must be {wanted}, but is {json.dumps(value)[:80]}')
+        return value
+
+    def matching(pattern: str) -> Callable[[Any], object]:
+        return lambda value: isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII)
+
+    def all_matching(pattern: str) -> Callable[[Any], object]:
+        return lambda value: isinstance(value, list) and all(map(matching(pattern), value))
+
+    field(record, "format", str(_RECORD_FORMAT), lambda value: repr(value) == str(_RECORD_FORMAT))
+    abi = field(record, "abi", '"native" or "portable"', matching("native|portable"))
+    ops = field(record, "ops", "a list of op names", all_matching(r"[\w>]+"))
+    needs = field(record, "tensorflow", "an object", lambda value: isinstance(value, dict))
+    version = 'a version in quotes, such as "2.16"', matching(r"\d{1,9}\.\d{1,9}(\.\d[-+.\w]*)?")
+    if abi == "portable":
+        return _PortableBuild(owner, library, ops, field(needs, "oldest", *version))
+    needs = {"cxx_library": "libstdc++", **needs}  # Older records lack it.
+    texts = ("distribution", "builder", "compiler", "cxx_library")
+    return _Build(
+        owner,
+        library,
+        ops,
+        version=field(needs, "version", *version),
+        abi_flags=field(needs, "abi_flags", "a list of flags", all_matching(".+")),
+        **{key: field(needs, key, "a string", matching("(?s).*")) for key in texts},
+    )
 
 
 def _abi_version(version: str) -> str:
@@ -243,6 +287,24 @@ def _is_loaded(library: Path) -> bool:
     return True
 
 
+def _checksum(library: Path) -> int:
+    with library.open("rb") as file:
+        blocks = iter(functools.partial(file.read, 1 << 20), b"")
+        return functools.reduce(lambda so_far, block: zlib.crc32(block, so_far), blocks, 0)
+
+
+def _check_was_not_rebuilt(build: _Build | _PortableBuild) -> None:
+    if build.library not in _CHECKSUMS or _CHECKSUMS[build.library] == _checksum(build.library):
+        return
+    message = (
+        f"{build.owner}'s library has changed since this process loaded it, and TensorFlow "
+        f"cannot unload the earlier one.\nRestart Python to use the new {build.library.name}."
+    )
+    if not all(map(op_def_registry.get, build.ops)):
+        raise ImportError(message)
+    warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+
 def _owner(op: str) -> str:
     if hasattr(tf.raw_ops, op):
         return "TensorFlow itself"
@@ -268,7 +330,7 @@ def _open(build: _Build | _PortableBuild) -> ModuleType:
     try:
         module: ModuleType = tf.load_op_library(str(build.library))
     except SyntaxError:  # The library is loaded, and a name in it is a keyword such as async.
-        return _module_without_keywords(build.ops)
+        module = ModuleType("unusable")
     except tf.errors.OpError as error:
         if "undefined symbol" not in error.message and "libtensorflow" not in error.message:
             fix = "Reinstall the package, or rebuild it on this machine."
@@ -286,8 +348,17 @@ def _open(build: _Build | _PortableBuild) -> ModuleType:
             )
         message = f"{build.owner} cannot load its library: {error.message}\n{fix}"
         raise ImportError(message) from None
+    if lacking := [op for op in build.ops if op_def_registry.get(op) is None]:
+        raise _record_of_another(build, f"defines no op {lacking[0]}")
     is_whole = set(map(_letters, build.ops)) <= set(map(_letters, _functions_of(module, build.ops)))
     return module if is_whole else _module_without_keywords(build.ops)
+
+
+def _record_of_another(build: _Build | _PortableBuild, difference: str) -> ImportError:
+    return ImportError(
+        f"{build.owner} has the build record of another library: {build.library} {difference}.\n"
+        f"{_REINSTALL}"
+    )
 
 
 def _source_without_keywords(op: str) -> str:
@@ -316,6 +387,156 @@ def _module_without_keywords(ops: list[str]) -> ModuleType:
     return sys.modules[name]
 
 
+# The system maps a library into memory without a look at its size, and kills the process when it
+# touches a part that the file lacks.
+
+_PT_LOAD, _PT_DYNAMIC, _DT_NEEDED, _DT_STRTAB, _DT_RPATH, _DT_RUNPATH = 1, 2, 1, 5, 15, 29
+
+
+def _check_is_whole(library: Path, owner: str) -> None:
+    """Also checks the libraries that ship with it."""
+    files = [library]
+    for path in files:
+        try:
+            with path.open("rb") as file:
+                files += [each for each in _shipped_with(file, path) if each not in files]
+        except (EOFError, OSError) as error:
+            reason = getattr(error, "strerror", None) or "it is cut short, as by a failed copy"
+            raise ImportError(
+                f"{owner} cannot load its library, {path}: {reason}.\n{_REINSTALL}"
+            ) from None
+
+
+def _shipped_with(file: BinaryIO, path: Path) -> list[Path]:
+    """What it needs from folders relative to its own. Raises EOFError if it is not whole."""
+    size = os.fstat(file.fileno()).st_size
+
+    def read(start: int, length: int) -> bytes:
+        if not 0 <= start <= size - length:
+            raise EOFError
+        return os.pread(file.fileno(), length, start)
+
+    if not b"\x7fELF\x02\x01".startswith(file.read(6)):  # The system says what else it is.
+        return []
+    segments_at, sections_at, count, sections = struct.unpack("<32xQQ8xH2xH2x", read(0, 64))
+    # A copy may reserve the file's length first, and so leave zeros at its end.
+    if sections > 1 and not any(read(sections_at + 64 * (sections - 1), 64)):
+        raise EOFError
+    segments = list(struct.iter_unpack("<I4xQQ8xQ16x", read(segments_at, 56 * count)))
+    tags: list[tuple[int, int]] = []
+    for kind, start, _, length in segments:
+        read(start + length, 0)
+        if kind == _PT_DYNAMIC:
+            tags += struct.iter_unpack("<qQ", read(start, length - length % 16))
+
+    def texts(*wanted: int) -> Iterator[str]:
+        table = dict(tags).get(_DT_STRTAB, 0)
+        for address in (table + value for tag, value in tags if tag in wanted):
+            for kind, start, mapped_at, length in segments:
+                if kind == _PT_LOAD and 0 <= (offset := address - mapped_at) < length:
+                    text = read(start + offset, min(length - offset, 1 << 16))
+                    yield os.fsdecode(text.partition(b"\0")[0])
+
+    search_path = ":".join(texts(_DT_RPATH, _DT_RUNPATH)).split(":")
+    origin = re.compile(r"\$\{?ORIGIN\}?")
+    folders = [origin.sub(".", each) for each in search_path if origin.match(each)]
+    places = ([path.parent / folder / name for folder in folders] for name in texts(_DT_NEEDED))
+    found = (next(filter(os.path.isfile, each), None) for each in places)
+    return [each.resolve() for each in found if each]
+
+
+# TensorFlow takes each gradient, batching rule and dispatcher only once. A module that is imported
+# again, as by importlib.reload, would clash with what it registered the first time.
+
+
+def _allow_imports_again() -> None:
+    if not any(getattr(finder, "tfop_package", None) == _PACKAGE for finder in sys.meta_path):
+        sys.meta_path.insert(0, _ReimportFinder(_PACKAGE))
+
+
+class _ReimportFinder:
+    """Sees the package's modules that run a second time, and leaves every other import alone."""
+
+    def __init__(self, package: str) -> None:
+        self.tfop_package = package
+        self._seen = set(filter(self.holds, sys.modules.copy()))
+
+    def holds(self, module: object) -> bool:
+        return f"{module}.".startswith(f"{self.tfop_package}.")
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        # No global may be used until after this: IPython empties this module while it reloads it.
+        if not self.holds(name) or name.endswith("._op_loader"):
+            return None
+        if name not in self._seen:
+            self._seen.add(name)
+            return None
+        later: list[Any] = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        specs = (each.find_spec(name, path, target) for each in later if hasattr(each, "find_spec"))
+        if (spec := next(filter(None, specs), None)) and spec.loader:
+            spec.loader = _ReimportLoader(spec.loader, self)
+        return spec
+
+
+class _ReimportLoader:
+    def __init__(self, loader: Any, finder: _ReimportFinder) -> None:
+        self._loader, self._finder = loader, finder
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        _remove_dispatchers(module.__name__)
+        with _registrations_set_aside(self._finder):
+            self._loader.exec_module(module)
+
+
+def _tensorflow_field(module: str, name: str) -> Any:
+    """None where a version keeps it elsewhere, or has not needed it yet."""
+    return getattr(sys.modules.get(f"tensorflow.python.{module}"), name, None)
+
+
+@contextmanager
+def _registrations_set_aside(finder: _ReimportFinder) -> Iterator[None]:
+    """Afterwards, puts back each of the package's registrations that nothing has replaced."""
+
+    def is_ours(name: str, entry: Any) -> bool:
+        function = entry.get("type") if isinstance(entry, dict) else entry
+        is_for_our_op = _OWNERS.get(name.partition(",")[0]) == finder.tfop_package
+        return is_for_our_op or finder.holds(getattr(function, "__module__", None))
+
+    holders = [
+        _tensorflow_field("framework.ops", "_gradient_registry"),
+        _tensorflow_field("framework.ops", "_stats_registry"),
+        _tensorflow_field("ops.parallel_for.pfor", "_pfor_converter_registry"),
+        _tensorflow_field("framework.type_spec_registry", "_NAME_TO_TYPE_SPEC"),
+        _tensorflow_field("framework.type_spec", "_NAME_TO_TYPE_SPEC"),
+    ]
+    tables = (getattr(holder, "_registry", holder) for holder in holders)
+    taken = [
+        (table, name, table.pop(name))
+        for table in tables
+        if isinstance(table, dict)
+        for name, entry in list(table.items())
+        if is_ours(name, entry)
+    ]
+    try:
+        yield
+    finally:
+        for table, name, entry in taken:
+            table.setdefault(name, entry)
+
+
+def _remove_dispatchers(module: str) -> None:
+    by_api = _tensorflow_field("util.dispatch", "_TYPE_BASED_DISPATCH_SIGNATURES") or {}
+    elementwise = _tensorflow_field("util.dispatch", "_ELEMENTWISE_API_HANDLERS") or {}
+    for target in [*elementwise.values(), *(each for api in by_api.values() for each in api)]:
+        if getattr(target, "__module__", None) == module:
+            with suppress(ValueError):  # It serves several functions, and is gone already.
+                tf.experimental.unregister_dispatch_for(target)
+
+
 # TensorFlow's C API cannot show attributes to a shape rule. So where a portable op's rule needs
 # them, Python applies it to each node of a graph. portable/tf/python_shapes.cc has the format.
 
@@ -324,10 +545,15 @@ _Reply = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_int64), ctypes.c_int64, 
 
 def _with_static_shapes(module: ModuleType, build: _PortableBuild) -> ModuleType:
     library = ctypes.CDLL(str(build.library))
+    if not hasattr(library, "portable_infer_shapes"):
+        raise _record_of_another(build, "is not portable")
     library.portable_shape_needs_attrs.restype = ctypes.c_bool
     library.portable_infer_shapes.restype = None
     if not (ops := {op for op in build.ops if library.portable_shape_needs_attrs(op.encode())}):
         return module
+    if has_partial_shape := getattr(library, "portable_has_partial_shape", None):
+        has_partial_shape.restype = ctypes.c_bool
+        _watch_conversions({op for op in ops if not has_partial_shape(op.encode())})
 
     def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
@@ -383,3 +609,53 @@ def _set_shapes(library: ctypes.CDLL, node: tf.Operation) -> None:
         if (rank := next(answer)) >= 0:
             sizes = [next(answer) for _ in range(rank)]
             output.set_shape([None if size < 0 else size for size in sizes])
+
+
+# The TFLite converter does not ask Python for shapes. It keeps a convolution whose input has no
+# rank as a custom op, for which no interpreter has a kernel, and names only the convolution.
+
+
+def _watch_conversions(rankless: set[str]) -> None:
+    converter: Any = sys.modules.get("tensorflow.lite.python.convert")
+    if not rankless or not (convert := getattr(converter, "convert", None)):
+        return
+    if hasattr(convert, "tfop_rankless"):
+        convert.tfop_rankless.update(rankless)
+        return
+
+    @functools.wraps(convert)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        model = convert(*args, **kwargs)
+        for ours, stuck in _stuck_ops(model, rankless) if isinstance(model, bytes) else ():
+            message = (
+                f"The converter left {stuck} as a custom op, and does not know the rank of its "
+                f"input, which comes from {ours}. That op's shape rule reads attributes, so the "
+                f"converter cannot run it.\nGive the struct of {ours} a static partial_shape that "
+                "states the rank, or pass the op's output through tf.reshape."
+            )
+            if "Conv" in stuck:
+                raise converter.ConverterError(message)
+            warnings.warn(message, RuntimeWarning, stacklevel=1)  # An app may have that kernel.
+        return model
+
+    vars(checked)["tfop_rankless"] = rankless
+    converter.convert = checked
+
+
+def _stuck_ops(data: bytes, rankless: set[str]) -> Iterator[tuple[str, str]]:
+    """Each of TensorFlow's ops that stayed custom, after the op that hid its input's rank."""
+    from tensorflow.lite.python.schema_py_generated import Model
+
+    model = Model.GetRootAsModel(data, 0)
+    for graph in map(model.Subgraphs, range(model.SubgraphsLength())):
+        hidden_by: dict[int, str] = {}
+        for node in map(graph.Operators, range(graph.OperatorsLength())):
+            op = (model.OperatorCodes(node.OpcodeIndex()).CustomCode() or b"").decode()
+            inputs = map(node.Inputs, range(node.InputsLength()))
+            cause = next(filter(None, map(hidden_by.get, inputs)), op if op in rankless else None)
+            if cause and op and hasattr(tf.raw_ops, op):
+                yield cause, op
+            for output in map(node.Outputs, range(node.OutputsLength())):
+                tensor = graph.Tensors(output)
+                if cause and not (tensor.ShapeLength() or tensor.HasRank()):
+                    hidden_by[output] = op if op in rankless else cause

@@ -9,7 +9,9 @@ from tensorflow.python.ops.parallel_for import pfor
 
 try:
     from ._op_loader import load_ops
-except ModuleNotFoundError:  # The build puts the loader here.
+except ModuleNotFoundError as error:
+    if error.name != f"{__package__}._op_loader":  # The build puts it there.
+        raise
     raise ImportError(
         "This copy of tensorflow_time_two is not built. Run `make time_two_op` in the checkout, "
         "or install the wheel and start Python in another folder."

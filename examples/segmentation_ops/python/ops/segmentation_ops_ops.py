@@ -11,7 +11,9 @@ from . import gradients  # noqa: F401  Importing it registers them.
 
 try:
     from ._op_loader import load_ops
-except ModuleNotFoundError:  # The build puts the loader here.
+except ModuleNotFoundError as error:
+    if error.name != f"{__package__}._op_loader":  # The build puts it there.
+        raise
     raise ImportError(
         "This copy of segmentation_ops is not built. Run `make segmentation_ops_op` in the "
         "checkout, or install the wheel and start Python in another folder."

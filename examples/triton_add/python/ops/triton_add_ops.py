@@ -6,7 +6,9 @@ import tensorflow as tf
 
 try:
     from ._op_loader import load_ops
-except ModuleNotFoundError:  # The build puts the loader here.
+except ModuleNotFoundError as error:
+    if error.name != f"{__package__}._op_loader":  # The build puts it there.
+        raise
     raise ImportError(
         "This copy of triton_add is not built. Run `make triton_add_op` in the checkout, "
         "or install the wheel and start Python in another folder."

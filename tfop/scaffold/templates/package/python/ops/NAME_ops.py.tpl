@@ -4,7 +4,9 @@ import tensorflow as tf
 
 try:
     from ._op_loader import load_ops
-except ModuleNotFoundError:  # The build puts the loader here.
+except ModuleNotFoundError as error:
+    if error.name != f"{__package__}._op_loader":  # The build puts it there.
+        raise
     raise ImportError(
         "This copy of ${package} is not built. "
         "Run `make ${name}_op` in the checkout, "
