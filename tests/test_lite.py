@@ -92,6 +92,12 @@ def test_doctor_says_which_ops_have_kernels(site, models):
     assert "lite, loaded\n  op Convolution2D" in succeed(*DOCTOR, site / DELEGATE, cwd=ROOT)
 
 
+def test_doctor_names_a_package_that_lacks_only_the_delegate(site, models, tmp_path):
+    shutil.copytree(site / "scale", tmp_path / "scale", ignore=shutil.ignore_patterns("*_lite.so"))
+    output = fail(*DOCTOR, models / "in a loop.tflite", cwd=ROOT, PYTHONPATH=tmp_path)
+    assert "scale has it for TensorFlow, but has no delegate" in output
+
+
 def test_doctor_knows_an_op_that_the_converter_could_not_lower(tmp_path):
     make_model = """
 import tensorflow as tf

@@ -1,7 +1,7 @@
 """The groups of `make test-full`. A long test's file decides which one it is in."""
 
 GROUPS = {
-    "checker": ["check_op", "cpu_kernels", "doctor", "snapshots", "xla"],
+    "checker": ["check_op", "cpu_kernels", "doctor", "doctor_models", "snapshots", "xla"],
     "container": ["container"],
     "dependencies": ["cc_packages", "two_routes"],
     "devices": ["ascend", "lite"],

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tfop.base.process import QUIET_TENSORFLOW
+from tfop.doctor.installed import Installed
 from tfop.doctor.report import Refusal
 
 _SCRIPT = Path(__file__).with_name("host.py")
@@ -27,6 +28,10 @@ class Host:
     python: str
     imports: list[str]
 
+    def installed(self, *more: Path) -> Installed:
+        """As in host.py, what --import names may lie in the working folder."""
+        return Installed.for_python(self.python, *[Path.cwd()] * bool(self.imports), *more)
+
     def ask(self, question: str, **arguments: object) -> dict[str, Any]:
         request = {"question": question, "imports": self.imports, "arguments": arguments}
         with tempfile.TemporaryDirectory() as scratch:
@@ -38,6 +43,8 @@ class Host:
                 if question == "load":
                     message = "\n".join([f"Loading it {ending}.", *tail])
                     raise Refusal("crash", message, _FAULT_IN_LOADING)
+                if question == "hdf5":
+                    return {"error": f"reading it {ending}"}
                 message = "\n".join([f"Asking {self.python} about TensorFlow {ending}.", *tail])
                 raise Refusal("toolchain", message, "Reinstall TensorFlow, or pass --python.")
             answer: dict[str, Any] = json.loads(answered.read_text())

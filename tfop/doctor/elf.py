@@ -10,14 +10,13 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from tfop.doctor.files import NAME_A_SUBJECT, check_is_plain_file
+from tfop.doctor.files import NAME_A_SUBJECT, check_is_downloaded, check_is_plain_file
 from tfop.doctor.report import Refusal
 
 _MAX_TABLE_BYTES = 256 << 20
 _MAX_ENTRIES = 4096
 _COPY_AGAIN = "Download or build it again."
 _OTHER_FORMATS = {
-    b"version https://git-lfs": ("a Git LFS pointer", "Run `git lfs pull`."),
     b"!<arch>": ("a static archive", "Link it into a shared library, with -shared."),
     b"MZ": ("a Windows library", "Get or make a build for Linux."),
     b"\xcf\xfa\xed\xfe": ("a macOS library", "Get or make a build for Linux."),
@@ -55,6 +54,7 @@ def _check_is_whole(end: int, size: int) -> None:
 
 def read(path: Path, *, symbols: bool = True) -> Elf:
     size = check_is_plain_file(path)
+    check_is_downloaded(path)
     with path.open("rb") as file:
         _check_format(file.read(32))
         _check_is_whole(64, size)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import has_module
-from tfop.doctor import lite, toolchain
+from tfop.doctor import environments, lite, toolchain
 from tfop.doctor.report import Refusal, Report
 from tfop.project import Project, sdk
 from tfop.project.settings import find_program
@@ -64,6 +64,9 @@ def doctor(
         elif lite.is_model(path):  # It needs no TensorFlow.
             lite.examine_model(project, path, _named(python) if python else sys.executable, report)
         else:
+            # A folder's own Python is code from that folder.
+            if not (python is not None or read_only or os.environ.get("PYTHON_BIN_PATH")):
+                python = str(environments.python_of(path) or "") or None
             python = _target_python(project, python, prefer_running=True)
             _restart_with_tools(project, python)
             from tfop.doctor.subjects import examine

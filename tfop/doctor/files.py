@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import stat
 from pathlib import Path
 
@@ -23,4 +24,15 @@ def check_is_plain_file(path: Path) -> int:
 def check_size(size: int) -> None:
     if size > MAX_BYTES:
         message = f"It has {size / 2**30:.1f} GiB, and doctor reads at most {MAX_BYTES >> 30}."
-        raise Refusal("too_large", message, f"{NAME_A_SUBJECT} Strip a library's debug data.")
+        fix = "Strip a library's debug data. TensorFlow itself reads no graph of that size."
+        raise Refusal("too_large", message, f"{NAME_A_SUBJECT} {fix}")
+
+
+def check_is_downloaded(path: Path) -> None:
+    with path.open("rb") as file:
+        if file.read(23) == b"version https://git-lfs":
+            raise Refusal("not_a_library", "It is a Git LFS pointer.", "Run `git lfs pull`.")
+
+
+def holds_tensorflow_itself(package: Path) -> bool:
+    return package.name == "tensorflow" and os.path.exists(package / "python/framework/ops.py")

@@ -1,6 +1,6 @@
 """Answers one question in the Python that has TensorFlow: host.py QUESTION ANSWER, both JSON files.
 
-It needs only the standard library and TensorFlow. Only `load` and `imports` run others' code.
+It needs the standard library, and TensorFlow or h5py. Only `load` and `imports` run others' code.
 """
 
 from __future__ import annotations
@@ -10,12 +10,18 @@ import importlib
 import importlib.util
 import json
 import os
+import re
 import resource
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+# Python parses about a megabyte of a text graph in a second, but need not see the weights.
+_MAX_TEXT_BYTES = 32 << 20
+_WEIGHTS = re.compile(rb'\s*(tensor_content: ".*"|\w+_val: [-+.\w]+)\s*')
+# TensorFlow's own ops, before any other module has added to them.
+_BUILT_IN: set[str] = set()
 
 
 class _SymbolInfo(ctypes.Structure):
@@ -74,23 +80,6 @@ def _choice(loader_file: str, package: str, libraries: list[str]) -> dict[str, s
         is_string_abi = "CXX11_ABI=0" in str(error) and "CXX11_ABI=1" in str(error)
         cause = "cxx_library" if "the C++ library" in str(error) else cause
         return {"cause": "string_abi" if is_string_abi else cause, "error": str(error)}
-    except (AttributeError, IndexError, TypeError, ValueError) as error:
-        return {"cause": "bad_record", "error": f"Its record is damaged ({error}).\nRebuild it."}
-
-
-def _installed_ops() -> Iterator[tuple[str, str, str]]:
-    """Of the packages that were made with tfop."""
-    for folder in filter(Path.is_dir, map(Path, sys.path)):
-        patterns = ("*/" * depth + "python/ops/**/_*_ops.json" for depth in (1, 2, 3))
-        for record in (path for pattern in patterns for path in folder.glob(pattern)):
-            package = str(record.relative_to(folder)).partition("/python/ops/")[0]
-            if "-" in package:  # As in Bazel's links, which Python cannot import.
-                continue
-            try:
-                ops = list(json.loads(record.read_text())["ops"])
-            except (OSError, ValueError, KeyError, TypeError):
-                continue
-            yield from ((str(op), package.rpartition("/")[2], record.name) for op in ops)
 
 
 def _registered(ops: Any) -> list[str]:
@@ -109,7 +98,6 @@ def describe(tf: Any, libraries: list[Any], builds: list[Any], ops: list[str]) -
         "links": [_links(*each) for each in libraries],
         "choices": [_choice(*each) for each in builds],
         "taken_ops": _registered(ops),
-        "installed_ops": sorted(set(_installed_ops())),
     }
 
 
@@ -155,15 +143,16 @@ def _thread_pool(library: str) -> dict[str, str] | None:
     return {"pool": pool, "reason": (reason.value or b"").decode()}
 
 
-def load(tf: Any, library: str) -> dict[str, Any]:
+def _all_ops() -> set[str]:
     from tensorflow.core.framework import op_def_pb2
     from tensorflow.python.client import pywrap_tf_session as c_api
 
-    def all_ops() -> set[str]:
-        listed = op_def_pb2.OpList.FromString(c_api.TF_GetBuffer(c_api.TF_GetAllOpList()))
-        return {op.name for op in listed.op}
+    listed = op_def_pb2.OpList.FromString(c_api.TF_GetBuffer(c_api.TF_GetAllOpList()))
+    return {op.name for op in listed.op}
 
-    ops_before, before = all_ops(), _kernels()
+
+def load(tf: Any, library: str) -> dict[str, Any]:
+    ops_before, before = _all_ops(), _kernels()
     try:
         tf.load_library(library)
     except Exception as error:
@@ -172,48 +161,108 @@ def load(tf: Any, library: str) -> dict[str, Any]:
     foreign = [kernel for kernel in added if kernel["op"] in ops_before]
     earlier = [json.loads(each) for each in before] if foreign else []
     return {
-        "ops": sorted(all_ops() - ops_before),
+        "ops": sorted(_all_ops() - ops_before),
         "kernels": [k | {"constraints": k["constraints"] or _allowed(tf, k["op"])} for k in added],
         "threads": _thread_pool(library),
         "clashes": sorted({new["op"] for new in foreign if any(_overlap(new, k) for k in earlier)}),
     }
 
 
-def saved_model(tf: Any, file: str) -> dict[str, Any]:
-    from google.protobuf import message, text_format
-    from tensorflow.core.protobuf import saved_model_pb2
+def _custom(nodes: dict[str, int]) -> dict[str, Any]:
+    custom = {op: count for op, count in nodes.items() if op not in _BUILT_IN}
+    return {"custom": custom, "unregistered": sorted(custom.keys() - _all_ops())}
 
-    model = saved_model_pb2.SavedModel()
+
+def _text_without_weights(file: str) -> bytes | None:
+    """None for a binary file. It stops once the text is too large."""
+    text = bytearray()
+    with open(file, "rb") as lines:
+        if re.search(rb"[\0-\x08\x0e-\x1f]", lines.read(4096)):
+            return None
+        lines.seek(0)
+        for line in lines:
+            text += b"" if _WEIGHTS.fullmatch(line) else line
+            if len(text) > _MAX_TEXT_BYTES:
+                break
+    return bytes(text).removeprefix(b"\xef\xbb\xbf")
+
+
+def _nodes_of(model: Any) -> Counter[str]:
+    """Of a SavedModel, a MetaGraphDef or a GraphDef. Bytes of another kind may parse as any."""
+    ops: Counter[str] = Counter()
+    for part in getattr(model, "meta_graphs", [model]):
+        graph_def = getattr(part, "graph_def", part)
+        functions = graph_def.library.function
+        nodes = [*graph_def.node, *(node for each in functions for node in each.node_def)]
+        names = {function.signature.name for function in functions}
+        ops.update(node.op for node in nodes if node.op not in names)
+    return ops if all(re.fullmatch(r"[\w>.-]+", op) for op in ops) else Counter()
+
+
+def graph(tf: Any, file: str) -> dict[str, Any]:
+    from google.protobuf import message, text_format
+    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+    if len((text := _text_without_weights(file)) or b"") > _MAX_TEXT_BYTES:
+        return {"is_too_large": True}
+    data = Path(file).read_bytes() if text is None else text
+    kinds = [tf.compat.v1.GraphDef, tf.compat.v1.MetaGraphDef]
+    kinds.insert(0 if Path(file).stem == "saved_model" else len(kinds), SavedModel)
+    errors = []
+    for kind in kinds:
+        try:
+            if text is None:
+                model = kind.FromString(data)
+            else:  # Another version may have fields that this one lacks.
+                model = text_format.Parse(data.decode(), kind(), allow_unknown_field=True)
+        except (message.Error, text_format.Error, ValueError, RecursionError) as error:
+            errors.append(str(error)[:200])
+            continue
+        if nodes := _nodes_of(model):
+            return _custom(nodes)
+    return {"error": errors[0] if errors else "it has no node"}
+
+
+def stored_ops(
+    tf: Any, nodes: dict[str, int], symbols: dict[str, int], ops_of_symbols: dict[str, str | None]
+) -> dict[str, Any]:
+    """Keras 2 stores a bare op as a node, or as the name of its function under `tf`."""
+    from tensorflow.python.util.tf_export import get_symbol_from_name
+
+    ops, unknown = Counter(nodes), []
+    for name, count in symbols.items():
+        is_exported = get_symbol_from_name(name) or hasattr(tf, name.partition(".")[0])
+        if (op := ops_of_symbols[name]) and not hasattr(tf, name):
+            ops[op] += count
+        elif not is_exported:
+            unknown.append(name)
+    return _custom(ops) | {"unknown": unknown}
+
+
+def hdf5(h5py: Any, file: str) -> dict[str, Any]:
     try:
-        if file.endswith(".pbtxt"):
-            text_format.Parse(Path(file).read_text(), model)
-        else:
-            model.ParseFromString(Path(file).read_bytes())
-    except (message.Error, text_format.Error, UnicodeDecodeError) as error:
+        with h5py.File(file, "r") as opened:
+            found = [opened.attrs.get(name) for name in ("model_config", "training_config")]
+        texts = [text.decode() if isinstance(text, bytes) else text for text in found]
+        return {"configs": [str(text) for text in texts if text] if texts[0] else []}
+    except Exception as error:  # It raises many kinds on a damaged file.
         return {"error": str(error)}
-    if not model.meta_graphs:
-        return {"error": "it has no graph"}
-    ops: set[str] = set()
-    for graph in (each.graph_def for each in model.meta_graphs):
-        functions = graph.library.function
-        nodes = [*graph.node, *(node for function in functions for node in function.node_def)]
-        ops |= {node.op for node in nodes} - {function.signature.name for function in functions}
-    missing = sorted(ops.difference(_registered(ops)))
-    return {"unregistered": missing, "installed_ops": sorted(set(_installed_ops()))}
 
 
 def answer(question: str, imports: list[str], arguments: dict[str, Any]) -> dict[str, Any]:
     del sys.path[0]  # This file's folder.
-    module = "tensorflow"
+    module = "h5py" if question == "hdf5" else "tensorflow"
     try:
-        tf = importlib.import_module(module)
+        library = importlib.import_module(module)
+        _BUILT_IN.update(_all_ops() if question in ("graph", "stored_ops") else ())
         sys.path += [os.getcwd()] if imports else []
         for module in imports:
             importlib.import_module(module)
     except Exception as error:
         return {"cannot_import": module, "error": f"{type(error).__name__}: {error}"}
-    questions: dict[str, Any] = {"describe": describe, "load": load, "saved_model": saved_model}
-    return {"version": tf.__version__, **questions[question](tf, **arguments)}
+    functions: list[Any] = [describe, load, graph, stored_ops, hdf5]
+    (function,) = (each for each in functions if each.__name__ == question)
+    return {"version": library.__version__, **function(library, **arguments)}
 
 
 if __name__ == "__main__":

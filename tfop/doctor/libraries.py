@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tfop.doctor.asking import Host
 from tfop.doctor.elf import Elf
-from tfop.doctor.files import check_is_plain_file
+from tfop.doctor.installed import InstalledLibrary, record_of, recorded_ops
 from tfop.doctor.linking import Linking, uses_cpp_api
 from tfop.doctor.report import Library, Refusal, Report
 from tfop.project import sdk
-from tfop.project.packages import record_beside
 
 _RENAME = 'Give the op a namespace, as in "Acme>MyOp", or use only one of the two.'
 
@@ -30,9 +27,7 @@ class Candidate:
 
     @property
     def record(self) -> Path | None:
-        path = self.elf.path.with_suffix(".json")
-        paths = [record_beside(self.elf.path), *[path] * path.match("_*_ops.json")]
-        return next(filter(Path.is_file, paths), None)
+        return record_of(self.elf.path)
 
     @property
     def package(self) -> str:
@@ -46,14 +41,8 @@ class Candidate:
         return self.elf.path.name.partition(".so.tf")[0]
 
     def entry(self) -> Library:
-        library = Library(self.shown, "native" if uses_cpp_api(self.elf) else "portable")
-        if self.record:
-            try:
-                check_is_plain_file(self.record)
-                library.ops = list(map(str, json.loads(self.record.read_text())["ops"]))
-            except (Refusal, ValueError, KeyError, TypeError, RecursionError):
-                pass  # The loader says what is wrong with it.
-        return library
+        abi = "native" if uses_cpp_api(self.elf) else "portable"
+        return Library(self.shown, abi, ops=recorded_ops(self.elf.path))
 
 
 @contextmanager
@@ -85,6 +74,7 @@ def examine(candidates: list[Candidate], host: Host, read_only: bool, report: Re
     report.tensorflow = facts["version"]
     refused, unused = _apply_choices(groups, facts["choices"], report)
     owners: dict[str, str] = {}
+    installed = host.installed().recorded
     for candidate, links in zip(candidates, facts["links"], strict=True):
         if candidate.shown in unused:
             continue
@@ -100,7 +90,7 @@ def examine(candidates: list[Candidate], host: Host, read_only: bool, report: Re
                 _load(candidate, entry, host)
             elif not entry.ops:
                 report.notes.append(f"{entry.file} has no build record, so only loading lists ops.")
-            _check_names(candidate, entry, owners, facts["installed_ops"])
+            _check_names(candidate, entry, owners, installed)
             if linking.version_is_unproven() and not candidate.record:
                 entry.version_unknown = True
                 report.notes.append(
@@ -152,15 +142,16 @@ def _load(candidate: Candidate, entry: Library, host: Host) -> None:
 
 
 def _check_names(
-    candidate: Candidate, entry: Library, owners: dict[str, str], installed: list[Any]
+    candidate: Candidate, entry: Library, owners: dict[str, str], installed: list[InstalledLibrary]
 ) -> None:
     """`owners` has the ops of the libraries that came before this one."""
     for op in entry.ops:
         if (owner := owners.setdefault(op, entry.file)) != entry.file:
             raise Refusal("name_clash", f"It defines {op}, and so does {owner}.", _RENAME)
-    for op, package, file in installed:
+    for other in installed:
         # A library outside a package may be a copy of the installed one.
-        is_same = candidate.package in (package, Path(file).stem)
-        if op in entry.ops and not is_same:
-            message = f"It defines {op}, and so does the installed package {package}."
+        names = other.package.rpartition(".")[2], other.path.name.partition(".so")[0]
+        is_same = candidate.package in names or candidate.elf.path == other.path
+        if (shared := sorted({*entry.ops} & {*other.ops})) and not is_same:
+            message = f"It defines {shared[0]}, and so does the installed package {other.package}."
             raise Refusal("name_clash", message, _RENAME)

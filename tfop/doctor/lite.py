@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.base.process import run
 from tfop.doctor.asking import Host
-from tfop.doctor.files import check_is_plain_file
+from tfop.doctor.files import check_is_downloaded, check_is_plain_file
 from tfop.doctor.flatbuffer import custom_ops
+from tfop.doctor.installed import Installed, recorded_ops
 from tfop.doctor.report import CustomOp, Refusal, Report
 from tfop.project import Project
 from tfop.project.ops import Workspace
@@ -36,21 +36,6 @@ def is_model(path: Path) -> bool:
         return path.suffix == ".tflite" or file.read(8)[4:] == b"TFL3"
 
 
-def _installed_kernels(python: str) -> Iterator[tuple[str, str]]:
-    ask = [python, "-c", "import json, sys; print(json.dumps(sys.path[1:]))"]
-    search_path = run(ask, f"{python} does not run. Pass --python.", quiet=True).splitlines()[-1]
-    for folder in map(Path, json.loads(search_path)):
-        for delegate in (
-            path for depth in (1, 2, 3) for path in folder.glob("*/" * depth + "*_lite.so")
-        ):
-            package = ".".join(delegate.parent.relative_to(folder).parts)
-            name = delegate.name.removesuffix("_lite.so")
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                record = json.loads((delegate.parent / f"python/ops/_{name}_ops.json").read_text())
-                if "-" not in package:  # As in Bazel's links, which Python cannot import.
-                    yield from ((op, f"{package}.lite_delegate()") for op in record["ops"])
-
-
 def _projects_kernels(root: Path) -> Iterator[tuple[str, str]]:
     """Built or not: a snapshot has the names."""
     workspace = Workspace(root, ignore_deps=True)
@@ -58,11 +43,10 @@ def _projects_kernels(root: Path) -> Iterator[tuple[str, str]]:
         with suppress(UserError, OSError):
             if not (op := workspace.find(name)).lite:
                 continue
-            record = root / op.library.with_suffix(".json")
             if (root / op.snapshot).exists():
                 ops = re.findall(r'(?m)^  name: "(.*)"', (root / op.snapshot).read_text())
             else:
-                ops = json.loads(record.read_text())["ops"]
+                ops = recorded_ops(root / op.library)
             yield from ((each, f"//{op.package}:{op.delegate.name}") for each in ops)
 
 
@@ -76,6 +60,7 @@ def _built_into_tensorflow(ops: list[str], python: str) -> list[str]:
 
 def examine_model(project: Project, path: Path, python: str, report: Report) -> None:
     check_is_plain_file(path)
+    check_is_downloaded(path)
     with path.open("rb") as file:
         if file.read(8)[4:] != b"TFL3":
             raise Refusal("not_a_library", "It is not a TFLite model.", "Download it again.")
@@ -88,8 +73,15 @@ def examine_model(project: Project, path: Path, python: str, report: Report) -> 
 
     kernels = dict.fromkeys(_IN_THE_RUNTIME, "the runtime")
     kernels |= dict(_projects_kernels(project.root) if project.exists else ())
-    kernels |= dict(_installed_kernels(python))
+    installed = {
+        op: each for each in Installed.for_python(python).recorded[::-1] for op in each.ops
+    }
+    kernels |= {
+        op: f"{each.package}.lite_delegate()" for op, each in installed.items() if each.has_delegate
+    }
     report.custom_ops = [CustomOp(op, nodes, kernels.get(op)) for op, nodes in sorted(ops.items())]
+    has = "a kernel for each custom op" if ops else "no custom op"
+    report.conclusion = f"{report.path} has {has}."
     missing = [each.name for each in report.custom_ops if not each.kernel]
     if len(missing) < len(ops):
         report.notes.append(
@@ -98,14 +90,20 @@ def examine_model(project: Project, path: Path, python: str, report: Report) -> 
     built_in = _built_into_tensorflow(missing, python)
     for op in missing:
         fix = "Install its package, or write a portable op of that name with lite = True."
-        if re.match(r"Flex[A-Z]", op):
+        if op in installed:
+            fix = (
+                f"{installed[op].package} has it for TensorFlow, but has no delegate. If the op is "
+                "portable, build that package with lite = True."
+            )
+        elif re.match(r"Flex[A-Z]", op):
             fix = (
                 "It is TensorFlow's own. Link the Flex delegate, or convert without SELECT_TF_OPS."
             )
         elif op in built_in:
             fix = (
                 "It is TensorFlow's own, and the converter found no TFLite op for it. Give its "
-                "inputs a known rank and a dtype such as float32, or convert with SELECT_TF_OPS."
+                "inputs a known rank and a dtype such as float32, or convert with SELECT_TF_OPS. "
+                "A custom op before it gives a rank through its partial_shape."
             )
         report.add(
             "no_lite_kernel", f"No kernel for {op} was found.", f"{fix} See docs/how-to/tflite.md."

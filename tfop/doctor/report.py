@@ -9,6 +9,11 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 _POOLS = {"tensorflow": "TensorFlow's pool", "own": "the library's own pool", "none": "one"}
+_EVIDENCE = {
+    "module": "it is part of",
+    "import": "its package imports",
+    "name": "by a name, it seems to use",
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,30 @@ class CustomOp:
         return f"op {self.name}, {self.nodes} node{'s' * (self.nodes > 1)}: {kernel}"
 
 
+@dataclass(frozen=True)
+class CustomObject:
+    """Code that a Keras model refers to, and that is not Keras' own."""
+
+    kind: str
+    name: str
+    module: str | None
+    packages: dict[str, list[str]]  # The op packages that it leads to, each with its known ops.
+    evidence: str | None  # A key of _EVIDENCE.
+
+    def lines(self) -> list[str]:
+        what = f"lambda in {self.name}" if self.kind == "lambda" else f"{self.kind} {self.name}"
+        what += f", from {self.module}" if self.module else ""
+        if not self.evidence:
+            is_placed = self.module or self.kind in ("lambda", "saved_model")
+            unplaced = "" if is_placed else "the file does not say where its code is, and "
+            return [f"{what}: {unplaced}nothing links it to an installed op package"]
+        lines = [f"{what}: {_EVIDENCE[self.evidence]} {', '.join(self.packages)}"]
+        for package, ops in self.packages.items():
+            has = ", ".join(ops) or "ops that no build record names"
+            lines.append(f"  {package} has {has}")
+        return lines
+
+
 @dataclass
 class Report:
     path: str | None
@@ -71,9 +100,11 @@ class Report:
     toolchain: dict[str, str] = field(default_factory=dict)
     libraries: list[Library] = field(default_factory=list)
     unregistered_ops: list[str] = field(default_factory=list)
-    custom_ops: list[CustomOp] | None = None  # Of a TFLite model.
+    custom_ops: list[CustomOp] | None = None  # Of a model.
+    custom_objects: list[CustomObject] | None = None
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    conclusion: str | None = None  # The verdict if there is no problem, where "works" won't do.
 
     @property
     def ok(self) -> bool:
@@ -83,12 +114,13 @@ class Report:
         self.problems.append(Problem(cause, message, fix, file))
 
     def as_json(self) -> str:
-        return json.dumps({"ok": self.ok, **asdict(self)}, indent=2)
+        return json.dumps({"ok": self.ok, **asdict(self), "conclusion": self._verdict()}, indent=2)
 
     def as_text(self) -> str:
         lines = [f"{name:<12}{value}" for name, value in self.toolchain.items()]
         lines += [line for library in self.libraries for line in library.lines()]
         lines += [op.line() for op in self.custom_ops or []]
+        lines += [line for each in self.custom_objects or [] for line in each.lines()]
         lines += [f"note: {note}" for note in self.notes]
         for problem in self.problems:
             where = f"{problem.file}: " if problem.file else ""
@@ -106,9 +138,8 @@ class Report:
             return f"There is nothing to check in {self.path}."
         if not self.ok:
             return f"{self.path} does not work{against}."
-        if self.custom_ops is not None:
-            has = "a kernel for each custom op" if self.custom_ops else "no custom op"
-            return f"{self.path} has {has}."
+        if self.conclusion:
+            return self.conclusion
         if all(library.loaded for library in self.libraries):
             is_sure = not any(library.version_unknown for library in self.libraries)
             return f"{self.path} {'works' if is_sure else 'loads'}{against}."

@@ -14,9 +14,19 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from tfop.base.errors import UserError
-from tfop.doctor import elf, libraries, linking, lite, models
+from tfop.doctor import (
+    elf,
+    environments,
+    keras_files,
+    keras_models,
+    libraries,
+    linking,
+    lite,
+    models,
+)
 from tfop.doctor.asking import Host
-from tfop.doctor.files import check_is_plain_file, check_size
+from tfop.doctor.files import check_is_plain_file, check_size, holds_tensorflow_itself
+from tfop.doctor.installed import Installed
 from tfop.doctor.libraries import Candidate, reporting
 from tfop.doctor.report import Library, Refusal, Report
 
@@ -31,13 +41,19 @@ def examine(path: Path, python: str, read_only: bool, imports: list[str], report
     host = Host(python, imports)
     path = Path(os.path.abspath(path))
     if graph := models.graph_file(path):
-        models.examine_saved_model(graph, host, report)
+        models.examine_graph(graph, host, report)
+    elif keras_files.is_model(path):
+        keras_models.examine_model(path, host, report)
+    elif holds_tensorflow_itself(path):
+        raise Refusal(
+            "no_ops", "It is TensorFlow itself.", "Name its environment, or an op's package."
+        )
     elif path.is_dir():
-        _examine_folder(path, host, read_only, report)
+        _examine_project(path, host, read_only, report)
     elif check_is_plain_file(path) and (path.suffix == ".whl" or _is_zip(path)):
         with tempfile.TemporaryDirectory() as scratch:
             requirements = _unpack(path, Path(scratch))
-            _examine_folder(Path(scratch), host, read_only, report)
+            _examine_files(Path(scratch), _library_files(Path(scratch)), host, read_only, report)
         _check_requirements(requirements, report)
     else:
         library = elf.read(path)
@@ -110,21 +126,54 @@ def _library_files(folder: Path) -> list[Path]:
     found, seen = [], 0
     for parent, subfolders, names in os.walk(folder):
         # Not into a checkout's own environment.
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if not (name.startswith(".") or environments.site_packages(Path(parent, name)))
+        ]
         if (seen := seen + len(names) + 1) > _MAX_FILES:
             message = f"It has more than {_MAX_FILES} files."
             raise Refusal("too_large", message, "Name the folder of one package.")
         found += [Path(parent, name) for name in names if _LIBRARY.fullmatch(name)]
-    return sorted(found, key=lambda path: [*map(_padded, path.parts)])
+    return found
 
 
 def _padded(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(9), name)
 
 
-def _examine_folder(folder: Path, host: Host, read_only: bool, report: Report) -> None:
+def _examine_project(folder: Path, host: Host, read_only: bool, report: Report) -> None:
+    """Its own libraries, or else those of the environment that it is or keeps."""
+    if site := environments.site_packages(folder):
+        return _examine_environment(site, host, read_only, report)
+    files, site = _library_files(folder), environments.site_packages_inside(folder)
+    if site and not files and Installed([site]).op_libraries:
+        report.notes.append(f"It has no built library of its own, so this is about {site}.")
+        return _examine_environment(site, host, read_only, report)
+    if site:
+        report.notes.append(f"The packages in {site} are left out. Name that folder to see them.")
+    _examine_files(folder, files, host, read_only, report)
+
+
+def _examine_environment(site: Path, host: Host, read_only: bool, report: Report) -> None:
+    files = [library.path for library in Installed([site]).op_libraries]
+    if files and site.resolve() not in map(Path.resolve, host.installed().roots):
+        report.notes.append(f"Its libraries are held against the TensorFlow of {host.python}.")
+    with reporting(report, site.name):
+        _examine_files(site, files, host, read_only, report)
+    # TensorFlow's own dependencies have libraries that add file systems, and no op.
+    idle = {problem.file for problem in report.problems if problem.cause == "no_ops"}
+    report.problems = [problem for problem in report.problems if problem.cause != "no_ops"]
+    report.libraries = [library for library in report.libraries if library.file not in idle]
+    if not report.libraries:
+        report.conclusion = f"No package in {site} has custom ops."
+
+
+def _examine_files(
+    folder: Path, files: list[Path], host: Host, read_only: bool, report: Report
+) -> None:
     candidates = []
-    for path in _library_files(folder):
+    for path in sorted(files, key=lambda path: [*map(_padded, path.parts)]):
         shown = str(path.relative_to(folder))
         if path.name.startswith("libtensorflow_framework"):
             raise linking.bundled(f"It holds {shown}")
