@@ -64,7 +64,8 @@ It exits with 1 if it finds a problem, and gives the cause and the fix.
 examples:
   tfop doctor                        the toolchain
   tfop doctor artifacts/*.whl        a wheel, an op library or a package's folder
-  tfop doctor model --import my_op   a SavedModel
+  tfop doctor model --import my_op   a SavedModel, a frozen .pb, a .keras or an .h5 file
+  tfop doctor .venv                  the op packages of an environment
   tfop doctor model.tflite           a TFLite model's custom ops
 """
 _DEBUG = """examples:
