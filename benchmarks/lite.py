@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks import PROJECT
-from benchmarks.timing import compare
 from tfop.base.errors import UserError, exit_status
 from tfop.make.building import build_in_place
+from tfop.testing.timing import compare
 
 TARGET = 1.5
 TOLERANCE = 1e-3

@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import PROJECT
-from benchmarks.timing import compare
 from tfop.base.errors import UserError, exit_status
 from tfop.bootstrap.environments import Environments
 from tfop.make.building import build_in_place
 from tfop.project.settings import Settings
+from tfop.testing.timing import compare
 
 TARGET = 1.15
 

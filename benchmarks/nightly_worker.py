@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from benchmarks.portable_time_two.python.ops.portable_time_two_ops import time_two
 from benchmarks.time_two import SIZES, chain, prepare_tensorflow
-from benchmarks.timing import seconds_per_call
+from tfop.testing.timing import calibrate, seconds_per_call
 
 
 def make_cases() -> dict[str, Callable[[], object]]:
@@ -40,9 +40,8 @@ def main() -> None:
             answer = tf.__version__
         elif request == "cases":
             answer = ";".join(cases)
-        elif request == "calibrate":  # It warms up, and finds the calls that take 10 ms.
-            seconds_per_call(cases[case], 5)
-            answer = max(1, round(0.01 / seconds_per_call(cases[case], 5)))
+        elif request == "calibrate":
+            _, answer = calibrate([cases[case]])
         else:
             answer = seconds_per_call(cases[case], int(request))
         print(answer, flush=True)

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import sys
-from functools import partial
-
-import tensorflow as tf
 
 from benchmarks import PROJECT
-from benchmarks.time_two import Op, chain, load_time_two, prepare_tensorflow, report_speed
-from benchmarks.timing import compare_quick_calls
+from benchmarks.time_two import (
+    Op,
+    load_time_two,
+    measure,
+    prepare_tensorflow,
+    repeated,
+    report_speed,
+)
 from tfop.base.errors import exit_status
 from tfop.make.building import build_in_place
 from tfop.project.settings import Settings
@@ -21,8 +24,7 @@ CALLS = 1000
 
 def report_cost_of_a_call(portable: Op, native: Op) -> None:
     print(f"\nOne of {CALLS} calls in a graph (target: at most {TARGET_MICROSECONDS} us more)")
-    x = tf.zeros([4])
-    result = compare_quick_calls(*(partial(chain(op, CALLS), x) for op in (portable, native)))
+    result = measure(repeated(portable, CALLS), repeated(native, CALLS), 4, "graph")
     ours, peer = (seconds * 1e6 / CALLS for seconds in result[:2])
     missed = ", over the target" * (ours - peer > TARGET_MICROSECONDS)
     print(f"portable {ours:.2f} us, native {peer:.2f} us, {ours - peer:.2f} us more{missed}")

@@ -13,10 +13,10 @@ from pathlib import Path
 import tensorflow as tf
 
 from benchmarks import PROJECT
-from benchmarks.timing import compare
 from tfop.base.errors import exit_status
 from tfop.base.process import run
 from tfop.project.sources import copy_sources
+from tfop.testing.timing import compare
 
 KERNEL = "tensorflow_zero_out/cc/kernels/zero_out_kernels.cc"
 SOURCES = (KERNEL, "tensorflow_zero_out/cc/ops/zero_out_ops.cc")

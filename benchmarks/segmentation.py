@@ -10,10 +10,10 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks import PROJECT
-from benchmarks.timing import compare_quick_calls
 from tfop.base.errors import exit_status
 from tfop.make.building import build_in_place
 from tfop.project.settings import Settings
+from tfop.testing import benchmark
 
 # An input's shape, and the filter's size. The stride is 2.
 POOLINGS = [
@@ -41,13 +41,15 @@ def report(
     case: str, target: float, ours: Function, peers: list[Function], *inputs: tf.Tensor
 ) -> None:
     """Shows the comparison with the fastest peer."""
-    ours = partial(tf.function(ours), *inputs)
-    peers = [partial(tf.function(peer), *inputs) for peer in peers]
+    # With rewrites, as they fuse a peer's convolution and bias.
+    measure = partial(benchmark, modes="graph", rewrites=True, same_results=False, quiet=True)
+    results = []
     for peer in peers:
-        np.testing.assert_allclose(
-            tf.nest.flatten(ours())[0], tf.nest.flatten(peer())[0], atol=1e-3
-        )
-    result = max((compare_quick_calls(ours, peer) for peer in peers), key=lambda each: each.ratio)
+        # Only the first outputs agree, since each pooling numbers its positions in its own way.
+        first, second = (tf.nest.flatten(each(*inputs))[0] for each in (ours, peer))
+        np.testing.assert_allclose(first, second, atol=1e-3)
+        results += [timing.comparison for timing in measure(ours, [inputs], peer)]
+    result = max(filter(None, results), key=lambda each: each.ratio)
     times = f"{result.ours * 1e6:>8.0f} us{result.peer * 1e6:>9.0f} us"
     print(f"{case:<58}{times}  {result.verdict(target)}")
 

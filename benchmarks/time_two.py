@@ -7,29 +7,33 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import tensorflow as tf
 
 from benchmarks import PROJECT
-from benchmarks.timing import compare_quick_calls
 from tfop.base.errors import exit_status
 from tfop.make.building import build_in_place
 from tfop.project.settings import Settings
+from tfop.testing import benchmark
+from tfop.testing.timing import Comparison
 
 Op = Callable[[tf.Tensor], tf.Tensor]
 SIZES = (64_000, 256_000, 1_000_000, 4_000_000, 16_000_000)
 TARGET = 1.05
 
 
-def chain(op: Op, length: int = 10) -> Op:
+def repeated(op: Op, length: int = 10) -> Op:
     def calls(x: tf.Tensor) -> tf.Tensor:
         for _ in range(length):
             x = op(x)
         return x
 
-    traced: Op = tf.function(calls, input_signature=[tf.TensorSpec([None])])
+    return calls
+
+
+def chain(op: Op) -> Op:
+    traced: Op = tf.function(repeated(op), input_signature=[tf.TensorSpec([None])])
     return traced
 
 
@@ -50,18 +54,24 @@ def prepare_tensorflow() -> None:
     tf.config.set_visible_devices([], "GPU")
 
 
+def measure(ours: Op, peer: Op, size: int, mode: str) -> Comparison:
+    x = tf.random.stateless_uniform([size], seed=(0, 0))
+    (timing,) = benchmark(ours, [(x,)], peer, modes=mode, rtol=0, atol=0, quiet=True)
+    assert timing.comparison
+    return timing.comparison
+
+
 def report_speed(ops: dict[str, Op], target: float) -> None:
     """Compares the first of two ops with the second."""
     print(f"\n{' against '.join(ops)}, float32 (target: at most {target})")
     print("{:<14}{:>12}{:>13}{:>13}  ratio".format("mode", "elements", *ops))
-    modes = {"eager": list(ops.values()), "chain of ten": list(map(chain, ops.values()))}
-    for mode, (ours, peer) in modes.items():
+    rows = [("eager", "eager", list(ops.values()))]
+    rows += [("chain of ten", "graph", list(map(repeated, ops.values())))]
+    for label, mode, (ours, peer) in rows:
         for size in SIZES:
-            x = tf.random.stateless_uniform([size], seed=(0, 0))
-            tf.debugging.assert_equal(ours(x), peer(x))
-            result = compare_quick_calls(partial(ours, x), partial(peer, x))
+            result = measure(ours, peer, size, mode)
             print(
-                f"{mode:<14}{size:>12,}{result.ours * 1e6:>10.1f} us{result.peer * 1e6:>10.1f} us"
+                f"{label:<14}{size:>12,}{result.ours * 1e6:>10.1f} us{result.peer * 1e6:>10.1f} us"
                 f"  {result.verdict(target)}"
             )
 

@@ -15,6 +15,7 @@ GROUPS = {
     "release": ["release", "release_parts"],
     "release-all": ["whole_release"],
     "versions": [
+        "benchmark",
         "configure",
         "outside_code",
         "port_cpp",
