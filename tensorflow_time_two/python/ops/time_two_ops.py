@@ -10,7 +10,7 @@ from tensorflow.python.ops.parallel_for import pfor
 try:
     from ._op_loader import load_ops
 except ModuleNotFoundError as error:
-    if error.name != f"{__package__}._op_loader":  # The build puts it there.
+    if not str(error.name).endswith("._op_loader"):  # The build puts it there.
         raise
     raise ImportError(
         "This copy of tensorflow_time_two is not built. Run `make time_two_op` in the checkout, "

@@ -7,7 +7,7 @@ import tensorflow as tf
 try:
     from ._op_loader import load_ops
 except ModuleNotFoundError as error:
-    if error.name != f"{__package__}._op_loader":  # The build puts it there.
+    if not str(error.name).endswith("._op_loader"):  # The build puts it there.
         raise
     raise ImportError(
         "This copy of tensorflow_zero_out is not built. Run `make zero_out_op` in the checkout, "

@@ -12,7 +12,7 @@ from . import gradients  # noqa: F401  Importing it registers them.
 try:
     from ._op_loader import load_ops
 except ModuleNotFoundError as error:
-    if error.name != f"{__package__}._op_loader":  # The build puts it there.
+    if not str(error.name).endswith("._op_loader"):  # The build puts it there.
         raise
     raise ImportError(
         "This copy of segmentation_ops is not built. Run `make segmentation_ops_op` in the "

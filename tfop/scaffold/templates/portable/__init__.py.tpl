@@ -17,7 +17,7 @@ def lite_delegate() -> Any:
     try:
         from .python.ops._lite_loader import load_delegate
     except ModuleNotFoundError as error:
-        if error.name != f"{__name__}.python.ops._lite_loader":  # The build puts it there.
+        if not str(error.name).endswith("._lite_loader"):  # The build puts it there.
             raise
         raise ImportError(
             "This copy has no delegate. With `lite = True` in its custom_op, "
