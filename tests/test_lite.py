@@ -74,7 +74,7 @@ def test_docs_way_from_a_function_to_the_interpreter(site, tmp_path):
     (block,) = blocks("docs/how-to/tflite.md", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
     assert_shows(
-        succeed("sh", "-c", f"python -m {command}", cwd=tmp_path, PYTHONPATH=f"{ROOT}:{site}"),
+        succeed("sh", "-c", f"python -m {command}", cwd=tmp_path, PYTHONPATH=f"{site}:{ROOT}"),
         shown,
     )
 
