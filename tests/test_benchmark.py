@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.support.commands import succeed, unittest_passes
 from tests.support.docs import assert_shows, blocks
 from tests.support.repository import ROOT
@@ -17,6 +19,7 @@ def test_cases_on_the_oldest_tensorflow(oldest_python):
     unittest_passes(oldest_python, CASES, ROOT)
 
 
+@pytest.mark.full
 def test_docs_example(installed):
     code, shown = (block["text"] for block in blocks("docs/how-to/timing.md"))
     assert_shows(succeed(sys.executable, "-c", code, cwd=installed, PYTHONPATH=ROOT), shown)

@@ -60,6 +60,7 @@ def test_keras_file_leads_to_op_packages(models, site):
     assert "holds no graph" in found["conclusion"] and not (models / "ran").exists()
 
 
+@pytest.mark.full
 def test_hdf5_file_has_no_modules(models, site):
     output = succeed(*DOCTOR, models / "custom.h5", cwd=models, PYTHONPATH=site)
     assert "lambda in twice: by a name, it seems to use scale\n  scale has Scale" in output
@@ -67,6 +68,7 @@ def test_hdf5_file_has_no_modules(models, site):
     assert "needs no custom op" in report(succeed, models / "plain.h5", site)["conclusion"]
 
 
+@pytest.mark.full
 def test_layer_of_an_op_package_and_of_a_missing_one(models, site, tmp_path):
     with zipfile.ZipFile(models / "custom.keras") as archive:
         archive.extractall(tmp_path / "model")
@@ -127,6 +129,7 @@ def test_library_that_tfop_did_not_build(site, foreign):
     assert str(Installed([foreign, site]).provider_of("SelectBySign")) == "scale"
 
 
+@pytest.mark.full
 def test_damaged_keras_files(models, tmp_path):
     for name in ("plain.keras", "plain.h5"):
         (tmp_path / name).write_bytes((models / name).read_bytes()[:3000])

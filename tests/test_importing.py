@@ -72,6 +72,7 @@ def test_imports_and_conversions_on_the_oldest_tensorflow(packages, oldest_pytho
     unittest_passes(oldest_python, PROGRAM, packages)
 
 
+@pytest.mark.full
 def test_make_mends_a_library_that_is_cut_short(built):
     library = "fresh/python/ops/_fresh_ops.so"
     whole = (built / library).read_bytes()
