@@ -26,16 +26,16 @@ OPS = Path("fresh/python/ops").absolute()
 LIBRARY, RECORD = OPS / "_fresh_ops.so", OPS / "_fresh_ops.json"
 REGISTRATIONS = """
 import tensorflow as tf
-from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.pfor import RegisterPForWithArgs, wrap
 
 from tiled.kinds import Boxed
 
 tf.no_gradient("Tiled")
 
 
-@pfor.RegisterPForWithArgs("Tiled", factor=1)
+@RegisterPForWithArgs("Tiled", factor=1)
 def batched(batch, op_type, factor):
-    return pfor.wrap(batch.stacked_input(0) * MARK * factor, True)
+    return wrap(batch.stacked_input(0) * MARK * factor, True)
 
 
 @tf.RegisterGradient("TiledOverride")

@@ -512,6 +512,10 @@ def _registrations_set_aside(finder: _ReimportFinder) -> Iterator[None]:
         _tensorflow_field("ops.parallel_for.pfor", "_pfor_converter_registry"),
         _tensorflow_field("framework.type_spec_registry", "_NAME_TO_TYPE_SPEC"),
         _tensorflow_field("framework.type_spec", "_NAME_TO_TYPE_SPEC"),
+        # Keras refuses a second class of one name only up to 2.12.
+        getattr(
+            sys.modules.get("keras.saving.object_registration"), "_GLOBAL_CUSTOM_OBJECTS", None
+        ),
     ]
     tables = (getattr(holder, "_registry", holder) for holder in holders)
     taken = [

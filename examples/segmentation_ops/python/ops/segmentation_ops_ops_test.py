@@ -98,7 +98,7 @@ class IdleSizesTest(tf.test.TestCase, parameterized.TestCase):
             with tf.GradientTape() as tape:
                 tape.watch(xs)
                 y = function(*xs)
-            return y, *tape.gradient(y, xs, output_gradients=tf.ones_like(y))
+            return y, *tape.gradient(y, xs, output_gradients=0 * y + 1)
 
         results = both(*inputs)
         for shapes in ([x.shape for x in inputs], [None] * len(inputs)):
