@@ -8,7 +8,7 @@ from benchmarks import PROJECT
 from tfop.base.errors import exit_status
 from tfop.base.process import run
 
-BENCHMARKS = ("time_two", "portable", "segmentation", "lite", "rebuild", "nightly")
+BENCHMARKS = ("time_two", "portable", "segmentation", "lite", "load", "rebuild", "nightly")
 
 
 def main() -> None:

@@ -22,11 +22,11 @@ KERNEL = "tensorflow_zero_out/cc/kernels/zero_out_kernels.cc"
 SOURCES = (KERNEL, "tensorflow_zero_out/cc/ops/zero_out_ops.cc")
 # The file to edit, what to build, and the target for the ratio.
 CASES = [
-    (KERNEL, "//tensorflow_zero_out:zero_out_py", 0.4),
+    (KERNEL, "//tensorflow_zero_out:zero_out_py", 0.15),
     (
         "benchmarks/portable_time_two/cc/portable_time_two.cc",
         "//benchmarks/portable_time_two:portable_time_two_py",
-        0.1,
+        0.04,
     ),
 ]
 
@@ -52,7 +52,9 @@ def measure(checkout: Path, bazel: list[str], source: str, label: str, target: f
     print(f"\nRebuilding after an edit to {source} (target: at most {target})")
     edit_and_rebuild()  # The first build, which also compiles what no edit touches.
     result = compare(edit_and_rebuild, guide_command, rounds=5)
-    print(f"Bazel {result.ours:.1f} s, g++ {result.peer:.1f} s, ratio {result.verdict(target)}")
+    print(
+        f"Bazel {result.ours:.2f} s, g++ {result.peer:.1f} s, ratio {result.verdict(target, digits=3)}"
+    )
 
 
 def main() -> None:

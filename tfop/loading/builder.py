@@ -29,7 +29,9 @@ _WITH_XLA = "with-xla"
 
 @cache
 def _sdk_digest() -> str:
-    files = [*(sdk.HOME / "portable").rglob("*.*"), *PRIVATE.glob("*.*"), Path(__file__)]
+    walks = (step for top in (sdk.HOME / "portable", PRIVATE) for step in os.walk(top))
+    files = [f"{folder}/{name}" for folder, _, names in walks for name in names]
+    files = [__file__, *(file for file in files if not file.endswith(".pyc"))]
     return digest("".join(map(digest_of_file, sorted(files))).encode())
 
 

@@ -29,7 +29,8 @@ def digest(data: bytes) -> str:
 
 def digest_of_file(path: str | Path) -> str:
     try:
-        return digest(Path(path).read_bytes())
+        with open(path, "rb", buffering=0) as file:
+            return digest(file.read())
     except OSError:
         return "unreadable"
 

@@ -26,8 +26,9 @@ class Comparison(NamedTuple):
         medians = statistics.median(ours), statistics.median(peer), statistics.median(ratios)
         return cls(*medians, middle_half(ratios))
 
-    def verdict(self, target: float) -> str:
-        return f"{self.ratio:.2f}" + (f", over the target of {target}" * (self.ratio > target))
+    def verdict(self, target: float, digits: int = 2) -> str:
+        over = f", over the target of {target}" * (self.ratio > target)
+        return f"{self.ratio:.{digits}f}{over}"
 
 
 def middle_half(values: Sequence[float]) -> tuple[float, float]:
