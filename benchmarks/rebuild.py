@@ -52,9 +52,8 @@ def measure(checkout: Path, bazel: list[str], source: str, label: str, target: f
     print(f"\nRebuilding after an edit to {source} (target: at most {target})")
     edit_and_rebuild()  # The first build, which also compiles what no edit touches.
     result = compare(edit_and_rebuild, guide_command, rounds=5)
-    print(
-        f"Bazel {result.ours:.2f} s, g++ {result.peer:.1f} s, ratio {result.verdict(target, digits=3)}"
-    )
+    verdict = result.verdict(target, digits=3)
+    print(f"Bazel {result.ours:.2f} s, g++ {result.peer:.1f} s, ratio {verdict}")
 
 
 def main() -> None:
