@@ -7,8 +7,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
+#include <cstring>
 #include <exception>
 
+#include "portable/private/fine_split.h"
 #include "portable/private/host.h"
 
 namespace portable::internal {
@@ -17,6 +20,14 @@ namespace {
 // Handing out less than this costs more than another thread saves.
 constexpr double kMinCostPerThread = 1 << 17;
 constexpr int64_t kCostPerChunk = 1 << 16;
+constexpr int64_t kFineChunks = 16;
+
+bool is_fine_split_asked_for() {
+  const char* value = std::getenv("PORTABLE_SPLIT");
+  return value && std::strcmp(value, "fine") == 0;
+}
+
+std::atomic<bool> splits_finely = is_fine_split_asked_for();
 
 // A helper that starts after the loop has ended touches only this, so the last
 // thread to leave deletes it.
@@ -82,21 +93,33 @@ class Loop {
   std::exception_ptr error_;
 };
 
+void run_in_chunks(Host& host, int threads, int64_t count, int64_t chunk,
+                   RangeFunction run, const void* body) {
+  Loop* loop = new Loop(count, chunk, run, body);
+  for (int i = 1; i < threads; ++i) loop->add_helper(host);
+  loop->finish();
+}
+
 }  // namespace
+
+bool set_fine_split(bool on) { return splits_finely.exchange(on); }
 
 void parallel_for(Host& host, int64_t count, int64_t cost, RangeFunction run,
                   const void* body) {
   if (count <= 0) return;
+  if (splits_finely.load(std::memory_order_relaxed)) {
+    // An odd length, so that ranges start and end in the middle of a vector.
+    const int64_t chunk = (count / kFineChunks) | 1;
+    return run_in_chunks(host, std::min<int64_t>(count, host.threads()), count,
+                         chunk, run, body);
+  }
   cost = std::max<int64_t>(cost, 1);
   const double useful =
       std::min<double>(count, double(count) * cost / kMinCostPerThread);
   const int threads = useful < 2 ? 1 : std::min<double>(useful, host.threads());
   if (threads < 2) return run(body, 0, count);
-
-  Loop* loop =
-      new Loop(count, std::max<int64_t>(kCostPerChunk / cost, 1), run, body);
-  for (int i = 1; i < threads; ++i) loop->add_helper(host);
-  loop->finish();
+  run_in_chunks(host, threads, count,
+                std::max<int64_t>(kCostPerChunk / cost, 1), run, body);
 }
 
 }  // namespace portable::internal

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "portable/context.h"
+#include "portable/private/fine_split.h"
 #include "portable/tests/expect.h"
 #include "portable/tests/fake_host.h"
 
@@ -67,6 +68,17 @@ TEST(ChunksCoverTheLoopWhateverThePoolDoes) {
     EXPECT_EQ(ranges(host, 18, 1 << 14), "[0,4)[4,8)[8,12)[12,16)[16,18)");
     EXPECT_EQ(host.scheduled, 1);
   }
+}
+
+TEST(FineSplitDividesEvenACheapLoop) {
+  FakeHost many(4), one(1);
+  EXPECT(!internal::set_fine_split(true));
+  EXPECT_EQ(ranges(many, 3, 1), "[0,1)[1,2)[2,3)");
+  EXPECT_EQ(many.scheduled, 2);
+  EXPECT_EQ(ranges(one, 64, 1).substr(0, 11), "[0,5)[5,10)");
+  EXPECT_EQ(one.scheduled, 0);
+  EXPECT(internal::set_fine_split(false));
+  EXPECT_EQ(ranges(many, 3, 1), "[0,3)");
 }
 
 TEST(ThreadsVisitEachItemOnce) {

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <functional>
 
+#include "portable/private/fine_split.h"
 #include "portable/private/own_pool.h"
 #include "portable/tf/adapter.h"
 #include "portable/tf/versions.h"
@@ -188,6 +189,11 @@ extern "C" [[gnu::visibility("default")]] const char* portable_thread_pool(
   *reason = choice.reason;
   if (choice.kind == Kind::kNone) return "none";
   return choice.kind == Kind::kOwn ? "own" : "tensorflow";
+}
+
+// For check_op. Returns the earlier setting.
+extern "C" [[gnu::visibility("default")]] int portable_set_fine_split(int on) {
+  return set_fine_split(on);
 }
 
 }  // namespace portable::internal::tf
