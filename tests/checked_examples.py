@@ -26,7 +26,7 @@ def pool(x):
     n, h, w, c = x.shape
     windows = x.reshape(n, h // 2, 2, w // 2, 2, c).transpose(0, 1, 3, 5, 2, 4)
     windows = windows.reshape(n, h // 2, w // 2, c, 4)
-    return windows.max(-1), windows.argmax(-1)
+    return windows.max(-1), windows.argmax(-1).astype(np.float32)
 
 
 def spread(blocks):

@@ -1,9 +1,11 @@
-"""check_op against the ops of data/faulty_ops.cc. test_check_op.py builds them and runs this.
+"""check_op against the ops of data/faulty_*.cc. test_check_op.py builds them and runs this.
 
 RUNS says how often each fault is tried.
 """
 
+import linecache
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -15,6 +17,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from faulty import ops
+from faulty_portable import ops as portable_ops
 from tensorflow.python.ops.parallel_for import pfor
 
 from tfop.testing import CHECKS, check_op, fork_server
@@ -24,6 +27,7 @@ tf.config.set_logical_device_configuration(
 )
 
 X = np.float32([[0.5, -1.5, 2.0], [3.0, -0.25, 1.0]])
+FACTOR = tf.Variable(1.0)
 ONE = np.float32([[2.0]])
 RUNS = int(os.environ.get("RUNS", "1"))
 
@@ -48,21 +52,65 @@ def scale_after_set_up(x):
     return ops.uses_factor(x)
 
 
+def with_gradient(function, slope):
+    @tf.custom_gradient
+    def op(x):
+        return function(x), lambda incoming: incoming * slope(x)
+
+    return op
+
+
 # The op, the check that must fail, and a part of its message.
 FAULTS = {
     "wrong value": (ops.wrong_value, "values", r"at \[1, 2\] is 1.001 from the op, but 1.0"),
+    "kind": (lambda x: tf.cast(x * x, tf.int32), "values", "holds integers .* gives floats"),
+    "vector tail": (ops.drops_vector_tail, "large", r"\[\[19, 3\]\]: .* 9 of 57 elements"),
+    "shard, by the reference": (ops.forgets_shard_offset, "large", "from the reference"),
+    "stops early": (ops.stops_early, "large", "from the reference"),
+    "shard": (ops.forgets_shard_offset, "threads", "on many threads, but .* on one thread"),
+    "range": (portable_ops.restarts_in_each_range, "threads", "with its loops split finely"),
+    "race in a call": (portable_ops.shares_temporary, "threads", "on one thread"),
+    **{
+        f"{verb} {side} {tensor}": (
+            getattr(ops, f"{verb}_{side}_{tensor}"),
+            "bounds",
+            rf"op {verb} {side} the \w+ of {tensor} 0, at element {index} where",
+        )
+        for verb in ("reads", "writes")
+        for side, index in (("before", "-1"), ("after", r"\d+"))
+        for tensor in ("input", "output")
+    },
+    "uses stray read": (ops.adds_neighbour, "bounds", "reads after the end of input 0, and uses"),
+    "odd size": (portable_ops.writes_pairs, "bounds", "writes after .* output 1, at element 9 "),
+    "scratch": (portable_ops.overruns_scratch, "bounds", "writes after .* that the op allocates"),
+    "runaway": (ops.runs_away, "bounds", "writes after the end of a tensor"),
     "in place": (ops.reverse_in_place, "function", "may share its buffer"),
     "wrong shape": (ops.wrong_shape, "shapes", r"inferred as \[\], but it is \[2, 3\]"),
     "unknown size": (ops.wrong_unknown_shape, "shapes", r"\[None, 3\]\], output 0 is inferred"),
     "writes input": (ops.overwrites_input, "inputs_unchanged", r"Input 0 at \[0, 0\] is 0.0"),
     "unwritten": (ops.skips_negatives, "outputs_written", r"2 of the 6 elements .* \[0, 1\]"),
     "not zeroed": (ops.adds_to_output, "outputs_written", "6 of the 6 elements"),
+    "unwritten, stateful": (ops.drifts_and_skips_last, "outputs_written", r"1 of the 6 .* \[1, 2"),
+    "drifts beside a variable": (lambda x: ops.drifts(x * FACTOR), "repeatable", "keeps state"),
     "drifts": (ops.drifts, "repeatable", "keeps state"),
     "race": (ops.shares_scratch, "concurrent", "wrong result while 4 threads"),
     "empty crash": (ops.divides_by_size, "empty", r"crashed \(Floating point"),
     "empty refused": (ops.refuses_empty, "empty", "the reference has a result"),
     "gradient": (ops.wrong_gradient, "gradient", "finite differences give"),
     "chain rule": (ops.ignores_incoming_gradient, "gradient", "finite differences give"),
+    "NaN gradient": (
+        lambda x: tf.where(x > 0, x * tf.math.log(x), x),
+        "gradient",
+        r"\[0, 1\] is nan, but finite",
+    ),
+    "gradient beside a NaN": (with_gradient(tf.sqrt, tf.math.rsqrt), "gradient", "finite diff"),
+    "steep gradient": (
+        with_gradient(
+            lambda x: 1 / (x - 0.499995), lambda x: -1 / tf.maximum((x - 0.499995) ** 2, 1e-10)
+        ),
+        "gradient",
+        r"\[0, 0\] is .* finite differences",
+    ),
     "second gradient": (ops.wrong_second_gradient, "second_gradient", "is 0, but finite"),
     "no second gradient": (ops.no_second_gradient, "second_gradient", "has no gradient"),
     "dtype": (ops.lacks_double, "dtypes", "allows T = float64, but has no CPU kernel"),
@@ -75,6 +123,9 @@ FAULTS = {
 ISOLATED = {
     *("empty crash", "process state"),  # These would harm it.
     *("unwritten", "not zeroed", "race"),  # These need the worker's environment variables.
+    *("stops early", "unwritten, stateful"),  # So do these.
+    *(fault for fault, (_, check, _) in FAULTS.items() if check in ("bounds", "threads")),
+    "shard, by the reference",  # This process may have one core.
     *("wrong value", "gradient", "batching", "xla"),  # What these use must reach the worker.
 }
 
@@ -98,6 +149,7 @@ def test_sound_op_passes_and_the_rest_is_skipped_with_reasons():
     samples = [(X,), (ONE[0, 0],), ([1.0, 2.0],), (tf.constant(X),)]
     report = check_op(lambda x: ops.sound(x), samples, np.square)
     assert report.skipped == ["gpu", "xla"]
+    assert "It grew to 1,048,5" in report["large"].detail
     assert len(report.passed) == len(CHECKS) - 1
     assert "skipped  xla              Sound has no XLA kernel" in str(report)
     assert "runs in a loop" in report["vectorized_map"].detail
@@ -177,6 +229,124 @@ def test_tensorflows_own_gradients_raise_no_false_alarm(op, dtype):
     assert "gradient" in here(op, samples=samples, checks=["gradient", "second_gradient"]).passed
 
 
+def test_crash_on_a_grown_sample_names_its_shapes():
+    def op(x):
+        return ops.crashes(x) if len(x) > 100 else x
+
+    with pytest.raises(AssertionError, match=r"shapes \[\[127, 3\]\]:\n.*crashed"):
+        check_op(op, [(X,)], checks=["large"])
+
+
+def test_stray_access_that_crashes_a_plain_call_is_named():
+    with pytest.raises(AssertionError, match="writes after the end") as caught:
+        check_op(ops.runs_away, [(X,)])
+    assert caught.value.report.failed == ["call", "bounds"]
+
+
+def test_whole_aligned_vectors_may_be_loaded():
+    assert "bounds" in check_op(ops.loads_whole_vectors, [(X,)], checks=["bounds"]).passed
+
+
+def test_guards_that_do_not_work_are_a_skip():
+    class HidesTheAllocator:
+        def __call__(self, x):
+            return x
+
+        def __reduce__(self):  # Runs in the other process.
+            code = "import tfop.testing.guards.allocator as a; a._GET_ALLOCATOR = 'renamed'"
+            return eval, (f"exec({code!r}) or abs",)
+
+    report = check_op(HidesTheAllocator(), [(X,)], checks=["bounds"])
+    assert report.skipped == ["bounds"]
+    assert "does not export its CPU allocator" in report["bounds"].detail
+
+
+def test_checks_that_need_other_processes_say_so():
+    report = here(ops.sound, checks=["bounds", "threads"])
+    assert all("isolate=True" in report[check].detail for check in ("bounds", "threads"))
+    assert report.skipped == ["bounds", "threads"]
+
+
+@pytest.mark.parametrize(
+    ("op", "sample", "reference", "status", "detail"),
+    [
+        (ops.adds_neighbour, (X,), None, "skipped", "takes no larger form"),
+        (tf.ones, (np.int32([2, 3]),), np.ones, "skipped", "takes no larger form"),
+        (tf.reduce_mean, (X,), lambda x: x.sum() / 6, "skipped", "does not describe the op"),
+        (tf.square, (X,), lambda x: x[:2] ** 2, "passed", "does not describe the op"),
+        (tf.reduce_sum, (X - X.mean(),), np.sum, "passed", "grew to 1,048"),
+        (tf.argsort, (np.int32([3, 1, 2]),), np.argsort, "passed", "grew to 1,048"),
+        (lambda x: x[:, None] * x, (X[0],), lambda x: np.outer(x, x), "passed", r"grew to \d,\d+ "),
+    ],
+    ids=["refuses", "shape", "other meaning", "on one axis", "rounding", "ties", "quadratic"],
+)
+def test_growing_raises_no_false_alarm(op, sample, reference, status, detail):
+    result = here(op, samples=[sample], reference=reference, checks=["large"])["large"]
+    assert result.status == status
+    assert re.search(detail, result.detail)
+
+
+@pytest.mark.parametrize(
+    ("op", "reference", "kinds"),
+    [
+        (lambda x: tf.cast(x > 0, tf.uint8), lambda x: x > 0, "integers .* bools"),
+        (tf.floor, lambda x: np.floor(x).astype(int), "floats .* integers"),
+        (lambda x: tf.complex(x, 0.0), lambda x: x, "complex numbers .* floats"),
+    ],
+)
+def test_output_of_another_kind_fails(op, reference, kinds):
+    with pytest.raises(AssertionError, match=kinds):
+        here(op, reference=reference, checks=["values"])
+
+
+def test_strings_are_compared_as_bytes():
+    options = {"samples": [(np.array(["Ünï", ""]),), (np.array([b"A"]),)], "checks": ["values"]}
+    here(partial(tf.strings.lower, encoding="utf-8"), reference=np.char.lower, **options)
+    with pytest.raises(AssertionError, match="1 of 2 elements differ"):
+        here(tf.strings.lower, reference=np.char.lower, **options)
+
+
+def test_random_op_with_few_outcomes_is_not_blamed():
+    checks = ["outputs_written", "repeatable", "gradient"]
+    report = here(partial(tf.nn.dropout, rate=0.5), samples=[(np.tile(X, 9),)], checks=checks)
+    assert report.skipped == ["repeatable", "gradient"]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("op", [tf.sqrt, tf.math.log, tf.math.reciprocal, lambda x: x[3] * x**0.5])
+def test_singular_and_steep_points_raise_no_false_alarm(op, dtype):
+    samples = [(np.array([-2, 0, 3e-7, 5], dtype),)]
+    assert not here(op, samples=samples, checks=["gradient", "second_gradient"]).skipped
+
+
+def test_wrt_chooses_the_inputs_to_differentiate():
+    def op(x, power, y):
+        return x**power + ops.wrong_gradient(y)
+
+    options = {"samples": [(X, 3, X)], "checks": ["gradient", "second_gradient"]}
+    assert not here(op, wrt=[0], **options).skipped
+    with pytest.raises(AssertionError, match="gradient of input 1"):
+        here(op, wrt=[1], **options)
+
+
+def test_variable_stays_a_variable_and_keeps_its_value():
+    total = tf.Variable(X)
+    checks = ["values", "function", "inputs_unchanged", "repeatable", "saved_model"]
+    report = check_op(lambda v, x: v.assign_add(x), [(total, X)], np.add, checks=checks)
+    assert report.passed == ["call", *checks]
+    assert (total.numpy() == X).all()
+    with pytest.raises(AssertionError, match="finite differences give"):
+        here(lambda v: ops.wrong_gradient(v.read_value()), samples=[(total,)], checks=["gradient"])
+
+
+def test_function_from_a_notebook_cell_is_sent_with_its_source(monkeypatch):
+    cell = "def op(x):\n    if x[0, 0] > 0:\n        x = x * x\n    return x\n"
+    name, defined = "/no/such/folder/cell.py", {"__name__": "__main__"}
+    monkeypatch.setitem(linecache.cache, name, (len(cell), None, cell.splitlines(True), name))
+    exec(compile(cell, name, "exec"), defined)
+    check_op(defined["op"], [(X,)], np.square, checks=["values", "function"])
+
+
 def test_closures_classes_and_decorated_functions_reach_the_other_process():
     class Shift:
         def __init__(self, by):
@@ -249,8 +419,13 @@ LOCK = threading.Lock()
         ({"samples": []}, "samples is empty"),
         ({"samples": [X]}, r"write \(x,\)"),
         ({"op": X}, "must be callables"),
-        ({"checks": ["grad"]}, "'grad'. Use: values, function"),
+        ({"checks": ["grad"]}, "'grad'. Use: values, large"),
         ({"checks": []}, "nothing to run"),
+        ({"wrt": 0}, r"as in wrt=\[0\]"),
+        ({"wrt": ["x"]}, "must list the numbers of inputs"),
+        ({"wrt": []}, "wrt is empty"),
+        ({"wrt": [1]}, r"wrt holds 1, but the inputs are: 0 \(float32\)"),
+        ({"wrt": [0], "op": tf.abs, "samples": [([1],)], "isolate": False}, "that input is int32"),
         ({"device": "GPU:7"}, "no device 'GPU:7'"),
         ({"op": lambda x: LOCK and x}, "cannot be sent.*isolate=False"),
     ],

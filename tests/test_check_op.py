@@ -1,5 +1,6 @@
 """Runs the programs that try check_op, each with the ops that it needs."""
 
+import re
 import shutil
 import sys
 
@@ -16,7 +17,8 @@ def faulty(tmp_path_factory):
     checkout = Checkout(tmp_path_factory.mktemp("faulty") / "checkout")
     checkout.add_op("faulty", "faulty_ops.cc", "xla_srcs = ['faulty_xla.cc']")
     shutil.copy(DATA / "faulty_xla.cc", checkout / "faulty")
-    checkout.succeed("make", "faulty_op")
+    checkout.add_op("faulty_portable", "faulty_portable_ops.cc", "abi = 'portable'")
+    checkout.succeed("make", "faulty_op", "faulty_portable_op")
     return checkout
 
 
@@ -28,6 +30,50 @@ def test_planted_faults(faulty):
 @pytest.mark.parametrize("tests", ["caught and gradient", "caught and not gradient", "never"])
 def test_each_fault_is_caught_20_times(faulty, tests):
     pytest_passes(sys.executable, "tests/planted_faults.py", "-k", tests, cwd=faulty.path, RUNS=20)
+
+
+@pytest.mark.full
+def test_tensorflows_own_ops_raise_no_false_alarm():
+    pytest_passes(sys.executable, "tests/checked_tensorflow_ops.py", cwd=ROOT)
+
+
+UNDER_A_SANITIZER = """
+import numpy as np, sys
+from faulty_portable import ops
+from tfop.testing import CheckFailed, check_op
+x = np.ones((2, 3), "float32")
+checks = ["values", "bounds", "threads"]
+print(check_op(ops.restarts_in_each_range, [(x,)], np.square, checks=checks))
+try:
+    check_op(getattr(ops, sys.argv[1]), [(x,)], checks=["large", "threads"])
+except CheckFailed as error:
+    print(error)
+"""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("sanitizer", "runtime", "op", "finding"),
+    [
+        ("address", "asan", "writes_pairs", "AddressSanitizer: heap-buffer-overflow"),
+        ("thread", "tsan", "shares_temporary", "ThreadSanitizer: data race"),
+    ],
+)
+def test_sanitizers_report_reaches_the_failure(checkout, sanitizer, runtime, op, finding):
+    checkout.add_op("faulty_portable", "faulty_portable_ops.cc", "abi = 'portable'")
+    flags = f"-fsanitize={sanitizer} -g"
+    checkout.succeed("make", "faulty_portable_op", CXXFLAGS=flags, LDFLAGS=flags)
+    found = [checkout.succeed("c++", f"-print-file-name=lib{n}.so") for n in (runtime, "stdc++")]
+    output = checkout.succeed(
+        *(sys.executable, "-c", UNDER_A_SANITIZER, op),
+        LD_PRELOAD=" ".join(map(str.strip, found)),
+        ASAN_OPTIONS="detect_leaks=0",
+        # It sees neither TensorFlow's locks nor the handover to TensorFlow's threads.
+        TSAN_OPTIONS="ignore_noninstrumented_modules=1:exitcode=0",
+        PORTABLE_THREAD_POOL="own",
+    )
+    assert "3 passed, 0 failed, 1 skipped" in output and "owns the memory" in output
+    assert re.search(rf"(?s){finding}.*faulty_portable_ops\.cc:\d+.*SUMMARY", output)
 
 
 @pytest.mark.full

@@ -5,11 +5,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 
 #include "tensorflow/core/framework/common_shape_fns.h"
 #include "tensorflow/core/framework/op.h"
+#include "tensorflow/core/util/work_sharder.h"
 
 namespace {
 
@@ -76,9 +78,67 @@ void Drift(Call c) {
 }
 
 void ShareScratch(Call c) {
-  static volatile float scratch[1 << 16];
+  static volatile float scratch[1 << 17];
   for (int64_t i = 0; i < c.size; ++i) scratch[i] = c.x[i];
   for (int64_t i = 0; i < c.size; ++i) c.y[i] = scratch[i] * scratch[i];
+}
+
+// Each shard reads from the start of the input.
+void ForgetShardOffset(Call c) {
+  const auto* pool = c.context->device()->tensorflow_cpu_worker_threads();
+  tf::Shard(pool->num_threads, pool->workers, c.size, 1,
+            [&](int64_t begin, int64_t end) {
+              Square({c.context, c.x, c.y + begin, end - begin});
+            });
+}
+
+// Short tensors take a plain loop, and long ones lose what fills no vector.
+void DropVectorTail(Call c) {
+  std::fill_n(c.y, c.size, 0);
+  Square({c.context, c.x, c.y, c.size < 16 ? c.size : c.size / 16 * 16});
+}
+
+void StopAt4096(Call c) {
+  Square({c.context, c.x, c.y, std::min<int64_t>(c.size, 4096)});
+}
+
+// Touches the element at kIndex, which counts from the end unless negative.
+template <float* Call::* kTensor, int kIndex, bool kWrites>
+void Stray(Call c) {
+  Square(c);
+  if (!c.size) return;
+  volatile float* element = c.*kTensor + (kIndex < 0 ? 0 : c.size) + kIndex;
+  if (kWrites) {
+    *element = 0;
+  } else {
+    [[maybe_unused]] const float unused = *element;
+  }
+}
+
+// It takes only 6 elements, so no guard page can lie right after them.
+void AddNeighbour(Call c) {
+  OP_REQUIRES(c.context, c.size == 6, absl::InvalidArgumentError("Not 6"));
+  for (int64_t i = 0; i < c.size; ++i) c.y[i] = c.x[i] + c.x[i + 1];
+}
+
+void RunAway(Call c) {
+  for (volatile float* y = c.y;; ++y) *y = 0;
+}
+
+// Sound: an aligned vector that holds an element cannot cross into another
+// page.
+void LoadWholeVectors(Call c) {
+  for (int64_t at = 0; at < c.size; at += 16) {
+    volatile float lanes[16];
+    for (int i = 0; i < 16; ++i) lanes[i] = c.x[at + i];
+    for (int i = 0; i < 16 && at + i < c.size; ++i) {
+      c.y[at + i] = lanes[i] * lanes[i];
+    }
+  }
+}
+
+void DriftAndSkipLast(Call c) {
+  Drift({c.context, c.x, c.y, std::max<int64_t>(c.size - 1, 0)});
 }
 
 void DivideBySize(Call c) {
@@ -127,6 +187,20 @@ FLOAT_OP("SkipsNegatives", SkipNegatives);
 FLOAT_OP("AddsToOutput", AddToOutput);
 FLOAT_OP("Drifts", Drift);
 FLOAT_OP("SharesScratch", ShareScratch);
+FLOAT_OP("ForgetsShardOffset", ForgetShardOffset);
+FLOAT_OP("DropsVectorTail", DropVectorTail);
+FLOAT_OP("StopsEarly", StopAt4096);
+FLOAT_OP("ReadsAfterInput", Stray<&Call::x, 0, false>);
+FLOAT_OP("ReadsBeforeInput", Stray<&Call::x, -1, false>);
+FLOAT_OP("WritesAfterInput", Stray<&Call::x, 0, true>);
+FLOAT_OP("WritesBeforeInput", Stray<&Call::x, -1, true>);
+FLOAT_OP("ReadsAfterOutput", Stray<&Call::y, 0, false>);
+FLOAT_OP("ReadsBeforeOutput", Stray<&Call::y, -1, false>);
+FLOAT_OP("WritesAfterOutput", Stray<&Call::y, 0, true>);
+FLOAT_OP("WritesBeforeOutput", Stray<&Call::y, -1, true>);
+FLOAT_OP("AddsNeighbour", AddNeighbour);
+FLOAT_OP("RunsAway", RunAway);
+FLOAT_OP("LoadsWholeVectors", LoadWholeVectors);
 FLOAT_OP("DividesBySize", DivideBySize);
 FLOAT_OP("RefusesEmpty", RefuseEmpty);
 FLOAT_OP("DiffersByDevice", DifferOnSecondDevice);
@@ -147,6 +221,11 @@ FLOAT_OP("WrongUnderXla", Square);
 
 DEFINE("MeantToDrift", "float").SetIsStateful().SetShapeFn(UnchangedShape);
 IMPLEMENT("MeantToDrift", Drift);
+
+DEFINE("DriftsAndSkipsLast", "float")
+    .SetIsStateful()
+    .SetShapeFn(UnchangedShape);
+IMPLEMENT("DriftsAndSkipsLast", DriftAndSkipLast);
 
 DEFINE("LacksDouble", "float, double").SetShapeFn(UnchangedShape);
 IMPLEMENT("LacksDouble", Square);

@@ -3,57 +3,68 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing.compare import Array, Tolerance, is_float
+from tfop.testing import graphs
+from tfop.testing.compare import EXACT, Array, Tolerance, is_float
 from tfop.testing.report import Skip
+from tfop.testing.roles import Roles
 
 Function = Callable[..., Any]
+
+# A random op with few outcomes may well repeat itself a few times.
+_CALLS_TO_SEE_VARIATION = 200
+_ELEMENTS_TO_SEE_VARIATION = 1 << 22
 
 
 def is_array(value: object) -> bool:
     return isinstance(value, np.ndarray | tf.Tensor | tf.Variable)
 
 
+def _to_array(value: Any) -> Array:
+    if not tf.is_tensor(value):
+        return np.array(value)
+    # NumPy's own type for bytes would drop the zeros at the end of a scalar string.
+    return np.asarray(value.numpy(), object if value.dtype == tf.string else None)
+
+
 def to_arrays(values: object) -> list[Array]:
-    tensors = tf.nest.flatten(values, expand_composites=True)
-    return [np.array(each.numpy() if tf.is_tensor(each) else each) for each in tensors]
+    leaves = tf.nest.flatten(values)
+    parts = (
+        [leaf] if is_array(leaf) else tf.nest.flatten(leaf, expand_composites=True)
+        for leaf in leaves
+    )
+    return [_to_array(part) for each in parts for part in each]
 
 
-def to_tensors(arrays: Iterable[Array]) -> list[tf.Tensor]:
-    """Copies, so that a kernel that writes to its input spoils no later call."""
-    return [tf.constant(array.copy()) for array in arrays]
-
-
-def specs_of(arrays: Iterable[Array]) -> list[tf.TensorSpec]:
-    return [tf.TensorSpec(array.shape, tf.as_dtype(array.dtype)) for array in arrays]
-
-
-def custom_nodes(graph: tf.Graph) -> list[Any]:
-    """The nodes whose ops are not TensorFlow's own, in nested functions too."""
-    definition = graph.as_graph_def()
-    functions = definition.library.function
-    nodes = [*definition.node, *(node for function in functions for node in function.node_def)]
-    names = {function.signature.name for function in functions}
-    return [n for n in nodes if not (hasattr(tf.raw_ops, n.op) or n.op in names or n.op[0] == "_")]
+def shapes_of(arrays: Sequence[Array]) -> list[list[int]]:
+    return [list(array.shape) for array in arrays]
 
 
 def _is_numbers(value: object) -> bool:
-    return all(isinstance(leaf, numbers.Number | np.generic) for leaf in tf.nest.flatten(value))
+    leaves = tf.nest.flatten(value)
+    return all(isinstance(leaf, numbers.Number | np.number | np.bool_) for leaf in leaves)
 
 
 class Case:
     def __init__(
-        self, op: Function, sample: Sequence[Any], reference: Function | None, tolerance: Tolerance
+        self,
+        op: Function,
+        sample: Sequence[Any],
+        reference: Function | None,
+        tolerance: Tolerance,
+        wrt: frozenset[int] | None = None,
     ) -> None:
         self.tolerance = tolerance
         self._op, self._reference = op, reference
+        self.roles = Roles(wrt=wrt)
         self._use(list(sample))
         # A list of numbers may be an input or an attribute. Only an input can be traced.
         for kinds in (list, numbers.Number | np.generic):
@@ -64,7 +75,10 @@ class Case:
 
     def _use(self, arguments: list[Any]) -> None:
         self._arguments = arguments
-        self.inputs = to_arrays(list(filter(is_array, tf.nest.flatten(arguments))))
+        given = list(filter(is_array, tf.nest.flatten(arguments)))
+        self.inputs = to_arrays(given)
+        variables = (at for at, each in enumerate(given) if isinstance(each, tf.Variable))
+        self.roles = replace(self.roles, variables=frozenset(variables))
 
     def _make_input_if_possible(self, position: int) -> None:
         before = self._arguments
@@ -72,7 +86,7 @@ class Case:
             with suppress(Exception):
                 array = np.asarray(tf.constant(before[position], dtype))
                 self._use([*before[:position], array, *before[position + 1 :]])
-                self.function().get_concrete_function(*specs_of(self.inputs))
+                self.traced()
                 return
         self._use(before)
 
@@ -88,18 +102,27 @@ class Case:
             result = self._op(*arguments)
         except tf.errors.OperatorNotAllowedInGraphError:  # It needs AutoGraph.
             result = tf.function(self._op)(*arguments)
-        flat = tf.nest.flatten(result, expand_composites=True)
+        leaves = (leaf for leaf in tf.nest.flatten(result) if leaf is not None)
+        read = [tf.convert_to_tensor(y) if isinstance(y, tf.Variable) else y for y in leaves]
+        flat = tf.nest.flatten(read, expand_composites=True)
         return [tf.convert_to_tensor(output) for output in flat if output is not None]
 
     def run(
         self, inputs: Sequence[Array] | None = None, through: Function | None = None
     ) -> list[Array]:
         """Calls the op eagerly, or else `through`, on the sample or on other inputs."""
-        tensors = to_tensors(self.inputs if inputs is None else inputs)
-        return to_arrays((through or self.call)(*tensors))
+        arguments = self.roles.arguments(self.inputs if inputs is None else inputs)
+        return to_arrays((through or self.call)(*arguments))
 
     def function(self, body: Function | None = None, **options: Any) -> Any:
         return tf.function(lambda *x: (body or self.call)(*x), autograph=False, **options)
+
+    def traced(self, shapes: Sequence[Any] | None = None) -> Any:
+        return self.function().get_concrete_function(*self.roles.specs(self.inputs, shapes))
+
+    @property
+    def has_reference(self) -> bool:
+        return self._reference is not None
 
     def expected(self, inputs: Sequence[Array]) -> list[Array]:
         if self._reference is None:
@@ -114,31 +137,58 @@ class Case:
         return self.run()
 
     @cached_property
-    def nodes(self) -> list[Any]:
-        return custom_nodes(self.function().get_concrete_function(*specs_of(self.inputs)).graph)
+    def changes_a_variable(self) -> bool:
+        arguments = self.roles.arguments(self.inputs)
+        if self.roles.variables:
+            self.call(*arguments)
+        return not all(
+            EXACT.agree(to_arrays(arguments[at]), [self.inputs[at]]) for at in self.roles.variables
+        )
+
+    @cached_property
+    def all_ops(self) -> list[str]:
+        return graphs.ops_in(self.traced().graph)
 
     @property
     def op_names(self) -> list[str]:
-        return sorted({node.op for node in self.nodes})
+        """Those that are not TensorFlow's own."""
+        return list(filter(graphs.is_custom, self.all_ops))
 
-    def with_inputs(self, inputs: Sequence[Array]) -> Case:
-        return Case(self._op, self._arguments_with(inputs), self._reference, self.tolerance)
+    def excuse_to_vary(self, inputs: Sequence[Array] | None = None) -> str | None:
+        """Why no two results can be compared, if the op is meant to vary, as a random one is."""
+        try:
+            stateful = list(filter(graphs.may_vary, self.all_ops))
+        except Exception:  # It cannot be traced, which the check `function` reports.
+            return None
+        if stateful:
+            first = self.run(inputs)
+            affordable = _ELEMENTS_TO_SEE_VARIATION // (1 + sum(y.size for y in first))
+            for _ in range(min(_CALLS_TO_SEE_VARIATION, 2 + affordable)):
+                if not EXACT.agree(self.run(inputs), first):
+                    return f"{', '.join(stateful)} is declared stateful, and its results vary."
+        return None
 
-    def variants(self, count: int) -> list[list[Array]]:
-        """The sample's inputs, and others of the same shapes that give other outputs."""
-        found = [self.inputs]
-        has_floats = any(map(is_float, self.inputs))
+    def skip_if_meant_to_vary(self, inputs: Sequence[Array] | None = None) -> None:
+        if excuse := self.excuse_to_vary(inputs):
+            raise Skip(excuse)
+
+    def variants(self, count: int, base: list[Array] | None = None) -> list[list[Array]]:
+        """The sample's inputs or `base`, and others of the same shapes that give other outputs."""
+        base = self.inputs if base is None else base
+        shapes = shapes_of(self.run(base))
+        found = [base]
+        has_floats = any(map(is_float, base))
         for step in range(1, count):
             # Floats get the first try, as integers may be indices, which have limits.
             inputs = [
                 np.asarray(array * array.dtype.type(1 - step / 16))
                 if is_float(array)
                 else np.roll(array, 0 if has_floats else step)
-                for array in self.inputs
+                for array in base
             ]
             try:
-                fits = [y.shape for y in self.run(inputs)] == [y.shape for y in self.outputs]
+                fits = shapes_of(self.run(inputs)) == shapes
             except (tf.errors.OpError, ValueError):
                 fits = False
-            found.append(inputs if fits else self.inputs)
+            found.append(inputs if fits else base)
         return found

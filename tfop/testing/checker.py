@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing import pickling
+from tfop.testing import wrt as wrt_argument
 from tfop.testing.case import is_array
 from tfop.testing.checks import CHECKS
+from tfop.testing.checks.bounds import STRAY_ADVICE
 from tfop.testing.compare import Tolerance
+from tfop.testing.isolated import Isolated
 from tfop.testing.report import CheckFailed, Report, Result, Status
-from tfop.testing.runner import CALL, Runner
-from tfop.testing.worker import Died, Worker
+from tfop.testing.runner import BOUNDS, CALL, Runner
 
 
 def check_op(
@@ -26,6 +27,7 @@ def check_op(
     checks: Iterable[str] | None = None,
     skip: Iterable[str] = (),
     require: Iterable[str] = (),
+    wrt: Iterable[int] | None = None,
     rtol: float | None = None,
     atol: float | None = None,
     device: str | None = None,
@@ -36,12 +38,13 @@ def check_op(
 
     Args:
       op: A callable that returns tensors.
-      samples: Tuples of its arguments. Arrays and tensors are inputs, and so is a list of numbers
-        where the op takes a tensor. Anything else is passed as it is.
+      samples: Tuples of its arguments. Arrays, tensors and variables are inputs, and so is a list
+        of numbers where the op takes a tensor. Anything else is passed as it is.
       reference: Takes the same arguments, with NumPy arrays for inputs, and returns the outputs.
       checks: The checks to run. By default, all of `CHECKS`.
       skip: Checks to leave out.
       require: Checks that must apply, and that fail where they would be skipped.
+      wrt: The inputs to differentiate, counted from 0. By default, all that are floats.
       rtol: The relative tolerance. By default, one that suits the dtype.
       atol: The absolute tolerance. By default, `rtol` times the size of a typical element.
       device: What the check `gpu` compares with the CPU. By default, the first GPU.
@@ -67,15 +70,21 @@ def check_op(
     if not chosen - left_out or required & left_out:
         raise ValueError("checks and skip leave nothing to run, or skip has a required check.")
     _check_device(device)
+    sources = wrt_argument.positions(wrt)
 
-    runner = Runner(op, listed, reference, Tolerance(rtol, atol), device, timeout)
-    place = _Isolated(runner, timeout) if isolate else runner
+    runner = Runner(op, listed, reference, Tolerance(rtol, atol), sources, device, timeout)
+    place = Isolated(runner, timeout) if isolate else runner
     try:
         first = _run_check(place.run, CALL, len(listed))
         results = [first]
+        if sources and first.status != "failed":
+            dtypes = [place.input_dtypes(index) for index in range(len(listed))]
+            wrt_argument.check_against_inputs(sources, dtypes)
         for name in (name for name in CHECKS if name in chosen):
             if first.status == "failed":
                 result = Result(name, "skipped", "A plain call fails.")
+                if name == BOUNDS and name not in left_out and "crashed" in first.detail:
+                    result = _stray_access(place.run, first) or result
             elif name in left_out:
                 result = Result(name, "skipped", "It is in skip.")
             else:
@@ -90,6 +99,14 @@ def check_op(
     if report.failed:
         raise CheckFailed(report)
     return report
+
+
+def _stray_access(run: Callable[[str, int], tuple[Status, str]], call: Result) -> Result | None:
+    """What the guards see of a plain call that crashes, since a stray access is a common cause."""
+    assert call.sample is not None
+    status, detail = run(BOUNDS, call.sample)
+    is_named = status == "failed" and STRAY_ADVICE in detail
+    return Result(BOUNDS, status, detail, call.sample) if is_named else None
 
 
 def _listed(samples: Iterable[tuple[Any, ...]]) -> list[Sequence[Any]]:
@@ -143,35 +160,3 @@ def _run_check(run: Callable[[str, int], tuple[Status, str]], name: str, count: 
     if skipped:
         passed.append(f"Skipped on {len(skipped)} of {count} samples: {skipped[0]}")
     return Result(name, "passed", " ".join(dict.fromkeys(filter(None, passed))))
-
-
-class _Isolated:
-    """A Runner in another process, which starts again after a crash."""
-
-    def __init__(self, runner: Runner, timeout: float) -> None:
-        try:
-            self._payload = pickling.dumps(runner)
-        except pickling.CloudpickleMissing:
-            raise
-        except Exception as error:
-            raise TypeError(
-                "check_op runs the op in another process, but the op, the reference or a sample "
-                f"refers to something that cannot be sent there ({error}). Refer only to what "
-                "the op needs, and not to a test's `self`. Or pass isolate=False."
-            ) from None
-        self._timeout = timeout
-        self._worker: Worker | None = None
-
-    def run(self, name: str, index: int) -> tuple[Status, str]:
-        try:
-            self._worker = self._worker or Worker(self._payload)
-            status, detail = self._worker.call("run", name, index, timeout=self._timeout)
-        except Died as error:
-            self.close()
-            return "failed", str(error)
-        return status, detail
-
-    def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-            self._worker = None

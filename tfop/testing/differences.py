@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing.case import Function, to_arrays, to_tensors
-from tfop.testing.compare import Array, is_float
+from tfop.testing.compare import EPSILON, Array, differs, is_float
 
 STEP = {"float64": 1e-5, "float32": 4e-3}
-_EPSILON = {"float64": 2.3e-16, "float32": 1.2e-7, "float16": 1e-3, "bfloat16": 8e-3}
 _ELEMENTS_TRIED = 48
 
 
@@ -27,28 +25,32 @@ def output_weights(outputs: Sequence[Array]) -> list[Array]:
 class Estimate(NamedTuple):
     """The true slope lies between the two one-sided differences, even at a kink."""
 
-    low: float
-    high: float
+    middle: float
+    spread: float  # From the middle to either of the two.
+    noise: float  # What rounding may add to that.
     direction: Array
+    relative_step: float  # The largest, as a share of the element that it moves.
 
-    @property
-    def middle(self) -> float:
-        return (self.low + self.high) / 2
+    def allows(self, slope: float, margin: float) -> bool:
+        return bool(abs(slope - self.middle) <= self.spread + self.noise + margin)
 
 
 class Differences:
     """Estimates the slopes of the weighted sum of the outputs."""
 
-    def __init__(self, call: Function, inputs: list[Array]) -> None:
-        self._call = call
-        self._weights = [w.astype(np.float64) for w in output_weights(self._run(inputs))]
+    def __init__(self, run: Callable[[list[Array]], list[Array]], inputs: list[Array]) -> None:
+        self._run = run
+        outputs = list(filter(is_float, self._run(inputs)))
+        # An output that is NaN or infinite has no slope, so it gets no weight.
+        self.weights = [
+            np.where(np.isfinite(y), w, np.zeros_like(w))
+            for y, w in zip(outputs, output_weights(outputs), strict=True)
+        ]
+        self._weights = [w.astype(np.float64) for w in self.weights]
         self.inputs = self._widest(inputs)
         outputs = list(filter(is_float, self._run(self.inputs)))
-        self._epsilon = max(_EPSILON[y.dtype.name] for y in outputs)
+        self._epsilon = max(EPSILON[y.dtype.name] for y in outputs)
         self._base = [y.astype(np.float64) for y in outputs]
-
-    def _run(self, inputs: list[Array]) -> list[Array]:
-        return to_arrays(self._call(*to_tensors(inputs)))
 
     def _widest(self, inputs: list[Array]) -> list[Array]:
         """Takes the differences in the widest dtype that the op accepts."""
@@ -68,44 +70,69 @@ class Differences:
                     return wider
         return inputs
 
+    @property
+    def are_all_finite(self) -> bool:
+        return all(w.all() for w in self._weights) and all(
+            np.isfinite(x).all() for x in filter(is_float, self.inputs)
+        )
+
+    def _outputs_with(self, position: int, moved: Array) -> list[Array]:
+        outputs = self._run([*self.inputs[:position], moved, *self.inputs[position + 1 :]])
+        return [y.astype(np.float64) for y in filter(is_float, outputs)]
+
     def _change(self, position: int, moved: Array) -> tuple[float, float]:
         """Returns the change of the weighted sum, and its rounding error."""
-        outputs = self._run([*self.inputs[:position], moved, *self.inputs[position + 1 :]])
+        outputs = self._outputs_with(position, moved)
         change = size = 0.0
-        for y, base, w in zip(filter(is_float, outputs), self._base, self._weights, strict=True):
-            y = y.astype(np.float64)
-            finite = np.isfinite(base)
-            change += np.sum((w * (y - base))[finite])
-            terms = np.abs(w * base)
-            size += np.linalg.norm(terms[finite & (y != base)]) + np.max(terms[finite], initial=0)
+        for y, base, w in zip(outputs, self._base, self._weights, strict=True):
+            counts = np.isfinite(base) & (w != 0)
+            change += np.sum((w * (y - base))[counts])
+            terms, is_moved = np.abs(w * base), counts & (y != base)
+            # Where nothing moved, any output may have swallowed the step.
+            largest = np.max(terms[is_moved if is_moved.any() else counts], initial=0)
+            size += np.linalg.norm(terms[is_moved]) + largest
         return change, 4 * self._epsilon * size
 
-    def estimate(self, position: int, direction: Array, steps: int = 1) -> Estimate | None:
+    def _moved(self, position: int, direction: Array, scale: float) -> Array:
+        x = self.inputs[position]
+        size = np.maximum(np.abs(np.nan_to_num(x, posinf=0, neginf=0)), 1)
+        return np.asarray(x + scale * STEP[x.dtype.name] * size * direction).astype(x.dtype)
+
+    def estimate(self, position: int, direction: Array, scale: float = 1) -> Estimate | None:
         """None if the step leaves the op's domain, or changes an output's shape."""
         x = self.inputs[position]
-        step = (
-            steps * STEP[x.dtype.name] * np.maximum(np.abs(np.nan_to_num(x, posinf=0, neginf=0)), 1)
-        )
-        ahead = np.asarray(x + step * direction).astype(x.dtype)
+        ahead = self._moved(position, direction, scale)
         shift = np.nan_to_num(ahead.astype(np.float64) - x)  # As the dtype can hold it.
+        if not (length := np.abs(shift).max()):
+            return None
         try:
             rise, noise = self._change(position, ahead)
             fall, _ = self._change(position, np.asarray(x - shift).astype(x.dtype))
         except (tf.errors.InvalidArgumentError, ValueError):
             return None
-        length = np.abs(shift).max()
-        low, high = sorted([rise / length, -fall / length])
-        estimate = Estimate(low - noise / length, high + noise / length, shift / length)
-        return estimate if np.isfinite([estimate.low, estimate.high]).all() else None
+        numbers = np.array([(rise - fall) / 2, abs(rise + fall) / 2, noise]) / length
+        if not np.isfinite(numbers).all():
+            return None
+        relative_step = np.max(np.abs(np.asarray(shift / x)[x != 0]), initial=0)
+        return Estimate(numbers[0], numbers[1], numbers[2], shift / length, relative_step)
+
+    def moves_only_its_own_output(self, position: int, direction: Array) -> bool:
+        """As an element of an elementwise op does, where its output is finite."""
+        outputs = self._outputs_with(position, self._moved(position, direction, 1))
+        return all(
+            np.array_equal(differs(y, base), direction != 0) and w[direction != 0].all()
+            for y, base, w in zip(outputs, self._base, self._weights, strict=True)
+        )
 
 
-def directions(x: Array) -> Iterator[tuple[str, Array]]:
-    """Single elements, at the ends and at random. Then all at once, if some were left out."""
+def directions(may_move: Array) -> Iterator[tuple[str, Array]]:
+    """Single elements, at the ends and at random. Then all that may move, if some were left out."""
     random = np.random.default_rng(0)
-    chosen = [0, x.size - 1, *random.permutation(x.size)[:_ELEMENTS_TRIED]] if x.size else []
-    for flat in sorted(set(chosen)):
-        direction = np.zeros(x.shape)
+    size, shape = may_move.size, may_move.shape
+    chosen = [0, size - 1, *random.permutation(size)[:_ELEMENTS_TRIED]] if size else []
+    for flat in sorted({*chosen, *np.flatnonzero(~may_move)[:_ELEMENTS_TRIED]}):
+        direction = np.zeros(shape)
         direction.flat[flat] = 1
-        yield f"at {[int(i) for i in np.unravel_index(flat, x.shape)]}", direction
-    if x.size > _ELEMENTS_TRIED:
-        yield "in a random direction", random.uniform(-1, 1, x.shape)
+        yield f"at {[int(i) for i in np.unravel_index(flat, shape)]}", direction
+    if size > _ELEMENTS_TRIED:
+        yield "in a random direction", random.uniform(-1, 1, shape) * may_move

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ctypes
 import io
+import linecache
 import marshal
+import os
 import sys
 import threading
 from contextlib import ExitStack
@@ -79,6 +81,18 @@ def _places_in(library: ModuleType) -> dict[int, tuple[object, str]]:
     return places | {id(function): (library, name) for name, function in functions.items()}
 
 
+def _lines_of_cell(file: str) -> list[str]:
+    """A notebook keeps the source of its cells only in memory."""
+    return [] if os.path.exists(file) else linecache.getlines(file)
+
+
+def _load_code(marshalled: bytes, lines: list[str]) -> CodeType:
+    code: CodeType = marshal.loads(marshalled)
+    if lines:
+        linecache.cache[code.co_filename] = (sum(map(len, lines)), None, lines, code.co_filename)
+    return code
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc, unused-ignore]
     def __init__(self, file: io.BytesIO, afterwards: ExitStack) -> None:
         super().__init__(file)
@@ -95,7 +109,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc, unused-ignore]
             return ctypes.CDLL, (value._name,)
         if isinstance(value, CodeType):
             # cloudpickle drops the file's name, by which AutoGraph finds the source.
-            return marshal.loads, (marshal.dumps(value),)
+            return _load_code, (marshal.dumps(value), _lines_of_cell(value.co_filename))
         if isinstance(value, ModuleType) and not _is_importable(value):
             return _by_value(value)
         return super().reducer_override(value)

@@ -6,7 +6,10 @@ import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import tensorflow as tf
+
+from tfop.testing.compare import Array
 
 # As floats of any width, these are far from zero and from each other.
 FILLS = (0x7B, 0xFA)
@@ -28,6 +31,14 @@ def poisoned(fill: int) -> Iterator[None]:
     finally:
         _fills.pop()
         _apply()
+
+
+def holds(array: Array, fill: int) -> Array:
+    """Which elements are still as they were allocated."""
+    if array.dtype.hasobject:
+        return np.zeros(array.shape, bool)
+    as_bytes = np.frombuffer(array.tobytes(), np.uint8).reshape(*array.shape, array.itemsize)
+    return np.asarray((as_bytes == fill).all(axis=-1))
 
 
 def reaches_tensors(size: int) -> bool:

@@ -55,7 +55,7 @@ def _name_when_loaded(path: str) -> str:
     return name if os.path.exists(name) else path
 
 
-def _op_libraries() -> list[str]:
+def op_libraries() -> list[str]:
     """TensorFlow keeps no list of them that Python can read."""
     maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
     mapped = dict.fromkeys(re.findall(r"(?m)^\S+ r-xp \S+ \S+ \S+ +(/.*)$", maps))
@@ -117,7 +117,7 @@ class Registrations:
         registry = ops.gradient_registry
         gradients = {name: registry.lookup(name) for name in registry.list()}
         return cls(
-            _op_libraries(), _generated_sources(), _added(gradients), _added(batching_rules())
+            op_libraries(), _generated_sources(), _added(gradients), _added(batching_rules())
         )
 
     def restore(self, payload: bytes) -> Any:

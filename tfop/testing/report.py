@@ -13,6 +13,13 @@ Status = Literal["passed", "failed", "skipped"]
 class Failure(Exception):
     """Raised by a check that found a fault."""
 
+    def about(self, circumstances: str) -> Failure:
+        return type(self)(f"{circumstances}: {self}")
+
+
+class Mismatch(Failure):
+    """Two results differ, which is no fault in an op that is meant to vary."""
+
 
 class Skip(Exception):
     """Raised by a check that does not apply, with the reason."""

@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing import pickling, poison
+from tfop.testing import guards, pickling, poison, sanitizers
 from tfop.testing.case import Case, Function
-from tfop.testing.checks import empty, gradients, kernels, memory, modes, repetition, shapes
+from tfop.testing.checks import empty, gradients, kernels, large, memory, modes, repetition, shapes
+from tfop.testing.checks.bounds import Bounds
 from tfop.testing.checks.saved_model import NewProcess
-from tfop.testing.compare import Tolerance
-from tfop.testing.report import Failure, Skip, Status
+from tfop.testing.checks.threads import Threads
+from tfop.testing.compare import Array, Tolerance
+from tfop.testing.report import Failure, Mismatch, Skip, Status
+from tfop.testing.roles import dtype_of
 
 # A plain call. The checks mean nothing unless it works.
 CALL = "call"
-_NEED_NO_STEADY_RESULT = (CALL, "shapes", "inputs_unchanged", "outputs_written", "dtypes")
+# It needs `install_guards` first, and leaves the process fit for nothing else.
+BOUNDS = "bounds"
+
+
+@contextmanager
+def _surroundings() -> Iterator[None]:
+    # With one fill throughout, an unwritten output fails the same checks on every run.
+    with poison.poisoned(poison.FILLS[0]), tf.device("CPU"), np.errstate(all="ignore"):
+        yield
+
+
+def _describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip()}"
 
 
 class Runner:
@@ -28,24 +44,30 @@ class Runner:
         samples: list[Sequence[Any]],
         reference: Function | None,
         tolerance: Tolerance,
+        wrt: frozenset[int] | None,
         device: str | None,
         timeout: float,
     ) -> None:
-        self._new_case = partial(Case, op, reference=reference, tolerance=tolerance)
+        self._new_case = partial(Case, op, reference=reference, tolerance=tolerance, wrt=wrt)
         self._samples = samples
         self._device = device
         self._new_process = NewProcess(timeout)
+        self._threads = Threads(timeout)
+        self._bounds: Bounds | None = None
         self._cases: dict[int, Case] = {}
 
-    def _check(self, name: str) -> Callable[[Case], str | None]:
+    def _check(self, name: str, index: int) -> Callable[[Case], str | None]:
         checks: dict[str, Callable[[Case], str | None]] = {
             CALL: _call,
             "values": modes.values,
+            "large": large.large,
             "function": modes.function,
             "shapes": shapes.shapes,
             "inputs_unchanged": memory.inputs_unchanged,
             "outputs_written": memory.outputs_written,
+            BOUNDS: self._check_bounds,
             "repeatable": repetition.repeatable,
+            "threads": partial(self._threads.check, index=index),
             "concurrent": repetition.concurrent,
             "empty": empty.empty,
             "gradient": gradients.gradient,
@@ -58,14 +80,22 @@ class Runner:
         }
         return checks[name]
 
+    def _case(self, index: int) -> Case:
+        if index not in self._cases:
+            self._cases[index] = self._new_case(self._samples[index])
+        return self._cases[index]
+
     def run(self, name: str, index: int) -> tuple[Status, str]:
-        # With one fill throughout, an unwritten output fails the same checks on every run.
-        with poison.poisoned(poison.FILLS[0]), tf.device("CPU"), np.errstate(all="ignore"):
+        with _surroundings():
             try:
-                if index not in self._cases:
-                    self._cases[index] = self._new_case(self._samples[index])
-                    _call(self._cases[index])
-                return "passed", self._unless_stateful(name, self._cases[index]) or ""
+                case = self._case(index)
+                if name != BOUNDS:  # That one watches even the first call.
+                    _call(case)
+                try:
+                    return "passed", self._check(name, index)(case) or ""
+                except Mismatch:
+                    case.skip_if_meant_to_vary()
+                    raise
             except Skip as reason:
                 return "skipped", str(reason)
             except Failure as fault:
@@ -73,18 +103,42 @@ class Runner:
             except pickling.CloudpickleMissing:
                 raise
             except Exception as error:
-                return "failed", f"{type(error).__name__}: {str(error).strip()}"
+                return "failed", _describe(error)
 
-    def _unless_stateful(self, name: str, case: Case) -> str | None:
-        try:
-            return self._check(name)(case)
-        except Failure:
-            if name not in _NEED_NO_STEADY_RESULT:
-                repetition.skip_if_stateful(case)
-            raise
+    def input_dtypes(self, index: int) -> list[str]:
+        with _surroundings():
+            return [dtype_of(array).name for array in self._case(index).inputs]
+
+    def run_unsplit(self, index: int, inputs: list[Array]) -> list[Array] | str:
+        """For the check `threads`. Returns the outputs, or the error."""
+        with _surroundings():
+            try:
+                return self._threads.run_unsplit(self._case(index), inputs)
+            except Exception as error:
+                return _describe(error)
+
+    def install_guards(self) -> str | None:
+        """Returns the reason, if it cannot."""
+        if sanitizer := sanitizers.owner_of_memory():
+            return f"{sanitizer} owns the memory, and the guards would hide faults from it."
+        with _surroundings():
+            try:
+                self._bounds = Bounds()
+            except guards.Unavailable as reason:
+                return f"Guard pages do not work here: {reason}."
+        return None
+
+    def guards_have_room(self) -> bool:
+        return bool(self._bounds and self._bounds.has_room_for_a_sample)
+
+    def _check_bounds(self, case: Case) -> str | None:
+        if not self._bounds:
+            raise Skip("It needs a process of its own, and so isolate=True.")
+        return self._bounds.check(case)
 
     def close(self) -> None:
         self._new_process.close()
+        self._threads.close()
 
 
 def _call(case: Case) -> None:

@@ -7,20 +7,29 @@ import os
 import signal
 import sys
 import tempfile
+import time
 import traceback
 from importlib.machinery import ModuleSpec
 from multiprocessing.connection import Connection, Pipe
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import tensorflow as tf
 
+from tfop.testing import sanitizers
 from tfop.testing.fork_server import SECONDS_TO_START, Fork, search_path
 from tfop.testing.registrations import Registrations, module_files
 
 _VARIABLES = {
-    # Tensors then come straight from malloc, where poison.py can fill them.
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0",
+    "GLIBC_TUNABLES": ":".join(
+        [
+            # Tensors then come straight from malloc, where poison.py can fill them.
+            "glibc.malloc.tcache_count=0",
+            # New pages for each large tensor would cost more than the op does.
+            f"glibc.malloc.mmap_threshold={1 << 24}",
+            f"glibc.malloc.trim_threshold={1 << 28}",
+        ]
+    ),
     "TF_CPU_ALLOCATOR_USE_BFC": "false",
     "TF_ENABLE_ONEDNN_OPTS": "0",
     # Or on a machine with few cores, calls from several threads would take turns.
@@ -31,8 +40,16 @@ _VARIABLES = {
 }
 
 
+# Enough for loops to be split, however few the cores, and not into halves.
+_FEWEST_THREADS = 3
+
+
 class Died(Exception):
-    """The process crashed or hung. It takes no more calls."""
+    """The process crashed or hung, or a sanitizer found a fault in it. It takes no more calls."""
+
+
+class _Announcement(NamedTuple):
+    text: str
 
 
 class _FileFinder:
@@ -47,8 +64,12 @@ class _FileFinder:
 
 
 class Worker:
-    def __init__(self, payload: bytes) -> None:
-        """Starts a process with this one's op libraries, and unpickles the object there."""
+    def __init__(self, payload: bytes, threads: int | None = None) -> None:
+        """Starts a process with this one's op libraries, and unpickles the object there.
+
+        `threads` is how many an op may use. By default, it is several.
+        """
+        threads = threads or max(_FEWEST_THREADS, len(os.sched_getaffinity(0)))
         registrations = Registrations.of_this_process()
         environment = os.environ | _VARIABLES
         self._connection, theirs = Pipe()
@@ -57,32 +78,50 @@ class Worker:
             self._process = Fork(theirs.fileno(), self._log, environment)
         try:
             surroundings = (environment, os.getcwd(), search_path(), module_files())
-            self._exchange((surroundings, registrations, payload), SECONDS_TO_START, log_from=0)
+            self._exchange((surroundings, registrations, payload, threads), SECONDS_TO_START, 0)
         except BaseException:
             self.close()
             raise
 
     def call(self, method: str, *arguments: object, timeout: float) -> Any:
         logged = os.fstat(self._log.fileno()).st_size
-        return self._exchange((method, arguments), timeout, log_from=logged)
+        value = self._exchange((method, arguments), timeout, log_from=logged)
+        # Some sanitizers let the process go on.
+        if report := sanitizers.report_in(self._read_log(logged)):
+            raise Died(f"A sanitizer found a fault.\n{report}")
+        return value
 
     def _exchange(self, request: object, timeout: float, log_from: int) -> Any:
+        deadline, doing = time.monotonic() + timeout, ""
         try:
             self._connection.send(request)
-            if not self._connection.poll(timeout):
-                raise Died(f"No answer in {timeout:g} s. If the op is just slow, raise timeout.")
-            value, error = self._connection.recv()
+            while self._connection.poll(max(deadline - time.monotonic(), 0)):
+                message = self._connection.recv()
+                if isinstance(message, _Announcement):
+                    doing = message.text
+                    continue
+                value, error = message
+                if error:
+                    raise RuntimeError(f"In the process that check_op started:\n{error}")
+                return value
+            cause = f"No answer in {timeout:g} s. If the op is just slow, raise timeout."
+            cause += "\n" + (sanitizers.report_in(self._read_log(log_from)) or "")
         except (EOFError, ConnectionError):
-            raise Died(self._cause_of_death(log_from)) from None
-        if error:
-            raise RuntimeError(f"In the process that check_op started:\n{error}")
-        return value
+            cause = self._cause_of_death(log_from)
+        raise Died(f"{doing}\n{cause}".strip())
+
+    def _read_log(self, start: int) -> str:
+        # Not by seeking, since the process shares the position, and writes there.
+        size = os.fstat(self._log.fileno()).st_size
+        return os.pread(self._log.fileno(), size - start, start).decode(errors="replace")
 
     def _cause_of_death(self, logged: int) -> str:
         status = self._process.end()
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        self._log.seek(logged)
-        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        log = self._read_log(logged)
+        if report := sanitizers.report_in(log):
+            return f"A sanitizer found a fault.\n{report}"
+        lines = log.strip().splitlines()
         # The frames of a stack trace would push the message out.
         frames = [line for line in lines if line.lstrip().startswith("@ ")]
         words = [line for line in lines if not line.lstrip().startswith("@ ")]
@@ -92,6 +131,37 @@ class Worker:
         self._process.end()
         self._connection.close()
         self._log.close()
+
+
+class _Service(NamedTuple):
+    connection: Connection
+    payload: bytes
+
+
+_service: _Service | None = None  # Set only in a worker.
+
+
+def is_this_process() -> bool:
+    return _service is not None
+
+
+def announce(doing: str) -> None:
+    """Says what this process is about to do, for the message of its death in the present call."""
+    if _service:
+        _service.connection.send(_Announcement(doing))
+
+
+def answer_and_exit(value: object) -> NoReturn:
+    """Ends a worker's present call from a place that cannot return, such as inside a kernel."""
+    assert _service
+    _service.connection.send((value, None))
+    os._exit(0)
+
+
+def twin(threads: int) -> Worker:
+    """Another worker with the object that this one started with."""
+    assert _service
+    return Worker(_service.payload, threads)
 
 
 def _adopt(
@@ -106,13 +176,16 @@ def _adopt(
 
 
 def serve(descriptor: int) -> None:
+    global _service
     np.random.seed()  # Or every fork would draw the same numbers.
     os.set_inheritable(descriptor, False)
     # Enough for calls to overlap, however few the cores.
     tf.config.threading.set_inter_op_parallelism_threads(max(4, os.cpu_count() or 1))
     # A copy, so that the caller sees it close only once the exit status is settled.
     connection = Connection(os.dup(descriptor))
-    surroundings, registrations, payload = connection.recv()
+    surroundings, registrations, payload, threads = connection.recv()
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    _service = _Service(connection, payload)
     try:
         _adopt(*surroundings)
         target = registrations.restore(payload)

@@ -5,11 +5,14 @@ from __future__ import annotations
 # In the order in which they run.
 CHECKS = (
     "values",
+    "large",
     "function",
     "shapes",
     "inputs_unchanged",
     "outputs_written",
+    "bounds",
     "repeatable",
+    "threads",
     "concurrent",
     "empty",
     "gradient",

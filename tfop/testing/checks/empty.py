@@ -8,12 +8,18 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing.case import Case
+from tfop.testing.case import Case, shapes_of
 from tfop.testing.checks.memory import check_written
 from tfop.testing.compare import Array
 from tfop.testing.report import Failure, Skip
 
-_REFUSALS = (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, ValueError)
+_REFUSALS = (
+    tf.errors.FailedPreconditionError,
+    tf.errors.InvalidArgumentError,
+    tf.errors.OutOfRangeError,
+    tf.errors.UnimplementedError,
+    ValueError,
+)
 
 
 def _emptied(inputs: list[Array]) -> Iterator[list[Array]]:
@@ -40,7 +46,7 @@ def empty(case: Case) -> str | None:
         raise Skip("The sample has no tensor with an axis.")
     accepted, wrongly_refused = False, None
     for inputs in _emptied(case.inputs):
-        about = f"With the input shapes {[list(array.shape) for array in inputs]}"
+        about = f"With the input shapes {shapes_of(inputs)}"
         expected = _expected(case, inputs)
         try:
             outputs = case.run(inputs)
@@ -51,7 +57,9 @@ def empty(case: Case) -> str | None:
         except _REFUSALS as error:
             if expected is not None and not wrongly_refused:
                 wrongly_refused = f"{about}, the reference has a result, but the op raises: {error}"
-        except (Failure, tf.errors.OpError) as error:
+        except Failure as error:
+            raise error.about(about) from None
+        except tf.errors.OpError as error:
             raise Failure(f"{about}: {error}") from None
     if wrongly_refused and not accepted:
         raise Failure(wrongly_refused)

@@ -3,52 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing.case import Case, Function, to_arrays, to_tensors
-from tfop.testing.compare import Array, Tolerance, is_float
-from tfop.testing.differences import STEP, Differences, directions, output_weights
-from tfop.testing.report import Failure, Skip
+from tfop.testing.case import Case, Function, to_arrays
+from tfop.testing.compare import Array, is_float
+from tfop.testing.differences import STEP, Differences, Estimate, directions, output_weights
+from tfop.testing.report import Failure, Mismatch, Skip
+from tfop.testing.roles import Roles
+from tfop.testing.slopes import judge
 
 # Of a gradient, by its dtype.
 _RTOL = {"float64": 1e-5, "float32": 1e-3, "float16": 2e-2, "bfloat16": 1e-1}
+_LARGEST = {"float64": 1e308, "float32": 3e38, "float16": 6e4, "bfloat16": 3e38}
 _SMALLEST_FLOAT16 = 6e-8
 
 
 def _backward(
-    call: Function, inputs: Sequence[tf.Tensor], weights: Sequence[tf.Tensor]
+    call: Function, count: int, sources: list[int], *tensors: tf.Tensor
 ) -> list[tf.Tensor | None]:
-    """The gradient of each float input, or None."""
-    floats = [x for x in inputs if x.dtype.is_floating]
-    with tf.GradientTape() as tape:
-        tape.watch(floats)
+    """Takes `count` inputs and then the outputs' weights. Gives each source's gradient, or None."""
+    inputs, weights = tensors[:count], tensors[count:]
+    watched = [inputs[at] for at in sources]
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(watched)
         outputs = [y for y in call(*inputs) if y.dtype.is_floating]
-    weights = [tf.cast(w, y.dtype) for w, y in zip(weights, outputs, strict=True)]
-    found = tape.gradient(outputs, floats, weights)
+    cast = [tf.cast(w, y.dtype) for w, y in zip(weights, outputs, strict=True)]
+    found = tape.gradient(outputs, watched, cast)
     return [None if each is None else tf.convert_to_tensor(each) for each in found]
 
 
-def _gradient_function(call: Function, input_count: int) -> Function:
+def _gradient_function(call: Function, inputs: list[Array], roles: Roles) -> Function:
     """Takes the inputs and then the outputs' weights, and returns the gradients."""
+    sources = roles.differentiated(inputs)
 
     def gradients(*tensors: tf.Tensor) -> list[tf.Tensor]:
-        inputs = tensors[:input_count]
-        floats = [x for x in inputs if x.dtype.is_floating]
-        found = _backward(call, inputs, tensors[input_count:])
-        return [tf.zeros_like(x) if g is None else g for g, x in zip(found, floats, strict=True)]
+        found = zip(sources, _backward(call, len(inputs), sources, *tensors), strict=True)
+        return [tf.zeros_like(tensors[at]) if each is None else each for at, each in found]
 
     return gradients
 
 
 def require_gradient(case: Case) -> None:
-    if not (any(map(is_float, case.inputs)) and any(map(is_float, case.outputs))):
+    sources = case.roles.differentiated(case.inputs)
+    if not (sources and any(map(is_float, case.outputs))):
         raise Skip("It needs a real floating-point input and output.")
+    if case.changes_a_variable:
+        raise Skip("It changes a variable, and TensorFlow has no gradient for that.")
+    arguments = case.roles.arguments(case.inputs + output_weights(case.outputs))
     try:
-        found = _backward(
-            case.call, to_tensors(case.inputs), to_tensors(output_weights(case.outputs))
-        )
+        found = _backward(case.call, len(case.inputs), sources, *arguments)
     except LookupError as error:
         if not _is_unregistered(error):
             raise
@@ -61,9 +68,11 @@ def _is_unregistered(error: LookupError) -> bool:
     return type(error) is LookupError  # Not a KeyError or an IndexError in the gradient's code.
 
 
-def gradients_of(call: Function, inputs: list[Array], outputs: list[Array]) -> list[Array]:
-    gradients = _gradient_function(call, len(inputs))
-    return to_arrays(gradients(*to_tensors(inputs + output_weights(outputs))))
+def gradients_of(
+    call: Function, inputs: list[Array], outputs: list[Array], roles: Roles
+) -> list[Array]:
+    gradients = _gradient_function(call, inputs, roles)
+    return to_arrays(gradients(*roles.arguments(inputs + output_weights(outputs))))
 
 
 def own_gradients(case: Case) -> list[Array] | None:
@@ -72,79 +81,111 @@ def own_gradients(case: Case) -> list[Array] | None:
         require_gradient(case)
     except Exception:
         return None
-    return gradients_of(case.call, case.inputs, case.outputs)
+    return gradients_of(case.call, case.inputs, case.outputs, case.roles)
+
+
+def compare_gradients(
+    case: Case, actual: Sequence[Array], expected: Sequence[Array], names: tuple[str, str]
+) -> None:
+    # Where there is no slope, one way to run the op may give NaN, and another infinity.
+    actual = [
+        np.where(np.isfinite(got) | np.isfinite(wanted), got, wanted)
+        if got.shape == wanted.shape
+        else got
+        for got, wanted in zip(actual, expected, strict=True)
+    ]
+    # XLA's iterative routines, which some gradients use, stop at about 1e-7 even in float64.
+    are_doubles = all(each.dtype == np.float64 for each in expected)
+    tolerance = replace(case.tolerance, slack=1000 if are_doubles else 10)
+    tolerance.check(actual, expected, names, noun="The gradient of differentiated input")
 
 
 def check_same_gradients(case: Case, call: Function, names: tuple[str, str]) -> None:
     if (expected := own_gradients(case)) is not None:
-        actual = gradients_of(call, case.inputs, case.outputs)
-        tolerance = Tolerance(case.tolerance.rtol, case.tolerance.atol, slack=10)
-        tolerance.check(actual, expected, names, noun="The gradient of float input")
+        actual = gradients_of(call, case.inputs, case.outputs, case.roles)
+        compare_gradients(case, actual, expected, names)
 
 
-def _check_slopes(case: Case, call: Function, inputs: list[Array], labels: list[str]) -> None:
-    """`labels` names the gradient of each input."""
-    found = iter(gradients_of(call, inputs, to_arrays(call(*to_tensors(inputs)))))
-    differences = Differences(call, inputs)
-    compared = False
-    for position, x in enumerate(differences.inputs):
-        if not is_float(x):
-            continue
-        gradient = next(found)
-        if gradient.shape != x.shape:
-            raise Failure(
-                f"{labels[position]} has the shape {[*gradient.shape]}, and not {[*x.shape]}."
-            )
-        if x.dtype.name in STEP:
-            compared |= _check_input(case, differences, position, gradient, labels[position])
-    if not compared:
-        raise Skip("Finite differences need a float32 or float64 input that may vary.")
-
-
-def _check_input(
-    case: Case, differences: Differences, position: int, gradient: Array, label: str
-) -> bool:
-    x = differences.inputs[position]
+def _claim(case: Case, gradient: Array, x: Array) -> Function:
+    """For slopes.judge."""
     rtol = max(_RTOL[gradient.dtype.name], _RTOL[x.dtype.name], case.tolerance.rtol or 0)
-    finite = np.abs(gradient[np.isfinite(gradient)].astype(np.float64))
-    # Sums in 16 bits lose what is small beside their largest term.
-    scale = np.max if gradient.itemsize == 2 else np.mean
-    atol = rtol * scale(finite) / 2 if finite.size else 0
+    wide = gradient.astype(np.float64)
+    sizes = np.abs(wide[np.isfinite(wide)])
+    typical = 0
+    if sizes.any():
+        # Sums in 16 bits lose what is small beside their largest term. In wider dtypes, one steep
+        # point must not hide an error at the others.
+        usual = min(sizes.mean(), 100 * np.median(sizes[sizes > 0]))
+        typical = sizes.max() if gradient.itemsize == 2 else usual
+    atol = rtol * typical / 2
     atol += (case.tolerance.atol or 0) + _SMALLEST_FLOAT16 * (gradient.dtype == np.float16)
-    compared = False
-    for where, direction in directions(x):
-        if not (estimate := differences.estimate(position, direction)):
-            continue
-        terms = (gradient.astype(np.float64) * estimate.direction)[direction != 0]
-        slope, margin = terms.sum(), rtol * np.linalg.norm(terms) + atol * terms.size**0.5
-        if not (np.isfinite(slope) and estimate.low - margin <= slope <= estimate.high + margin):
-            # At a jump, or in noise, the estimate depends on the step.
-            again = differences.estimate(position, direction, steps=2)
-            if again and abs(again.middle - estimate.middle) > abs(slope - estimate.middle) / 3:
+
+    def claim_for(estimate: Estimate) -> tuple[float, float]:
+        terms = np.asarray(wide * estimate.direction)[estimate.direction != 0]
+        return terms.sum(), rtol * np.linalg.norm(terms) + atol * terms.size**0.5
+
+    return claim_for
+
+
+def _check_slopes(
+    case: Case, call: Function, inputs: list[Array], roles: Roles, labels: list[str]
+) -> None:
+    """`labels` names the gradient of each input."""
+
+    def run(arrays: list[Array]) -> list[Array]:
+        return to_arrays(call(*roles.arguments(arrays)))
+
+    differences = Differences(run, inputs)
+    gradients = _gradient_function(call, inputs, roles)
+    found = to_arrays(gradients(*roles.arguments(inputs + differences.weights)))
+    compared, is_singular = False, not differences.are_all_finite
+    not_finite = []
+    for position, gradient in zip(roles.differentiated(inputs), found, strict=True):
+        x, label = differences.inputs[position], labels[position]
+        if gradient.shape != x.shape:
+            raise Failure(f"{label} has the shape {[*gradient.shape]}, and not {[*x.shape]}.")
+        claim_for = _claim(case, gradient, x)
+        is_finite = np.asarray(np.isfinite(gradient))
+        for where, direction in directions(is_finite) if x.dtype.name in STEP else ():
+            verdict = judge(partial(differences.estimate, position, direction), claim_for)
+            has_number = is_finite[direction != 0].all()
+            compared |= verdict.outcome == "right"
+            if verdict.outcome != "wrong" or abs(verdict.estimate) > _LARGEST[gradient.dtype.name]:
+                is_singular |= not has_number
                 continue
-            raise Failure(
-                f"{label} {where} is {slope:.6g}, but finite differences give "
-                f"{estimate.middle:.6g}. Both are of a weighted sum of the outputs."
+            mismatch = Mismatch(
+                f"{label} {where} is {verdict.slope:.6g}, but finite differences give "
+                f"{verdict.estimate:.6g}. Both are of a weighted sum of the outputs."
             )
-        compared = True
-    return compared
+            if has_number or differences.moves_only_its_own_output(position, direction):
+                raise mismatch
+            not_finite.append(mismatch)
+    # The chain rule spreads a NaN or an infinity from a singular point to its neighbours.
+    if not_finite and not is_singular:
+        raise not_finite[0]
+    if not compared:
+        raise Skip("Finite differences need a float32 or float64 input at which there is a slope.")
 
 
 def gradient(case: Case) -> None:
     require_gradient(case)
+    case.skip_if_meant_to_vary()
     labels = [f"The gradient of input {position}" for position in range(len(case.inputs))]
-    _check_slopes(case, case.call, case.inputs, labels)
+    _check_slopes(case, case.call, case.inputs, case.roles, labels)
     check_same_gradients(case, case.function(), ("in tf.function", "eagerly"))
 
 
 def second_gradient(case: Case) -> None:
     require_gradient(case)
-    weights = output_weights(case.outputs)
-    labels = [f"The second gradient by input {position}" for position in range(len(case.inputs))]
+    case.skip_if_meant_to_vary()
+    weights, count = output_weights(case.outputs), len(case.inputs)
+    labels = [f"The second gradient by input {position}" for position in range(count)]
     labels += ["The gradient's slope by the incoming gradient"] * len(weights)
-    first = _gradient_function(case.call, len(case.inputs))
+    first = _gradient_function(case.call, case.inputs, case.roles)
+    sources = [*case.roles.differentiated(case.inputs), *range(count, count + len(weights))]
+    roles = replace(case.roles, wrt=frozenset(sources))
     try:
-        _check_slopes(case, first, case.inputs + weights, labels)
+        _check_slopes(case, first, case.inputs + weights, roles, labels)
     except LookupError as error:
         if not _is_unregistered(error):
             raise

@@ -5,19 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tfop.testing import poison
-from tfop.testing.case import Case, to_arrays, to_tensors
+from tfop.testing.case import Case, to_arrays
 from tfop.testing.compare import EXACT, Array, differs, first_index
-from tfop.testing.report import Failure, Skip
+from tfop.testing.report import Failure, Mismatch, Skip
 
 
 def inputs_unchanged(case: Case) -> None:
     if not case.inputs:
         raise Skip("The sample has no tensor.")
-    tensors = to_tensors(case.inputs)
+    tensors = case.roles.arguments(case.inputs)
     case.call(*tensors)
     advice = "Other ops may hold that buffer. To work in place, ask TensorFlow to forward it."
     names = ("after the call", "before it")
-    EXACT.check(to_arrays(tensors), case.inputs, names, advice, "Input")
+    # A variable is there to be changed.
+    after = [
+        case.inputs[at] if at in case.roles.variables else array
+        for at, array in enumerate(to_arrays(tensors))
+    ]
+    try:
+        EXACT.check(after, case.inputs, names, advice, "Input")
+    except Mismatch as error:  # Not even a random op may do this.
+        raise Failure(str(error)) from None
 
 
 def outputs_written(case: Case) -> None:
@@ -36,6 +44,9 @@ def check_written(case: Case, inputs: Sequence[Array]) -> None:
             continue
         # A result that changes by itself is for the check `repeatable`.
         unwritten = differs(a, b) & ~differs(a, a_again) & ~differs(b, b_again)
+        if unwritten.any() and case.excuse_to_vary(inputs):
+            # Chance can make that pattern too, but hardly the fills themselves.
+            unwritten &= poison.holds(a, poison.FILLS[0]) & poison.holds(b, poison.FILLS[1])
         if unwritten.any():
             raise Failure(
                 f"{unwritten.sum()} of the {a.size} elements of output {index}, first "

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from tfop.testing import graphs
 from tfop.testing.case import Case, Function
 from tfop.testing.checks.gradients import check_same_gradients
 from tfop.testing.checks.kernels import kernels_of
-from tfop.testing.compare import Array
+from tfop.testing.compare import Array, check_kinds
 from tfop.testing.registrations import batching_rules
-from tfop.testing.report import Failure, Skip
+from tfop.testing.report import Failure, Mismatch, Skip
 
 # Another device or compiler may add in another order.
 _SLACK_ELSEWHERE = 10
@@ -27,7 +30,12 @@ def values(case: Case) -> None:
         raise
     except Exception as error:
         raise Failure(f"The reference raised {type(error).__name__}: {error}") from None
+    check_kinds(case.outputs, expected)
     case.tolerance.check(case.outputs, expected, ("from the op", "from the reference"))
+
+
+def _map_tensors(change: Function, inputs: Sequence[Any]) -> list[Any]:
+    return [x if isinstance(x, tf.Variable) else change(x) for x in inputs]
 
 
 def function(case: Case) -> None:
@@ -35,7 +43,7 @@ def function(case: Case) -> None:
     case.tolerance.check(case.run(through=case.function()), case.outputs, names)
 
     def on_copies(*inputs: tf.Tensor) -> list[tf.Tensor]:
-        return case.call(*(tf.raw_ops.DeepCopy(x=x) for x in inputs))
+        return case.call(*_map_tensors(lambda x: tf.raw_ops.DeepCopy(x=x), inputs))
 
     advice = (
         "Only where nothing else holds the input, so an output may share its buffer. Read each "
@@ -55,7 +63,7 @@ def gpu(case: Case, device: str | None) -> None:
 
     def on_device(*inputs: tf.Tensor) -> list[tf.Tensor]:
         with tf.device(device):
-            return case.call(*map(tf.identity, inputs))
+            return case.call(*_map_tensors(tf.identity, inputs))
 
     _check_elsewhere(case, on_device, (f"on {device}", "on the CPU"))
 
@@ -77,19 +85,25 @@ def xla(case: Case) -> None:
 
 def _check_elsewhere(case: Case, call: Function, names: tuple[str, str]) -> None:
     tolerance = replace(case.tolerance, slack=_SLACK_ELSEWHERE)
-    tolerance.check(case.run(through=call), case.outputs, names)
+    try:
+        tolerance.check(case.run(through=call), case.outputs, names)
+    except Mismatch:
+        if random := next(filter(graphs.is_stateless_random, case.all_ops), None):
+            raise Skip(f"{random} may choose another generator {names[0]}.") from None
+        raise
     check_same_gradients(case, call, names)
 
 
 def vectorized_map(case: Case) -> str | None:
-    if not case.inputs:
+    tensors = [at for at in range(len(case.inputs)) if at not in case.roles.variables]
+    if not tensors:
         raise Skip("The sample has no tensor to batch.")
-    everything = range(len(case.inputs))
+    if case.changes_a_variable:
+        raise Skip("It changes a variable, which the rows would share.")
     rows = case.variants(_BATCH)
-    _check_batched(case, rows, list(everything))
-    for position in everything if len(everything) > 1 else ():
-        mixed = [[*case.inputs[:position], r[position], *case.inputs[position + 1 :]] for r in rows]
-        _check_batched(case, mixed, [position])
+    for batched in [tensors, *([at] for at in tensors if len(tensors) > 1)]:
+        mixed = [[r[at] if at in batched else x for at, x in enumerate(case.inputs)] for r in rows]
+        _check_batched(case, mixed, batched)
     looped = [op for op in case.op_names if op not in batching_rules()]
     return f"{', '.join(looped)} has no rule, so it runs in a loop." if looped else None
 

@@ -11,11 +11,12 @@ from functools import partial
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework import op_def_registry
 
-from tfop.testing.case import Case, to_tensors
+from tfop.testing import growth, worker
+from tfop.testing.case import Case
 from tfop.testing.compare import EXACT, Array
-from tfop.testing.report import Failure, Skip
+from tfop.testing.report import Mismatch, Skip
+from tfop.testing.roles import to_tensor
 
 _REPEATS = 8
 _THREADS = 4
@@ -27,9 +28,23 @@ _CORES_TO_OVERLAP = 1.3
 _CPU_SECONDS_IN_A_LOOP = 0.1
 _SECONDS_IN_A_LOOP = 2
 _LONGEST_SECONDS = 10  # For a kernel that mostly waits.
-# In two steps, so that an output that grows faster than the input stops the second.
-_ELEMENTS_TO_RACE_ON = (1 << 12, 1 << 16)
+_ELEMENTS_TO_RACE_ON = 1 << 16
 _CALLS_IN_A_LOOP = 64
+VARIES_ON_ONE_THREAD = "Its results vary even with one thread. See `repeatable` and `function`."
+
+
+class Effort:
+    """The time to spend on provoking a race, counted from now."""
+
+    def __init__(self, cpu_seconds: float) -> None:
+        self._cpu_seconds = cpu_seconds
+        self._start, self._cpu_start = time.monotonic(), time.process_time()
+
+    def is_spent(self) -> bool:
+        seconds, spent = time.monotonic() - self._start, time.process_time() - self._cpu_start
+        # With one core between them, threads seldom overlap.
+        wanted = self._cpu_seconds * (1 if spent > _CORES_TO_OVERLAP * seconds else 2)
+        return spent >= wanted or seconds > _LONGEST_SECONDS
 
 
 def repeatable(case: Case) -> None:
@@ -41,13 +56,6 @@ def repeatable(case: Case) -> None:
         EXACT.check(case.run(), case.outputs, ("in a later call", "in the first"), advice)
 
 
-def skip_if_stateful(case: Case) -> None:
-    """Spares an op that is meant to vary, such as a random one."""
-    stateful = [op for op in case.op_names if op_def_registry.get(op).is_stateful]
-    if stateful and not all(EXACT.agree(case.run(), case.outputs) for _ in range(_REPEATS)):
-        raise Skip(f"{', '.join(stateful)} is declared stateful, and its results vary.")
-
-
 def _same(first: tf.Tensor, second: tf.Tensor, has_nan: bool) -> tf.Tensor:
     same = tf.equal(first, second)
     # Only if needed, since time outside the kernel is time in which it cannot race.
@@ -56,30 +64,26 @@ def _same(first: tf.Tensor, second: tf.Tensor, has_nan: bool) -> tf.Tensor:
     return tf.reduce_all(same)
 
 
-def _enlarged(case: Case, elements: int) -> Case | None:
-    """Repeats a small sample along its first axis, so that the kernel runs long enough to race."""
-    if not case.inputs or not (first := case.inputs[0]).ndim or not first.size:
-        return None
-    times = elements // max(array.size for array in case.inputs + case.outputs)
-    if times < 2:
-        return None
-    for chosen in (case.inputs, [first]):
-        batched = [id(array) for array in chosen if array.shape[:1] == first.shape[:1]]
-        inputs = [np.concatenate([x] * times) if id(x) in batched else x for x in case.inputs]
-        with suppress(tf.errors.OpError, ValueError):
-            case.run(inputs)
-            return case.with_inputs(inputs)
-    return None
+def _enlarged(case: Case) -> list[Array] | None:
+    """A larger form of a small sample, on which the kernel runs long enough to race."""
+    found = None
+    for way in growth.ways(case)[:1]:
+        for rung in way.rungs(_ELEMENTS_TO_RACE_ON):
+            if max(array.size for array in rung.inputs + rung.outputs) > 2 * _ELEMENTS_TO_RACE_ON:
+                break
+            found = rung
+    is_larger = found and len(found.order) >= 2 * found.axes.length
+    return found.inputs if found and is_larger else None
 
 
 def concurrent(case: Case) -> None:
-    larger = case
-    for elements in _ELEMENTS_TO_RACE_ON:
-        larger = _enlarged(larger, elements) or larger
-    _race(case, _CPU_SECONDS if larger is case else _CPU_SECONDS_IF_SMALL)
-    if larger is not case:
+    case.skip_if_meant_to_vary()
+    larger = _enlarged(case)
+    worker.announce("")
+    _race(case, case.inputs, _CPU_SECONDS_IF_SMALL if larger else _CPU_SECONDS)
+    if larger:
         with suppress(Skip):
-            _race(larger, _CPU_SECONDS_IF_ENLARGED)
+            _race(case, larger, _CPU_SECONDS_IF_ENLARGED)
 
 
 def _calls_in_a_loop(one_call: Callable[[], object]) -> int:
@@ -93,10 +97,14 @@ def _calls_in_a_loop(one_call: Callable[[], object]) -> int:
     return min(_CALLS_IN_A_LOOP, 1 + int(1 / share_of_a_loop))
 
 
-def _race(case: Case, cpu_seconds: float) -> None:
+def _race(case: Case, inputs: list[Array], cpu_seconds: float) -> None:
     # Python's lock would keep short calls apart, so each thread loops inside a graph.
     def count_wrong(inputs: list[tf.Tensor], expected: list[tf.Tensor], calls: int) -> tf.Tensor:
+        start = {at: tf.identity(inputs[at]) for at in case.roles.variables}
+
         def step(done: tf.Tensor, wrong: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            for at in case.roles.variables:  # The call before may have changed it.
+                inputs[at].assign(start[at])
             same = map(partial(_same, has_nan=has_nan), case.call(*inputs), expected)
             right = tf.reduce_all([True, *same])
             return done + 1, wrong + tf.cast(~right, tf.int32)
@@ -104,16 +112,17 @@ def _race(case: Case, cpu_seconds: float) -> None:
         return tf.while_loop(lambda done, _: done < calls, step, (0, 0), parallel_iterations=1)[1]
 
     loop = case.function(count_wrong)
-    variants = case.variants(_THREADS)
-    jobs = [(inputs, case.run(inputs)) for inputs in variants]
+    variants = case.variants(_THREADS, inputs)
+    jobs = [(variant, case.run(variant)) for variant in variants]
     has_nan = any(np.any(y != y) for _, outputs in jobs for y in outputs)
 
     def work(job: tuple[list[Array], list[Array]], calls: int) -> int:
         with tf.device("CPU"):
-            return int(loop(to_tensors(job[0]), to_tensors(job[1]), tf.constant(calls)))
+            expected = list(map(to_tensor, job[1]))
+            return int(loop(case.roles.arguments(job[0]), expected, tf.constant(calls)))
 
     if any(work(job, 2) for job in jobs):
-        raise Skip("Its results vary even with one thread. See `repeatable` and `function`.")
+        raise Skip(VARIES_ON_ONE_THREAD)
     calls = _calls_in_a_loop(partial(work, jobs[0], 1))
     together = threading.Barrier(_THREADS)
 
@@ -121,21 +130,13 @@ def _race(case: Case, cpu_seconds: float) -> None:
         together.wait()
         return work(job, calls)
 
-    start, cpu_start = time.monotonic(), time.process_time()
-
-    def has_tried_enough() -> bool:
-        seconds, spent = time.monotonic() - start, time.process_time() - cpu_start
-        # With one core between them, calls seldom overlap.
-        effort = cpu_seconds * (1 if spent > _CORES_TO_OVERLAP * seconds else 2)
-        return spent > effort or seconds > _LONGEST_SECONDS
-
-    wrong = 0
+    effort, wrong = Effort(cpu_seconds), 0
     with ThreadPoolExecutor(_THREADS) as pool:
         # In rounds, as threads that start together overlap the most.
-        while not wrong and not has_tried_enough():
+        while not wrong and not effort.is_spent():
             wrong = sum(pool.map(compete, jobs))
     if wrong:
-        raise Failure(
+        raise Mismatch(
             f"{wrong} calls gave a wrong result while {_THREADS} threads called the op. One kernel "
             "object serves calls that overlap, so keep scratch space out of members and globals."
         )

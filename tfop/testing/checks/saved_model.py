@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import pickle
 import tempfile
-from dataclasses import replace
 
 import tensorflow as tf
 
-from tfop.testing.case import Case, specs_of, to_arrays, to_tensors
-from tfop.testing.checks.gradients import gradients_of, own_gradients
+from tfop.testing.case import Case, to_arrays
+from tfop.testing.checks.gradients import compare_gradients, gradients_of, own_gradients
 from tfop.testing.compare import Array
 from tfop.testing.report import Failure
+from tfop.testing.roles import Roles
 from tfop.testing.worker import Died, Worker
 
 
 class _Loader:
     def run(
-        self, folder: str, inputs: list[Array], with_gradients: bool
+        self, folder: str, inputs: list[Array], roles: Roles, with_gradients: bool
     ) -> tuple[list[Array], list[Array]] | str:
         try:
             with tf.device("CPU"):
                 model = tf.saved_model.load(folder)
-                outputs = to_arrays(model.call(*to_tensors(inputs)))
-                return outputs, gradients_of(model.call, inputs, outputs) if with_gradients else []
+                outputs = to_arrays(model.call(*roles.arguments(inputs)))
+                if not with_gradients:
+                    return outputs, []
+                return outputs, gradients_of(model.call, inputs, outputs, roles)
         except Exception as error:
             return f"{type(error).__name__}: {error}"
 
@@ -37,7 +39,7 @@ class NewProcess:
 
     def check(self, case: Case) -> None:
         model = tf.Module()
-        model.call = case.function().get_concrete_function(*specs_of(case.inputs))
+        model.call = case.traced()
         model.captured = list(model.call.variables)
         gradients = own_gradients(case)
         self._worker = self._worker or Worker(pickle.dumps(_Loader()))
@@ -45,7 +47,12 @@ class NewProcess:
             tf.saved_model.save(model, folder)
             try:
                 answer = self._worker.call(
-                    "run", folder, case.inputs, gradients is not None, timeout=self._timeout
+                    "run",
+                    folder,
+                    case.inputs,
+                    case.roles,
+                    gradients is not None,
+                    timeout=self._timeout,
                 )
             except Died as error:
                 answer = str(error)
@@ -54,8 +61,7 @@ class NewProcess:
             raise Failure(f"In a new process: {answer}\n{advice}")
         names = ("from the SavedModel in a new process", "here")
         case.tolerance.check(answer[0], case.outputs, names, advice)
-        loose = replace(case.tolerance, slack=10)
-        loose.check(answer[1], gradients or [], names, noun="The gradient of float input")
+        compare_gradients(case, answer[1], gradients or [], names)
 
     def close(self) -> None:
         if self._worker:

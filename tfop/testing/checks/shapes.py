@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-import tensorflow as tf
-
 from tfop.testing.case import Case
 from tfop.testing.report import Failure
 
@@ -26,12 +24,8 @@ def _partly_known(case: Case) -> Iterator[Shapes]:
 def shapes(case: Case) -> str | None:
     remark = None
     for number, given in enumerate(_partly_known(case)):
-        specs = [
-            tf.TensorSpec(shape, tf.as_dtype(array.dtype))
-            for shape, array in zip(given, case.inputs, strict=True)
-        ]
         try:
-            traced = case.function().get_concrete_function(*specs).structured_outputs
+            traced = case.traced(given).structured_outputs
         except Exception as error:
             if None in given and "{{node" not in str(error):  # From Python, not the shape function.
                 return remark or "The wrapper needs to know the rank."

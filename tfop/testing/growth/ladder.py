@@ -1,0 +1,162 @@
+"""Grows a sample step by step, for as long as the op accepts that and it stays cheap."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tfop.testing import worker
+from tfop.testing.case import Case, shapes_of
+from tfop.testing.compare import Array
+from tfop.testing.growth.axes import Axes, guesses, mixed_order, sorted_order, tiled_order
+from tfop.testing.report import Failure
+
+Run = Callable[[Sequence[Array]], list[Array]]
+
+# TensorFlow and portable ops split even their cheapest loops well before this.
+_MOST_ELEMENTS = 1 << 20
+# Just past one vector, whole vectors of any dtype, and a tail for each width of vector.
+_SHORT_LENGTHS = (19, 64, 127)
+_ELEMENTS = tuple(1 << power for power in range(10, 21, 2))
+_ELEMENTS_ON_INNER_AXES = 1 << 16
+_MOST_WAYS = 8
+_MOST_OUTPUT_ELEMENTS = 16 * _MOST_ELEMENTS
+_MOST_CPU_SECONDS = 1.0  # For one step, with what the caller does on it.
+
+
+@dataclass(frozen=True)
+class Rung:
+    """A grown sample, and what the op made of it."""
+
+    inputs: list[Array]
+    outputs: list[Array]
+    axes: Axes
+    order: Array  # For each slice, the one of the sample that it repeats.
+
+    @classmethod
+    def of_sample(cls, case: Case) -> Rung:
+        """Not grown, so all of it counts as one slice."""
+        return cls(case.inputs, case.outputs, Axes((), 1), np.zeros(1, int))
+
+    @property
+    def elements(self) -> int:
+        return max((x.size for x in self.inputs), default=0)
+
+    def repeats(self, case: Case, number: int, output: Array) -> bool:
+        """Whether this output only repeats slices of the sample's, so the op does not mix them."""
+        small = case.outputs[number]
+        tolerance = replace(case.tolerance, slack=10)
+        return any(
+            tolerance.agree([small.take(self.order, axis)], [output])
+            for axis, size in enumerate(small.shape)
+            if size == self.axes.length and output.shape[axis : axis + 1] == self.order.shape
+        )
+
+
+class _Cost(NamedTuple):
+    length: int
+    output_elements: int
+    seconds: float
+
+
+def _is_affordable(length: int, costs: list[_Cost]) -> bool:
+    """Extrapolates, since an op may be quadratic in its time or in its output."""
+    before, last = costs[max(len(costs) - 2, 0)], costs[-1]
+
+    def predicted(earlier: float, later: float, most_power: float) -> float:
+        power = 1.0
+        if last.length > before.length and earlier > 0 and later > 0:
+            power = np.log(later / earlier) / np.log(last.length / before.length)
+        return float(later * (length / last.length) ** np.clip(power, 0, most_power))
+
+    # The first two lengths are too close for their times to tell a trend.
+    seconds = predicted(before.seconds, last.seconds, 2) if len(costs) > 2 else last.seconds
+    elements = predicted(before.output_elements, last.output_elements, np.inf)
+    return seconds < _MOST_CPU_SECONDS and elements < _MOST_OUTPUT_ELEMENTS
+
+
+@dataclass(frozen=True)
+class Way:
+    """One way to grow the sample, which the op has accepted."""
+
+    case: Case
+    run: Run
+    axes: Axes
+    order: Callable[[int, int], Array] = mixed_order
+    most_elements: int = _MOST_ELEMENTS
+
+    def rung(self, length: int) -> Rung | None:
+        """None if the op refuses it, or takes it for something else, such as a shape."""
+        order = self.order(self.axes.length, length)
+        inputs = self.axes.take(self.case.inputs, order)
+        worker.announce(f"With the sample grown to the input shapes {shapes_of(inputs)}:")
+        try:
+            outputs = self.run(inputs)
+        except Failure:
+            raise
+        except Exception:
+            return None
+        if [y.ndim for y in outputs] != [y.ndim for y in self.case.outputs]:
+            return None
+        return Rung(inputs, outputs, self.axes, order)
+
+    @property
+    def step(self) -> int:
+        return self.axes.length if self.order is tiled_order else 1
+
+    def _lengths(self, most_elements: int) -> list[int]:
+        length, step = self.axes.length, self.step
+        in_a_slice = max(x.shape[1] for x in self.axes.slices(self.case.inputs))
+        most = min(most_elements, self.most_elements)
+        short = [n * step for n in (length // step + 1, *_SHORT_LENGTHS)] + [length + -length % 64]
+        long = [((n // (in_a_slice * step) + 1) | 1) * step for n in _ELEMENTS if n <= most]
+        found = {n for n in short if n * in_a_slice <= _MOST_ELEMENTS and n % step == 0}
+        found |= {n for n in long if n > max(found, default=0)}
+        return sorted(n for n in found | {length + step} if n > length)
+
+    def rungs(self, most_elements: int = _MOST_ELEMENTS) -> Iterator[Rung]:
+        """From short to long, up to just past that many elements."""
+        costs: list[_Cost] = []
+        for length in self._lengths(most_elements):
+            if costs and not _is_affordable(length, costs):
+                return
+            start = time.process_time()
+            if rung := self.rung(length):
+                yield rung
+                elements = sum(y.size for y in rung.outputs)
+                costs.append(_Cost(length, elements, time.process_time() - start))
+
+
+def _first_accepted(case: Case, run: Run, position: int, axis: int) -> Way | None:
+    for axes in guesses(case.inputs, position, axis):
+        way = Way(case, run, axes)
+        rung = way.rung(axes.length + 1)
+        # An op that mixes slices may count on their order, without checking it.
+        if rung and all(rung.repeats(case, *each) for each in enumerate(rung.outputs)):
+            return way
+        if axes.has_sorted_input(case.inputs):
+            way = replace(way, order=sorted_order)
+            rung = way.rung(axes.length + 1)
+        if rung:
+            return way
+        # It may need whole groups of slices, such as pairs.
+        way = replace(way, order=tiled_order)
+        if way.rung(2 * axes.length):
+            return way
+    return None
+
+
+def ways(case: Case, run: Run | None = None) -> list[Way]:
+    """One for each axis that can grow. The first and the last go furthest."""
+    found: list[Way] = []
+    for position, array in enumerate(case.inputs):
+        for axis in range(array.ndim if array.size else 0):
+            is_new = not any((position, axis) in way.axes.places for way in found)
+            if is_new and len(found) < _MOST_WAYS:
+                found += filter(None, [_first_accepted(case, run or case.run, position, axis)])
+    found[1:-1] = [replace(way, most_elements=_ELEMENTS_ON_INNER_AXES) for way in found[1:-1]]
+    return found
