@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,8 +21,7 @@ from tfop.testing.roles import Roles
 Function = Callable[..., Any]
 
 # A random op with few outcomes may well repeat itself a few times.
-_CALLS_TO_SEE_VARIATION = 200
-_ELEMENTS_TO_SEE_VARIATION = 1 << 22
+_FEWEST_REPEATS, _MOST_REPEATS, _SECONDS_TO_REPEAT = 8, 200, 0.5
 
 
 def is_array(value: object) -> bool:
@@ -161,11 +161,12 @@ class Case:
         except Exception:  # It cannot be traced, which the check `function` reports.
             return None
         if stateful:
-            first = self.run(inputs)
-            affordable = _ELEMENTS_TO_SEE_VARIATION // (1 + sum(y.size for y in first))
-            for _ in range(min(_CALLS_TO_SEE_VARIATION, 2 + affordable)):
+            first, deadline = self.run(inputs), time.process_time() + _SECONDS_TO_REPEAT
+            for number in range(1, _MOST_REPEATS):
                 if not EXACT.agree(self.run(inputs), first):
                     return f"{', '.join(stateful)} is declared stateful, and its results vary."
+                if number >= _FEWEST_REPEATS and time.process_time() > deadline:
+                    break
         return None
 
     def skip_if_meant_to_vary(self, inputs: Sequence[Array] | None = None) -> None:

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +56,14 @@ def _name_when_loaded(path: str) -> str:
     return name if os.path.exists(name) else path
 
 
+_real_path = cache(os.path.realpath)  # Each new process needs hundreds.
+
+
 def op_libraries() -> list[str]:
     """TensorFlow keeps no list of them that Python can read."""
     maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
     mapped = dict.fromkeys(re.findall(r"(?m)^\S+ r-xp \S+ \S+ \S+ +(/.*)$", maps))
-    extensions = {os.path.realpath(file) for file in module_files().values() if ".so" in file}
+    extensions = {_real_path(file) for file in module_files().values() if ".so" in file}
     tensorflow = os.path.realpath(tf.sysconfig.get_lib()) + os.sep
     others = (path for path in mapped if path not in extensions and not path.startswith(tensorflow))
     # Later libraries lie at lower addresses.

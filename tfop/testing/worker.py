@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import importlib.util
 import os
 import signal
@@ -42,6 +43,15 @@ _VARIABLES = {
 
 # Enough for loops to be split, however few the cores, and not into halves.
 _FEWEST_THREADS = 3
+
+
+def _bfloat16() -> np.dtype[Any]:
+    return np.dtype(tf.bfloat16.as_numpy_dtype)
+
+
+# TensorFlow 2.12's belongs to no module, so pickle cannot name it.
+if _bfloat16().type.__module__ == "builtins":
+    copyreg.pickle(type(_bfloat16()), lambda _: (_bfloat16, ()))
 
 
 class Died(Exception):

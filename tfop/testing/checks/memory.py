@@ -43,8 +43,9 @@ def check_written(case: Case, inputs: Sequence[Array]) -> None:
         if len({a.shape, b.shape, a_again.shape, b_again.shape}) > 1:
             continue
         # A result that changes by itself is for the check `repeatable`.
-        unwritten = differs(a, b) & ~differs(a, a_again) & ~differs(b, b_again)
-        if unwritten.any() and case.excuse_to_vary(inputs):
+        changes = differs(a, a_again) | differs(b, b_again)
+        unwritten = differs(a, b) & ~changes
+        if unwritten.any() and (changes.any() or case.excuse_to_vary(inputs)):
             # Chance can make that pattern too, but hardly the fills themselves.
             unwritten &= poison.holds(a, poison.FILLS[0]) & poison.holds(b, poison.FILLS[1])
         if unwritten.any():

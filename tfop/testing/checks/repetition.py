@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing import growth, worker
+from tfop.testing import growth
 from tfop.testing.case import Case
 from tfop.testing.compare import EXACT, Array
 from tfop.testing.report import Mismatch, Skip
@@ -79,7 +79,6 @@ def _enlarged(case: Case) -> list[Array] | None:
 def concurrent(case: Case) -> None:
     case.skip_if_meant_to_vary()
     larger = _enlarged(case)
-    worker.announce("")
     _race(case, case.inputs, _CPU_SECONDS_IF_SMALL if larger else _CPU_SECONDS)
     if larger:
         with suppress(Skip):
@@ -111,6 +110,7 @@ def _race(case: Case, inputs: list[Array], cpu_seconds: float) -> None:
 
         return tf.while_loop(lambda done, _: done < calls, step, (0, 0), parallel_iterations=1)[1]
 
+    growth.announce(inputs)
     loop = case.function(count_wrong)
     variants = case.variants(_THREADS, inputs)
     jobs = [(variant, case.run(variant)) for variant in variants]

@@ -62,6 +62,7 @@ class Threads:
             for rung in way.rungs():
                 compare(rung)
                 largest = max(largest, rung, key=lambda each: each.elements)
+        growth.announce(largest.inputs)
         compare(largest, _CPU_SECONDS_TO_RACE)
 
     def _compare(

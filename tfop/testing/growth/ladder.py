@@ -57,6 +57,11 @@ class Rung:
         )
 
 
+def announce(inputs: Sequence[Array]) -> None:
+    """So that a crash names these shapes, which may not be the sample's."""
+    worker.announce(f"With the input shapes {shapes_of(inputs)}:")
+
+
 class _Cost(NamedTuple):
     length: int
     output_elements: int
@@ -93,7 +98,7 @@ class Way:
         """None if the op refuses it, or takes it for something else, such as a shape."""
         order = self.order(self.axes.length, length)
         inputs = self.axes.take(self.case.inputs, order)
-        worker.announce(f"With the sample grown to the input shapes {shapes_of(inputs)}:")
+        announce(inputs)
         try:
             outputs = self.run(inputs)
         except Failure:
