@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.checkout import DATA, Checkout
-from tests.support.commands import pytest_passes
+from tests.support.commands import pytest_passes, succeed
 from tests.support.docs import assert_shows, blocks
 from tests.support.repository import ROOT
 
@@ -38,9 +38,9 @@ def test_tensorflows_own_ops_raise_no_false_alarm():
 
 
 UNDER_A_SANITIZER = """
-import numpy as np, sys
-from faulty_portable import ops
+import numpy as np, sys, tensorflow as tf
 from tfop.testing import CheckFailed, check_op
+ops = tf.load_op_library("./ops.so")
 x = np.ones((2, 3), "float32")
 checks = ["values", "bounds", "threads"]
 print(check_op(ops.restarts_in_each_range, [(x,)], np.square, checks=checks))
@@ -59,13 +59,18 @@ except CheckFailed as error:
         ("thread", "tsan", "shares_temporary", "ThreadSanitizer: data race"),
     ],
 )
-def test_sanitizers_report_reaches_the_failure(checkout, sanitizer, runtime, op, finding):
-    checkout.add_op("faulty_portable", "faulty_portable_ops.cc", "abi = 'portable'")
-    flags = f"-fsanitize={sanitizer} -g"
-    checkout.succeed("make", "faulty_portable_op", CXXFLAGS=flags, LDFLAGS=flags)
-    found = [checkout.succeed("c++", f"-print-file-name=lib{n}.so") for n in (runtime, "stdc++")]
-    output = checkout.succeed(
+def test_sanitizers_report_reaches_the_failure(tmp_path, sanitizer, runtime, op, finding):
+    flags = ["-std=c++17", "-shared", "-fPIC", "-g", f"-fsanitize={sanitizer}", f"-I{ROOT}"]
+    core = [file for part in ("private", "tf") for file in ROOT.glob(f"portable/{part}/*.cc")]
+    stub = "libtensorflow_framework.so.2"
+    succeed("c++", "-shared", "-xc++", "/dev/null", f"-Wl,-soname,{stub}", "-o", stub, cwd=tmp_path)
+    sources = [DATA / "faulty_portable_ops.cc", *core]
+    succeed("c++", *flags, *sources, "-Wl,--no-as-needed", stub, "-o", "ops.so", cwd=tmp_path)
+    found = [succeed("c++", f"-print-file-name=lib{name}.so") for name in (runtime, "stdc++")]
+    output = succeed(
         *(sys.executable, "-c", UNDER_A_SANITIZER, op),
+        cwd=tmp_path,
+        PYTHONPATH=ROOT,
         LD_PRELOAD=" ".join(map(str.strip, found)),
         ASAN_OPTIONS="detect_leaks=0",
         # It sees neither TensorFlow's locks nor the handover to TensorFlow's threads.

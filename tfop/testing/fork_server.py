@@ -23,6 +23,8 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import IO, NoReturn
 
+from tfop.testing import sanitizers
+
 SECONDS_TO_START = 600
 _START = """
 import gc, json, resource, sys
@@ -146,8 +148,10 @@ def _can_fork() -> bool:
     if not (child := os.fork()):
         os._exit(0)
     os.waitpid(child, 0)
+    # ThreadSanitizer has a thread of its own, which it starts again in a fork.
+    harmless = 2 if sanitizers.owner_of_memory() == "ThreadSanitizer" else 1
     for _ in range(20):  # A thread stays listed for a moment after its end.
-        if len(os.listdir("/proc/self/task")) == 1:
+        if len(os.listdir("/proc/self/task")) <= harmless:
             return True
         time.sleep(0.05)
     return False
