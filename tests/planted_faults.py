@@ -67,6 +67,7 @@ FAULTS = {
     "vector tail": (ops.drops_vector_tail, "large", r"\[\[19, 3\]\]: .* 9 of 57 elements"),
     "shard, by the reference": (ops.forgets_shard_offset, "large", "from the reference"),
     "stops early": (ops.stops_early, "large", "from the reference"),
+    "short sum": (lambda x: tf.reduce_sum(x[:5000] ** 2), "large", "from the reference"),
     "shard": (ops.forgets_shard_offset, "threads", "on many threads, but .* on one thread"),
     "range": (portable_ops.restarts_in_each_range, "threads", "with its loops split finely"),
     "race in a call": (portable_ops.shares_temporary, "threads", "on one thread"),
@@ -119,6 +120,7 @@ FAULTS = {
     "xla": (ops.wrong_under_xla, "xla", "1.0 under XLA, but 0.25 eagerly"),
     "batching": (ops.wrong_batching_rule, "vectorized_map", "row by row"),
 }
+REFERENCES = {"short sum": lambda x: np.sum(x * x)}  # Any other op is meant to square.
 # The rest run in this process, which is quicker.
 ISOLATED = {
     *("empty crash", "process state"),  # These would harm it.
@@ -141,7 +143,7 @@ def test_fault_is_caught(fault):
     options = {"device": "CPU:1" if check == "gpu" else None, "isolate": fault in ISOLATED}
     for _ in range(RUNS):
         with pytest.raises(AssertionError, match=message) as caught:
-            check_op(op, [(X,)], np.square, checks=[check], **options)
+            check_op(op, [(X,)], REFERENCES.get(fault, np.square), checks=[check], **options)
         assert f"failed the check {check!r} on sample 0, (float32[2, 3])" in str(caught.value)
 
 
@@ -286,6 +288,15 @@ def test_growing_raises_no_false_alarm(op, sample, reference, status, detail):
     assert re.search(detail, result.detail)
 
 
+def test_matrix_that_growing_makes_singular_raises_no_false_alarm():
+    def fit(solve, x):
+        return solve(x, x[:, :1])
+
+    op = partial(fit, tf.linalg.lstsq)
+    reference = partial(fit, lambda a, b: np.linalg.lstsq(a, b, rcond=None)[0])
+    assert not here(op, samples=[(X.T.astype(float),)], reference=reference, checks="large").skipped
+
+
 @pytest.mark.parametrize(
     ("op", "reference", "kinds"),
     [
@@ -317,6 +328,20 @@ def test_random_op_with_few_outcomes_is_not_blamed():
 def test_singular_and_steep_points_raise_no_false_alarm(op, dtype):
     samples = [(np.array([-2, 0, 3e-7, 5], dtype),)]
     assert not here(op, samples=samples, checks=["gradient", "second_gradient"]).skipped
+
+
+@pytest.mark.parametrize(
+    ("op", "x"),
+    [
+        (lambda x: x % 1, np.float64([0.5, 1])),
+        (tf.reduce_max, np.float32([1, 1, 1])),
+        (tf.sigmoid, np.float32([-30, 12, 18])),
+        (lambda x: tf.cast(tf.sin(tf.cast(x, tf.float32)), x.dtype), X.astype(float)),
+    ],
+    ids=["jump", "tie", "saturation", "narrower inside"],
+)
+def test_jumps_and_rounding_raise_no_false_alarm(op, x):
+    assert "gradient" in here(op, samples=[(x,)], checks=["gradient", "second_gradient"]).passed
 
 
 def test_wrt_chooses_the_inputs_to_differentiate():

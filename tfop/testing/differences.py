@@ -13,6 +13,7 @@ from tfop.testing.compare import EPSILON, Array, differs, is_float
 
 STEP = {"float64": 1e-5, "float32": 4e-3}
 _ELEMENTS_TRIED = 48
+_FEWEST_ULPS = 32  # Below this, steps of different lengths round to the same.
 
 
 def output_weights(outputs: Sequence[Array]) -> list[Array]:
@@ -99,10 +100,10 @@ class Differences:
         return np.asarray(x + scale * STEP[x.dtype.name] * size * direction).astype(x.dtype)
 
     def estimate(self, position: int, direction: Array, scale: float = 1) -> Estimate | None:
-        """None if the step leaves the op's domain, or changes an output's shape."""
+        """None if the step is too short, leaves the op's domain, or changes an output's shape."""
         x = self.inputs[position]
         ahead = self._moved(position, direction, scale)
-        shift = np.nan_to_num(ahead.astype(np.float64) - x)  # As the dtype can hold it.
+        shift = np.asarray(np.nan_to_num(ahead.astype(np.float64) - x))  # As the dtype can hold it.
         if not (length := np.abs(shift).max()):
             return None
         try:
@@ -114,6 +115,8 @@ class Differences:
         if not np.isfinite(numbers).all():
             return None
         relative_step = np.max(np.abs(np.asarray(shift / x)[x != 0]), initial=0)
+        if 0 < relative_step < _FEWEST_ULPS * EPSILON[x.dtype.name] and not shift[x == 0].any():
+            return None
         return Estimate(numbers[0], numbers[1], numbers[2], shift / length, relative_step)
 
     def moves_only_its_own_output(self, position: int, direction: Array) -> bool:

@@ -11,6 +11,8 @@ from tfop.testing.differences import Estimate
 
 _SHRINK = 8
 _MOST_STEPS = 16
+# They must confirm a wrong slope. Rounding inside the op errs otherwise at each of these ratios.
+_LONGER_STEPS = (1.9, 3.1, 7.3)
 # Estimates that agree this well have settled.
 _SETTLED = 0.02
 # With a step longer than this share of the input, a pole or a bend at zero may lie within it.
@@ -50,7 +52,8 @@ def judge(
             gap = abs(slope - estimate.middle) if np.isfinite(slope) else np.inf
             is_last = _SHRINK * estimate.noise > (gap if np.isfinite(gap) else size or np.inf) / 4
             is_short = is_last or estimate.relative_step < _SHORT_STEP
-            if is_short and _has_settled(estimate, estimate_at(2 * scale), gap):
+            longer = (estimate_at(factor * scale) for factor in _LONGER_STEPS)
+            if is_short and all(_agree(estimate, each, gap) for each in longer):
                 return Verdict("wrong", slope, estimate.middle)
             if is_last:
                 break
@@ -58,7 +61,7 @@ def judge(
     return verdict
 
 
-def _has_settled(estimate: Estimate, longer: Estimate | None, gap: float) -> bool:
+def _agree(estimate: Estimate, longer: Estimate | None, gap: float) -> bool:
     """At a jump, near a pole or in noise, the estimate depends on the step."""
     if not longer:
         return False

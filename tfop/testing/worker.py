@@ -45,7 +45,7 @@ _VARIABLES = {
 _FEWEST_THREADS = 3
 
 
-def _bfloat16() -> np.dtype[Any]:
+def _bfloat16() -> Any:
     return np.dtype(tf.bfloat16.as_numpy_dtype)
 
 

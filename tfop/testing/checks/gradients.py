@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import tensorflow as tf
 
 from tfop.testing.case import Case, Function, to_arrays
-from tfop.testing.compare import Array, is_float
+from tfop.testing.compare import EPSILON, Array, is_float, widened
 from tfop.testing.differences import STEP, Differences, Estimate, directions, output_weights
 from tfop.testing.report import Failure, Mismatch, Skip
 from tfop.testing.roles import Roles
@@ -137,17 +137,28 @@ def _check_slopes(
 
     differences = Differences(run, inputs)
     gradients = _gradient_function(call, inputs, roles)
-    found = to_arrays(gradients(*roles.arguments(inputs + differences.weights)))
+    outputs = filter(is_float, case.outputs)
+    largest = max(np.abs(widened(y))[np.isfinite(y)].max(initial=0) for y in outputs)
+
+    def gradients_at(point: list[Array]) -> dict[int, Array]:
+        found = to_arrays(gradients(*roles.arguments(point + differences.weights)))
+        return dict(zip(roles.differentiated(point), found, strict=True))
+
+    widest = cache(partial(gradients_at, differences.inputs))
     compared, is_singular = False, not differences.are_all_finite
     not_finite = []
-    for position, gradient in zip(roles.differentiated(inputs), found, strict=True):
+    for position, gradient in gradients_at(inputs).items():
         x, label = differences.inputs[position], labels[position]
         if gradient.shape != x.shape:
             raise Failure(f"{label} has the shape {[*gradient.shape]}, and not {[*x.shape]}.")
         claim_for = _claim(case, gradient, x)
         is_finite = np.asarray(np.isfinite(gradient))
         for where, direction in directions(is_finite) if x.dtype.name in STEP else ():
-            verdict = judge(partial(differences.estimate, position, direction), claim_for)
+            estimate_at = partial(differences.estimate, position, direction)
+            verdict = judge(estimate_at, claim_for)
+            # A slope taken from a saturated output, as sigmoid's is, is lost below its rounding.
+            if abs(verdict.slope - verdict.estimate) < 4 * EPSILON[gradient.dtype.name] * largest:
+                verdict = judge(estimate_at, _claim(case, widest()[position], x))
             has_number = is_finite[direction != 0].all()
             compared |= verdict.outcome == "right"
             if verdict.outcome != "wrong" or abs(verdict.estimate) > _LARGEST[gradient.dtype.name]:

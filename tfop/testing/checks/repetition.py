@@ -15,36 +15,20 @@ import tensorflow as tf
 from tfop.testing import growth
 from tfop.testing.case import Case
 from tfop.testing.compare import EXACT, Array
+from tfop.testing.racing import Effort
 from tfop.testing.report import Mismatch, Skip
 from tfop.testing.roles import to_tensor
 
 _REPEATS = 8
 _THREADS = 4
-# On a busy machine threads overlap only when one is preempted, so the effort is in CPU time.
 _CPU_SECONDS = 0.6
 # Where a sample can be enlarged, the larger one is the likelier to show a race.
 _CPU_SECONDS_IF_SMALL, _CPU_SECONDS_IF_ENLARGED = 0.2, 1.0
-_CORES_TO_OVERLAP = 1.3
 _CPU_SECONDS_IN_A_LOOP = 0.1
 _SECONDS_IN_A_LOOP = 2
-_LONGEST_SECONDS = 10  # For a kernel that mostly waits.
 _ELEMENTS_TO_RACE_ON = 1 << 16
 _CALLS_IN_A_LOOP = 64
 VARIES_ON_ONE_THREAD = "Its results vary even with one thread. See `repeatable` and `function`."
-
-
-class Effort:
-    """The time to spend on provoking a race, counted from now."""
-
-    def __init__(self, cpu_seconds: float) -> None:
-        self._cpu_seconds = cpu_seconds
-        self._start, self._cpu_start = time.monotonic(), time.process_time()
-
-    def is_spent(self) -> bool:
-        seconds, spent = time.monotonic() - self._start, time.process_time() - self._cpu_start
-        # With one core between them, threads seldom overlap.
-        wanted = self._cpu_seconds * (1 if spent > _CORES_TO_OVERLAP * seconds else 2)
-        return spent >= wanted or seconds > _LONGEST_SECONDS
 
 
 def repeatable(case: Case) -> None:

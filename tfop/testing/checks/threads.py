@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
 from tfop.testing import growth, worker
 from tfop.testing.case import Case, to_arrays
-from tfop.testing.checks.repetition import VARIES_ON_ONE_THREAD, Effort
+from tfop.testing.checks.repetition import VARIES_ON_ONE_THREAD
 from tfop.testing.compare import EXACT, Array
 from tfop.testing.fine_split import FineSplit
 from tfop.testing.growth.leeway import check_alike
+from tfop.testing.racing import Effort, on_a_core_of_its_own
 from tfop.testing.report import Failure, Mismatch, Skip
 
 _ADVICE = (
@@ -20,7 +20,6 @@ _ADVICE = (
 )
 # For calls on the largest input, where a race among the threads of one call is the likeliest.
 _CPU_SECONDS_TO_RACE = 0.2
-_SECONDS_TO_WAKE = 2e-5
 _MOST_CALLS = 500
 
 
@@ -63,7 +62,8 @@ class Threads:
                 compare(rung)
                 largest = max(largest, rung, key=lambda each: each.elements)
         growth.announce(largest.inputs)
-        compare(largest, _CPU_SECONDS_TO_RACE)
+        with on_a_core_of_its_own():
+            compare(largest, _CPU_SECONDS_TO_RACE)
 
     def _compare(
         self, case: Case, on_one_thread: growth.Run, rung: growth.Rung, cpu_seconds: float = 0
@@ -91,28 +91,18 @@ class Threads:
             self._twin = None
 
 
-def _seconds_of_other_threads() -> float:
-    return time.process_time() - time.thread_time()
-
-
 def _results_unlike(
     case: Case, inputs: list[Array], known: list[Array], cpu_seconds: float
 ) -> Iterator[list[Array]]:
     """Calls the op once, and again until the time is spent. Yields each result that is news."""
-    effort, start, elsewhere = Effort(cpu_seconds), time.thread_time(), _seconds_of_other_threads()
-
-    def is_threaded() -> bool:
-        """A kernel that wakes no other thread has nothing to race with."""
-        is_too_soon = time.thread_time() - start < cpu_seconds / 4
-        return is_too_soon or _seconds_of_other_threads() - elsewhere > _SECONDS_TO_WAKE
-
+    effort = Effort(cpu_seconds)
     arguments = case.roles.arguments(inputs)
     for _ in range(_MOST_CALLS):
         outputs = to_arrays(case.call(*arguments))
         if not EXACT.agree(outputs, known):
             yield outputs
             known = outputs
-        if effort.is_spent() or not is_threaded():
+        if effort.is_spent():
             return
         if case.roles.variables:  # The op may have changed them.
             arguments = case.roles.arguments(inputs)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from tfop.testing.report import Mismatch
 
 _SLACK = 10  # A longer loop may add in another order.
 _HOPELESS_ROUNDING = 0.25
+_NOISE_TO_TELL_SLICES_APART = 0.05
 _TIES_TRIED = 1000
 # Below these, one side may have flushed a partial result to zero.
 _NEAR_UNDERFLOW, _NEAR_UNDERFLOW_IN_FLOAT64 = 1e-35, 1e-300
@@ -42,12 +43,12 @@ def check_alike(
         expected = list(map(_wrapped_around, expected, actual))
         if tolerance.agree(actual, expected):
             return True
-        leeway = _Leeway(rung, expected, recompute)
+        leeway = _Leeway(case, rung, expected, recompute)
         actual = list(actual)
         for number, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
             if not tolerance.agree([got], [wanted]) and not rung.repeats(case, number, wanted):
                 wrong = tolerance.mismatches(got, wanted)
-                if leeway.explains(number, got, wrong, case.outputs[number]):
+                if leeway.explains(number, got, wrong):
                     actual[number] = wanted
     try:
         tolerance.check(actual, expected, names, advice)
@@ -63,21 +64,24 @@ def _wrapped_around(expected: Array, actual: Array) -> Array:
 
 
 class _Leeway:
-    def __init__(self, rung: Rung, expected: Sequence[Array], recompute: Run) -> None:
-        self._rung, self._expected, self._recompute = rung, expected, recompute
+    def __init__(self, case: Case, rung: Rung, expected: Sequence[Array], recompute: Run) -> None:
+        self._case, self._rung, self._expected, self._recompute = case, rung, expected, recompute
         dtypes = (array.dtype.name for array in (*rung.inputs, *rung.outputs))
         self._epsilon = max(EPSILON.get(dtype, 0) for dtype in dtypes)
         # The worst that a sum of every element can do, relative to the sum of their sizes.
         self._rounding = self._epsilon * rung.elements / 2
-        self._shaken = cache(self._recompute_shaken)
-        self._raised = cache(lambda: self._recompute_with(lambda x: self._rounding * np.abs(x)))
 
-    def _recompute_shaken(self) -> Sequence[Array]:
-        random = np.random.default_rng(0)
+    @cached_property
+    def _shaken(self) -> Sequence[Array]:
         size = self._epsilon * (2 + self._rung.elements**0.5)
-        return self._recompute_with(lambda x: x * random.uniform(-size, size, x.shape))
+        return self._run_changed(self._recompute, _noise(size)) or self._expected
 
-    def _recompute_with(self, change: Callable[[Array], Array]) -> Sequence[Array]:
+    @cached_property
+    def _raised(self) -> Sequence[Array]:
+        raised = self._run_changed(self._recompute, lambda x: self._rounding * np.abs(x))
+        return raised or self._expected
+
+    def _run_changed(self, run: Run, change: Callable[[Array], Array]) -> list[Array] | None:
         inputs = [
             np.asarray(widened(x) + change(widened(x))).astype(x.dtype)
             if x.dtype.name in EPSILON
@@ -85,24 +89,30 @@ class _Leeway:
             for x in self._rung.inputs
         ]
         try:
-            moved = self._recompute(inputs)
+            moved = run(inputs)
         except Exception:  # The inputs have left its domain.
-            return self._expected
-        return moved if shapes_of(moved) == shapes_of(self._expected) else self._expected
+            return None
+        return moved if shapes_of(moved) == shapes_of(self._expected) else None
 
-    def explains(self, number: int, got: Array, wrong: Array, of_sample: Array) -> bool:
+    def explains(self, number: int, got: Array, wrong: Array) -> bool:
         wanted = self._expected[number]
         if got.dtype.name not in EPSILON or kind_of(wanted) != kind_of(got):
-            moved = differs(self._shaken()[number], wanted)
+            moved = differs(self._shaken[number], wanted)
             return wrong.sum() <= 4 * moved.sum() or self._are_ties(got[wrong], wanted[wrong])
-        if self._rounding > _HOPELESS_ROUNDING or _leaves_range(got, wanted, of_sample):
+        if self._rounding > _HOPELESS_ROUNDING or self._is_singular(number, got[wrong]):
             return True
-        shaken, raised = (
-            _distance(each()[number], wanted) for each in (self._shaken, self._raised)
-        )
+        if _leaves_range(got, wanted, self._case.outputs[number]):
+            return True
+        shaken, raised = (_distance(y[number], wanted) for y in (self._shaken, self._raised))
         allowed = self._rounding * np.abs(widened(wanted[wrong])) + raised + _SLACK * shaken
-        is_near = np.abs(widened(got[wrong]) - widened(wanted[wrong])) <= allowed
-        return bool(is_near.all())
+        return bool((np.abs(widened(got[wrong]) - widened(wanted[wrong])) <= allowed).all())
+
+    def _is_singular(self, number: int, wrong_values: Array) -> bool:
+        """Whether the op gives no number only because slices repeat, as rows of a matrix do."""
+        if np.isfinite(wrong_values).all():
+            return False
+        distinct = self._run_changed(self._case.run, _noise(_NOISE_TO_TELL_SLICES_APART))
+        return distinct is not None and bool(np.isfinite(distinct[number]).all())
 
     def _are_ties(self, got: Array, wanted: Array) -> bool:
         """Whether both are positions of slices, which hold a value in common."""
@@ -113,6 +123,11 @@ class _Leeway:
             return False
         slices = self._rung.axes.slices(self._rung.inputs)
         return any((x[pairs[0]] == x[pairs[1]]).any(axis=1).all() for x in slices)
+
+
+def _noise(size: float) -> Callable[[Array], Array]:
+    random = np.random.default_rng(0)
+    return lambda x: x * random.uniform(-size, size, x.shape)
 
 
 def _distance(first: Array, second: Array) -> float:
