@@ -25,7 +25,7 @@ class NoGraph(Exception):
 def arguments_of(op: Function, sample: Sequence[Any]) -> list[Any]:
     """With tensors for the inputs, so that no call spends time on converting them."""
     case = Case(op, sample, None, Tolerance())
-    arguments = case._arguments_with([tf.constant(array) for array in case.inputs])
+    arguments = case.arguments_with([tf.constant(array) for array in case.inputs])
 
     def like(given: Any, tensor: Any) -> Any:
         return tf.Variable(tensor) if isinstance(given, tf.Variable) else tensor

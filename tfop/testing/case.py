@@ -90,14 +90,14 @@ class Case:
                 return
         self._use(before)
 
-    def _arguments_with(self, inputs: Sequence[Any]) -> Any:
+    def arguments_with(self, inputs: Sequence[Any]) -> Any:
         remaining = iter(inputs)
         return tf.nest.map_structure(
             lambda leaf: next(remaining) if is_array(leaf) else leaf, self._arguments
         )
 
     def call(self, *tensors: tf.Tensor) -> list[tf.Tensor]:
-        arguments = self._arguments_with(tensors)
+        arguments = self.arguments_with(tensors)
         try:
             result = self._op(*arguments)
         except tf.errors.OperatorNotAllowedInGraphError:  # It needs AutoGraph.
@@ -127,7 +127,7 @@ class Case:
     def expected(self, inputs: Sequence[Array]) -> list[Array]:
         if self._reference is None:
             raise Skip("There is no reference.")
-        result = self._reference(*self._arguments_with([array.copy() for array in inputs]))
+        result = self._reference(*self.arguments_with([array.copy() for array in inputs]))
         if isinstance(result, list) and not any(map(is_array, result)):
             result = np.array(result)  # One output, and not many.
         return to_arrays(result)

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import reprlib
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from tfop.testing import wrt as wrt_argument
-from tfop.testing.case import is_array
 from tfop.testing.checks import CHECKS
 from tfop.testing.checks.bounds import STRAY_ADVICE
 from tfop.testing.compare import Tolerance
 from tfop.testing.isolated import Isolated
 from tfop.testing.report import CheckFailed, Report, Result, Status
 from tfop.testing.runner import BOUNDS, CALL, Runner
+from tfop.testing.samples import describe_sample, list_samples
 
 
 def check_op(
@@ -61,7 +60,7 @@ def check_op(
     """
     if not callable(op) or not (reference is None or callable(reference)):
         raise TypeError("op and reference must be callables: pass my_op, and not my_op(x).")
-    listed = _listed(samples)
+    listed = list_samples(samples)
     required = _names(require, "require")
     chosen = _names(CHECKS if checks is None else checks, "checks") | required
     left_out = _names(skip, "skip")
@@ -73,6 +72,7 @@ def check_op(
     sources = wrt_argument.positions(wrt)
 
     runner = Runner(op, listed, reference, Tolerance(rtol, atol), sources, device, timeout)
+    isolate = isolate and os.environ.get("TFOP_ISOLATE") != "0"  # As gdb sees only one process.
     place = Isolated(runner, timeout) if isolate else runner
     try:
         first = _run_check(place.run, CALL, len(listed))
@@ -95,7 +95,7 @@ def check_op(
     finally:
         place.close()
 
-    report = Report(getattr(op, "__name__", "op"), list(map(_describe, listed)), results)
+    report = Report(getattr(op, "__name__", "op"), list(map(describe_sample, listed)), results)
     if report.failed:
         raise CheckFailed(report)
     return report
@@ -107,19 +107,6 @@ def _stray_access(run: Callable[[str, int], tuple[Status, str]], call: Result) -
     status, detail = run(BOUNDS, call.sample)
     is_named = status == "failed" and STRAY_ADVICE in detail
     return Result(BOUNDS, status, detail, call.sample) if is_named else None
-
-
-def _listed(samples: Iterable[tuple[Any, ...]]) -> list[Sequence[Any]]:
-    listed: list[Sequence[Any]] = list(samples)
-    if not listed:
-        raise ValueError("samples is empty. Give tuples of arguments, such as [(x,), (y,)].")
-    for index, sample in enumerate(listed):
-        if not isinstance(sample, tuple):
-            raise TypeError(
-                f"Sample {index} is a {type(sample).__name__}, but each must be a tuple of the "
-                "op's arguments. For one argument, write (x,)."
-            )
-    return listed
 
 
 def _names(names: Iterable[str], argument: str) -> set[str]:
@@ -136,15 +123,6 @@ def _check_device(device: str | None) -> None:
         wanted = tf.DeviceSpec.from_string(device)
         if f"/device:{wanted.device_type}:{wanted.device_index or 0}" not in present:
             raise ValueError(f"There is no device {device!r}. Use: {', '.join(present)}.")
-
-
-def _describe(sample: Sequence[Any]) -> str:
-    def one(value: Any) -> str:
-        if is_array(value) and not isinstance(value, np.ndarray):
-            return f"{value.dtype.name}{list(value.shape)}"
-        return f"{value.dtype}{list(value.shape)}" if is_array(value) else reprlib.repr(value)
-
-    return f"({', '.join(map(one, sample))})"
 
 
 def _run_check(run: Callable[[str, int], tuple[Status, str]], name: str, count: int) -> Result:
