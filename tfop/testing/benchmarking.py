@@ -14,9 +14,9 @@ import tensorflow as tf
 from tfop.testing import timing
 from tfop.testing.benchmark_calls import NoGraph, arguments_of, in_graph, real_graphs, waiter
 from tfop.testing.case import Function, to_arrays
-from tfop.testing.checker import _describe, _listed
 from tfop.testing.compare import Array, Tolerance
 from tfop.testing.report import Failure
+from tfop.testing.samples import describe_sample, list_samples
 
 MODES = ("eager", "graph")
 _SIDES = ("The op", "The baseline")
@@ -77,7 +77,7 @@ def benchmark(
     """
     if not callable(op) or not (baseline is None or callable(baseline)):
         raise TypeError("op and baseline must be callables: pass my_op, and not my_op(x).")
-    listed, chosen = _listed(samples), [modes] if isinstance(modes, str) else list(modes)
+    listed, chosen = list_samples(samples), [modes] if isinstance(modes, str) else list(modes)
     if not chosen or not set(chosen) <= set(MODES):
         raise ValueError(f"modes is {chosen}. Use one or both of {', '.join(MODES)}.")
     if rounds is not None and not (isinstance(rounds, int) and rounds > 0):
@@ -93,7 +93,7 @@ def benchmark(
         for index, sample in enumerate(listed):
             arguments = arguments_of(op, sample)
             _check_results(functions, arguments, index, tolerance)
-            show(f"{getattr(op, '__name__', 'op')}{_describe(sample)}")
+            show(f"{getattr(op, '__name__', 'op')}{describe_sample(sample)}")
             for mode in chosen:
                 try:
                     figures.append(_time(_calls(functions, arguments, mode), index, mode, rounds))
