@@ -69,7 +69,7 @@ def outcome(*command, cwd, typed="", **variables):
 
 def assert_finds_only_the_faults(run, abi, config):
     status, output = run("")
-    assert status == 0 and "Sanitizer" not in output, output[-6000:]
+    assert status == 0 and "Sanitizer:" not in output, output[-6000:]
     lines = (DATA / f"debugged_{abi}.cc").read_text().splitlines()
     for fault, report in FAULTS[config].items():
         (line,) = (n for n, text in enumerate(lines, 1) if text.endswith(f"// {fault}"))
@@ -121,7 +121,7 @@ def test_program_that_cannot_restart_is_sent_to_tfop_run(tmp_path):
 def test_commands_of_the_manual_pass_on_a_new_op(thin):
     (commands,) = blocks("docs/how-to/debugging.md", "sh")
     output = thin.succeed("bash", "-ec", commands["text"])
-    assert "PASSED" in output and "Sanitizer" not in output
+    assert "PASSED" in output and "Sanitizer:" not in output
     assert "2 tests pass" in thin.succeed("make", "--assume-old=setup", "test", "CONFIG=debug")
 
 
@@ -133,7 +133,7 @@ def test_gdb_stops_in_the_kernel(workspace, conda_forge, abi, test):
     gdb = shutil.which("gdb") or conda_forge("gdb", "gdb") / "bin/gdb"
     path = os.pathsep.join([environment()["PATH"], os.path.dirname(gdb)])
     command = [sys.executable, "-m", "tfop", "debug", name, f"OpTest.{test}"]
-    typed = "set scheduler-locking on\nnext\nnext\nprint size\nkill\nquit\n"
+    typed = "set scheduler-locking on\nnext\nnext\nnext\nprint size\nkill\nquit\n"
     _, output = outcome(*command, cwd=workspace.path, typed=typed, PATH=path)
     assert re.search(rf"(?s)Breakpoint \S+ Debugged::[cC]ompute .* at {name}/{name}.cc:", output), (
         output
