@@ -4,6 +4,7 @@ load(":flags.bzl", "PORTABLE_COPTS")
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
+    "jax/exports.lds",
     "lite/exports.lds",
     "tf/exports.lds",
     "tf/symbols.txt",
@@ -29,6 +30,29 @@ cc_library(
     textual_hdrs = glob(["guard/**"]),
 )
 
+# Runs an op as a custom call, for the two adapters whose frameworks compile with XLA.
+cc_library(
+    name = "xla_host",
+    srcs = glob(["xla/*.cc"]),
+    hdrs = glob(["xla/*.h"]),
+    copts = PORTABLE_COPTS,
+    linkstatic = True,
+    visibility = ["//portable:__subpackages__"],
+    deps = [":op"],
+)
+
+cc_library(
+    name = "jax_adapter",
+    srcs = glob(["jax/*.cc"]),
+    copts = PORTABLE_COPTS,
+    linkstatic = True,
+    deps = [
+        ":op",
+        ":xla_host",
+    ],
+    alwayslink = True,
+)
+
 # Registers the ops that are linked with it. The host provides TensorFlow.
 cc_library(
     name = "tensorflow_adapter",
@@ -39,7 +63,10 @@ cc_library(
     copts = PORTABLE_COPTS,
     linkopts = ["-ldl"],
     linkstatic = True,
-    deps = [":op"],
+    deps = [
+        ":op",
+        ":xla_host",
+    ],
     # Only Python refers to some of it.
     alwayslink = True,
 )

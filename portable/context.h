@@ -1,10 +1,13 @@
-// What `compute` gets from the framework: threads and scratch memory.
+// What `compute` gets from the framework: threads, scratch memory and shared
+// state.
 
 #ifndef PORTABLE_CONTEXT_H_
 #define PORTABLE_CONTEXT_H_
 
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "portable/errors.h"
 #include "portable/private/host.h"
@@ -55,10 +58,10 @@ PORTABLE_INLINE void prefetch_ahead_of(const void* element) {
 
 // `out` is one of the inputs, or overlaps none.
 template <typename Function, typename Out, typename... In>
-PORTABLE_INLINE void transform_range(const Function& shared, int64_t at,
-                                     int64_t end, bool prefetch, Out* out,
-                                     const In*... in) {
+PORTABLE_INLINE void transform_range(const Function& shared, int64_t end,
+                                     bool prefetch, Out* out, const In*... in) {
   constexpr int64_t kBlock = 64 / sizeof(Out);
+  int64_t at = 0;
   // The compiler unrolls a fixed count, and needs no code for what is left.
   for (; at + kBlock <= end; at += kBlock) {
     if (prefetch) (prefetch_ahead_of(in + at), ...);
@@ -75,12 +78,28 @@ PORTABLE_INLINE void transform_range(const Function& shared, int64_t at,
   }
 }
 
+template <typename... In, typename Function, typename Out, size_t... kIndex>
+void transform_erased(const Function& function, int64_t count, bool prefetch,
+                      Out* out, [[maybe_unused]] const void* const* in,
+                      std::index_sequence<kIndex...>) {
+  vectorised_exactly([&] {
+    transform_range(function, count, prefetch, out,
+                    static_cast<const In*>(in[kIndex])...);
+  });
+}
+
+template <typename T>
+inline constexpr LoadedType kLoadedType = {
+    [](std::string_view bytes) -> void* { return new T(bytes); },
+    [](void* value) { delete static_cast<T*>(value); }};
+
 }  // namespace internal
 
 // Any thread of a parallel_for may use it too.
 class Context {
  public:
-  explicit Context(internal::Host& host) : host_(host) {}
+  explicit Context(internal::Host& host, internal::Call* call = nullptr)
+      : host_(host), call_(call) {}
 
   // Calls body(begin, end) on ranges that cover 0 to `count`, on the
   // framework's threads. `cost` is roughly the number of simple operations for
@@ -100,8 +119,9 @@ class Context {
     }
   }
 
-  // Sets out[i] = function(in[i]...), threaded and vectorised. It suits a cheap
-  // function; give a costly one to parallel_for, which threads shorter loops.
+  // Sets out[i] = function(in[i]...), threaded and vectorised. An input of
+  // another size is broadcast to the output's shape. It suits a cheap function;
+  // give a costly one to parallel_for, which threads shorter loops.
   template <typename Out, typename Function, typename... In>
   void transform(Output<Out> out, const Function& function,
                  View<In>... in) const {
@@ -109,19 +129,38 @@ class Context {
     static_assert(kFits,
                   "transform's function takes one element of each input, and "
                   "is not mutable.");
-    (check(in.size() == out.size(), in.shape().name(), " has the shape ",
-           in.shape(), ", but ", out.shape().name(), " has ", out.shape(), "."),
-     ...);
-    // Prefetching speeds up reads from memory, but slows those from a cache.
-    const bool prefetch = out.size() * sizeof(Out) > (1 << 21);
     if constexpr (kFits) {
-      parallel_for(out.size(), sizeof...(In), [&](int64_t begin, int64_t end) {
-        internal::vectorised_exactly([&] {
-          internal::transform_range(function, begin, end, prefetch, out.data(),
-                                    in.data()...);
-        });
-      });
+      // Prefetching speeds up reads from memory, but slows those from a cache.
+      const bool prefetch = out.size() * sizeof(Out) > (1 << 21);
+      const auto body = [&](int64_t at, int64_t count,
+                            const void* const* from) {
+        internal::transform_erased<In...>(function, count, prefetch,
+                                          out.data() + at, from,
+                                          std::index_sequence_for<In...>());
+      };
+      const auto run = [](const void* erased, auto... arguments) {
+        (*static_cast<decltype(&body)>(erased))(arguments...);
+      };
+      const internal::Operand operands[] = {
+          {&in.shape(), in.data(), sizeof(In)}..., {}};
+      internal::transform(host_, out.shape(), operands, sizeof...(In), run,
+                          &body);
     }
+  }
+
+  // The T that is built from a file's bytes, as T(std::string_view). It is
+  // built once, and all calls and threads share it. The bytes outlive it.
+  template <typename T>
+  const T& from_file(std::string_view path) const {
+    return *static_cast<const T*>(
+        internal::load_file(*call_, internal::kLoadedType<T>, path));
+  }
+
+  // The same, for bytes that the op was given.
+  template <typename T>
+  const T& from_bytes(std::string_view bytes) const {
+    return *static_cast<const T*>(
+        internal::load_bytes(*call_, internal::kLoadedType<T>, bytes));
   }
 
   // The most threads that parallel_for uses.
@@ -134,6 +173,7 @@ class Context {
 
  private:
   internal::Host& host_;
+  internal::Call* call_;
 };
 
 }  // namespace portable

@@ -111,6 +111,14 @@ class Op {
     return result;
   }
 
+  // Names the attribute that holds a list's length, which is N by default.
+  // Lists that share one are equally long. It may be one of the struct's own.
+  constexpr Op length(const char* list, const char* attr) const {
+    Op result = *this;
+    result.names.lengths.add({list, attr});
+    return result;
+  }
+
   // Lets an output take over an input's memory, when nothing else needs it.
   constexpr Op reuse(const char* input, const char* output) const {
     Op result = *this;

@@ -37,9 +37,11 @@
 #include "portable/declaration.h"
 #include "portable/dtypes.h"
 #include "portable/errors.h"
+#include "portable/lists.h"
 #include "portable/private/registration.h"
 #include "portable/raw_options.h"
 #include "portable/shape.h"
+#include "portable/sizes.h"
 #include "portable/tensor.h"
 #include "portable/vectorised.h"
 // IWYU pragma: end_exports

@@ -24,6 +24,9 @@ struct NotKnownYet {};
 
 [[noreturn]] void not_known_yet();
 
+// The most that TensorFlow's shapes hold.
+inline constexpr int kMaxRank = 253;
+
 }  // namespace internal
 
 // The result of comparing sizes: true, false or not known yet.
@@ -177,6 +180,13 @@ inline Maybe operator!=(const Shape& a, const Shape& b) { return !(a == b); }
 
 // Checks that two shapes are equal, and returns all that is known of them.
 Shape same(const Shape& a, const Shape& b);
+
+// The shape of a + b in NumPy. It checks that there is one.
+Shape broadcast(const Shape& a, const Shape& b);
+template <typename... More>
+Shape broadcast(const Shape& a, const Shape& b, const More&... more) {
+  return broadcast(broadcast(a, b), more...);
+}
 
 // What a shape rule returns for outputs that differ in shape.
 template <size_t kOutputs>

@@ -4,9 +4,9 @@ load("//tf/private:checked_library.bzl", "checked_library")
 load("//tf/private:native_op.bzl", "native_targets")
 load("//tf/private:op_python.bzl", "LOADER", "op_python_targets", "package_library")
 load("//tf/private:package_options.bzl", "with_package_options")
-load("//tf/private:portable_op.bzl", "lite_targets", "portable_targets")
+load("//tf/private:portable_op.bzl", "jax_target", "lite_targets", "portable_targets")
 
-def _check_arguments(name, srcs, abi, uses_cuda, xla_srcs, lite, package, library):
+def _check_arguments(name, srcs, abi, uses_cuda, xla_srcs, lite, jax, package, library):
     if not name.replace("_", "a").isalnum() or name[0].isdigit():
         fail("custom_op's name is %r, but it names a Python module. " % name +
              "Use letters, digits and underscores, as in \"my_op\".")
@@ -25,11 +25,12 @@ def _check_arguments(name, srcs, abi, uses_cuda, xla_srcs, lite, package, librar
         fail("custom_op %r has CUDA arguments, but a portable op runs only on the CPU. " % name +
              "For CUDA, set abi = \"native\".")
     if abi == "portable" and xla_srcs:
-        fail("custom_op %r has xla_srcs, but TensorFlow's C API does not reach XLA. " % name +
-             "For XLA, set abi = \"native\".")
-    if lite and abi != "portable":
-        fail("custom_op %r has lite = True, but only a portable op runs in TFLite. " % name +
-             "Write it with portable/op.h, and set abi = \"portable\".")
+        fail("custom_op %r has xla_srcs, but a portable op runs under XLA as it is. " % name +
+             "Remove them or, for XLA's own instructions, set abi = \"native\".")
+    for is_asked, argument, framework in [(lite, "lite", "TFLite"), (jax, "jax", "JAX")]:
+        if is_asked and abi != "portable":
+            fail("custom_op %r has %s = True, but only a portable op runs in %s. " % (name, argument, framework) +
+                 "Write it with portable/op.h, and set abi = \"portable\".")
     if package and not ("/" + native.package_name()).endswith("/" + package.replace(".", "/")):
         fail("custom_op's package is %r, but its folder is %s. " % (package, native.package_name()) +
              "Name the last folders of that path, as in \"acme.ops\" for src/acme/ops.")
@@ -55,7 +56,8 @@ def custom_op(
         xla_srcs = [],
         lite = False,
         package = "",
-        library = ""):
+        library = "",
+        jax = False):
     """Builds an op library, and the Python package around it.
 
     For `name = "x"`, it defines `python/ops/_x_ops.so`, `x_cc`, `x_ops_py` and `x_py`. If
@@ -81,8 +83,9 @@ def custom_op(
       package: The name that imports the op's folder, if it is nested, such as `"acme.ops"`.
       library: Where a package with a layout of its own expects a native library, such as
         `"acme/_ops.so"`. The test and the snapshot then lie beside it.
+      jax: Whether a portable op also gets `python/ops/_x_jax.so`, a library for JAX.
     """
-    _check_arguments(name, srcs, abi, cuda_srcs or cuda_copts, xla_srcs, lite, package, library)
+    _check_arguments(name, srcs, abi, cuda_srcs or cuda_copts, xla_srcs, lite, jax, package, library)
     if library:
         record, loader = library + ".json", library + ".py"
     else:
@@ -96,11 +99,14 @@ def custom_op(
         portable_targets(name, linked, srcs, hdrs, deps, copts, linkopts, visibility)
     else:
         native_targets(name, linked, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility)
+    others = {}
     if lite:
-        lite_targets(name, visibility)
+        others["lite"] = lite_targets(name, visibility)
+    if jax:
+        others["jax"] = jax_target(name, visibility)
     checked_library(name = library, abi = abi, linked = linked, record = record, package = package, visibility = visibility)
     native.filegroup(name = name + "_record", srcs = [record])
-    op_python_targets(name, library, record, loader, lite, package, data = data, deps = py_deps, visibility = visibility)
+    op_python_targets(name, library, record, loader, others, package, data = data, deps = py_deps, visibility = visibility)
 
 def python_package(name, package = "", data = [], visibility = ["//visibility:public"]):
     """Defines a library of a folder's Python files, for the `py_deps` of an op that lies below it.

@@ -9,21 +9,18 @@
 #include <vector>
 
 #include "portable/lite/abi.h"
+#include "portable/private/registry.h"
 #include "portable/private/runtime.h"
 
 namespace portable::internal::lite {
 
-// registry.cc
-const OpInfo* find_op(std::string_view name);
-
 // options.cc: makes the op's node from named attributes, or from a raw struct.
 std::unique_ptr<Node> create_node(const OpInfo& op, std::string_view options,
-                                  const List<DType>& dtypes);
+                                  const std::vector<DType>& inputs,
+                                  const std::vector<DType>& outputs);
 
 // tensors.cc
-DType dtype_of(const Tensor& tensor, const char* name);
-const char* name_of(DType dtype);
-size_t element_bytes(DType dtype);
+DType dtype_of(const Tensor& tensor, const std::string& name);
 Shape shape_of(const Tensor& tensor, const char* name);
 void make_dynamic(Tensor& tensor);
 void resize(LiteContext& context, Tensor& tensor, const Shape& shape);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <cstring>
 #include <forward_list>
 #include <new>
@@ -16,12 +15,12 @@ namespace {
 
 std::atomic<int64_t> invocations = 0;
 
-void* allocate(size_t bytes) {
-  void* data;
-  if (posix_memalign(&data, 64, std::max<size_t>(bytes, 1))) {
-    throw std::bad_alloc();
-  }
-  return data;
+void check_holds(const Tensor& tensor, const Shape& shape, DType dtype,
+                 const char* name) {
+  const size_t count = int64_t(shape.size());
+  check(count == 0 ||
+            (tensor.data && count <= tensor.bytes / element_bytes(dtype)),
+        name, " holds less data than its shape, ", shape, ", needs.");
 }
 
 class Kernel {
@@ -46,7 +45,7 @@ class Kernel {
     is_connected_ = true;
   }
   void check_tensors(const LiteContext& context) const;
-  List<DType> type_attrs(const LiteContext& context) const;
+  KnownInput known_input(const LiteContext& context, int index) const;
 
   const OpInfo& op_;
   const std::string options_;
@@ -54,17 +53,11 @@ class Kernel {
   // order, and leaves out an output that nothing reads.
   std::vector<int> inputs_, outputs_;
   bool is_connected_ = false;
-  uint32_t read_outputs_ = 0;  // A bit for each.
+  std::vector<bool> read_outputs_;
   std::unique_ptr<Node> node_;
 };
 
 void Kernel::check_tensors(const LiteContext& context) const {
-  const Names& names = op_.names;
-  check(int(inputs_.size()) == names.inputs.size &&
-            int(outputs_.size()) == names.outputs.size,
-        "The node has ", inputs_.size(), " inputs and ", outputs_.size(),
-        " outputs, but the op takes ", names.inputs, " and gives ",
-        names.outputs, ".");
   for (const auto* indices : {&inputs_, &outputs_}) {
     for (const int index : *indices) {
       check(size_t(index) < context.tensor_count,
@@ -79,57 +72,55 @@ void Kernel::check_tensors(const LiteContext& context) const {
   }
 }
 
-List<DType> Kernel::type_attrs(const LiteContext& context) const {
-  List<DType> dtypes;
-  for (int i = 0; i < op_.names.type_attrs.size; ++i) dtypes.add(DType::kNone);
-
-  const auto match = [&](int index, const Argument& argument,
-                         const char* name) {
-    const DType dtype = dtype_of(context.tensors[index], name);
-    List<const char*> allowed;
-    const auto allow = [&](DType each) { allowed.add(name_of(each)); };
-    if (argument.type_attr < 0) {
-      allow(argument.dtype);
-    } else if (DType& bound = dtypes.items[argument.type_attr];
-               bound != DType::kNone) {
-      allow(bound);
-    } else {
-      for (DType each : op_.signature.allowed_types[argument.type_attr]) {
-        allow(each);
-      }
-      bound = dtype;
-    }
-    check(std::count(allowed.begin(), allowed.end(), name_of(dtype)), name,
-          " is ", name_of(dtype), ", but must be one of ", allowed, ".");
-  };
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    match(inputs_[i], op_.signature.inputs[i], op_.names.inputs[i]);
-  }
-  for (size_t i = 0; i < outputs_.size(); ++i) {
-    match(outputs_[i], op_.signature.outputs[i], op_.names.outputs[i]);
+std::vector<DType> dtypes_of(const LiteContext& context,
+                             const std::vector<int>& indices,
+                             const List<const char*>& names) {
+  std::vector<DType> dtypes;
+  for (const int index : indices) {
+    const int at = dtypes.size();
+    const bool is_named = int(indices.size()) == names.size;
+    dtypes.push_back(
+        dtype_of(context.tensors[index], is_named ? names[at] : "A tensor"));
   }
   return dtypes;
+}
+
+// Only a constant has its values before the model runs.
+KnownInput Kernel::known_input(const LiteContext& context, int index) const {
+  const Tensor& tensor = context.tensors[inputs_[index]];
+  const Side& side = node_->layout().inputs;
+  KnownInput known = {shape_of(tensor, side.name(index))};
+  if (side[index].argument.decides_shape && tensor.storage == kReadOnly) {
+    const DType dtype = node_->input_dtype(index);
+    check_holds(tensor, known.shape, dtype, side.name(index));
+    known.values = read_sizes(tensor.data, dtype, known.shape.size());
+  }
+  return known;
 }
 
 void Kernel::prepare(LiteContext& context, const LiteNode& node) {
   if (!is_connected_) connect(node);
   check_tensors(context);
-  if (!node_) node_ = create_node(op_, options_, type_attrs(context));
-
-  std::vector<Shape> given;
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    given.push_back(shape_of(context.tensors[inputs_[i]], op_.names.inputs[i]));
+  if (!node_) {
+    node_ = create_node(op_, options_,
+                        dtypes_of(context, inputs_, op_.names.inputs),
+                        dtypes_of(context, outputs_, op_.names.outputs));
   }
-  const std::vector<Shape> shapes = infer_shapes(op_, &node_->state(), given);
+
+  std::vector<KnownInput> given;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    given.push_back(known_input(context, i));
+  }
+  const std::vector<Shape> shapes =
+      infer_shapes(node_->layout(), &node_->state(), given);
   const Ints& listed = *node.outputs;
-  read_outputs_ = 0;
+  read_outputs_.assign(outputs_.size(), false);
   for (size_t i = 0; i < outputs_.size(); ++i) {
     if (!std::count(listed.begin(), listed.end(), outputs_[i])) continue;
-    read_outputs_ |= 1u << i;
+    read_outputs_[i] = true;
     Tensor& tensor = context.tensors[outputs_[i]];
     // A dynamic tensor keeps XNNPACK from the graph, so only where it must be.
-    if (!shapes[i].size().known() ||
-        node_->dtype(op_.signature.outputs[i]) == DType::kString) {
+    if (!shapes[i].size().known() || node_->output_dtype(i) == DType::kString) {
       make_dynamic(tensor);
     } else {
       resize(context, tensor, shapes[i]);
@@ -142,21 +133,20 @@ class Kernel::LiteHost final : public Host {
   LiteHost(const Kernel& kernel, LiteContext& context)
       : kernel_(kernel), node_(*kernel.node_), context_(context) {}
   ~LiteHost() {
-    for (void* block : blocks_) std::free(block);
+    for (const Block block : blocks_) free_scratch(block);
   }
 
   void* input(int index, Shape& shape) override {
     const Tensor& tensor = context_.tensors[kernel_.inputs_[index]];
-    const char* name = node_.op().names.inputs[index];
+    const char* name = node_.layout().inputs.name(index);
     for (const Dim size : shape_of(tensor, name)) shape.append(size);
-    const DType dtype = node_.dtype(node_.op().signature.inputs[index]);
+    const DType dtype = node_.input_dtype(index);
     if (dtype == DType::kString) {
       return string_inputs_.emplace_front(read_strings(tensor, shape.size()))
           .data();
     }
     const size_t count = int64_t(shape.size()), each = element_bytes(dtype);
-    check(count == 0 || (tensor.data && count <= tensor.bytes / each), name,
-          " holds less data than its shape, ", shape, ", needs.");
+    check_holds(tensor, shape, dtype, name);
     // A constant lies in the model's file, at any address.
     if (count == 0 || reinterpret_cast<uintptr_t>(tensor.data) % each == 0) {
       return tensor.data;
@@ -165,7 +155,7 @@ class Kernel::LiteHost final : public Host {
   }
 
   void* allocate_output(int index, const Shape& shape, int64_t size) override {
-    const DType dtype = node_.dtype(node_.op().signature.outputs[index]);
+    const DType dtype = node_.output_dtype(index);
     if (dtype == DType::kString) {
       string_outputs_.push_front(
           {index, shape, std::vector<std::string>(size)});
@@ -181,11 +171,6 @@ class Kernel::LiteHost final : public Host {
       throw std::bad_alloc();
     return tensor.data;
   }
-
-  Block allocate_scratch(int64_t bytes) override {
-    return {allocate(bytes), nullptr};
-  }
-  void free_scratch(Block block) noexcept override { std::free(block.data); }
 
   // It is -1 unless the app has chosen.
   int threads() override { return std::max(context_.threads, 1); }
@@ -207,19 +192,20 @@ class Kernel::LiteHost final : public Host {
     std::vector<std::string> strings;
   };
 
-  bool is_read(int index) const { return kernel_.read_outputs_ >> index & 1; }
+  bool is_read(int index) const { return kernel_.read_outputs_[index]; }
   Tensor& output(int index) const {
     return context_.tensors[kernel_.outputs_[index]];
   }
   void* temporary(size_t bytes) {
-    void*& block = blocks_.emplace_front(nullptr);
-    return block = allocate(bytes);
+    Block& block = blocks_.emplace_front();
+    block = allocate_scratch(bytes);
+    return block.data;
   }
 
   const Kernel& kernel_;
   const Node& node_;
   LiteContext& context_;
-  std::forward_list<void*> blocks_;
+  std::forward_list<Block> blocks_;
   std::forward_list<std::vector<std::string_view>> string_inputs_;
   std::forward_list<StringOutput> string_outputs_;
 };

@@ -42,6 +42,9 @@ bool is_ignored(const OpInfo& op, std::string_view key) {
   for (const Names::TypeAttr& attr : op.names.type_attrs) {
     if (key == attr.name) return true;  // The tensors have the dtypes.
   }
+  for (const Length& length : op.signature.lengths) {
+    if (key == length.name) return true;
+  }
   return key.substr(0, 1) == "_";  // TensorFlow's own notes.
 }
 
@@ -77,19 +80,47 @@ std::vector<AttrValue> read_attrs(const OpInfo& op,
   return values;
 }
 
+Lengths read_lengths(const OpInfo& op,
+                     const std::vector<FlexValue::Entry>& stored, int inputs,
+                     int outputs) {
+  Lengths lengths;
+  for (const Length& length : op.signature.lengths) {
+    AttrValue given;
+    for (const auto& [key, value] : stored) {
+      if (key == length.name)
+        read_value(length.name, {AttrKind::kInt}, value, given);
+    }
+    lengths.add(given.size() ? given.ints[0] : 0);
+    check(0 <= lengths.last() && lengths.last() <= inputs + outputs,
+          "The option ", length.name,
+          " is not the length of a list that the node has.");
+  }
+  check(complete_lengths(op, inputs, outputs, lengths),
+        "The node's options do not give the lengths of its lists.");
+  return lengths;
+}
+
 }  // namespace
 
 std::unique_ptr<Node> create_node(const OpInfo& op, std::string_view options,
-                                  const List<DType>& dtypes) {
+                                  const std::vector<DType>& inputs,
+                                  const std::vector<DType>& outputs) {
   std::vector<FlexValue::Entry> stored;
+  const auto create = [&](const auto& attrs) {
+    const Lengths lengths =
+        read_lengths(op, stored, inputs.size(), outputs.size());
+    const List<DType> dtypes =
+        bind_dtypes(Layout(op, lengths), inputs, outputs);
+    return std::make_unique<Node>(op, attrs, dtypes, lengths);
+  };
   try {
     if (!options.empty()) stored = FlexValue::root_map(options);
   } catch (const Error& error) {
     check(op.create_from_raw != nullptr, error.what(),
           " If they are a C struct, give the op a read_options function.");
-    return std::make_unique<Node>(op, RawOptions(options), dtypes);
+    return create(RawOptions(options));
   }
-  return std::make_unique<Node>(op, read_attrs(op, stored), dtypes);
+  return create(read_attrs(op, stored));
 }
 
 }  // namespace portable::internal::lite

@@ -12,35 +12,16 @@ namespace {
 struct Type {
   int number;  // TFLite's.
   DType dtype;
-  const char* name;
-  size_t bytes;
 };
 
 constexpr Type kTypes[] = {
-    {1, DType::kFloat32, "float32", 4},
-    {2, DType::kInt32, "int32", 4},
-    {kUInt8Type, DType::kUInt8, "uint8", 1},
-    {4, DType::kInt64, "int64", 8},
-    {5, DType::kString, "string", 0},
-    {6, DType::kBool, "bool", 1},
-    {7, DType::kInt16, "int16", 2},
-    {8, DType::kComplex64, "complex64", 8},
-    {9, DType::kInt8, "int8", 1},
-    {10, DType::kHalf, "float16", 2},
-    {11, DType::kFloat64, "float64", 8},
-    {12, DType::kComplex128, "complex128", 16},
-    {13, DType::kUInt64, "uint64", 8},
-    {16, DType::kUInt32, "uint32", 4},
-    {17, DType::kUInt16, "uint16", 2},
-    {19, DType::kBFloat16, "bfloat16", 2},
+    {1, DType::kFloat32},   {2, DType::kInt32},     {kUInt8Type, DType::kUInt8},
+    {4, DType::kInt64},     {5, DType::kString},    {6, DType::kBool},
+    {7, DType::kInt16},     {8, DType::kComplex64}, {9, DType::kInt8},
+    {10, DType::kHalf},     {11, DType::kFloat64},  {12, DType::kComplex128},
+    {13, DType::kUInt64},   {16, DType::kUInt32},   {17, DType::kUInt16},
+    {19, DType::kBFloat16},
 };
-
-const Type& type_of(DType dtype) {
-  for (const Type& type : kTypes) {
-    if (type.dtype == dtype) return type;
-  }
-  throw Internal("TFLite has no such dtype.");
-}
 
 // A string tensor holds a count, an offset for each string and for their end,
 // and then the characters.
@@ -52,13 +33,13 @@ int64_t word_at(const Tensor& tensor, int64_t index) {
 
 }  // namespace
 
-DType dtype_of(const Tensor& tensor, const char* name) {
+DType dtype_of(const Tensor& tensor, const std::string& name) {
   check(!tensor.sparsity, name, " is sparse. Convert without sparsity.");
   for (const Type& type : kTypes) {
     if (type.number != tensor.type) continue;
     const bool is_integer = type.dtype < DType::kHalf;
     check(!is_integer || !tensor.quantisation.kind, name, " is quantised to ",
-          type.name,
+          name_of(type.dtype),
           ", but a portable op takes only plain numbers. Keep this op in "
           "float when you convert the model.");
     return type.dtype;
@@ -66,10 +47,6 @@ DType dtype_of(const Tensor& tensor, const char* name) {
   throw InvalidArgument(name, " has the TFLite type number ", tensor.type,
                         ", which a portable op cannot take.");
 }
-
-const char* name_of(DType dtype) { return type_of(dtype).name; }
-
-size_t element_bytes(DType dtype) { return type_of(dtype).bytes; }
 
 Shape shape_of(const Tensor& tensor, const char* name) {
   check(tensor.dims != nullptr, name, " has no shape.");

@@ -101,24 +101,37 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
     }
   }
 
-  template <auto kRule, int... kIndex>
+  template <typename P>
+  static decltype(auto) rule_argument(const Arguments& inputs, int index) {
+    if constexpr (std::is_same_v<P, ShapeList>) {
+      return ShapeList(inputs.begin(index), inputs.length(index));
+    } else if constexpr (std::is_same_v<P, Sizes>) {
+      return Sizes(*inputs.begin(index));
+    } else {
+      return static_cast<const Shape&>(inputs.begin(index)->shape);
+    }
+  }
+
+  template <auto kRule, typename... P, int... kIndex>
   static auto call_rule(const void* kernel,
-                        [[maybe_unused]] const Buffer* inputs,
-                        std::integer_sequence<int, kIndex...>) {
-    return invoke(kRule, kernel, inputs[kIndex].shape...);
+                        [[maybe_unused]] const Arguments& inputs,
+                        TypeList<P...>, std::integer_sequence<int, kIndex...>) {
+    return invoke(kRule, kernel, rule_argument<P>(inputs, kIndex)...);
   }
 
   template <auto kRule>
-  static void apply_rule(const void* kernel, const Buffer* inputs,
-                         Buffer* outputs) {
+  static void apply_rule(const void* kernel, const Arguments& inputs,
+                         const Arguments& outputs) {
     const auto result = call_rule<kRule>(
-        kernel, inputs, std::make_integer_sequence<int, kInputs>());
-    for (int i = 0; i < kOutputs; ++i) {
-      if constexpr (std::is_same_v<decltype(result), const Shape>) {
-        outputs[i].shape = result;
-      } else {
-        outputs[i].shape = result[i];
-      }
+        kernel, inputs, typename Function<decltype(kRule)>::Parameters(),
+        std::make_integer_sequence<int, kInputs>());
+    if constexpr (std::is_same_v<decltype(result), const Shape>) {
+      set_all_shapes(outputs, result);
+    } else if constexpr (std::is_same_v<decltype(result),
+                                        const Shapes<kOutputs>>) {
+      set_argument_shapes(outputs, result.data());
+    } else {
+      set_tensor_shapes(outputs, result.data(), result.size());
     }
   }
 
@@ -135,12 +148,14 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
 
   template <typename P, int kIndex>
   static P tensor(Call& call) {
+    constexpr int kAt = kIndex < kInputs ? kIndex : kIndex - kInputs;
+    const Arguments& side = kIndex < kInputs ? call.inputs : call.outputs;
     if constexpr (Parameter<P>::kRole == Role::kDynamicOutput) {
-      return P(call, kIndex - kInputs);
-    } else if constexpr (Parameter<P>::kRole == Role::kOutput) {
-      return P(call.outputs[kIndex - kInputs]);
+      return P(call, side.starts[kAt]);
+    } else if constexpr (Parameter<P>::kIsList) {
+      return P(side.begin(kAt), side.length(kAt));
     } else {
-      return P(call.inputs[kIndex]);
+      return P(*side.begin(kAt));
     }
   }
 
@@ -149,7 +164,8 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
                            TypeList<P...>,
                            std::integer_sequence<int, kIndex...>) {
     if constexpr (kTakesContext) {
-      invoke(function, kernel, Context(call.host), tensor<P, kIndex>(call)...);
+      invoke(function, kernel, Context(call.host, &call),
+             tensor<P, kIndex>(call)...);
     } else {
       invoke(function, kernel, tensor<P, kIndex>(call)...);
     }

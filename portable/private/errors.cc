@@ -2,6 +2,7 @@
 
 #include <cinttypes>
 #include <cstdio>
+#include <cstring>
 #include <new>
 #include <stdexcept>
 
@@ -18,6 +19,19 @@ template <typename Number>
 void append_number(std::string& text, const char* format, Number value) {
   char digits[32];
   text.append(digits, std::snprintf(digits, sizeof(digits), format, value));
+}
+
+// The bytes in the UTF-8 character at `text`, or 0 if it is not one.
+int character_size(const unsigned char* text) {
+  const int lead = text[0];
+  if (lead < 0x80) return 1;
+  if (lead < 0xC2 || lead > 0xF4) return 0;
+  const int size = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  const int lowest = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  const int highest = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  bool is_valid = lowest <= text[1] && text[1] <= highest;
+  for (int i = 2; is_valid && i < size; ++i) is_valid = text[i] >> 6 == 2;
+  return is_valid ? size : 0;
 }
 
 }  // namespace
@@ -39,6 +53,18 @@ void append_value(std::string& text, uint64_t value) {
 
 void append_value(std::string& text, double value) {
   append_number(text, "%g", value);
+}
+
+Printable::Printable(const char* message) noexcept {
+  auto* from = reinterpret_cast<const unsigned char*>(message);
+  for (char* to = text; *from && to + 5 < std::end(text);
+       to += std::strlen(to)) {
+    if (const int size = character_size(from)) {
+      std::memcpy(to, std::exchange(from, from + size), size);
+    } else {
+      std::snprintf(to, 5, "\\x%02x", *from++);
+    }
+  }
 }
 
 Failure current_failure() noexcept {

@@ -4,6 +4,7 @@
 #define PORTABLE_PRIVATE_HOST_H_
 
 #include <cstdint>
+#include <string_view>
 
 #include "portable/shape.h"
 
@@ -15,6 +16,9 @@ struct Buffer {
   void* data = nullptr;
   int64_t size = 0;
   Shape shape;
+  // The elements of an input that decides a shape, or null if none is known.
+  const Dim* values = nullptr;
+  bool is_allocated = false;  // For an output.
 };
 
 struct Block {
@@ -22,7 +26,8 @@ struct Block {
   void* handle;  // For the host's own use.
 };
 
-// One call of an op. Functions report failure by throwing.
+// One call of an op. Functions report failure by throwing. An index counts
+// tensors, so a list takes one for each of its items.
 class Host {
  public:
   // Appends the input's dimensions to `shape`, and returns its data.
@@ -31,9 +36,9 @@ class Host {
   virtual void* allocate_output(int index, const Shape& shape,
                                 int64_t size) = 0;
 
-  // Any thread may call the rest.
-  virtual Block allocate_scratch(int64_t bytes) = 0;
-  virtual void free_scratch(Block block) noexcept = 0;
+  // Any thread may call the rest. By default, scratch memory is malloc's.
+  virtual Block allocate_scratch(int64_t bytes);
+  virtual void free_scratch(Block block) noexcept;
   // How many threads may work at once, counting the caller.
   virtual int threads() = 0;
   // Has another thread call task(argument), perhaps after the op has ended.
@@ -52,6 +57,31 @@ using RangeFunction = void (*)(const void* body, int64_t begin, int64_t end);
 
 void parallel_for(Host& host, int64_t count, int64_t cost, RangeFunction run,
                   const void* body);
+
+// An input of a transform.
+struct Operand {
+  const Shape* shape;
+  const void* data;
+  int element_bytes;
+};
+// Sets `count` elements of the output, from `at`. Each of `in` points to as
+// many elements of an input.
+using TransformFunction = void (*)(const void* body, int64_t at, int64_t count,
+                                   const void* const* in);
+
+void transform(Host& host, const Shape& out, const Operand* in, int inputs,
+               TransformFunction run, const void* body);
+
+// A class of the author's that is built from bytes. Its address names it.
+struct LoadedType {
+  void* (*create)(std::string_view bytes);
+  void (*destroy)(void* value);
+};
+
+const void* load_file(Call& call, const LoadedType& type,
+                      std::string_view path);
+const void* load_bytes(Call& call, const LoadedType& type,
+                       std::string_view bytes);
 
 }  // namespace portable::internal
 

@@ -16,20 +16,22 @@
   X(op, kNoCompute, "The struct needs one public `compute`, with as many template parameters as PORTABLE_OP has calls of .types<...>().") \
   X(op, kComputeNotConst, "`compute` must be static or const, since calls may overlap.") \
   X(op, kComputeResult, "`compute` returns void. To fail, throw an error or call check().") \
-  X(op, kParameter, "`compute` takes an optional Context&, and then only Input<T>, Output<T> and DynamicOutput<T>.") \
+  X(op, kParameter, "`compute` takes an optional Context&, and then only Input<T>, Output<T> and DynamicOutput<T>, or the lists Inputs<T> and Outputs<T>.") \
   X(op, kOrder, "`compute` takes all its inputs before its outputs.") \
   X(op, kDType, "A tensor holds bool, an integer, Half, BFloat16, float, double, std::complex or std::string. For a resource or a variant, use abi = 'native'.") \
-  X(op, kInputCount, ".inputs(...) needs one name for each Input of `compute`.") \
-  X(op, kOutputCount, ".outputs(...) needs one name for each Output and DynamicOutput of `compute`.") \
+  X(op, kInputCount, ".inputs(...) needs one name for each Input of `compute`, and one for each list.") \
+  X(op, kOutputCount, ".outputs(...) needs one name for each Output and DynamicOutput of `compute`, and one for each list.") \
   X(op, kNoOutput, "An op needs at least one output.") \
   X(op, kTypeList, ".types<...>() needs one or more different types that a tensor can hold.") \
   X(op, kDefaultType, "The type in .default_type<...>() must be one of those in .types<...>().") \
   X(op, kAttrType, "An attribute is &Struct::member, where the member is a bool, a number, an enum or a std::string, or a std::vector or std::array of one.") \
   X(op, kChoices, "An attribute that is an enum needs choices, and only an enum or a string may have them.") \
-  X(op, kReuse, ".reuse(input, output) names an Input and an Output of one type, not std::string, and each of them once.") \
+  X(op, kReuse, ".reuse(input, output) names an Input and an Output of one type, not std::string, and each of them once. They may be lists of one length.") \
   X(op, kNoShape, "The struct needs one public `shape` that is static or const.") \
-  X(op, kShapeParameters, "`shape` takes one const Shape& for each input.") \
-  X(op, kShapeResult, "`shape` returns a Shape that all outputs have, or Shapes<N> for N outputs.") \
+  X(op, kShapeParameters, "`shape` takes one const Shape& for each input. For a list it takes a const ShapeList&, and to read an input's values a const Sizes&.") \
+  X(op, kSizes, "`shape` can take Sizes only for an input of int32_t or int64_t.") \
+  X(op, kLength, ".length(list, attribute) names an Inputs or an Outputs, once. If the attribute is a member, that is one integer.") \
+  X(op, kShapeResult, "`shape` returns a Shape that all outputs have, Shapes<N> for N outputs, or a std::vector<Shape> with one for each tensor.") \
   X(op, kConstructor, "The struct needs a default constructor. Build state from attributes in `void init()`.") \
   X(op, kInit, "`init` must be public, take no arguments and return void.") \
   X(op, kEnumValues, "An enum attribute needs an enumerator for each choice, with the values 0, 1 and so on.")

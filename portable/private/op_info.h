@@ -51,20 +51,48 @@ struct Names {
   struct Reuse {
     const char *input, *output;
   };
+  struct Length {
+    const char *list, *attr;
+  };
 
   const char* op = "";
   List<const char*> inputs, outputs;
   List<TypeAttr> type_attrs;
   List<Attr> attrs;
   List<Reuse> reuses;
+  List<Length> lengths;
   bool is_stateful = false;
 };
 
+// A tensor or a list of them.
 struct Argument {
+  constexpr bool is_list() const { return length >= 0; }
+
   DType dtype = DType::kNone;  // Or else that of the type attribute.
   int type_attr = -1;
   bool is_dynamic = false;
   int reused_input = -1;
+  int length = -1;             // Which of the signature's lengths a list has.
+  bool decides_shape = false;  // The shape rule reads its values.
+};
+
+// An attribute that gives the length of one or more lists.
+struct Length {
+  const char* name;
+  int attr;  // Its position among the struct's attributes, or -1.
+};
+
+// An op's inputs, or its outputs. Each argument is a range of tensors.
+struct Arguments {
+  Buffer* begin(int argument) const { return tensors + starts[argument]; }
+  int length(int argument) const {
+    return starts[argument + 1] - starts[argument];
+  }
+  int tensor_count() const { return starts[size]; }
+
+  Buffer* tensors;
+  const int* starts;
+  int size;
 };
 
 enum class AttrKind { kNone, kBool, kInt, kFloat, kString };
@@ -91,14 +119,21 @@ struct AttrType {
 };
 
 using ComputeFunction = void (*)(const void* kernel, Call& call);
-using ShapeRule = void (*)(const void* kernel, const Buffer* inputs,
-                           Buffer* outputs);
+using ShapeRule = void (*)(const void* kernel, const Arguments& inputs,
+                           const Arguments& outputs);
+
+// Each stores one kind of result of a shape rule.
+void set_all_shapes(const Arguments& outputs, const Shape& shape);
+void set_argument_shapes(const Arguments& outputs, const Shape* shapes);
+void set_tensor_shapes(const Arguments& outputs, const Shape* shapes,
+                       size_t count);
 
 // What the compiler reads from the struct.
 struct Signature {
   List<Argument> inputs, outputs;
   List<List<DType>> allowed_types;
   List<AttrType> attrs;
+  List<Length> lengths;
   bool shape_needs_attrs = false;
 };
 
@@ -121,15 +156,11 @@ struct OpInfo {
 };
 
 struct Call {
-  const OpInfo& op;
   Host& host;
-  Buffer* inputs;
-  Buffer* outputs;
-  uint32_t allocated = 0;  // A bit for each output.
+  Arguments inputs, outputs;
 };
 
-// The adapter that is linked in defines this. It is called as the library
-// loads.
+// It is called as the library loads.
 void register_op(const OpInfo& op) noexcept;
 
 }  // namespace portable::internal

@@ -9,6 +9,7 @@
 #include <sched.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <new>
 
 #include "portable/errors.h"
@@ -52,6 +53,22 @@ void* work(void*) {
     pthread_atfork(nullptr, nullptr, [] { new (&pool) Pool(); });
 
 }  // namespace
+
+AskedPool asked_pool() {
+  static const AskedPool asked = [] {
+    const char* setting = std::getenv("PORTABLE_THREAD_POOL");
+    const std::string_view value = setting ? setting : "";
+    if (value == "0") return AskedPool::kNone;
+    if (value == "own") return AskedPool::kOwn;
+    return value == "1" ? AskedPool::kHosts : AskedPool::kAny;
+  }();
+  return asked;
+}
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+}
 
 void schedule_on_own_pool(int helpers, void (*task)(void*), void* argument) {
   pthread_mutex_lock(&pool.mutex);

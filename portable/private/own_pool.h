@@ -9,6 +9,12 @@ namespace portable::internal {
 // `helpers` that were asked for. A task must not wait for a later one.
 void schedule_on_own_pool(int helpers, void (*task)(void*), void* argument);
 
+// What PORTABLE_THREAD_POOL says: nothing, 0, own or 1.
+enum class AskedPool { kAny, kNone, kOwn, kHosts };
+AskedPool asked_pool();
+
+int usable_cores();
+
 }  // namespace portable::internal
 
 #endif  // PORTABLE_PRIVATE_OWN_POOL_H_

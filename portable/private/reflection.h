@@ -8,7 +8,9 @@
 #include <utility>
 
 #include "portable/context.h"
+#include "portable/lists.h"
 #include "portable/private/op_info.h"
+#include "portable/sizes.h"
 #include "portable/tensor.h"
 
 namespace portable::internal {
@@ -25,8 +27,9 @@ inline constexpr Argument kArgumentOf<Placeholder<kIndex>> = {DType::kNone,
 
 enum class Role { kOther, kInput, kOutput, kDynamicOutput };
 
-template <Role kItsRole, typename T>
+template <Role kItsRole, typename T, bool kList = false>
 struct ParameterOf {
+  static constexpr bool kIsList = kList;
   static constexpr Role kRole = kItsRole;
   static constexpr Argument kArgument = kArgumentOf<T>;
 };
@@ -38,6 +41,10 @@ template <typename T>
 struct Parameter<Output<T>> : ParameterOf<Role::kOutput, T> {};
 template <typename T>
 struct Parameter<DynamicOutput<T>> : ParameterOf<Role::kDynamicOutput, T> {};
+template <typename T>
+struct Parameter<Inputs<T>> : ParameterOf<Role::kInput, T, true> {};
+template <typename T>
+struct Parameter<Outputs<T>> : ParameterOf<Role::kOutput, T, true> {};
 
 // A static or const member function. Any other could race with itself.
 template <typename Pointer>

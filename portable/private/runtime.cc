@@ -1,34 +1,49 @@
 #include "portable/private/runtime.h"
 
+#include <cstring>
 #include <new>
 
 namespace portable::internal {
 namespace {
 
-// The most that TensorFlow's shapes hold.
-constexpr int kMaxRank = 253;
-
-// On the stack, and only as many are initialised as the op has.
+// One for each tensor. Unless a list is long they lie on the stack, where only
+// as many are initialised as the node has.
 class Buffers {
  public:
-  explicit Buffers(const List<const char*>& names) : count_(names.size) {
+  explicit Buffers(const Side& side)
+      : count_(side.size()),
+        items_(count_ <= kMaxItems ? few_
+                                   : static_cast<Buffer*>(operator new(
+                                         count_ * sizeof(Buffer)))) {
     for (int i = 0; i < count_; ++i)
-      (new (items + i) Buffer)->shape.set_name(names[i]);
+      (new (items_ + i) Buffer)->shape.set_name(side.name(i));
   }
   ~Buffers() {
-    for (int i = 0; i < count_; ++i) items[i].~Buffer();
+    for (int i = 0; i < count_; ++i) items_[i].~Buffer();
+    if (count_ > kMaxItems) operator delete(items_);
   }
 
-  union {
-    Buffer items[kMaxItems];
-  };
+  Buffer& operator[](int index) const { return items_[index]; }
+  Buffer* data() const { return items_; }
 
  private:
   const int count_;
+  Buffer* const items_;
+  union {
+    Buffer few_[kMaxItems];
+  };
 };
 
+// It keeps the tensor's name.
+void set_shape(Buffer& tensor, const Shape& shape) {
+  const char* name = tensor.shape.name();
+  tensor.shape = shape;
+  tensor.shape.set_name(name);
+}
+
 // A framework may abort on a shape that this refuses.
-void check_output_shape(const char* name, const Shape& shape) {
+void check_output_shape(const Shape& shape) {
+  const char* name = shape.name();
   if (!shape.has_rank()) return;
   check(shape.rank() <= kMaxRank, name, " would have over ", kMaxRank,
         " dimensions.");
@@ -44,72 +59,119 @@ void check_output_shape(const char* name, const Shape& shape) {
 }
 
 const Buffer& allocate(Call& call, int index) {
-  Buffer& output = call.outputs[index];
-  const char* name = call.op.names.outputs[index];
-  output.shape.set_name(name);
-  check_output_shape(name, output.shape);
+  Buffer& output = call.outputs.tensors[index];
+  check_output_shape(output.shape);
   const Dim size = output.shape.size();
-  check<Internal>(size.known(), name, " has the shape ", output.shape,
+  check<Internal>(size.known(), output.shape.name(), " has the shape ",
+                  output.shape,
                   ". If that depends on data, make it a DynamicOutput, and "
                   "allocate it with known sizes.");
   output.size = size;
   output.data = call.host.allocate_output(index, output.shape, output.size);
-  call.allocated |= 1u << index;
+  output.is_allocated = true;
   return output;
 }
 
 }  // namespace
 
+void set_all_shapes(const Arguments& outputs, const Shape& shape) {
+  for (int i = 0; i < outputs.tensor_count(); ++i) {
+    set_shape(outputs.tensors[i], shape);
+  }
+}
+
+void set_argument_shapes(const Arguments& outputs, const Shape* shapes) {
+  for (int argument = 0; argument < outputs.size; ++argument) {
+    for (int item = 0; item < outputs.length(argument); ++item) {
+      set_shape(outputs.begin(argument)[item], shapes[argument]);
+    }
+  }
+}
+
+void set_tensor_shapes(const Arguments& outputs, const Shape* shapes,
+                       size_t count) {
+  check(count == size_t(outputs.tensor_count()), "The shape rule gives ", count,
+        " shapes, but the outputs are ", outputs.tensor_count(), " tensors.");
+  for (size_t i = 0; i < count; ++i) set_shape(outputs.tensors[i], shapes[i]);
+}
+
 const Buffer& allocate_dynamic_output(Call& call, int index,
                                       const Shape& shape) {
-  const char* name = call.op.names.outputs[index];
-  Shape& promised = call.outputs[index].shape;
-  check<Internal>(!(call.allocated >> index & 1), name, " is allocated twice.");
-  check<Internal>(shape == promised, name, " is allocated with the shape ",
-                  shape, ", but the shape rule gives ", promised, ".");
-  promised = shape;
+  Buffer& output = call.outputs.tensors[index];
+  const char* name = output.shape.name();
+  check<Internal>(!output.is_allocated, name, " is allocated twice.");
+  check<Internal>(shape == output.shape, name, " is allocated with the shape ",
+                  shape, ", but the shape rule gives ", output.shape, ".");
+  set_shape(output, shape);
   return allocate(call, index);
 }
 
+std::vector<Dim> read_sizes(const void* data, DType dtype, int64_t count) {
+  std::vector<Dim> sizes(count);
+  const auto read = [&](auto number) {
+    // A constant in a model's file may lie at any address.
+    const char* from = static_cast<const char*>(data);
+    for (Dim& size : sizes) {
+      std::memcpy(&number, std::exchange(from, from + sizeof number),
+                  sizeof number);
+      size = number;
+      check(size.known(), "The size ", number, " is out of range.");
+    }
+  };
+  dtype == DType::kInt32 ? read(int32_t()) : read(int64_t());
+  return sizes;
+}
+
 void Node::run(Host& host) const {
-  Buffers inputs(op_.names.inputs), outputs(op_.names.outputs);
-  for (int i = 0; i < op_.names.inputs.size; ++i) {
-    Buffer& input = inputs.items[i];
+  const Buffers inputs(layout_.inputs), outputs(layout_.outputs);
+  std::vector<std::vector<Dim>> sizes;
+  for (int i = 0; i < layout_.inputs.size(); ++i) {
+    Buffer& input = inputs[i];
     input.data = host.input(i, input.shape);
     input.size = input.shape.size();
+    if (layout_.inputs[i].argument.decides_shape) {
+      sizes.push_back(read_sizes(input.data, input_dtype(i), input.size));
+      input.values = sizes.back().data();
+    }
   }
-  op_.shape(state_.get(), inputs.items, outputs.items);
+  CallWithState call = {{host, layout_.inputs.over(inputs.data()),
+                         layout_.outputs.over(outputs.data())},
+                        kept_,
+                        {}};
+  op().shape(state_.get(), call.inputs, call.outputs);
 
-  Call call{op_, host, inputs.items, outputs.items};
-  for (int i = 0; i < op_.names.outputs.size; ++i) {
-    if (!op_.signature.outputs[i].is_dynamic) allocate(call, i);
+  for (int i = 0; i < layout_.outputs.size(); ++i) {
+    if (!layout_.outputs[i].argument.is_dynamic) allocate(call, i);
   }
   compute_(state_.get(), call);
-  for (int i = 0; i < op_.names.outputs.size; ++i) {
-    check<Internal>(call.allocated >> i & 1, "The op did not allocate ",
-                    op_.names.outputs[i], ".");
+  for (int i = 0; i < layout_.outputs.size(); ++i) {
+    check<Internal>(outputs[i].is_allocated, "The op did not allocate ",
+                    layout_.outputs[i].name, ".");
   }
 }
 
-std::vector<Shape> infer_shapes(const OpInfo& op, const State* state,
-                                const std::vector<Shape>& given) {
-  Buffers inputs(op.names.inputs), outputs(op.names.outputs);
-  for (int i = 0; i < op.names.inputs.size; ++i) {
-    inputs.items[i].shape = given.at(i);
-    inputs.items[i].shape.set_name(op.names.inputs[i]);
+std::vector<Shape> infer_shapes(const Layout& layout, const State* state,
+                                const std::vector<KnownInput>& given) {
+  const Buffers inputs(layout.inputs), outputs(layout.outputs);
+  for (int i = 0; i < layout.inputs.size(); ++i) {
+    const auto& [shape, values] = given.at(i);
+    set_shape(inputs[i], shape);
+    const bool are_whole = int64_t(values.size()) == shape.size().value_or(-1);
+    inputs[i].values = are_whole ? values.data() : nullptr;
   }
-  std::vector<Shape> results(op.names.outputs.size, Shape::of_unknown_rank());
+  std::vector<Shape> results(layout.outputs.size(), Shape::of_unknown_rank());
+  const OpInfo& op = layout.op;
   const bool can_apply = state || !op.signature.shape_needs_attrs;
   const ShapeRule rule = can_apply ? op.shape : op.partial_shape;
   if (!rule) return results;
   try {
-    rule(state ? state->get() : nullptr, inputs.items, outputs.items);
+    rule(state ? state->get() : nullptr, layout.inputs.over(inputs.data()),
+         layout.outputs.over(outputs.data()));
   } catch (const NotKnownYet&) {
     return results;
   }
-  for (int i = 0; i < op.names.outputs.size; ++i) {
-    check_output_shape(op.names.outputs[i],
-                       results[i] = outputs.items[i].shape);
+  for (int i = 0; i < layout.outputs.size(); ++i) {
+    check_output_shape(results[i] = outputs[i].shape);
   }
   return results;
 }

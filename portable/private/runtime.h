@@ -7,6 +7,8 @@
 
 #include "portable/errors.h"
 #include "portable/private/host.h"
+#include "portable/private/layout.h"
+#include "portable/private/loaded.h"
 #include "portable/private/op_info.h"
 
 namespace portable::internal {
@@ -18,6 +20,12 @@ struct Failure {
 
 // Describes the exception that is being handled, until its handler ends.
 Failure current_failure() noexcept;
+
+// A message as valid UTF-8, without which Python raises UnicodeDecodeError.
+struct Printable {
+  explicit Printable(const char* message) noexcept;
+  char text[4096] = {};
+};
 
 // The op's struct, with its attributes set and `init` called.
 class State {
@@ -40,36 +48,54 @@ class State {
 // An op in a graph. Several threads may run it at once.
 class Node {
  public:
-  // Takes what makes a State, and a dtype for each type attribute.
+  // Takes what makes a State, a dtype for each type attribute, and the lengths
+  // of the lists.
   template <typename Attrs>
-  Node(const OpInfo& op, const Attrs& attrs, const List<DType>& dtypes)
-      : op_(op),
+  Node(const OpInfo& op, const Attrs& attrs, const List<DType>& dtypes,
+       const Lengths& lengths = {})
+      : layout_(op, lengths),
         dtypes_(dtypes),
         compute_(op.compute_for(dtypes.items)),
         state_(op, attrs) {
     check(compute_ != nullptr, op.names.op, " has no kernel for these dtypes.");
   }
 
-  const OpInfo& op() const { return op_; }
+  const OpInfo& op() const { return layout_.op; }
+  const Layout& layout() const { return layout_; }
   const State& state() const { return state_; }
-  DType dtype(const Argument& argument) const {
-    return argument.type_attr < 0 ? argument.dtype
-                                  : dtypes_[argument.type_attr];
-  }
+  DType input_dtype(int index) const { return dtype(layout_.inputs[index]); }
+  DType output_dtype(int index) const { return dtype(layout_.outputs[index]); }
 
   void run(Host& host) const;
 
  private:
-  const OpInfo& op_;
+  DType dtype(const Side::Tensor& tensor) const {
+    const Argument& argument = tensor.argument;
+    return argument.type_attr < 0 ? argument.dtype
+                                  : dtypes_[argument.type_attr];
+  }
+
+  const Layout layout_;
   const List<DType> dtypes_;
   const ComputeFunction compute_;
   const State state_;
+  mutable KeptStates kept_;
 };
+
+// What is known of an input before the op runs.
+struct KnownInput {
+  Shape shape;
+  // All its elements or none, for an input that decides a shape.
+  std::vector<Dim> values = {};
+};
+
+// The elements of a tensor of int32 or int64.
+std::vector<Dim> read_sizes(const void* data, DType dtype, int64_t count);
 
 // Applies the shape rule before the op runs. With no `state`, a rule that needs
 // attributes gives way to the partial one, if there is one.
-std::vector<Shape> infer_shapes(const OpInfo& op, const State* state,
-                                const std::vector<Shape>& inputs);
+std::vector<Shape> infer_shapes(const Layout& layout, const State* state,
+                                const std::vector<KnownInput>& inputs);
 
 }  // namespace portable::internal
 

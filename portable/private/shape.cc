@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "portable/lists.h"
+#include "portable/sizes.h"
+
 namespace portable {
 namespace internal {
 
@@ -147,6 +150,55 @@ Shape same(const Shape& a, const Shape& b) {
   for (int axis = 0; axis < a.rank(); ++axis) {
     result.append(a[axis].known() ? a[axis] : b[axis]);
   }
+  return result;
+}
+
+Shape broadcast(const Shape& a, const Shape& b) {
+  if (!a.has_rank() || !b.has_rank()) return Shape::of_unknown_rank();
+  Shape result;
+  result.set_name("the inputs before it");
+  for (int axis = -std::max(a.rank(), b.rank()); axis < 0; ++axis) {
+    const Dim x = axis < -a.rank() ? Dim(1) : a[axis];
+    const Dim y = axis < -b.rank() ? Dim(1) : b[axis];
+    check(x == y || x == 1 || y == 1, b.name(), " has the shape ", b,
+          ", which does not broadcast with ", a, ", that of ", a.name(), ".");
+    // An unknown size is 1 or the other size, so only a 1 leaves it open.
+    result.append(x.value_or(1) != 1 ? x : y.value_or(0) == 1 ? x : y);
+  }
+  return result;
+}
+
+Shape same(const ShapeList& shapes) {
+  Shape result = shapes[0];
+  for (const Shape& shape : shapes) result = same(result, shape);
+  return result;
+}
+
+Shape broadcast(const ShapeList& shapes) {
+  Shape result = shapes[0];
+  for (int i = 1; i < shapes.size(); ++i) result = broadcast(result, shapes[i]);
+  return result;
+}
+
+Dim Sizes::operator[](int64_t position) const {
+  check(Dim(position) >= 0 && position < shape().size(), "The index ", position,
+        " is outside ", shape().name(), ", whose shape is ", shape(), ".");
+  return input_->values ? input_->values[position] : unknown;
+}
+
+Dim Sizes::scalar() const {
+  shape().with_rank(0);
+  return (*this)[0];
+}
+
+Shape Sizes::as_shape() const {
+  const Dim rank = shape().with_rank(1)[0];
+  if (!rank.known()) return Shape::of_unknown_rank();
+  check(rank <= internal::kMaxRank, shape().name(), " has ", rank,
+        " sizes, but a shape has at most ", internal::kMaxRank, ".");
+  Shape result;
+  result.set_name(shape().name());
+  for (int axis = 0; axis < int64_t{rank}; ++axis) result.append((*this)[axis]);
   return result;
 }
 

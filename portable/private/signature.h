@@ -63,12 +63,14 @@ class SignatureBuilder {
     require(!std::is_null_pointer_v<Found>, Mistake::kNoCompute);
     require(Compute::kIsValid, Mistake::kComputeNotConst);
     require(std::is_void_v<typename Compute::Result>, Mistake::kComputeResult);
-    add_tensors(typename Tensors<typename Compute::Parameters>::type());
+    add_tensors(op.names,
+                typename Tensors<typename Compute::Parameters>::type());
     require(signature.inputs.size == op.names.inputs.size,
             Mistake::kInputCount);
     require(signature.outputs.size == op.names.outputs.size,
             Mistake::kOutputCount);
     require(signature.outputs.size > 0, Mistake::kNoOutput);
+    require(named_lengths_ == op.names.lengths.size, Mistake::kLength);
     for (const Names::Reuse& reuse : op.names.reuses) {
       add_reuse(op.names, reuse);
     }
@@ -149,20 +151,58 @@ class SignatureBuilder {
   }
 
   template <typename... P>
-  constexpr void add_tensors(TypeList<P...>) {
-    (add_tensor(Parameter<P>::kRole, Parameter<P>::kArgument), ...);
-    require(!signature.inputs.overflowed && !signature.outputs.overflowed,
+  constexpr void add_tensors([[maybe_unused]] const Names& names,
+                             TypeList<P...>) {
+    (add_tensor(names, Parameter<P>::kRole, Parameter<P>::kIsList,
+                Parameter<P>::kArgument),
+     ...);
+    require(!signature.inputs.overflowed && !signature.outputs.overflowed &&
+                !signature.lengths.overflowed,
             Mistake::kTooMany);
   }
 
-  constexpr void add_tensor(Role role, Argument argument) {
+  constexpr void add_tensor(const Names& names, Role role, bool is_list,
+                            Argument argument) {
     require(role != Role::kOther, Mistake::kParameter);
     require(role != Role::kInput || signature.outputs.size == 0,
             Mistake::kOrder);
     require(argument.dtype != DType::kNone || argument.type_attr >= 0,
             Mistake::kDType);
     argument.is_dynamic = role == Role::kDynamicOutput;
-    (role == Role::kInput ? signature.inputs : signature.outputs).add(argument);
+    const bool is_input = role == Role::kInput;
+    List<Argument>& arguments = is_input ? signature.inputs : signature.outputs;
+    const List<const char*>& named = is_input ? names.inputs : names.outputs;
+    if (is_list && arguments.size < named.size) {
+      argument.length = add_length(names, named[arguments.size]);
+    }
+    arguments.add(argument);
+  }
+
+  // Returns the position of the list's length among those of the signature.
+  constexpr int add_length(const Names& names, std::string_view list) {
+    Length added = {nullptr, -1};
+    for (const Names::Length& length : names.lengths) {
+      if (list == length.list) added.name = length.attr;
+    }
+    named_lengths_ += added.name != nullptr;
+    if (!added.name) added.name = "N";
+    const std::string_view name = added.name;
+    for (int i = 0; i < signature.lengths.size; ++i) {
+      if (name == signature.lengths[i].name) return i;
+    }
+    for (int i = 0; i < names.attrs.size; ++i) {
+      if (name != names.attrs[i].name) continue;
+      const AttrType type = signature.attrs[added.attr = i];
+      require(type.kind == AttrKind::kInt && !type.is_list, Mistake::kLength);
+    }
+    require(is_name(name, true, true) && name != "name", Mistake::kAttrName);
+    bool is_free = position_of(name, names.inputs) < 0 &&
+                   position_of(name, names.outputs) < 0;
+    for (const Names::TypeAttr& attr : names.type_attrs)
+      is_free &= name != attr.name;
+    require(is_free, Mistake::kRepeatedName);
+    signature.lengths.add(added);
+    return signature.lengths.size - 1;
   }
 
   constexpr void add_reuse(const Names& names, const Names::Reuse& reuse) {
@@ -174,22 +214,41 @@ class SignatureBuilder {
     for (const Argument& other : signature.outputs) {
       require(other.reused_input != from, Mistake::kReuse);
     }
-    require(input.dtype == output.dtype &&
-                input.type_attr == output.type_attr &&
-                input.dtype != DType::kString && !output.is_dynamic &&
-                output.reused_input < 0,
-            Mistake::kReuse);
+    require(
+        input.dtype == output.dtype && input.type_attr == output.type_attr &&
+            input.length == output.length && input.dtype != DType::kString &&
+            !output.is_dynamic && output.reused_input < 0,
+        Mistake::kReuse);
     output.reused_input = from;
   }
 
   template <typename Result, typename... P>
   constexpr void check_rule(TypeList<P...>) {
-    require(sizeof...(P) == signature.inputs.size &&
-                (std::is_same_v<P, Shape> && ...),
-            Mistake::kShapeParameters);
+    if (require(sizeof...(P) == signature.inputs.size,
+                Mistake::kShapeParameters)) {
+      [[maybe_unused]] Argument* input = signature.inputs.items;
+      (check_rule_parameter<P>(*input++), ...);
+    }
     require(std::is_same_v<Result, Shape> ||
+                std::is_same_v<Result, std::vector<Shape>> ||
                 count(TypeList<Result>()) == signature.outputs.size,
             Mistake::kShapeResult);
+  }
+
+  template <typename P>
+  constexpr void check_rule_parameter(Argument& input) {
+    input.decides_shape = std::is_same_v<P, Sizes>;
+    require(input.is_list() ? std::is_same_v<P, ShapeList>
+                            : std::is_same_v<P, Shape> || input.decides_shape,
+            Mistake::kShapeParameters);
+    if (!input.decides_shape) return;
+    const List<DType> only = {{input.dtype}, 1};
+    for (const DType dtype : input.type_attr < 0
+                                 ? only
+                                 : signature.allowed_types[input.type_attr]) {
+      require(dtype == DType::kInt32 || dtype == DType::kInt64,
+              Mistake::kSizes);
+    }
   }
 
   template <size_t kCount>
@@ -200,6 +259,8 @@ class SignatureBuilder {
   static constexpr int count(TypeList<Other>) {
     return -1;
   }
+
+  int named_lengths_ = 0;
 };
 
 }  // namespace portable::internal

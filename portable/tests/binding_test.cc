@@ -8,7 +8,6 @@ namespace portable::tests {
 namespace {
 
 using internal::DType;
-using internal::infer_shapes;
 using internal::Mistake;
 using internal::Node;
 
@@ -154,6 +153,14 @@ TEST(ImpossibleShapesNeverReachTheHost) {
                "it a DynamicOutput, and allocate it with known sizes.");
 }
 
+std::vector<Shape> infer_shapes(const internal::OpInfo& op,
+                                const internal::State* state,
+                                const std::vector<Shape>& shapes) {
+  std::vector<internal::KnownInput> inputs;
+  for (const Shape& shape : shapes) inputs.push_back({shape});
+  return internal::infer_shapes(internal::Layout(op, {}), state, inputs);
+}
+
 TEST(InferenceGivesWhatIsKnown) {
   const auto& op = registered("Acme>Lookup");
   const Shape any = Shape::of_unknown_rank();
@@ -181,6 +188,31 @@ struct Backwards : Vague {
 struct ShortRule : Vague {
   static Shape shape() { return {}; }
 };
+
+struct Listed {
+  float ratio = 1;
+  static Shape shape(const ShapeList& x) { return x[0]; }
+  static void compute(Inputs<float>, Outputs<float>) {}
+};
+struct ListWithPlainRule : Listed {
+  static Shape shape(const Shape& x) { return x; }
+};
+struct SizesOfFloats : Vague {
+  static Shape shape(const Sizes& x) { return x.as_shape(); }
+};
+
+TEST(MistakesWithListsAndSizesAreFound) {
+  const auto op = Op<Listed>("Listed").inputs("x").outputs("y");
+  EXPECT_MISTAKE(op.reuse("x", "y"), kNone);
+  EXPECT_MISTAKE(op.length("y", "M").reuse("x", "y"), kReuse);
+  EXPECT_MISTAKE(op.length("z", "M"), kLength);
+  EXPECT_MISTAKE(op.length("x", "M").length("x", "K"), kLength);
+  EXPECT_MISTAKE(op.length("x", "y"), kRepeatedName);
+  EXPECT_MISTAKE(op.attr("N", &Listed::ratio), kLength);
+  EXPECT_MISTAKE(Op<ListWithPlainRule>("A").inputs("x").outputs("y"),
+                 kShapeParameters);
+  EXPECT_MISTAKE(Op<SizesOfFloats>("A").inputs("x").outputs("y"), kSizes);
+}
 
 TEST(MistakesInADeclarationAreFound) {
   const Op<Vague> op("Vague");

@@ -4,24 +4,17 @@
 #include <cstring>
 #include <new>
 
+#include "portable/private/registry.h"
+
 namespace portable {
-namespace {
 
-internal::List<const internal::OpInfo*> registered_ops;
-
-}  // namespace
-
-void internal::register_op(const OpInfo& op) noexcept {
-  registered_ops.add(&op);
-}
+void internal::accept_op(const OpInfo&, int) noexcept {}
+void internal::refuse_op(const OpInfo&, const char*) noexcept { std::abort(); }
 
 namespace tests {
 
 const internal::OpInfo& registered(std::string_view name) {
-  for (const internal::OpInfo* op : registered_ops) {
-    if (name == op->names.op) return *op;
-  }
-  throw NotFound(name, " is not registered.");
+  return internal::require_op(name);
 }
 
 std::vector<internal::AttrValue> default_attrs(const internal::OpInfo& op) {

@@ -79,6 +79,26 @@ TEST(TransformFusesNoOperations) {
 }
 #endif
 
+TEST(TransformBroadcastsRowsAndColumns) {
+  for (const int columns : {3, 300, 2500}) {
+    const int rows = 300'000 / columns;
+    FakeHost host(3, FakeHost::Pool::kOnAThread);
+    std::vector<int> row(columns), sums(rows * columns);
+    std::vector<int64_t> column(rows);
+    for (int i = 0; i < columns; ++i) row[i] = i;
+    for (int i = 0; i < rows; ++i) column[i] = i * columns;
+    const auto a = buffer("a", {columns}, row.data()),
+               b = buffer("b", {rows, 1}, column.data()),
+               y = buffer("y", {rows, columns}, sums.data());
+    Context(host).transform(
+        Output<int>(y), [](int p, int64_t q) { return p + q; }, Input<int>(a),
+        Input<int64_t>(b));
+    int wrong = 0;
+    for (int i = 0; i < rows * columns; ++i) wrong += sums[i] != i;
+    EXPECT_EQ(wrong, 0);
+  }
+}
+
 TEST(TransformRefusesAnotherSize) {
   FakeHost host;
   int values[6] = {};

@@ -8,7 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "portable/private/registry.h"
 #include "portable/private/runtime.h"
+#include "portable/private/words.h"
 #include "portable/tf/c_api.h"
 
 namespace portable::internal::tf {
@@ -27,9 +29,6 @@ using OwnedTensor = std::unique_ptr<TF_Tensor, Deleter<TF_DeleteTensor>>;
 void throw_if_failed(const TF_Status* status);
 void set_to_current_failure(TF_Status* status) noexcept;  // In a handler.
 
-// registration.cc
-const OpInfo* find_op(std::string_view name);
-
 // definition.cc: an op in the words of REGISTER_OP.
 struct Definition {
   std::vector<std::string> inputs, outputs, attrs;
@@ -43,12 +42,21 @@ void infer(const OpInfo& op, TF_ShapeInferenceContext* context,
            TF_Status* status) noexcept;
 
 // construction.cc
-void* create_node(const OpInfo& op,
-                  TF_OpKernelConstruction* construction) noexcept;
-void destroy_node(void* node) noexcept;
+struct Kernel {
+  Node node;
+  Words words;  // What an XLA kernel needs to make the node again.
+};
+void* create_kernel(const OpInfo& op, TF_OpKernelConstruction* construction,
+                    bool is_for_xla) noexcept;
+void destroy_kernel(void* kernel) noexcept;
 
 // kernel.cc
-void run_node(void* node, TF_OpKernelContext* context) noexcept;
+OwnedTensor get_input(TF_OpKernelContext* context, int index, Shape& shape,
+                      TF_Status* status);
+void run_kernel(void* kernel, TF_OpKernelContext* context) noexcept;
+
+// xla_kernel.cc
+void register_xla_kernels(const OpInfo& op, int slot, TF_Status* status);
 
 // strings.cc. A `tensor` is the data of a string tensor.
 std::vector<std::string_view> read_strings(const void* tensor, int64_t size);

@@ -51,6 +51,7 @@ void TF_DeleteShapeHandle(TF_ShapeHandle*);
 TF_DimensionHandle* TF_NewDimensionHandle();
 void TF_DeleteDimensionHandle(TF_DimensionHandle*);
 int64_t TF_DimensionHandleValue(TF_DimensionHandle*);
+int64_t TF_ShapeInferenceContextNumInputs(TF_ShapeInferenceContext*);
 void TF_ShapeInferenceContextGetInput(TF_ShapeInferenceContext*, int index,
                                       TF_ShapeHandle* result, TF_Status*);
 void TF_ShapeInferenceContextSetOutput(TF_ShapeInferenceContext*, int index,
@@ -75,6 +76,8 @@ TF_KernelBuilder* TF_NewKernelBuilder(const char* op, const char* device,
                                       void (*compute)(void*,
                                                       TF_OpKernelContext*),
                                       void (*destroy)(void*));
+void TF_KernelBuilder_TypeConstraint(TF_KernelBuilder*, const char* attr,
+                                     int dtype, TF_Status*);
 void TF_RegisterKernelBuilder(const char* name, TF_KernelBuilder*, TF_Status*);
 
 void TF_OpKernelConstruction_Failure(TF_OpKernelConstruction*, TF_Status*);

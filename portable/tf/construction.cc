@@ -81,20 +81,26 @@ class AttrReader {
 
 }  // namespace
 
-void* create_node(const OpInfo& op,
-                  TF_OpKernelConstruction* construction) noexcept {
+void* create_kernel(const OpInfo& op, TF_OpKernelConstruction* construction,
+                    bool is_for_xla) noexcept {
   const OwnedStatus status(TF_NewStatus());
   try {
     const AttrReader reader(construction, status.get());
-    std::vector<AttrValue> attrs;
-    for (int i = 0; i < op.names.attrs.size; ++i) {
-      attrs.push_back(
-          reader.value(op.names.attrs[i].name, op.signature.attrs[i]));
+    Attributes attributes;
+    for (const auto& [name, type] : attribute_types(op)) {
+      attributes.values.push_back(reader.value(name, type));
     }
     List<DType> dtypes;
     for (const Names::TypeAttr& attr : op.names.type_attrs)
       dtypes.add(reader.dtype(attr.name));
-    return new Node(op, attrs, dtypes);
+    Words words;
+    if (is_for_xla) {
+      for (const AttrValue& value : attributes.values)
+        write_attribute(value, words);
+      for (const DType dtype : dtypes) words.push_back(int(dtype));
+    }
+    return new Kernel{{op, attributes.values, dtypes, attributes.lengths(op)},
+                      std::move(words)};
   } catch (...) {
     set_to_current_failure(status.get());
     TF_OpKernelConstruction_Failure(construction, status.get());
@@ -102,6 +108,8 @@ void* create_node(const OpInfo& op,
   }
 }
 
-void destroy_node(void* node) noexcept { delete static_cast<Node*>(node); }
+void destroy_kernel(void* kernel) noexcept {
+  delete static_cast<Kernel*>(kernel);
+}
 
 }  // namespace portable::internal::tf

@@ -135,7 +135,12 @@ std::vector<std::string> argument_specs(const OpInfo& op,
   std::vector<std::string> specs;
   for (int i = 0; i < names.size; ++i) {
     const int attr = arguments[i].type_attr;
-    specs.push_back(names[i] + std::string(": ") +
+    std::string length;
+    if (arguments[i].is_list()) {
+      length.append(op.signature.lengths[arguments[i].length].name)
+          .append(" * ");
+    }
+    specs.push_back(names[i] + (": " + length) +
                     (attr < 0 ? type_of(arguments[i].dtype).name
                               : op.names.type_attrs[attr].name));
   }
@@ -154,6 +159,18 @@ Definition define(const OpInfo& op) {
   for (int i = 0; i < op.names.attrs.size; ++i) {
     definition.attrs.push_back(
         attr_spec(op.names.attrs[i], op.signature.attrs[i], defaults[i]));
+  }
+  for (const auto [name, attr] : op.signature.lengths) {
+    if (attr < 0) {
+      check_attr_name(name);
+      definition.attrs.push_back(name + std::string(": int"));
+    } else {
+      check(op.names.attrs[attr].is_required || defaults[attr].ints[0] >= 1,
+            name,
+            " is the length of a list, so its default must be 1 or more. For "
+            "none, use "
+            "required_attr.");
+    }
   }
   for (int i = 0; i < op.names.type_attrs.size; ++i) {
     const auto [name, fallback] = op.names.type_attrs[i];

@@ -16,31 +16,25 @@ class TensorFlowHost final : public Host {
       : node_(node), context_(context), status_(status) {}
 
   void* input(int index, Shape& shape) override {
-    TF_Tensor* result = nullptr;
-    TF_GetInput(context_, index, &result, status_);
-    const OwnedTensor tensor(result);
-    throw_if_failed(status_);
-    for (int axis = 0, rank = TF_NumDims(result); axis < rank; ++axis) {
-      shape.append(TF_Dim(result, axis));
-    }
-    void* data = TF_TensorData(result);
-    if (!is_string(node_.op().signature.inputs[index])) return data;
+    void* data =
+        TF_TensorData(get_input(context_, index, shape, status_).get());
+    if (node_.input_dtype(index) != DType::kString) return data;
     return string_inputs_.emplace_front(read_strings(data, shape.size()))
         .data();
   }
 
   void* allocate_output(int index, const Shape& shape, int64_t size) override {
-    const Argument& output = node_.op().signature.outputs[index];
+    const bool is_string = node_.output_dtype(index) == DType::kString;
+    const int reused = node_.layout().reused_input(index);
     int64_t dims[256];
     int rank = 0, forwarded = 0;
     for (const Dim dim : shape) dims[rank++] = dim;
-    const bool may_reuse = output.reused_input >= 0 && !is_string(output);
+    const bool may_reuse = reused >= 0 && !is_string;
     const OwnedTensor tensor(TF_ForwardInputOrAllocateOutput(
-        context_, &output.reused_input, may_reuse, index, dims, rank,
-        &forwarded, status_));
+        context_, &reused, may_reuse, index, dims, rank, &forwarded, status_));
     throw_if_failed(status_);
     void* data = TF_TensorData(tensor.get());
-    if (!is_string(output)) return data;
+    if (!is_string) return data;
     string_outputs_.push_front({std::vector<std::string>(size), data});
     return string_outputs_.front().strings.data();
   }
@@ -76,10 +70,6 @@ class TensorFlowHost final : public Host {
     void* tensor;
   };
 
-  bool is_string(const Argument& argument) const {
-    return node_.dtype(argument) == DType::kString;
-  }
-
   const Node& node_;
   TF_OpKernelContext* const context_;
   TF_Status* const status_;
@@ -89,10 +79,22 @@ class TensorFlowHost final : public Host {
 
 }  // namespace
 
-void run_node(void* erased, TF_OpKernelContext* context) noexcept {
+OwnedTensor get_input(TF_OpKernelContext* context, int index, Shape& shape,
+                      TF_Status* status) {
+  TF_Tensor* result = nullptr;
+  TF_GetInput(context, index, &result, status);
+  OwnedTensor tensor(result);
+  throw_if_failed(status);
+  for (int axis = 0, rank = TF_NumDims(result); axis < rank; ++axis) {
+    shape.append(TF_Dim(result, axis));
+  }
+  return tensor;
+}
+
+void run_kernel(void* kernel, TF_OpKernelContext* context) noexcept {
   const OwnedStatus status(TF_NewStatus());
   try {
-    const Node& node = *static_cast<const Node*>(erased);
+    const Node& node = static_cast<const Kernel*>(kernel)->node;
     TensorFlowHost host(node, context, status.get());
     node.run(host);
     host.write_string_outputs();

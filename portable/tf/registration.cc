@@ -1,46 +1,27 @@
 // Registers each op with TensorFlow, as its library loads.
 
-#include <utility>
-
 #include "portable/tf/adapter.h"
 
 namespace portable::internal {
 namespace tf {
 namespace {
 
-// The C API passes its callbacks no pointer of ours, so each op takes a slot,
-// which has functions of its own.
-constexpr int kSlots = 256;
-const OpInfo* ops[kSlots];
-int op_count;
-
-struct Callbacks {
-  void* (*create)(TF_OpKernelConstruction*);
-  void (*infer)(TF_ShapeInferenceContext*, TF_Status*);
+template <int kSlot>
+struct Create {
+  static void* call(TF_OpKernelConstruction* construction) {
+    return create_kernel(*op_in_slot(kSlot), construction, false);
+  }
 };
 
 template <int kSlot>
-void* create_in_slot(TF_OpKernelConstruction* construction) {
-  return create_node(*ops[kSlot], construction);
-}
+struct Infer {
+  static void call(TF_ShapeInferenceContext* context, TF_Status* status) {
+    infer(*op_in_slot(kSlot), context, status);
+  }
+};
 
-template <int kSlot>
-void infer_in_slot(TF_ShapeInferenceContext* context, TF_Status* status) {
-  infer(*ops[kSlot], context, status);
-}
-
-template <int... kSlot>
-Callbacks callbacks(int slot, std::integer_sequence<int, kSlot...>) {
-  static constexpr Callbacks kAll[] = {
-      {create_in_slot<kSlot>, infer_in_slot<kSlot>}...};
-  return kAll[slot];
-}
-
-void describe(const OpInfo& op, TF_OpDefinitionBuilder* builder,
+void describe(const OpInfo& op, int slot, TF_OpDefinitionBuilder* builder,
               TF_Status* status) {
-  check(op_count < kSlots, "A library holds at most ", kSlots,
-        " portable ops. Split it.");
-  check(!find_op(op.names.op), "Two PORTABLE_OPs have this name. Rename one.");
   const Definition definition = define(op);
   for (const std::string& spec : definition.inputs)
     TF_OpDefinitionBuilderAddInput(builder, spec.c_str());
@@ -51,39 +32,43 @@ void describe(const OpInfo& op, TF_OpDefinitionBuilder* builder,
   // It ignores its argument.
   if (op.names.is_stateful) TF_OpDefinitionBuilderSetIsStateful(builder, true);
 
-  const Callbacks own =
-      callbacks(op_count, std::make_integer_sequence<int, kSlots>());
-  ops[op_count++] = &op;
-  TF_OpDefinitionBuilderSetShapeInferenceFunction(builder, own.infer);
+  TF_OpDefinitionBuilderSetShapeInferenceFunction(
+      builder, function_of_slot<Infer>(slot));
   // One kernel serves all dtypes, which the definition limits.
-  TF_RegisterKernelBuilder(op.names.op,
-                           TF_NewKernelBuilder(op.names.op, "CPU", own.create,
-                                               run_node, destroy_node),
-                           status);
+  TF_RegisterKernelBuilder(
+      op.names.op,
+      TF_NewKernelBuilder(op.names.op, "CPU", function_of_slot<Create>(slot),
+                          run_kernel, destroy_kernel),
+      status);
   throw_if_failed(status);
+  register_xla_kernels(op, slot, status);
 }
 
-}  // namespace
-
-const OpInfo* find_op(std::string_view name) {
-  for (int slot = 0; slot < op_count; ++slot) {
-    if (name == ops[slot]->names.op) return ops[slot];
-  }
-  return nullptr;
-}
-
-}  // namespace tf
-
-void register_op(const OpInfo& op) noexcept {
-  const tf::OwnedStatus status(TF_NewStatus());
+template <typename Describe>
+void register_definition(const OpInfo& op, const Describe& describe) noexcept {
+  const OwnedStatus status(TF_NewStatus());
   TF_OpDefinitionBuilder* builder = TF_NewOpDefinitionBuilder(op.names.op);
   try {
-    tf::describe(op, builder, status.get());
+    describe(builder, status.get());
   } catch (...) {
     // The only way to fail the load is a bad spec, which its error then quotes.
     TF_OpDefinitionBuilderAddAttr(builder, current_failure().message);
   }
   TF_RegisterOpDefinition(builder, status.get());
+}
+
+}  // namespace
+}  // namespace tf
+
+void accept_op(const OpInfo& op, int slot) noexcept {
+  tf::register_definition(op, [&](auto* builder, TF_Status* status) {
+    tf::describe(op, slot, builder, status);
+  });
+}
+
+void refuse_op(const OpInfo& op, const char* reason) noexcept {
+  tf::register_definition(
+      op, [&](auto*, TF_Status*) { throw InvalidArgument(reason); });
 }
 
 }  // namespace portable::internal

@@ -1,6 +1,6 @@
-// The shape function that TensorFlow calls. It cannot read attributes, so a
-// rule that needs them gives unknown shapes here. Python then asks
-// python_shapes.cc.
+// The shape function that TensorFlow calls. It cannot read attributes or the
+// values of inputs, so a rule that needs them gives unknown shapes here. Python
+// then asks python_shapes.cc.
 
 #include "portable/tf/adapter.h"
 
@@ -12,8 +12,8 @@ using OwnedShape =
 using OwnedDim =
     std::unique_ptr<TF_DimensionHandle, Deleter<TF_DeleteDimensionHandle>>;
 
-Shape get_input(TF_ShapeInferenceContext* context, int index,
-                TF_Status* status) {
+Shape input_shape(TF_ShapeInferenceContext* context, int index,
+                  TF_Status* status) {
   const OwnedShape handle(TF_NewShapeHandle());
   TF_ShapeInferenceContextGetInput(context, index, handle.get(), status);
   throw_if_failed(status);
@@ -42,17 +42,33 @@ void set_output(TF_ShapeInferenceContext* context, int index,
   throw_if_failed(status);
 }
 
+// The C API gives no count of the outputs, but refuses an index past the last.
+int count_outputs(TF_ShapeInferenceContext* context, TF_Status* status) {
+  const OwnedShape scalar(TF_ShapeInferenceContextScalar(context));
+  for (int count = 0;; ++count) {
+    TF_ShapeInferenceContextSetOutput(context, count, scalar.get(), status);
+    if (TF_GetCode(status)) return count;
+  }
+}
+
 }  // namespace
 
 void infer(const OpInfo& op, TF_ShapeInferenceContext* context,
            TF_Status* status) noexcept {
+  Lengths lengths;
+  const bool has_lengths =
+      op.signature.lengths.size == 0 ||
+      complete_lengths(op, TF_ShapeInferenceContextNumInputs(context),
+                       count_outputs(context, status), lengths);
   TF_ShapeInferenceContextSetUnknownShape(context, status);
+  if (!has_lengths) return;
   try {
-    std::vector<Shape> inputs;
-    for (int i = 0; i < op.names.inputs.size; ++i)
-      inputs.push_back(get_input(context, i, status));
-    const std::vector<Shape> outputs = infer_shapes(op, nullptr, inputs);
-    for (int i = 0; i < op.names.outputs.size; ++i) {
+    const Layout layout(op, lengths);
+    std::vector<KnownInput> inputs;
+    for (int i = 0; i < layout.inputs.size(); ++i)
+      inputs.push_back({input_shape(context, i, status)});
+    const std::vector<Shape> outputs = infer_shapes(layout, nullptr, inputs);
+    for (int i = 0; i < layout.outputs.size(); ++i) {
       if (outputs[i].has_rank()) set_output(context, i, outputs[i], status);
     }
   } catch (...) {

@@ -4,49 +4,24 @@
 // the versions on which the tests have used it. Any other gives just a number,
 // and the library's own pool does the work.
 
-#include <dlfcn.h>
-#include <sched.h>
-
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <functional>
 
 #include "portable/private/fine_split.h"
 #include "portable/private/own_pool.h"
 #include "portable/tf/adapter.h"
+#include "portable/tf/lookup.h"
 #include "portable/tf/versions.h"
 
 namespace portable::internal::tf {
 namespace {
 
-constexpr char kFramework[] = "libtensorflow_framework.so.2";
 constexpr int kMostThreads = 4096;
 
-template <typename Function>
-bool find(const char* library, const char* symbol, Function*& result) {
-  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  if (!handle) return false;
-  result = reinterpret_cast<Function*>(dlsym(handle, symbol));
-  dlclose(handle);
-  return result != nullptr;
-}
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
 bool is_tested_version() {
-  const char* (*version)() = nullptr;
-  // Null stands for the program, and all that it links.
-  if (!find("libtensorflow_cc.so.2", "TF_Version", version) &&
-      !find(nullptr, "TF_Version", version)) {
-    return false;
-  }
-  int major = 0, minor = 0;
-  return std::sscanf(version(), "%d.%d", &major, &minor) == 2 && major == 2 &&
-         TFOP_OLDEST_PORTABLE <= minor && minor <= TFOP_NEWEST;
+  const int minor = running_version().minor;
+  return TFOP_OLDEST_PORTABLE <= minor && minor <= TFOP_NEWEST;
 }
 
 // The start of an Eigen::ThreadPoolDevice.
@@ -83,9 +58,7 @@ class Limit {
   // As TensorFlow sizes its pool when a program does not.
   static int default_threads() {
     const int asked = std::atoi(variable("TF_NUM_INTRAOP_THREADS").data());
-    if (asked > 0) return std::min(asked, kMostThreads);
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+    return asked > 0 ? std::min(asked, kMostThreads) : usable_cores();
   }
 
   int (*of_this_thread_)() = nullptr;
@@ -139,19 +112,22 @@ struct Choice {
 };
 
 Choice choose(const Limit& limit, TensorFlowPool& pool) {
-  const std::string_view asked = variable("PORTABLE_THREAD_POOL");
-  if (asked == "0") return {Kind::kNone, "PORTABLE_THREAD_POOL is 0"};
-  if (asked == "own") return {Kind::kOwn, "PORTABLE_THREAD_POOL is own"};
+  const AskedPool asked = asked_pool();
+  if (asked == AskedPool::kNone)
+    return {Kind::kNone, "PORTABLE_THREAD_POOL is 0"};
+  if (asked == AskedPool::kOwn)
+    return {Kind::kOwn, "PORTABLE_THREAD_POOL is own"};
   if (!kIsOnLibstdcxx) return {Kind::kOwn, "it is not built with libstdc++"};
-  if (asked != "1" && !is_tested_version()) {
+  if (asked != AskedPool::kHosts && !is_tested_version()) {
     return {Kind::kOwn, "it does not know this version of TensorFlow"};
   }
   if (!limit.device || !pool.find_symbols()) {
     return {Kind::kOwn,
             "this TensorFlow lacks the symbols that reach its pool"};
   }
-  return {Kind::kTensorFlow, asked == "1" ? "PORTABLE_THREAD_POOL is 1"
-                                          : "it is tested with this version"};
+  return {Kind::kTensorFlow, asked == AskedPool::kHosts
+                                 ? "PORTABLE_THREAD_POOL is 1"
+                                 : "it is tested with this version"};
 }
 
 struct Threads {

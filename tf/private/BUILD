@@ -5,6 +5,8 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "check_library.py",
+    "jax_loader.py",
+    "library_loader.py",
     "linkage.py",
     "lite_loader.py",
     "op_loader.py",

@@ -114,7 +114,7 @@ def _load(build: _Build | _PortableBuild) -> ModuleType:
     vars(module)["__getattr__"] = functools.partial(
         _refuse_function, module, build.ops, build.owner
     )
-    return _with_static_shapes(module, build) if isinstance(build, _PortableBuild) else module
+    return _with_finished_nodes(module, build) if isinstance(build, _PortableBuild) else module
 
 
 def _open_once(build: _Build | _PortableBuild) -> ModuleType:
@@ -541,43 +541,87 @@ def _remove_dispatchers(module: str) -> None:
                 tf.experimental.unregister_dispatch_for(target)
 
 
-# TensorFlow's C API cannot show attributes to a shape rule. So where a portable op's rule needs
-# them, Python applies it to each node of a graph. portable/tf/python_shapes.cc has the format.
+# TensorFlow's C API shows a shape rule neither attributes nor the values of inputs, and cannot mark
+# a node for XLA. So Python finishes each node of a portable op that joins a graph.
+# portable/private/words.h has the format of the numbers.
 
 _Reply = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_int64), ctypes.c_int64, ctypes.c_char_p)
+_UNKNOWN_VALUE = -(2**63)
 
 
-def _with_static_shapes(module: ModuleType, build: _PortableBuild) -> ModuleType:
+def _ask(library: ctypes.CDLL, question: str, kind: type, *arguments: bytes | int) -> Any:
+    """None if the library is older than the question."""
+    if function := getattr(library, f"portable_{question}", None):
+        function.restype = kind
+        return function(*arguments)
+    return None
+
+
+def _with_finished_nodes(module: ModuleType, build: _PortableBuild) -> ModuleType:
     library = ctypes.CDLL(str(build.library))
     if not hasattr(library, "portable_infer_shapes"):
         raise _record_of_another(build, "is not portable")
-    library.portable_shape_needs_attrs.restype = ctypes.c_bool
-    library.portable_infer_shapes.restype = None
-    if not (ops := {op for op in build.ops if library.portable_shape_needs_attrs(op.encode())}):
-        return module
-    if has_partial_shape := getattr(library, "portable_has_partial_shape", None):
-        has_partial_shape.restype = ctypes.c_bool
-        _watch_conversions({op for op in ops if not has_partial_shape(op.encode())})
+
+    def ops_that(question: str) -> set[str]:
+        return {op for op in build.ops if _ask(library, question, ctypes.c_bool, op.encode())}
+
+    if hasattr(library, "portable_has_partial_shape"):
+        _watch_conversions(ops_that("shape_needs_attrs") - ops_that("has_partial_shape"))
 
     def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
-        def with_shapes(*args: Any, **kwargs: Any) -> Any:
+        def finishing(*args: Any, **kwargs: Any) -> Any:
             result = function(*args, **kwargs)
             if not tf.executing_eagerly():
                 # Keras 2 may give a stand-in, which has no node.
-                node = getattr(result[0] if isinstance(result, tuple) else result, "op", None)
-                if isinstance(node, tf.Operation) and node.type in ops:
-                    _set_shapes(library, node)
+                node = getattr(tf.nest.flatten(result)[0], "op", None)
+                if isinstance(node, tf.Operation) and node.type in build.ops:
+                    _finish_node(library, node)
             return result
 
-        wrapper: Callable[..., Any] = tf.autograph.experimental.do_not_convert(with_shapes)
-        return wrapper
+        # AutoGraph leaves it alone. do_not_convert would add a tenth to a small eager call.
+        vars(finishing)["autograph_info__"] = None
+        return finishing
 
     wrapped = ModuleType(module.__name__)
     vars(wrapped).update(vars(module))
-    for name in _functions_of(module, ops):
+    for name in _functions_of(module, build.ops):
         setattr(wrapped, name, wrap(getattr(module, name)))
     return wrapped
+
+
+def _finish_node(library: ctypes.CDLL, node: tf.Operation) -> None:
+    op, inputs = node.type.encode(), node.op_def.input_arg
+    deciding = [
+        each.name
+        for position, each in enumerate(inputs)
+        if _ask(library, "decides_shape", ctypes.c_bool, op, position)
+    ]
+    if deciding or _ask(library, "shape_needs_attrs", ctypes.c_bool, op):
+        _set_shapes(library, node, deciding)
+    # A cluster that TensorFlow chooses itself gains nothing from the op, and might need its result
+    # while compiling. jit_compile=True ignores this.
+    node._set_attr("_XlaCompile", tf.compat.v1.AttrValue(b=False))
+    if deciding:
+        names = {"s": [name.encode() for name in deciding]}
+        node._set_attr("_XlaCompileTimeConstantInputs", tf.compat.v1.AttrValue(list=names))
+    _warn_of_missing_xla_kernel(library, node)
+
+
+def _warn_of_missing_xla_kernel(library: ctypes.CDLL, node: tf.Operation) -> None:
+    """TensorFlow's error gives no reason. This is none, as the function may never be compiled."""
+    if any(tensor.dtype == tf.string for tensor in [*node.inputs, *node.outputs]):
+        reason = b"XLA has no strings"
+    elif not (reason := _ask(library, "xla_obstacle", ctypes.c_char_p)):
+        return
+    is_compiled = _tensorflow_field("ops.control_flow_util", "GraphOrParentsInXlaContext")
+    if is_compiled and is_compiled(node.graph):
+        warnings.warn(
+            f"{node.type} cannot run under XLA, because {reason.decode()}. Call the op outside "
+            "the function that has jit_compile=True, or give Keras jit_compile=False.",
+            RuntimeWarning,
+            stacklevel=4,
+        )
 
 
 def _letters(name: str) -> str:
@@ -593,17 +637,32 @@ def _words(value: Any) -> Iterator[int]:
         yield struct.unpack("I", struct.pack("f", value))[0] if isinstance(value, float) else value
 
 
-def _set_shapes(library: ctypes.CDLL, node: tf.Operation) -> None:
+def _known_values(tensor: tf.Tensor) -> list[int]:
+    values = tf.get_static_value(tensor, partial=True)
+    flat = values.ravel().tolist() if hasattr(values, "ravel") else []
+    return [_UNKNOWN_VALUE if value is None else int(value) for value in flat]
+
+
+def _set_shapes(library: ctypes.CDLL, node: tf.Operation, deciding: list[str]) -> None:
     words: list[int] = []
     for attr in node.op_def.attr:
         if attr.type != "type":
             value = node.get_attr(attr.name)
             words += _words(value if isinstance(value, list) else [value])
-    for shape in (tensor.shape for tensor in node.inputs):
+    names = [
+        each.name
+        for each in node.op_def.input_arg
+        for _ in range(node.get_attr(each.number_attr) if each.number_attr else 1)
+    ]
+    for name, tensor in zip(names, node.inputs, strict=True):
+        shape = tensor.shape
         words += [-1] if shape.rank is None else _words([-1 if n is None else n for n in shape])
+        if name in deciding:
+            words += _words(_known_values(tensor))
 
     replies: list[tuple[list[int], bytes | None]] = []
     reply = _Reply(lambda shapes, count, error: replies.append((shapes[:count], error)))
+    library.portable_infer_shapes.restype = None
     library.portable_infer_shapes(node.type.encode(), (ctypes.c_int64 * len(words))(*words), reply)
     ((shapes, error),) = replies
     if error is not None:  # TensorFlow's own shape functions raise this class too.

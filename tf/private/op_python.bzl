@@ -4,7 +4,7 @@ load("@rules_python//python:defs.bzl", "py_library", "py_test")
 load(":copy_file.bzl", "copy_file")
 
 LOADER = "python/ops/_op_loader.py"
-_LITE_LOADER = "python/ops/_lite_loader.py"
+_OTHER_LOADERS = {kind: "python/ops/_%s_loader.py" % kind for kind in ("library", "lite", "jax")}
 _TESTING = Label("//tfop:testing")
 _COUNTING_SCRIPT = Label("//tfop:testing/counted.py")
 _SNAPSHOT_SCRIPT = Label("//tfop:testing/snapshot.py")
@@ -38,7 +38,7 @@ def package_library(name, package, data, deps, visibility, prefix = ""):
         srcs = native.glob(
             patterns[:1],
             # make builds in place, and leaves copies of the loaders among the sources.
-            exclude = ["python/ops/*_ops_test.py", "**/*.so.py", LOADER, _LITE_LOADER],
+            exclude = ["python/ops/*_ops_test.py", "**/*.so.py", LOADER] + _OTHER_LOADERS.values(),
             allow_empty = True,
         ),
         data = depset(native.glob(patterns[1:], allow_empty = True) + data).to_list(),
@@ -47,7 +47,7 @@ def package_library(name, package, data, deps, visibility, prefix = ""):
         visibility = visibility,
     )
 
-def op_python_targets(name, library, record, loader, lite, package, data, deps, visibility):
+def op_python_targets(name, library, record, loader, others, package, data, deps, visibility):
     """Defines NAME_ops_py, NAME_py and the tests.
 
     Args:
@@ -55,7 +55,7 @@ def op_python_targets(name, library, record, loader, lite, package, data, deps, 
       library: The op library.
       record: Its build record.
       loader: Where its loader goes.
-      lite: Whether the package has a TFLite delegate.
+      others: The libraries for other frameworks, by the kind of their loader.
       package: As for custom_op.
       data: Other files to ship.
       deps: Other Python libraries.
@@ -68,13 +68,15 @@ def op_python_targets(name, library, record, loader, lite, package, data, deps, 
         copy_file(name = name + "_loader", src = Label(":op_loader.py"), out = loader)
     elif not native.existing_rule("op_loader"):
         copy_file(name = "op_loader", src = Label(":op_loader.py"), out = LOADER)
-    if lite and not native.existing_rule("lite_loader"):
-        copy_file(name = "lite_loader", src = Label(":lite_loader.py"), out = _LITE_LOADER)
+    kinds = ["library"] + others.keys() if others else []
+    for kind in kinds:
+        if not native.existing_rule(kind + "_loader"):
+            copy_file(name = kind + "_loader", src = Label(":%s_loader.py" % kind), out = _OTHER_LOADERS[kind])
 
     py_library(
         name = name + "_ops_py",
-        srcs = native.glob([stem + ".py"], allow_empty = True) + [loader] + ([_LITE_LOADER] if lite else []),
-        data = [library, record] + ([name + "_lite.so"] if lite else []) + data,
+        srcs = native.glob([stem + ".py"], allow_empty = True) + [loader] + [_OTHER_LOADERS[kind] for kind in kinds],
+        data = [library, record] + others.values() + data,
         visibility = visibility,
     )
 

@@ -5,6 +5,7 @@ load("//portable:flags.bzl", "LITE_LINKOPTS", "PORTABLE_COPTS")
 load(":checked_library.bzl", "STUB", "STUB_LINKOPTS", "TSAN_EDGES")
 
 _EXPORTS = Label("//portable:tf/exports.lds")
+_JAX_EXPORTS = Label("//portable:jax/exports.lds")
 _LITE_EXPORTS = Label("//portable:lite/exports.lds")
 
 def portable_targets(name, library, srcs, hdrs, deps, copts, linkopts, visibility):
@@ -53,6 +54,9 @@ def lite_targets(name, visibility):
     Args:
       name: The name of the custom_op.
       visibility: As for custom_op.
+
+    Returns:
+      The delegate.
     """
     cc_library(
         name = name + "_lite_cc",
@@ -67,3 +71,25 @@ def lite_targets(name, visibility):
         deps = [name + "_lite_cc"],
         visibility = visibility,
     )
+    return name + "_lite.so"
+
+def jax_target(name, visibility):
+    """Defines the library for JAX, from the kernels of portable_targets.
+
+    Args:
+      name: The name of the custom_op.
+      visibility: As for custom_op.
+
+    Returns:
+      The library.
+    """
+    library = "python/ops/_%s_jax.so" % name
+    cc_binary(
+        name = library,
+        additional_linker_inputs = [_JAX_EXPORTS],
+        linkopts = ["-Wl,--version-script=$(location %s)" % _JAX_EXPORTS],
+        linkshared = True,
+        deps = [name + "_kernels", Label("//portable:jax_adapter"), TSAN_EDGES],
+        visibility = visibility,
+    )
+    return library

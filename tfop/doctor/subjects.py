@@ -32,6 +32,7 @@ from tfop.doctor.report import Library, Refusal, Report
 
 _LIBRARY = re.compile(r".*\.(so(\.\d+)*|dll|dylib)")
 _DELEGATE_SYMBOL = "portable_lite_op_name"
+_JAX_SYMBOL = "portable_jax_handler"
 _MAX_FILES = 100_000
 
 
@@ -59,6 +60,12 @@ def examine(path: Path, python: str, read_only: bool, imports: list[str], report
         library = elf.read(path)
         if library.soname.startswith("libtensorflow_f"):
             raise Refusal("no_ops", "It is TensorFlow's own library.", "Name an op's library.")
+        if _JAX_SYMBOL in library.defined:
+            raise Refusal(
+                "no_ops",
+                "It is an op's library for JAX, which registers nothing with TensorFlow.",
+                "Name its package, or the file beside it that ends in _ops.so.",
+            )
         if _DELEGATE_SYMBOL in library.defined:
             _examine_delegate(Candidate(library, path.name), host, read_only, report)
         else:

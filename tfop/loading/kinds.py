@@ -38,7 +38,7 @@ class PortableKind:
         ]
         # Each list is compiled as one file, which halves the time.
         self.runtime = [
-            [sdk.HOME / path for path in portable.tensorflow_adapter.srcs],
+            [sdk.HOME / path for part in portable.adapters["tf"] for path in part.srcs],
             [
                 *(sdk.HOME / path for path in portable.runtime.srcs),
                 PRIVATE / "renaming_portable.cc",

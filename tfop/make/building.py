@@ -16,7 +16,7 @@ from tfop.make.compiler import Compiler
 from tfop.project import Project
 from tfop.project.contents import Contents
 from tfop.project.ops import Workspace, op_folders
-from tfop.project.packages import LITE_LOADER, LOADER
+from tfop.project.packages import LOADERS, OTHER_LOADERS
 from tfop.project.probes import summary
 from tfop.project.settings import Settings
 from tfop.project.targets import Op, abi_of, with_dependencies
@@ -46,9 +46,10 @@ def build_in_place(project: Project, name: str, settings: Settings | None = None
     with _compiler(project, settings, ops) as compiler:
         for path, built in compiler.build(ops).items():
             install_file(built, root / path)
-    # Or the package would still load the delegate of an earlier build.
-    if not op.lite and op.delegate not in op.data and (root / op.package / LITE_LOADER).exists():
-        (root / op.delegate).unlink(missing_ok=True)
+    # Or the package would still load those of an earlier build.
+    for kind, library in replace(op, lite=not op.lite, jax=not op.jax).other_libraries.items():
+        if library not in op.data and (root / op.package / OTHER_LOADERS[kind]).exists():
+            (root / library).unlink(missing_ok=True)
     print(f"Built {op.library}")
     return op
 
@@ -97,7 +98,8 @@ def clean(project: Project) -> None:
             for record in folder.glob("python/ops/_*_ops.json"):
                 record.with_suffix(".so").unlink(missing_ok=True)
                 name = record.name[1:].removesuffix("_ops.json")
-                (folder / f"{name}_lite.so").unlink(missing_ok=True)
+                for library in Op(name, folder, [], lite=True, jax=True).other_libraries.values():
+                    library.unlink(missing_ok=True)
                 record.unlink()
-            for loader in (LOADER, LITE_LOADER):
+            for loader in LOADERS:
                 (folder / loader).unlink(missing_ok=True)

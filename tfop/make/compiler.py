@@ -22,7 +22,7 @@ from tfop.make.toolchain import cxx_command, dependencies, in_parallel, link_com
 from tfop.project import Project
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES
 from tfop.project.old_code import advice
-from tfop.project.packages import LITE_LOADER
+from tfop.project.packages import OTHER_LOADERS
 from tfop.project.probes import uses_libcxx
 from tfop.project.settings import Settings
 from tfop.project.targets import Library, Op, link_order
@@ -83,20 +83,20 @@ class Compiler:
         jobs += self._compile_jobs(self._edges)
         jobs += [self._link_stub] * bool(ops)
         if any(op.abi == "portable" for op in ops):
-            jobs += [*self._compile_jobs(self.portable.runtime), self._list_built_in_ops]
-            jobs += self._compile_jobs(self.portable.tensorflow_adapter)
-        if any(op.lite for op in ops):
-            jobs += self._compile_jobs(self.portable.lite_adapter)
+            parts = self.portable.parts(
+                ["tf", *(kind for op in ops for kind in op.other_libraries)]
+            )
+            jobs += [self._list_built_in_ops]
+            jobs += [job for part in parts for job in self._compile_jobs(part)]
         in_parallel(jobs)
         in_parallel(partial(self._archive, *each) for each in libraries if not each[0].alwayslink)
         in_parallel(partial(self._link_and_check, op) for op in ops)
         built = {op.loader: self._sdk / "tf/private/op_loader.py" for op in ops}
         for op in ops:
-            for path in (op.library, op.record):
+            for path in (op.library, op.record, *op.other_libraries.values()):
                 built[path] = self._output(path)
-            if op.lite:
-                built[op.delegate] = self._output(op.delegate)
-                built[op.package / LITE_LOADER] = self._sdk / "tf/private/lite_loader.py"
+            for kind in ["library", *op.other_libraries] if op.other_libraries else []:
+                built[op.package / OTHER_LOADERS[kind]] = self._sdk / f"tf/private/{kind}_loader.py"
         return built
 
     def compile_cuda(self, op: Op) -> list[Path]:
@@ -235,17 +235,18 @@ class Compiler:
         self._link(op.abi, op.library, output, inputs, flags, framework)
 
     def _link_portable(self, op: Op, output: Path) -> None:
-        parts = (op, self.portable.runtime, self.portable.tensorflow_adapter, self._edges)
+        parts = (op, *self.portable.parts(["tf"]), self._edges)
         inputs = [path for part in parts for path in self.objects(part)]
         flags = [*self.portable.link_flags(self._output(STUB)), *self.flags.link(op)]
-        self._link(op.abi, op.library, output, inputs, flags, self._root / self.portable.exports)
+        exports = self._root / self.portable.exports("tf")
+        self._link(op.abi, op.library, output, inputs, flags, exports)
 
-    def _link_delegate(self, op: Op) -> None:
-        parts = (op, self.portable.runtime, self.portable.lite_adapter)
+    def _link_other(self, op: Op, adapter: str, library: Path) -> None:
+        parts = (op, *self.portable.parts([adapter]), *[self._edges] * (adapter == "jax"))
         inputs = [path for part in parts for path in self.objects(part)]
-        flags = [*self.portable.lite_link_flags(), *self.flags.link(op)]
-        delegate, exports = self._output(op.delegate), self._root / self.portable.lite_exports
-        self._link(op.abi, op.delegate, delegate, inputs, flags, exports)
+        flags = [*self.portable.other_link_flags(adapter), *self.flags.link(op)]
+        exports = self._root / self.portable.exports(adapter)
+        self._link(op.abi, library, self._output(library), inputs, flags, exports)
 
     def _run_script(
         self, action: str, script: str, arguments: Command, inputs: list[Path], *outputs: Path
@@ -270,5 +271,5 @@ class Compiler:
         arguments: Command = [op.abi, *inputs, library, record, op.import_name]
         action = f"Listing the ops of {op.library}"
         self._run_script(action, "check_library.py", arguments, inputs, library, record)
-        if op.lite:
-            self._link_delegate(op)
+        for adapter, other in op.other_libraries.items():
+            self._link_other(op, adapter, other)

@@ -41,7 +41,7 @@ def write_compile_commands(project: Project) -> None:
     portable = compiler.portable
     entries = [
         {"directory": str(root), "file": str(root / source), "arguments": [*command, _MARK]}
-        for op in [*ops, portable.runtime, portable.tensorflow_adapter, portable.lite_adapter]
+        for op in [*ops, *portable.parts(portable.adapters)]
         for source, command in compiler.commands_for_editors(op).items()
     ]
     with replacing(database) as partial:

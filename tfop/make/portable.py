@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from pathlib import Path
 
 from tfop.make.toolchain import stub_flags
@@ -18,18 +19,28 @@ class Portable:
         self._root = root
         self._folder = sdk.relative_to(root) / "portable"
         self.guard = self._folder / "guard"
-        self.exports = self._folder / "tf/exports.lds"
-        self.lite_exports = self._folder / "lite/exports.lds"
         self.stub_source = self._folder / "stub/stub.cc"
         # The sources that portable ops link, each set in the form of an op.
         self.runtime = self._sources("private")
-        self.tensorflow_adapter = self._sources("tf")
-        self.lite_adapter = self._sources("lite")
+        xla = self._sources("xla")
+        self.adapters = {
+            "tf": [self._sources("tf"), xla],
+            "lite": [self._sources("lite")],
+            "jax": [self._sources("jax"), xla],
+        }
 
     def _sources(self, name: str) -> Op:
         found = sorted((self._root / self._folder / name).glob("*.cc"))
         sources = [path.relative_to(self._root) for path in found]
         return Op("runtime", self._folder, sources, abi="portable")
+
+    def parts(self, adapters: Iterable[str]) -> list[Op]:
+        """The runtime and these adapters, with nothing twice."""
+        parts = [self.runtime, *(part for name in adapters for part in self.adapters[name])]
+        return list({id(part): part for part in parts}.values())
+
+    def exports(self, adapter: str) -> Path:
+        return self._folder / adapter / "exports.lds"
 
     def _flags(self, name: str) -> list[str]:
         statements = ast.parse((self._root / self._folder / "flags.bzl").read_text()).body
@@ -41,11 +52,12 @@ class Portable:
     def compile_flags(self) -> list[str]:
         return self._flags("PORTABLE_COPTS")
 
-    def lite_link_flags(self) -> list[str]:
-        exports = f"-Wl,--version-script={self.lite_exports}"
-        return [*self._flags("LITE_LINKOPTS"), exports, "-pthread"]
+    def other_link_flags(self, adapter: str) -> list[str]:
+        """For a library that needs no TensorFlow."""
+        own = self._flags("LITE_LINKOPTS") if adapter == "lite" else []
+        return [*own, f"-Wl,--version-script={self.exports(adapter)}", "-pthread"]
 
     def link_flags(self, stub: Path, root: Path = Path()) -> list[str]:
         """`root` is needed by a linker that runs in another folder."""
-        exports = f"--version-script={root / self.exports}"
+        exports = f"--version-script={root / self.exports('tf')}"
         return [*stub_flags(stub), "-Xlinker", exports, "-ldl", "-pthread"]

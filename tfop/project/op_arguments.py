@@ -9,7 +9,7 @@ from tfop.project.targets import Op
 
 _ARGUMENTS = (
     *("srcs", "hdrs", "cuda_srcs", "xla_srcs", "data", "copts", "cuda_copts", "linkopts"),
-    *("name", "abi", "lite", "package", "library", "deps", "py_deps", "visibility"),
+    *("name", "abi", "lite", "jax", "package", "library", "deps", "py_deps", "visibility"),
 )
 
 
@@ -56,11 +56,13 @@ def _mistake(root: Path, op: Op) -> str | None:
         )
     if op.abi == "portable" and op.xla_srcs:
         return (
-            'has xla_srcs, but TensorFlow\'s C API does not reach XLA. For XLA, set abi = "native".'
+            "has xla_srcs, but a portable op runs under XLA as it is. "
+            'Remove them or, for XLA\'s own instructions, set abi = "native".'
         )
-    if op.lite and op.abi != "portable":
+    if (op.lite or op.jax) and op.abi != "portable":
+        argument, framework = ("lite", "TFLite") if op.lite else ("jax", "JAX")
         return (
-            "has lite = True, but only a portable op runs in TFLite. "
+            f"has {argument} = True, but only a portable op runs in {framework}. "
             'Write it with portable/op.h, and set abi = "portable".'
         )
     if op.own_library and op.abi != "native":

@@ -132,6 +132,7 @@ class Workspace:
             op_arguments.outline(rule),
             abi=rule.string("abi", "native"),
             lite=rule.boolean("lite"),
+            jax=rule.boolean("jax"),
             srcs=self._labels.files(rule, "srcs"),
             hdrs=self._labels.files(rule, "hdrs"),
             cuda_srcs=self._labels.files(rule, "cuda_srcs"),

@@ -7,9 +7,12 @@ from pathlib import Path
 from tfop.project.folders import glob, ignored_folders
 
 LOADER = "python/ops/_op_loader.py"
-LITE_LOADER = "python/ops/_lite_loader.py"
+# The first is a part of each of the others.
+OTHER_LOADERS = {kind: f"python/ops/_{kind}_loader.py" for kind in ("library", "lite", "jax")}
+LOADERS = (LOADER, *OTHER_LOADERS.values())
+OTHER_LIBRARIES = ("*_lite.so", "python/ops/_*_jax.so")
 _BUILT = (
-    *(LOADER, LITE_LOADER, "python/ops/_*_ops.so", "python/ops/_*_ops.json", "*_lite.so"),
+    *(*LOADERS, *OTHER_LIBRARIES, "python/ops/_*_ops.so", "python/ops/_*_ops.json"),
     *("*.so.json", "*.so.py"),
 )
 
@@ -34,7 +37,7 @@ def python_files(root: Path, folder: Path) -> list[Path]:
     found = glob(
         root / folder,
         ["**/*.py", "**/*.pyi", "py.typed"],
-        ["python/ops/*_ops_test.py", "**/*.so.py", LOADER, LITE_LOADER],
+        ["python/ops/*_ops_test.py", "**/*.so.py", *LOADERS],
         ignored_folders(root),
     )
     return [folder / file for file in found]

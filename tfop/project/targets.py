@@ -87,6 +87,7 @@ class Op:
     borrowed: list[Path] = field(default_factory=list)  # Of each python_package in py_deps.
     deps: list[Dependency] = field(default_factory=list)
     own_library: str = ""  # The argument `library`.
+    jax: bool = False
 
     @property
     def library(self) -> Path:
@@ -107,6 +108,16 @@ class Op:
     @property
     def delegate(self) -> Path:
         return self.package / f"{self.name}_lite.so"
+
+    @property
+    def jax_library(self) -> Path:
+        return self.package / f"python/ops/_{self.name}_jax.so"
+
+    @property
+    def other_libraries(self) -> dict[str, Path]:
+        """Those that it has for other frameworks, by the name of their adapter and their loader."""
+        asked = [("lite", self.lite, self.delegate), ("jax", self.jax, self.jax_library)]
+        return {kind: library for kind, is_asked, library in asked if is_asked}
 
     @property
     def test(self) -> Path:

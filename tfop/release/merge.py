@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.project.contents import Contents, is_own_record
-from tfop.project.packages import record_beside
+from tfop.project.packages import OTHER_LIBRARIES, record_beside
 from tfop.project.versions import abi_version, is_nightly
 
 
@@ -31,7 +31,9 @@ def merge(builds: list[Contents]) -> Contents:
                 files[path.with_name(f"{head}.so{mark}{tail}")] = source
             elif path in native:
                 files[path.parent / f"tf{version}" / path.name] = source
-            elif not (is_second_compiler and (path in portable or path.match("*_lite.so"))):
+            elif not (
+                is_second_compiler and (path in portable or any(map(path.match, OTHER_LIBRARIES)))
+            ):
                 shared.append((files, path, source))
         for seen, path, source in shared:
             if not filecmp.cmp(seen.setdefault(path, source), source, shallow=False):

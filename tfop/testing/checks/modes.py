@@ -73,6 +73,8 @@ def xla(case: Case) -> None:
     try:
         case.run(through=compiled)
     except tf.errors.OpError as error:
+        if refusal := re.search(r"\S+ cannot run under XLA\. .*?\.(?= )", error.message):
+            raise Skip(f"{refusal[0]} See docs/how-to/xla.md.") from None
         missing = re.findall(r"No registered '(\S+)' OpKernel for XLA_", error.message)
         if not missing:
             raise

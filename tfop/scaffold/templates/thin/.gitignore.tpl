@@ -10,5 +10,6 @@
 **/python/ops/_*_ops.so
 **/python/ops/_*_ops.json
 **/python/ops/_*_loader.py
+**/python/ops/_*_jax.so
 *_lite.so
 __pycache__/

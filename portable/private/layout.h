@@ -1,0 +1,64 @@
+// Binds an op's arguments to the flat rows of tensors that hosts have.
+
+#ifndef PORTABLE_PRIVATE_LAYOUT_H_
+#define PORTABLE_PRIVATE_LAYOUT_H_
+
+#include <string>
+#include <vector>
+
+#include "portable/private/op_info.h"
+
+namespace portable::internal {
+
+// One for each length of a signature. 0 stands for one that is not known.
+using Lengths = List<int64_t>;
+
+// The inputs of one node, or its outputs.
+class Side {
+ public:
+  struct Tensor {
+    std::string name;  // Such as x, or parts[2].
+    Argument argument;
+    int item;  // Its position in its list.
+  };
+
+  Side(const List<const char*>& names, const List<Argument>& arguments,
+       const Lengths& lengths);
+
+  int size() const { return tensors_.size(); }
+  const Tensor& operator[](int index) const { return tensors_[index]; }
+  const char* name(int index) const { return tensors_[index].name.c_str(); }
+  int start(int argument) const { return starts_[argument]; }
+  Arguments over(Buffer* tensors) const { return {tensors, starts_, count_}; }
+
+ private:
+  std::vector<Tensor> tensors_;
+  int starts_[kMaxItems + 1] = {};
+  int count_;
+};
+
+struct Layout {
+  Layout(const OpInfo& op, const Lengths& lengths);
+
+  // The input whose memory this output may take, or -1.
+  int reused_input(int output) const;
+
+  const OpInfo& op;
+  const Side inputs, outputs;
+};
+
+// Finds the lengths that follow from the numbers of tensors, and returns
+// whether all are then known.
+bool complete_lengths(const OpInfo& op, int inputs, int outputs,
+                      Lengths& lengths);
+
+// Checks the tensors' dtypes, and returns one for each type attribute.
+List<DType> bind_dtypes(const Layout& layout, const std::vector<DType>& inputs,
+                        const std::vector<DType>& outputs);
+
+const char* name_of(DType dtype);  // As NumPy has it.
+size_t element_bytes(DType dtype);
+
+}  // namespace portable::internal
+
+#endif  // PORTABLE_PRIVATE_LAYOUT_H_

@@ -1,0 +1,43 @@
+// The ops that are linked into this library.
+
+#ifndef PORTABLE_PRIVATE_REGISTRY_H_
+#define PORTABLE_PRIVATE_REGISTRY_H_
+
+#include <string_view>
+#include <utility>
+
+#include "portable/private/op_info.h"
+
+namespace portable::internal {
+
+// Hosts pass their callbacks no pointer of ours. So each op takes a slot, for
+// which a host has functions of its own.
+inline constexpr int kSlots = 256;
+
+const OpInfo* op_in_slot(int slot);  // Null if there is none.
+int slot_of(std::string_view name);  // -1 if there is none.
+const OpInfo* find_op(std::string_view name);
+const OpInfo& require_op(std::string_view name);
+
+template <template <int> typename PerSlot, int... kSlot>
+auto function_of_slot(int slot, std::integer_sequence<int, kSlot...>) {
+  static constexpr decltype(&PerSlot<0>::call) kAll[] = {
+      PerSlot<kSlot>::call...};
+  return kAll[slot];
+}
+
+// Returns PerSlot<slot>::call.
+template <template <int> typename PerSlot>
+auto function_of_slot(int slot) {
+  return function_of_slot<PerSlot>(slot,
+                                   std::make_integer_sequence<int, kSlots>());
+}
+
+// The host that is linked in defines these. One of them is called for each op,
+// as the library loads.
+void accept_op(const OpInfo& op, int slot) noexcept;
+void refuse_op(const OpInfo& op, const char* reason) noexcept;
+
+}  // namespace portable::internal
+
+#endif  // PORTABLE_PRIVATE_REGISTRY_H_

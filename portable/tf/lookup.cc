@@ -1,0 +1,54 @@
+#include "portable/tf/lookup.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace portable::internal::tf {
+
+void* find_address(const char* library, const char* symbol) {
+  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle) return nullptr;
+  void* address = dlsym(handle, symbol);
+  dlclose(handle);
+  return address;
+}
+
+std::string_view complete_symbol(const char* library, std::string_view start) {
+  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  if (!handle) return "";
+  link_map* map = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, &map);
+  dlclose(handle);
+  if (!map) return "";
+  uintptr_t names = 0, size = 0;
+  for (const auto* entry = map->l_ld; entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == DT_STRTAB) names = entry->d_un.d_ptr;
+    if (entry->d_tag == DT_STRSZ) size = entry->d_un.d_val;
+  }
+  if (names < map->l_addr) names += map->l_addr;  // Only some loaders add it.
+  const void* found = memmem(reinterpret_cast<const void*>(names), size,
+                             start.data(), start.size());
+  return found ? static_cast<const char*>(found) : "";
+}
+
+Version running_version() {
+  const char* (*text)() = nullptr;
+  int minor = 0;
+  if ((!find(kCompiler, "TF_Version", text) &&
+       !find(nullptr, "TF_Version", text)) ||
+      std::sscanf(text(), "2.%d", &minor) != 1) {
+    return {};
+  }
+  return {minor, std::strstr(text(), "dev") != nullptr};
+}
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+}  // namespace portable::internal::tf

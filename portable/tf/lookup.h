@@ -1,0 +1,35 @@
+// Finds what the running TensorFlow has beyond its C API.
+
+#ifndef PORTABLE_TF_LOOKUP_H_
+#define PORTABLE_TF_LOOKUP_H_
+
+#include <string_view>
+
+namespace portable::internal::tf {
+
+inline constexpr char kFramework[] = "libtensorflow_framework.so.2";
+inline constexpr char kCompiler[] = "libtensorflow_cc.so.2";
+
+// It loads no library. Null stands for the program, and all that it links.
+void* find_address(const char* library, const char* symbol);
+
+template <typename Function>
+bool find(const char* library, const char* symbol, Function*& result) {
+  result = reinterpret_cast<Function*>(find_address(library, symbol));
+  return result != nullptr;
+}
+
+// The whole name of a library's first symbol that starts so, or else "".
+std::string_view complete_symbol(const char* library, std::string_view start);
+
+struct Version {
+  int minor = -1;  // For anything but TensorFlow 2.
+  bool is_nightly = false;
+};
+Version running_version();
+
+std::string_view variable(const char* name);
+
+}  // namespace portable::internal::tf
+
+#endif  // PORTABLE_TF_LOOKUP_H_

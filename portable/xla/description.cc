@@ -1,0 +1,140 @@
+// A description is "FINGERPRINT OP THREADS COUNT WORDS...", where COUNT words
+// belong to the node. The fingerprint spares each call from reading the rest.
+
+#include <charconv>
+#include <cinttypes>
+#include <cstdio>
+#include <mutex>
+#include <unordered_map>
+
+#include "portable/private/registry.h"
+#include "portable/xla/call.h"
+
+namespace portable::internal::xla {
+namespace {
+
+constexpr size_t kFingerprintDigits = 16;
+// XLA does not say when a program ends. A plan that is dropped is made again.
+constexpr size_t kMostPlans = 4096;
+constexpr char kOtherBuild[] =
+    "This program was compiled for another build of the op. Compile it again, "
+    "without a cache.";
+
+// FNV-1a.
+uint64_t fingerprint_of(std::string_view text) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001B3;
+  return hash;
+}
+
+// The signature counts too, so another build never misreads the words.
+std::string fingerprint_of(const OpInfo& op, std::string_view rest) {
+  std::string text(rest);
+  for (const auto& [name, type] : attribute_types(op)) {
+    text.append(name).append(1, char(type.kind));
+  }
+  for (const auto* side : {&op.signature.inputs, &op.signature.outputs}) {
+    for (const Argument& each : *side) {
+      text += {char(each.dtype), char(each.type_attr), char(each.length)};
+    }
+    text += ';';
+  }
+  char digits[kFingerprintDigits + 1];
+  std::snprintf(digits, sizeof digits, "%016" PRIx64, fingerprint_of(text));
+  return digits;
+}
+
+Words numbers_in(std::string_view text) {
+  Words words;
+  const char* end = text.data() + text.size();
+  for (const char* at = text.data(); at < end;) {
+    at = std::from_chars(at + 1, end, words.emplace_back()).ptr;
+  }
+  return words;
+}
+
+class Plans {
+ public:
+  std::shared_ptr<const Plan> find(uint64_t fingerprint) {
+    const std::lock_guard lock(mutex_);
+    const auto found = plans_.find(fingerprint);
+    return found == plans_.end() ? nullptr : found->second;
+  }
+
+  std::shared_ptr<const Plan> add(uint64_t fingerprint,
+                                  std::string_view description) {
+    // Calls of other plans go on while an op's `init` runs.
+    const std::lock_guard only_one(adding_);
+    if (auto plan = find(fingerprint)) return plan;
+    auto plan = std::make_shared<const Plan>(read(description));
+    const std::lock_guard lock(mutex_);
+    if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
+    return plans_[fingerprint] = plan;
+  }
+
+ private:
+  Plan read(std::string_view description) const {
+    const std::string_view rest = description.substr(kFingerprintDigits + 1);
+    const std::string_view name = rest.substr(0, rest.find(' '));
+    const OpInfo& op = require_op(name);
+    check<FailedPrecondition>(
+        description.substr(0, kFingerprintDigits) == fingerprint_of(op, rest),
+        kOtherBuild);
+    const Words words = numbers_in(rest.substr(name.size()));
+    const int64_t* first = words.data() + 2;
+    const int64_t* word = first + words[1];
+    Plan plan = {nullptr, {}, {}, int(words[0]), Words(first, word)};
+    plan.node = node_of(op, plan.node_words);
+    for (int i = 0; i < plan.node->layout().inputs.size(); ++i) {
+      plan.inputs.push_back(read_shape(word));
+    }
+    for (int i = 0; i < plan.node->layout().outputs.size(); ++i) {
+      plan.outputs.push_back(read_shape(word));
+    }
+    return plan;
+  }
+
+  std::shared_ptr<const Node> node_of(const OpInfo& op,
+                                      const Words& words) const {
+    for (const auto& [fingerprint, plan] : plans_) {
+      if (&plan->node->op() == &op && plan->node_words == words)
+        return plan->node;
+    }
+    const int64_t* word = words.data();
+    const Attributes attributes = read_attributes(op, word);
+    List<DType> dtypes;
+    for (int i = 0; i < op.names.type_attrs.size; ++i)
+      dtypes.add(DType(*word++));
+    return std::make_shared<const Node>(op, attributes.values, dtypes,
+                                        attributes.lengths(op));
+  }
+
+  std::mutex mutex_, adding_;
+  std::unordered_map<uint64_t, std::shared_ptr<const Plan>> plans_;
+};
+
+}  // namespace
+
+std::string describe_call(const OpInfo& op, const Words& node,
+                          const Words& shapes, int threads) {
+  std::string text = op.names.op;
+  const Words head = {threads, int64_t(node.size())};
+  for (const Words* words : {&head, &node, &shapes}) {
+    for (const int64_t word : *words) append(text += ' ', word);
+  }
+  return fingerprint_of(op, text) + ' ' + text;
+}
+
+std::shared_ptr<const Plan> plan_of(std::string_view description) {
+  // It is never destroyed, as calls may run while the process ends.
+  static Plans& plans = *new Plans();
+  check<FailedPrecondition>(description.size() > kFingerprintDigits,
+                            kOtherBuild);
+  uint64_t fingerprint = 0;
+  const char* digits = description.data();
+  std::from_chars(digits, digits + kFingerprintDigits, fingerprint, 16);
+  auto plan = plans.find(fingerprint);
+  return plan ? plan : plans.add(fingerprint, description);
+}
+
+}  // namespace portable::internal::xla

@@ -1,0 +1,121 @@
+// The part of XLA's foreign function interface that the handler uses. It is a C
+// ABI, whose structs grow only at their ends. Declaring it here keeps the
+// library free of any one version's headers.
+
+#ifndef PORTABLE_XLA_FFI_H_
+#define PORTABLE_XLA_FFI_H_
+
+#include <cstddef>
+#include <cstdint>
+
+namespace portable::internal::xla::ffi {
+
+// The newest minor version of the ABI with which the tests have used XLA's
+// threads.
+inline constexpr int kNewestMinor = 5;
+inline constexpr int kExecuteStage = 3, kStringAttribute = 4,
+                     kMetadataExtension = 1;
+
+struct Error;
+struct CallFrame;
+using Handler = Error*(CallFrame*);
+
+// Each of these structs starts with its size, and a list of extensions.
+template <typename Fields>
+struct Sized {
+  size_t size = sizeof(Sized);
+  void* extensions = nullptr;
+  Fields fields;
+};
+
+struct Bytes {
+  const char* data;
+  size_t size;
+};
+
+struct Version {
+  int major, minor;
+};
+
+struct Buffer {
+  int dtype;
+  void* data;
+  int64_t rank;
+  const int64_t* dims;
+};
+
+struct Buffers {
+  int64_t count;
+  const int* kinds;
+  const Sized<Buffer>* const* items;
+};
+
+struct Attributes {
+  int64_t count;
+  const int* kinds;
+  const Bytes* const* names;
+  const void* const* values;
+};
+
+struct NewError {
+  const char* message;
+  int code;
+};
+
+struct Registration {
+  Bytes name, platform;
+  Handler* earlier_stages[3];
+  Handler* execute;
+  // Later stages and traits, whose places differ between versions.
+  void* none[4];
+};
+
+struct Task {
+  void* context;
+  void (*function)(void*);
+  void* argument;
+};
+
+struct ThreadCount {
+  void* context;
+  int64_t* count;
+};
+
+struct Api {
+  Sized<Version> version;
+  const void* internal;
+  Error* (*create_error)(Sized<NewError>*);
+  void* unused;
+  void (*destroy_error)(Sized<Error*>*);
+  Error* (*register_handler)(Sized<Registration>*);
+  void* also_unused[7];
+  Error* (*schedule)(Sized<Task>*);
+  Error* (*count_threads)(Sized<ThreadCount>*);  // Not in TensorFlow 2.18.
+};
+
+struct Metadata {
+  size_t size;
+  Sized<Version> version;
+  uint32_t traits;
+};
+
+struct Extension {
+  size_t size;
+  int kind;
+  const Extension* next;
+  Metadata* metadata;
+};
+
+struct CallFrame {
+  size_t size;
+  const Extension* extensions;
+  const Sized<Api>* api;
+  void* context;
+  int stage;
+  Sized<Buffers> inputs, outputs;
+  Sized<Attributes> attributes;
+};
+
+}  // namespace portable::internal::xla::ffi
+
+#endif  // PORTABLE_XLA_FFI_H_
