@@ -120,9 +120,10 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--abi",
         choices=["portable", "native"],
-        help="portable (the default) serves every TensorFlow version; native has CUDA and XLA",
+        help="portable (the default) serves every TensorFlow version; native has CUDA",
     )
     command.add_argument("--cuda", action="store_true", help="add a CUDA kernel; implies native")
+    command.add_argument("--jax", action="store_true", help="add functions for JAX")
     command.add_argument(
         "--package", help="its Python package, new or not, such as a.b (default: NAME)"
     )

@@ -12,5 +12,6 @@ custom_op(
         "cc/window.h",
     ],
     abi = "portable",
+    jax = True,
     lite = True,
 )

@@ -1,11 +1,11 @@
-"""The three custom ops of MediaPipe's segmentation models, for TensorFlow and for LiteRT."""
+"""The three custom ops of MediaPipe's segmentation models, for TensorFlow, LiteRT and JAX."""
 
 from importlib.util import find_spec
 from typing import Any
 
 __all__ = ["lite_delegate"]
 
-# LiteRT needs no TensorFlow.
+# LiteRT and JAX need no TensorFlow.
 if find_spec("tensorflow"):
     from .python.ops.segmentation_ops_ops import (
         conv2d_transpose_bias,

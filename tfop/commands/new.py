@@ -6,5 +6,7 @@ from tfop.project import Project
 from tfop.scaffold.new import new_op
 
 
-def run(project: Project, name: str, abi: str | None, cuda: bool, package: str | None) -> None:
-    new_op(project, name, abi, cuda, package)
+def run(
+    project: Project, name: str, abi: str | None, cuda: bool, package: str | None, jax: bool
+) -> None:
+    new_op(project, name, abi, cuda, package, jax)

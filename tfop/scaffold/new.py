@@ -20,10 +20,11 @@ from tfop.scaffold.placing import Place, add_to_build_files, find_place
 from tfop.scaffold.rendering import render
 
 _EMPTY_FILES = ("py.typed", "python/__init__.py", "python/ops/__init__.py")
+_FOLDERS = {"cuda": ["native", "cuda"], "jax": ["portable", "jax"]}
 
 
 def package_files(name: str, package: str, op: str, kind: str) -> dict[str, bytes]:
-    """`kind` is portable, native or cuda."""
+    """`kind` is portable, jax, native or cuda."""
     imports = sorted([f"from {package} import {name}", "from tfop.testing import check_op"])
     values = {
         "name": name,
@@ -37,7 +38,7 @@ def package_files(name: str, package: str, op: str, kind: str) -> dict[str, byte
     }
     files = dict.fromkeys(_EMPTY_FILES, b"")
     # A later folder's file replaces an earlier one's.
-    for folder in ("package", *(["native", "cuda"] if kind == "cuda" else [kind])):
+    for folder in ("package", *_FOLDERS.get(kind, [kind])):
         files |= render(folder, **values)
     return files
 
@@ -97,10 +98,14 @@ def _say_what_is_next(project: Project, name: str, place: Place, cuda: bool) -> 
     print(f"  {project.command} compile-commands   # for your editor")
 
 
-def new_op(project: Project, name: str, abi: str | None, cuda: bool, package: str | None) -> None:
+def new_op(
+    project: Project, name: str, abi: str | None, cuda: bool, package: str | None, jax: bool = False
+) -> None:
     if cuda and abi == "portable":
         raise UserError("A portable op runs only on the CPU. Leave out --abi portable, or --cuda.")
-    kind = "cuda" if cuda else abi or "portable"
+    if jax and (cuda or abi == "native"):
+        raise UserError("Only a portable op runs in JAX. Leave out --jax, or --cuda and --abi.")
+    kind = "cuda" if cuda else "jax" if jax else abi or "portable"
     names.check_spelling(name)
     names.check_package_spelling(name if package is None else package)
     namespace = project.config.op_namespace

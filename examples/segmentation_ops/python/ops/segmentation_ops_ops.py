@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from numbers import Integral
-
 import tensorflow as tf
 
 from . import gradients  # noqa: F401  Importing it registers them.
+from .sizes import Size, pair
 
 try:
     from ._op_loader import load_ops
@@ -20,14 +18,6 @@ except ModuleNotFoundError as error:
     ) from None
 
 _ops = load_ops("segmentation_ops")
-
-Size = int | Sequence[int]  # A height and a width, or one number for both.
-
-
-def _pair(size: Size | None) -> list[int]:
-    if size is None:
-        return []
-    return [int(size)] * 2 if isinstance(size, int | Integral) else list(size)
 
 
 def max_pool_with_argmax(
@@ -52,8 +42,8 @@ def max_pool_with_argmax(
     """
     output, argmax = _ops.max_pooling_with_argmax2d(
         input,
-        _pair(filter_size),
-        _pair(filter_size if strides is None else strides),
+        pair(filter_size),
+        pair(filter_size if strides is None else strides),
         padding,
         name=name,
     )
@@ -89,7 +79,7 @@ def max_unpool(
     """
     strides = filter_size if strides is None else strides
     return _ops.max_unpooling2d(
-        input, argmax, _pair(filter_size), _pair(strides), padding, _pair(output_size), name=name
+        input, argmax, pair(filter_size), pair(strides), padding, pair(output_size), name=name
     )
 
 
@@ -117,5 +107,5 @@ def conv2d_transpose_bias(
       The larger images.
     """
     return _ops.convolution2d_transpose_bias(
-        input, filter, bias, _pair(strides), padding, _pair(output_size), name=name
+        input, filter, bias, pair(strides), padding, pair(output_size), name=name
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 __all__ = ["lite_delegate"]
 
-# LiteRT needs no TensorFlow.
+# LiteRT and JAX need no TensorFlow.
 if find_spec("tensorflow"):
     from .python.ops.${name}_ops import ${name}
 

@@ -1,0 +1,8 @@
+load("//tf:defs.bzl", "custom_op")
+
+custom_op(
+    name = "${name}",
+    srcs = ["cc/${name}.cc"],
+    abi = "portable",
+    jax = True,
+)
