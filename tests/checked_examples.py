@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import segmentation_ops
 import tensorflow as tf
+from lists import ops as lists
 from segmentation_ops.python.ops._op_loader import load_ops
 
 from tensorflow_time_two import time_two
@@ -61,7 +62,46 @@ EXAMPLES = {
 def test_example_passes(name):
     report = check_op(*EXAMPLES[name])
     print(report)
-    assert set(report.skipped) - {"gpu"} == (set() if name == "time_two" else {"xla"})
+    assert set(report.skipped) - {"gpu"} == ({"xla"} if name == "zero_out" else set())
+
+
+TERMS = [VALUES.astype(np.float32), VALUES[0].astype(np.float32)]
+WITH_LISTS = {
+    "list": (lists.sum_all, (TERMS,), sum),
+    "sizes": (lists.cut, (TERMS[0], np.int64([1, 2])), lambda x, rows: np.split(x, rows[:1])),
+    "shape": (lists.spread, (TERMS[1], np.int32([2, 5])), np.broadcast_to),
+    "broadcast": (lists.choose, (VALUES[:, :1] > 0, *TERMS), np.where),
+}
+
+
+@pytest.mark.parametrize("name", WITH_LISTS)
+def test_lists_sizes_and_broadcasting_pass(name):
+    op, sample, reference = WITH_LISTS[name]
+    check_op(op, [sample], reference, require=["xla", "bounds", "saved_model", "threads"])
+
+
+def test_wrong_broadcast_in_a_list_fails():
+    with pytest.raises(AssertionError, match="values"):
+        check_op(lists.sum_all, [(TERMS,)], lambda xs: xs[0] + xs[1][::-1], checks=["values"])
+
+
+def test_state_from_an_asset_passes(tmp_path):
+    (tmp_path / "table").write_bytes(b"abc")
+    table = tf.saved_model.Asset(tmp_path / "table")
+    report = check_op(
+        lambda at: lists.look_up(table, at).found,
+        [(np.int32([2, 0, 1]),)],
+        lambda at: at + ord("a"),
+        require=["saved_model", "concurrent"],
+    )
+    assert "xla" in report.skipped
+
+
+def test_dynamic_output_skips_xla_with_the_reason():
+    from scale import ops
+
+    report = check_op(ops.select_by_sign, [(TERMS[0],)], checks=["xla"])
+    assert "kept is a DynamicOutput" in report["xla"].detail
 
 
 def test_the_loaders_wrapper_reaches_the_other_process_with_its_static_shapes():

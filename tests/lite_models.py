@@ -10,6 +10,7 @@ from pathlib import Path
 
 import features
 import flatbuffers
+import lists
 import numpy as np
 import scale
 import segmentation_ops as segmentation
@@ -168,6 +169,22 @@ add(
     "empty filter",
     one_node("Convolution2DTransposeBias", raw(1, 1, 1), EMPTY, 1),
     [(EMPTY, [np.broadcast_to(BIAS, (1, 1, 2, 4))])],
+)
+
+
+ROWS, SIZE = floats(5, 3), tf.TensorSpec([2], tf.int32)
+convert(
+    "lists",
+    lambda x: (lists.ops.weigh([x, x[0]], x[1], [1, 2, 3]), lists.ops.cut(x, [1, 4])),
+    [tf.TensorSpec([5, 3])],
+    [ROWS],
+)
+convert(
+    "sizes from an input",
+    lists.ops.spread,
+    [tf.TensorSpec([3]), SIZE],
+    [ROWS[0], np.int32([2, 3])],
+    [ROWS[0], np.int32([7, 3])],
 )
 
 

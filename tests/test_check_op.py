@@ -61,7 +61,9 @@ except CheckFailed as error:
 )
 def test_sanitizers_report_reaches_the_failure(tmp_path, sanitizer, runtime, op, finding):
     flags = ["-std=c++17", "-shared", "-fPIC", "-g", f"-fsanitize={sanitizer}", f"-I{ROOT}"]
-    core = [file for part in ("private", "tf") for file in ROOT.glob(f"portable/{part}/*.cc")]
+    core = [
+        file for part in ("private", "tf", "xla") for file in ROOT.glob(f"portable/{part}/*.cc")
+    ]
     stub = "libtensorflow_framework.so.2"
     succeed("c++", "-shared", "-xc++", "/dev/null", f"-Wl,-soname,{stub}", "-o", stub, cwd=tmp_path)
     sources = [DATA / "faulty_portable_ops.cc", *core]

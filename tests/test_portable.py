@@ -9,7 +9,15 @@ import pytest
 from tests.support import wheels
 from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import fail, succeed, unittest_passes
-from tests.support.portable_ops import EXAMPLE, FEATURES, LIBRARY, PROPERTIES, assert_wheel_passes
+from tests.support.portable_ops import (
+    EXAMPLE,
+    FEATURES,
+    LIBRARY,
+    LISTS,
+    PROPERTIES,
+    UNDER_XLA,
+    assert_wheel_passes,
+)
 from tests.support.repository import ROOT, environments
 from tests.support.versions import ALL_FOR_PORTABLE, MINOR
 
@@ -31,7 +39,7 @@ def python_for(minor, folder):
 
 def test_wheel_has_no_upper_bound_and_no_trace_of_a_version(portable, site):
     assert wheels.metadata(portable).get_all("Requires-Dist") == ["tensorflow>=2.12"]
-    assert len(list(site.rglob("_*.so"))) == 3
+    assert len(list(site.rglob("_*_ops.so"))) == 4
     headers = succeed("objdump", "--private-headers", site / LIBRARY)
     assert re.findall(r"(.*)libtensorflow_framework.so.2", headers)[0].split() == ["NEEDED"]
     assert headers.count("libtensorflow") == 1
@@ -68,6 +76,11 @@ def test_million_calls_do_not_grow_memory(site):
     )
 
 
+@pytest.mark.full
+def test_xla_can_be_turned_off(site):
+    unittest_passes(sys.executable, UNDER_XLA, site, "NotCompiled", PORTABLE_XLA=0)
+
+
 def test_too_old_a_tensorflow_is_told_so(site):
     code = "import tensorflow as tf; tf.__version__ = '2.9.3'; import scale"
     assert "needs TensorFlow 2.12 or later, but 2.9.3" in fail(sys.executable, "-c", code, cwd=site)
@@ -77,7 +90,7 @@ def test_too_old_a_tensorflow_is_told_so(site):
 def test_under_asan_and_ubsan(sanitized):
     site, variables = sanitized
     assert b"__asan_report" in (site / LIBRARY).read_bytes()
-    for program in (EXAMPLE, PROPERTIES, FEATURES):
+    for program in (EXAMPLE, PROPERTIES, FEATURES, LISTS, UNDER_XLA):
         unittest_passes(sys.executable, program, site, CALLS=1000, **variables)
 
 
@@ -121,7 +134,11 @@ def test_release_builds_once_and_passes_on_each_version(checkout):
     (wheel,) = (checkout / "artifacts").glob("*.whl")
     assert wheels.metadata(wheel)["Requires-Dist"] == "tensorflow>=2.12"
     libraries = {name for name in wheels.contents(wheel) if name.endswith(".so")}
-    assert libraries == {LIBRARY, "segmentation_ops/segmentation_ops_lite.so"}
+    assert libraries == {
+        LIBRARY,
+        "segmentation_ops/segmentation_ops_lite.so",
+        LIBRARY.replace("_ops.so", "_jax.so"),
+    }
     checkout.remove()
 
 

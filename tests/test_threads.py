@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.support.commands import succeed, unittest_passes
-from tests.support.portable_ops import FEATURES
+from tests.support.commands import fail, succeed, unittest_passes
+from tests.support.portable_ops import FEATURES, LISTS, UNDER_XLA
 from tests.support.repository import ROOT
 
 LIBRARY = "features/python/ops/_features_ops.so"
@@ -77,6 +77,31 @@ def test_untested_version_can_be_told_to_use_tensorflows_pool(site, tmp_path):
         "Threads",
         PORTABLE_THREAD_POOL=1,
     )
+
+
+def test_unknown_version_registers_no_xla_kernel(site, tmp_path):
+    code = "import features, tensorflow as tf; tf.function(features.ops.visit, jit_compile=True)()"
+    output = fail(sys.executable, "-c", code, cwd=without(VERSION, site, tmp_path))
+    assert "under XLA, because this TensorFlow does not say which version" in output
+
+
+@pytest.mark.full
+def test_missing_symbol_of_xla_is_named(site, tmp_path):
+    code = "import features, tensorflow as tf; tf.function(features.ops.visit, jit_compile=True)()"
+    output = fail(sys.executable, "-c", code, cwd=without(b"GetTupleElement", site, tmp_path))
+    assert "Visit cannot run under XLA. This TensorFlow lacks the symbol _ZN3xla" in output
+
+
+@pytest.mark.full
+def test_lists_state_and_xla_are_clean_under_tsan(checkout, site):
+    checkout.add_op("lists", "list_ops.cc", "abi = 'portable'")  # It hides the one in `site`.
+    for program in (UNDER_XLA, LISTS):
+        shutil.copy(program, checkout / "lists/python/ops/lists_ops_test.py")
+        search_path = f"{site}:{program.parent}"
+        output = checkout.succeed(
+            "make", "lists_test", "CONFIG=tsan", PYTHONPATH=search_path, EXAMPLES=20
+        )
+        assert "\nOK" in output and "ThreadSanitizer" not in output
 
 
 @pytest.mark.full

@@ -87,10 +87,10 @@ def test_docs_quote_the_sources():
     assert set(rule["text"].splitlines()) <= set(wrapper.splitlines())
 
 
-def test_portable_op_is_sent_to_native(workspace):
+def test_portable_op_takes_no_xla_srcs(workspace):
     workspace.add_portable_op("portable_xla", "", "xla_srcs = ['portable_ops.cc']")
     try:
         for command in (["make", "portable_xla_op"], ["bazel", "build", "//portable_xla:all"]):
-            assert 'For XLA, set abi = "native"' in workspace.fail(*command)
+            assert "runs under XLA as it is" in workspace.fail(*command)
     finally:
         (workspace / "portable_xla/BUILD").unlink()

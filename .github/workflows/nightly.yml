@@ -20,6 +20,7 @@ jobs:
           - container
           - dependencies
           - devices
+          - frameworks
           - gpu
           - hosts
           - install

@@ -5,6 +5,7 @@ GROUPS = {
     "container": ["container"],
     "dependencies": ["cc_packages", "two_routes"],
     "devices": ["ascend", "lite"],
+    "frameworks": ["jax", "recipes", "wordpiece"],
     "gpu": ["cuda", "triton"],
     "hosts": ["bazel", "hosts", "importing", "sharing"],
     "install": ["make", "pip", "setup", "tool"],

@@ -10,6 +10,9 @@ from tests.support.repository import ROOT
 EXAMPLE = ROOT / "examples/segmentation_ops/python/ops/segmentation_ops_ops_test.py"
 PROPERTIES = ROOT / "tests/segmentation_properties.py"
 FEATURES = ROOT / "tests/portable_features.py"
+LISTS = ROOT / "tests/list_features.py"
+UNDER_XLA = ROOT / "tests/xla_features.py"
+IN_JAX = ROOT / "tests/jax_features.py"
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_ops.so"
 IMPORT = """
 import tensorflow as tf, scale, segmentation_ops
@@ -27,6 +30,6 @@ def assert_wheel_passes(python, wheel, site, scratch, **variables):
     *_, loaded, result = succeed(python, "-c", IMPORT, cwd=site).splitlines()
     assert result.startswith("[3. 6.] ")
     assert Path(loaded).read_bytes() == wheels.contents(wheel)[LIBRARY]
-    for program in (EXAMPLE, PROPERTIES, FEATURES):
+    for program in (EXAMPLE, PROPERTIES, FEATURES, LISTS, UNDER_XLA):
         unittest_passes(python, program, site, PYTHONPATH=f"{site}:{scratch}", **variables)
     return result.split()[-1]

@@ -82,11 +82,15 @@ print(y.numpy().tolist(), tape.gradient(y, x).numpy().tolist())
 
 
 def add_portable_packages(checkout):
-    checkout.add_op("features", "portable_ops.cc", "abi = 'portable', lite = True")
+    checkout.add_op("features", "portable_ops.cc", "abi = 'portable', lite = True, jax = True")
+    checkout.add_op("lists", "list_ops.cc", "abi = 'portable', lite = True, jax = True")
+    for name in ("features", "lists"):  # JAX imports them with no TensorFlow.
+        guard = 'from importlib.util import find_spec\nif find_spec("tensorflow"): from .'
+        checkout.replace(f"{name}/__init__.py", "from .", guard)
     (reference,) = blocks("docs/reference/portable.md", "cpp")
     checkout.add_portable_op("scale", readme_op() + reference["text"], "lite = True")
     example = "//examples/segmentation_ops:segmentation_ops_py"
-    checkout.ship_only(example, "//features:features_py", "//scale:scale_py")
+    checkout.ship_only(example, "//features:features_py", "//lists:lists_py", "//scale:scale_py")
     return checkout
 
 

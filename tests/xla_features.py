@@ -1,0 +1,212 @@
+"""Portable ops under jit_compile=True.
+
+This is a program, since it runs with each TensorFlow, and under sanitizers.
+"""
+
+import os
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# TensorFlow then also makes clusters of its own, in every function that is not compiled.
+os.environ["TF_XLA_FLAGS"] = (
+    "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit --tf_xla_min_cluster_size=1"
+)
+
+import features
+import numpy as np
+import scale
+import tensorflow as tf
+from lists import ops
+from segmentation_cases import values
+from segmentation_ops import conv2d_transpose_bias, max_pool_with_argmax, max_unpool
+
+tf.config.threading.set_intra_op_parallelism_threads(3)
+MINOR = int(tf.__version__.split(".")[1])
+HAS_XLA = MINOR >= 16 and os.environ.get("PORTABLE_XLA") != "0"
+X, IMAGE = tf.constant(values((5, 3), np.float32)), tf.constant(values((2, 7, 6, 4), np.float32))
+WEIGHTS = tf.constant(values((5, 3, 3, 4), np.float32)), tf.constant(values((5,), np.float32))
+
+
+def compiled(function):
+    return tf.function(function, jit_compile=True, autograph=False)
+
+
+def segment(image, filter, bias):
+    pooled, argmax = max_pool_with_argmax(image, 3, 2)
+    return conv2d_transpose_bias(max_unpool(pooled, argmax, 3, 2, output_size=(7, 6)), filter, bias)
+
+
+def with_gradients(function):
+    def both(*inputs):
+        with tf.GradientTape() as tape:
+            tape.watch(inputs)
+            y = function(*inputs)
+        return y, tape.gradient(y, inputs, tf.sign(y))
+
+    return both
+
+
+def unmarked(package):
+    """The ops as older SavedModels hold them, with nothing that keeps them out of a cluster."""
+    return tf.load_op_library(str(next(Path(package.__file__).parent.rglob("_*_ops.so"))))
+
+
+class Case(tf.test.TestCase):
+    def assert_same(self, found, expected):
+        for a, b in zip(tf.nest.flatten(found), tf.nest.flatten(expected), strict=True):
+            np.testing.assert_array_equal(a.numpy(), b.numpy(), strict=True)
+
+    def check(self, function, *inputs):
+        self.assert_same(compiled(function)(*inputs), function(*inputs))
+
+
+@unittest.skipUnless(HAS_XLA, "portable ops run under XLA from TensorFlow 2.16")
+class Compiled(Case):
+    def test_segmentation_forward_and_backward(self):
+        for dtype in (tf.float32, tf.float64):
+            self.check(with_gradients(segment), *(tf.cast(x, dtype) for x in (IMAGE, *WEIGHTS)))
+        program = compiled(segment).experimental_get_compiler_ir(IMAGE, *WEIGHTS)("hlo")
+        self.assertEqual(program.count('custom_call_target="tfop:'), 3)
+
+    def test_each_dtype(self):
+        names = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 half bfloat16 float64"
+        dtypes = map(tf.as_dtype, [*names.split(), "complex64", "complex128"])
+        inputs = [tf.constant(abs(X.numpy()).astype(each.as_numpy_dtype)) for each in dtypes]
+        self.check(lambda xs: list(map(features.ops.test_backwards, xs)), inputs)
+
+    def test_scalars_empty_tensors_and_other_layouts(self):
+        self.check(lambda x: [scale.ops.scale(y) for y in (x[0, 0], x[:0], x[:, :0])], X)
+        self.check(lambda x: tf.transpose(max_pool_with_argmax(tf.transpose(x))[0]), IMAGE)
+
+    def test_lists_and_attributes(self):
+        self.check(lambda x: (ops.weigh([x, x[0]], x[1], [1, 2]), ops.copies(x, N=20)), X)
+        attributes = {"flag": True, "numbers": [-(2**40), 7], "ratio": -np.inf}
+        self.check(lambda: (ops.echo(), ops.echo(text=b'"\\\0\xff {}', **attributes)))
+
+    def test_sizes_may_be_constants_shapes_or_arguments(self):
+        self.check(lambda x: (ops.cut(x, [1, 4]), ops.spread(x[0], tf.shape(x))), X)
+        cut = compiled(ops.cut)
+        for rows in map(tf.constant, np.int64([[1, 4], [3, 2]])):
+            self.assert_same(cut(X, rows), ops.cut(X, rows))
+
+    def test_loops_and_branches(self):
+        def loop(x, count):
+            body = lambda i, x: (i + 1, tf.cond(i > 0, lambda: scale.ops.scale(x), lambda: x))  # noqa: E731
+            return tf.while_loop(lambda i, _: i < count, body, (0, x))
+
+        self.check(loop, X, tf.constant(3))
+
+    def test_function_that_was_traced_before(self):
+        inner = tf.function(segment).get_concrete_function(IMAGE, *WEIGHTS)
+        both = compiled(with_gradients(inner))(IMAGE, *WEIGHTS)
+        self.assert_same(both, with_gradients(segment)(IMAGE, *WEIGHTS))
+
+    def test_saved_model(self):
+        model, spec = tf.Module(), tf.TensorSpec([None, 7, 6, 4])
+        model.plain = tf.function(lambda x: segment(x, *WEIGHTS), [spec])
+        model.compiled = tf.function(lambda x: segment(x, *WEIGHTS), [spec], jit_compile=True)
+        tf.saved_model.save(model, self.get_temp_dir())
+        loaded = tf.saved_model.load(self.get_temp_dir())
+        for function in (loaded.compiled, compiled(loaded.plain)):
+            self.assert_same(function(IMAGE), segment(IMAGE, *WEIGHTS))
+
+    def test_keras_trains_as_without_xla(self):
+        class Block(tf.keras.layers.Layer):
+            def call(self, x):
+                return max_unpool(*max_pool_with_argmax(x))
+
+        def losses(jit_compile):
+            tf.keras.utils.set_random_seed(0)
+            layers = [tf.keras.Input([7, 6, 4]), tf.keras.layers.Dense(1), Block()]
+            model = tf.keras.Sequential(layers)
+            model.compile(tf.keras.optimizers.SGD(1e-2), "mse", jit_compile=jit_compile)
+            history = model.fit(IMAGE, tf.ones([2, 8, 6, 1]), epochs=3, shuffle=False, verbose=0)
+            self.assertEqual(model.jit_compile, jit_compile)
+            return history.history["loss"]
+
+        self.assertAllClose(losses(True), losses(False), rtol=1e-4)
+
+    def test_threads_scratch_and_state(self):
+        visits, threads = compiled(features.ops.visit)()
+        self.assertAllEqual(visits, np.ones([100, 50]))
+        self.assertEqual(int(threads) > 1, not os.environ.get("EXPECT_SERIAL"))
+        count = compiled(lambda x: (features.ops.count_inits(), x))
+        self.assertEqual(count(X)[0], count(X[0])[0])
+        (path := Path(self.get_temp_dir(), "table")).write_bytes(b"ab")
+        self.check(lambda at: ops.look_up_in(at, str(path)), tf.constant([1, 0]))
+
+    def test_calls_from_several_threads(self):
+        function = compiled(lambda x: ops.sum_all([x, x[:1]]))
+
+        def call(number):
+            x = np.arange(200_000 + number % 3, dtype=np.float32) + number
+            np.testing.assert_array_equal(function(x), x + number)
+
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(call, range(60)))
+
+    def test_errors_keep_their_text(self):
+        unpool = compiled(max_unpool)
+        kind = tf.errors.InvalidArgumentError if MINOR >= 18 else tf.errors.InternalError
+        self.assertRaisesRegex(kind, "positions are 0 to 3", unpool, IMAGE, IMAGE * 0 + 4)
+        self.assert_same(unpool(IMAGE, IMAGE * 0), max_unpool(IMAGE, IMAGE * 0))
+        of_any_shape = tf.function(max_unpool, [tf.TensorSpec(None)] * 2, jit_compile=True)
+        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "must have the same shape"):
+            of_any_shape(IMAGE, IMAGE[:1])
+
+    def test_what_cannot_run_says_why(self):
+        size = tf.Variable([5, 3])
+        for function, reason in [
+            (scale.ops.select_by_sign, "kept is a DynamicOutput"),
+            (lambda x: scale.ops.scale(tf.unique(x[0]).y), "shape of x depends on data"),
+            (
+                lambda x: ops.spread(x, size + tf.random.uniform([], 0, 1, tf.int32)),
+                "size decides a",
+            ),
+        ]:
+            message = f"cannot run under XLA.*{reason}.*jit_compile=False"
+            self.assertRaisesRegex(tf.errors.UnimplementedError, message, compiled(function), X)
+
+
+class NotCompiled(Case):
+    def assert_refused(self, reason, function, x):
+        with (
+            self.assertWarnsRegex(RuntimeWarning, f"under XLA, because {reason}.*jit_compile"),
+            self.assertRaisesRegex(tf.errors.InvalidArgumentError, "unsupported operations"),
+        ):
+            compiled(function)(x)
+
+    def test_strings_are_refused(self):
+        self.assert_refused("XLA has no strings", features.ops.test_backwards, tf.constant(["a"]))
+
+    @unittest.skipIf(HAS_XLA, "this TensorFlow compiles the op")
+    def test_other_tensorflow_is_refused(self):
+        self.assert_refused("(that needs TensorFlow 2.16|PORTABLE_XLA is 0)", scale.ops.scale, X)
+
+    def check_clustered(self, function, *inputs):
+        clustered = tf.function(function, autograph=False)
+        for _ in range(4):  # A cluster may be compiled only once it has run a few times.
+            self.assert_same(clustered(*inputs), function(*inputs))
+
+    def test_auto_clustering_breaks_nothing(self):
+        import lists
+
+        marked = scale.ops, features.ops, ops
+        for of_scale, of_features, of_lists in (marked, map(unmarked, (scale, features, lists))):
+
+            def function(x, words, size, s=of_scale, f=of_features, li=of_lists):
+                kept = s.select_by_sign(x + 1).kept * 2
+                return kept, s.scale(kept) + 1, f.test_backwards(words), li.spread(x + 1, size) + 1
+
+            self.check_clustered(function, X, tf.constant(["a", "b"]), tf.constant([2, 5, 3]))
+
+    def test_auto_clustering_leaves_a_result_that_decides_a_shape(self):
+        def function(x):
+            return tf.reshape(x + 1, features.ops.test_backwards(tf.shape(x) * 1)) + 1
+
+        self.check_clustered(function, X)
+
+
+if __name__ == "__main__":
+    tf.test.main()
