@@ -8,7 +8,10 @@ from benchmarks import PROJECT
 from tfop.base.errors import exit_status
 from tfop.base.process import run
 
-BENCHMARKS = ("time_two", "portable", "segmentation", "lite", "load", "rebuild", "nightly")
+BENCHMARKS = (
+    *("time_two", "portable", "broadcast", "xla", "in_jax", "segmentation", "lite"),
+    *("load", "rebuild", "nightly"),
+)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""A portable addition that broadcasts, for the benchmarks."""
