@@ -68,7 +68,7 @@ def test_example_passes(name):
 TERMS = [VALUES.astype(np.float32), VALUES[0].astype(np.float32)]
 WITH_LISTS = {
     "list": (lists.sum_all, (TERMS,), sum),
-    "sizes": (lists.cut, (TERMS[0], np.int64([1, 2])), lambda x, rows: np.split(x, rows[:1])),
+    "sizes": (lists.cut, (TERMS[0], np.int64([1, 2]), 2), lambda x, rows, _: np.split(x, rows[:1])),
     "shape": (lists.spread, (TERMS[1], np.int32([2, 5])), np.broadcast_to),
     "broadcast": (lists.choose, (VALUES[:, :1] > 0, *TERMS), np.where),
 }

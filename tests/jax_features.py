@@ -123,7 +123,7 @@ class Transformations(unittest.TestCase):
             self.assertEqual((op.get_attr("count"), op.inputs[1].tolist()), (2, [1, 4]))
             return jnp.concatenate(gradients), None
 
-        found = jax.grad(lambda x: ops.cut(x, [1, 4])[1].sum())(X)
+        found = jax.grad(lambda x: ops.cut(x, [1, 4], 2)[1].sum())(X)
         assert_same(found, np.float32([[0] * 3] + [[1] * 3] * 4))
 
     def test_shapes_come_from_the_rule(self):
@@ -133,7 +133,7 @@ class Transformations(unittest.TestCase):
 
 class Calls(unittest.TestCase):
     def test_parameters_are_those_of_tensorflow(self):
-        self.assertEqual(str(inspect.signature(ops.cut)), "(x, rows, count=2, name=None)")
+        self.assertEqual(str(inspect.signature(ops.cut)), "(x, rows, count, name=None)")
         self.assertEqual(str(inspect.signature(ops.copies)), "(x, N, name=None)")
         self.assertEqual(list(inspect.signature(features.convert).parameters)[1], "target")
 

@@ -60,6 +60,12 @@ class Lists(tf.test.TestCase):
         ]:
             self.assertEqual(static_shapes(lambda *xs: ops.sum_all(xs), *shapes), [expected])
 
+    def test_saved_model_keeps_the_lengths(self):
+        model = tf.Module()
+        model.f = tf.function(lambda x: ops.sum_all(ops.cut(x, [1, 4], 2)), [tf.TensorSpec([5, 3])])
+        tf.saved_model.save(model, self.get_temp_dir())
+        self.assertAllEqual(tf.saved_model.load(self.get_temp_dir()).f(X), X[:1] + X[1:])
+
     def test_errors_name_the_item(self):
         message = r"terms\[1\] has the shape \[2\], which does not broadcast with \[5, 3\]"
         self.assertRaisesRegex(Invalid, message, ops.sum_all, [X, X[0, :2]])
@@ -112,7 +118,9 @@ class Sizes(tf.test.TestCase):
         self.assertEqual(shapes(tf.shape, [4, 5]), [4, 5])
         self.assertEqual(shapes(tf.identity, tf.TensorSpec([2], tf.int64)), [None, None])
         self.assertIsNone(shapes(tf.identity, tf.TensorSpec(None, tf.int64)))
-        self.assertEqual(static_shapes(lambda x: ops.cut(x, [1, 4]), [None, 3]), [[1, 3], [4, 3]])
+        self.assertEqual(
+            static_shapes(lambda x: ops.cut(x, [1, 4], 2), [None, 3]), [[1, 3], [4, 3]]
+        )
 
     def test_bad_values(self):
         for size, message in [
@@ -123,7 +131,9 @@ class Sizes(tf.test.TestCase):
             ([1] * 300, "at most 253"),
         ]:
             self.assertRaisesRegex(Invalid, message, ops.spread, 1.0, np.int64(size))
-        self.assertRaisesRegex(ValueError, "add up to 5", static_shapes, lambda: ops.cut(X, [1, 1]))
+        self.assertRaisesRegex(
+            ValueError, "add up to 5", static_shapes, lambda: ops.cut(X, [1, 1], 2)
+        )
 
 
 LOAD_MOVED = """

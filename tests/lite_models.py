@@ -175,7 +175,7 @@ add(
 ROWS, SIZE = floats(5, 3), tf.TensorSpec([2], tf.int32)
 convert(
     "lists",
-    lambda x: (lists.ops.weigh([x, x[0]], x[1], [1, 2, 3]), lists.ops.cut(x, [1, 4])),
+    lambda x: (lists.ops.weigh([x, x[0]], x[1], [1, 2, 3]), lists.ops.cut(x, [1, 4], 2)),
     [tf.TensorSpec([5, 3])],
     [ROWS],
 )

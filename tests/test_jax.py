@@ -36,7 +36,7 @@ def test_doctor_knows_the_library(site):
 
 
 def test_without_jax_the_import_says_what_to_install(site):
-    code = "import sys; sys.modules.update(jax=None, tensorflow=None); import segmentation_ops.jax"
+    code = "import sys; sys.modules.update(jax=None, tensorflow=None); import lists.python.ops._jax_loader"
     assert "pip install -U jax" in fail(sys.executable, "-c", code, cwd=site)
 
 

@@ -85,10 +85,10 @@ class Compiled(Case):
         self.check(lambda: (ops.echo(), ops.echo(text=b'"\\\0\xff {}', **attributes)))
 
     def test_sizes_may_be_constants_shapes_or_arguments(self):
-        self.check(lambda x: (ops.cut(x, [1, 4]), ops.spread(x[0], tf.shape(x))), X)
+        self.check(lambda x: (ops.cut(x, [1, 4], 2), ops.spread(x[0], tf.shape(x))), X)
         cut = compiled(ops.cut)
         for rows in map(tf.constant, np.int64([[1, 4], [3, 2]])):
-            self.assert_same(cut(X, rows), ops.cut(X, rows))
+            self.assert_same(cut(X, rows, 2), ops.cut(X, rows, 2))
 
     def test_loops_and_branches(self):
         def loop(x, count):

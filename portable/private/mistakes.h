@@ -31,6 +31,7 @@
   X(op, kShapeParameters, "`shape` takes one const Shape& for each input. For a list it takes a const ShapeList&, and to read an input's values a const Sizes&.") \
   X(op, kSizes, "`shape` can take Sizes only for an input of int32_t or int64_t.") \
   X(op, kLength, ".length(list, attribute) names an Inputs or an Outputs, once. If the attribute is a member, that is one integer.") \
+  X(op, kLengthDefault, "The length of a list cannot have a default, or a SavedModel would not load. Declare it with .required_attr(...).") \
   X(op, kShapeResult, "`shape` returns a Shape that all outputs have, Shapes<N> for N outputs, or a std::vector<Shape> with one for each tensor.") \
   X(op, kConstructor, "The struct needs a default constructor. Build state from attributes in `void init()`.") \
   X(op, kInit, "`init` must be public, take no arguments and return void.") \

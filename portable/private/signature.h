@@ -194,6 +194,8 @@ class SignatureBuilder {
       if (name != names.attrs[i].name) continue;
       const AttrType type = signature.attrs[added.attr = i];
       require(type.kind == AttrKind::kInt && !type.is_list, Mistake::kLength);
+      // A SavedModel drops a default, and Python then cannot count the items.
+      require(names.attrs[i].is_required, Mistake::kLengthDefault);
     }
     require(is_name(name, true, true) && name != "name", Mistake::kAttrName);
     bool is_free = position_of(name, names.inputs) < 0 &&

@@ -191,6 +191,7 @@ struct ShortRule : Vague {
 
 struct Listed {
   float ratio = 1;
+  int count = 1;
   static Shape shape(const ShapeList& x) { return x[0]; }
   static void compute(Inputs<float>, Outputs<float>) {}
 };
@@ -209,6 +210,7 @@ TEST(MistakesWithListsAndSizesAreFound) {
   EXPECT_MISTAKE(op.length("x", "M").length("x", "K"), kLength);
   EXPECT_MISTAKE(op.length("x", "y"), kRepeatedName);
   EXPECT_MISTAKE(op.attr("N", &Listed::ratio), kLength);
+  EXPECT_MISTAKE(op.attr("N", &Listed::count), kLengthDefault);
   EXPECT_MISTAKE(Op<ListWithPlainRule>("A").inputs("x").outputs("y"),
                  kShapeParameters);
   EXPECT_MISTAKE(Op<SizesOfFloats>("A").inputs("x").outputs("y"), kSizes);

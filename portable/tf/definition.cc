@@ -161,16 +161,9 @@ Definition define(const OpInfo& op) {
         attr_spec(op.names.attrs[i], op.signature.attrs[i], defaults[i]));
   }
   for (const auto [name, attr] : op.signature.lengths) {
-    if (attr < 0) {
-      check_attr_name(name);
-      definition.attrs.push_back(name + std::string(": int"));
-    } else {
-      check(op.names.attrs[attr].is_required || defaults[attr].ints[0] >= 1,
-            name,
-            " is the length of a list, so its default must be 1 or more. For "
-            "none, use "
-            "required_attr.");
-    }
+    if (attr >= 0) continue;
+    check_attr_name(name);
+    definition.attrs.push_back(name + std::string(": int"));
   }
   for (int i = 0; i < op.names.type_attrs.size; ++i) {
     const auto [name, fallback] = op.names.type_attrs[i];

@@ -31,7 +31,7 @@ PORTABLE_OP(
 
 // Its list's length is a member, and an input's values decide the shapes.
 struct Cut {
-  int count = 2;
+  int count = 0;
 
   std::vector<Shape> shape(const Shape& x, const op::Sizes& rows) const {
     op::check(rows.shape() == Shape{count}, "rows must have ", count,
@@ -57,7 +57,7 @@ struct Cut {
 PORTABLE_OP(op::Op<Cut>("Cut")
                 .inputs("x", "rows")
                 .outputs("parts")
-                .attr("count", &Cut::count)
+                .required_attr("count", &Cut::count)
                 .length("parts", "count"));
 
 // Lists of two lengths beside single tensors.

@@ -62,7 +62,9 @@ int main() {
       bytes[i] = std::stoi(hex.substr(1 + 2 * i, 2), nullptr, 16);
     }
     try {
-      lite::create_node(*lite::find_op(name), {bytes.data(), bytes.size()}, {});
+      lite::create_node(op::internal::require_op(name),
+                        {bytes.data(), bytes.size()}, {},
+                        {op::internal::DType::kFloat32});
     } catch (const op::InvalidArgument&) {
       std::cout << "refused";
     }
