@@ -545,7 +545,6 @@ def _remove_dispatchers(module: str) -> None:
 # a node for XLA. So Python finishes each node of a portable op that joins a graph.
 # portable/private/words.h has the format of the numbers.
 
-_Reply = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_int64), ctypes.c_int64, ctypes.c_char_p)
 _UNKNOWN_VALUE = -(2**63)
 
 
@@ -558,12 +557,12 @@ def _ask(library: ctypes.CDLL, question: str, kind: type, *arguments: bytes | in
 
 
 def _with_finished_nodes(module: ModuleType, build: _PortableBuild) -> ModuleType:
-    library = ctypes.CDLL(str(build.library))
+    library, ops = ctypes.CDLL(str(build.library)), build.ops
     if not hasattr(library, "portable_infer_shapes"):
         raise _record_of_another(build, "is not portable")
 
     def ops_that(question: str) -> set[str]:
-        return {op for op in build.ops if _ask(library, question, ctypes.c_bool, op.encode())}
+        return {op for op in ops if _ask(library, question, ctypes.c_bool, op.encode())}
 
     if hasattr(library, "portable_has_partial_shape"):
         _watch_conversions(ops_that("shape_needs_attrs") - ops_that("has_partial_shape"))
@@ -575,7 +574,7 @@ def _with_finished_nodes(module: ModuleType, build: _PortableBuild) -> ModuleTyp
             if not tf.executing_eagerly():
                 # Keras 2 may give a stand-in, which has no node.
                 node = getattr(tf.nest.flatten(result)[0], "op", None)
-                if isinstance(node, tf.Operation) and node.type in build.ops:
+                if isinstance(node, tf.Operation) and node.type in ops:
                     _finish_node(library, node)
             return result
 
@@ -585,7 +584,7 @@ def _with_finished_nodes(module: ModuleType, build: _PortableBuild) -> ModuleTyp
 
     wrapped = ModuleType(module.__name__)
     vars(wrapped).update(vars(module))
-    for name in _functions_of(module, build.ops):
+    for name in _functions_of(module, ops):
         setattr(wrapped, name, wrap(getattr(module, name)))
     return wrapped
 
@@ -661,7 +660,9 @@ def _set_shapes(library: ctypes.CDLL, node: tf.Operation, deciding: list[str]) -
             words += _words(_known_values(tensor))
 
     replies: list[tuple[list[int], bytes | None]] = []
-    reply = _Reply(lambda shapes, count, error: replies.append((shapes[:count], error)))
+    # Not a global, which check_op could not send to its other process.
+    kind = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_int64), ctypes.c_int64, ctypes.c_char_p)
+    reply = kind(lambda shapes, count, error: replies.append((shapes[:count], error)))
     library.portable_infer_shapes.restype = None
     library.portable_infer_shapes(node.type.encode(), (ctypes.c_int64 * len(words))(*words), reply)
     ((shapes, error),) = replies
