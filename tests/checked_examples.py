@@ -97,6 +97,14 @@ def test_state_from_an_asset_passes(tmp_path):
     assert "xla" in report.skipped
 
 
+def test_gradient_that_xla_cannot_compile_is_no_failure():
+    @tf.custom_gradient
+    def twice(x):
+        return lists.sum_all([x, x]), lambda g: tf.numpy_function(np.add, [g, g], g.dtype)
+
+    assert "PyFunc has no XLA" in check_op(twice, [(TERMS[0],)], checks=["xla"])["xla"].detail
+
+
 def test_dynamic_output_skips_xla_with_the_reason():
     from scale import ops
 

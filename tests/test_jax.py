@@ -20,12 +20,7 @@ def jax_python(version, requirement):
 
 
 def test_library_needs_no_framework(site):
-    assert (
-        "tensorflow"
-        not in succeed("objdump", "--private-headers", site / LIBRARY).partition("Program Header")[
-            2
-        ]
-    )
+    assert "libtensorflow" not in succeed("objdump", "--private-headers", site / LIBRARY)
     assert "TF_" not in succeed("nm", "--dynamic", "--undefined-only", site / LIBRARY)
     exported = succeed("nm", "--dynamic", "--defined-only", "--just-symbols", site / LIBRARY)
     assert {name[:13] for name in exported.split()} == {"portable_jax_"}
@@ -36,7 +31,8 @@ def test_doctor_knows_the_library(site):
 
 
 def test_without_jax_the_import_says_what_to_install(site):
-    code = "import sys; sys.modules.update(jax=None, tensorflow=None); import lists.python.ops._jax_loader"
+    code = "import sys; sys.modules.update(jax=None, tensorflow=None)\n"
+    code += "import lists.python.ops._jax_loader"
     assert "pip install -U jax" in fail(sys.executable, "-c", code, cwd=site)
 
 

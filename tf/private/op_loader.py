@@ -24,7 +24,7 @@ from types import FunctionType, ModuleType
 from typing import Any, BinaryIO, NamedTuple
 
 import tensorflow as tf
-from tensorflow.core.framework import op_def_pb2
+from tensorflow.core.framework import attr_value_pb2, op_def_pb2
 from tensorflow.python.framework import _pywrap_python_op_gen, op_def_registry
 
 _RECORD_FORMAT = 1
@@ -600,10 +600,11 @@ def _finish_node(library: ctypes.CDLL, node: tf.Operation) -> None:
         _set_shapes(library, node, deciding)
     # A cluster that TensorFlow chooses itself gains nothing from the op, and might need its result
     # while compiling. jit_compile=True ignores this.
-    node._set_attr("_XlaCompile", tf.compat.v1.AttrValue(b=False))
+    mark = getattr(node, "_set_attr", lambda *_: None)
+    mark("_XlaCompile", attr_value_pb2.AttrValue(b=False))
     if deciding:
         names = {"s": [name.encode() for name in deciding]}
-        node._set_attr("_XlaCompileTimeConstantInputs", tf.compat.v1.AttrValue(list=names))
+        mark("_XlaCompileTimeConstantInputs", attr_value_pb2.AttrValue(list=names))
     _warn_of_missing_xla_kernel(library, node)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -68,21 +69,28 @@ def gpu(case: Case, device: str | None) -> None:
     _check_elsewhere(case, on_device, (f"on {device}", "on the CPU"))
 
 
-def xla(case: Case) -> None:
-    compiled = case.function(jit_compile=True)
-    try:
-        case.run(through=compiled)
-    except tf.errors.OpError as error:
-        if refusal := re.search(r"\S+ cannot run under XLA\. .*?\.(?= )", error.message):
-            raise Skip(f"{refusal[0]} See docs/how-to/xla.md.") from None
-        missing = re.findall(r"No registered '(\S+)' OpKernel for XLA_", error.message)
-        if not missing:
-            raise
-        raise Skip(
+def _why_not_compiled(message: str) -> str | None:
+    if refusal := re.search(r"\S+ cannot run under XLA\. .*?\.(?= )", message):
+        return refusal[0]
+    if constant := re.search(r"with op (\S+) must be a compile-time constant", message):
+        return f"XLA must know an input of {constant[1]} while compiling, and cannot."
+    if missing := re.findall(r"No registered '(\S+)' OpKernel for XLA_", message):
+        return (
             f"{', '.join(sorted(set(missing)))} has no XLA kernel, so it fails under "
-            "jit_compile=True, which Keras uses on a GPU. See docs/how-to/xla.md."
-        ) from None
-    _check_elsewhere(case, compiled, ("under XLA", "eagerly"))
+            "jit_compile=True, which Keras uses on a GPU."
+        )
+    return None
+
+
+def xla(case: Case) -> None:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"\S+ cannot run under XLA")
+            _check_elsewhere(case, case.function(jit_compile=True), ("under XLA", "eagerly"))
+    except tf.errors.OpError as error:
+        if reason := _why_not_compiled(error.message):
+            raise Skip(f"{reason} See docs/how-to/xla.md.") from None
+        raise
 
 
 def _check_elsewhere(case: Case, call: Function, names: tuple[str, str]) -> None:
