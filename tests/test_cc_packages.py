@@ -11,13 +11,15 @@ from tests.support import wheels
 from tests.support.checkout import RELEASE, bazel_checkout
 from tests.support.commands import succeed, unittest_passes
 from tests.support.docs import blocks
-from tests.support.repository import ROOT
+from tests.support.repository import PROJECT, ROOT
 from tests.support.versions import MINOR
+from tfop.project import config
 from tfop.release.steps import check_tag
 
 PAGE = "docs/how-to/dependencies.md"
 EXAMPLE = "examples/zstd_strings"
 TEST = ROOT / EXAMPLE / "python/ops/zstd_ops_test.py"
+LISTED = '["libutf8proc", "zstd"]'
 LOADED = """
 import zstd_strings
 zstd_strings.compress(b"x")
@@ -47,7 +49,8 @@ def assert_carries_zstd(wheel, site):
 
 def test_the_manual_shows_the_example():
     assert blocks(PAGE, "starlark")[0]["text"] == (ROOT / EXAMPLE / "BUILD").read_text()
-    assert blocks(PAGE, "toml")[0]["text"].splitlines()[1] in (ROOT / "pyproject.toml").read_text()
+    shown = config.parse(blocks(PAGE, "toml")[0]["text"])["tool"]["tfop"]["cc-packages"]
+    assert "zstd" in shown and {*shown} <= {*PROJECT.config.document["tool"]["tfop"]["cc-packages"]}
 
 
 def test_wheel_carries_the_library_its_licence_and_the_data(checkout, tmp_path):
@@ -65,9 +68,9 @@ def test_wheel_carries_the_library_its_licence_and_the_data(checkout, tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("pyproject.toml", '["zstd"]', "[]", 'add "zstd" to cc-packages'),
-        ("pyproject.toml", '["zstd"]', '"zstd"', "Write a list"),
-        ("pyproject.toml", '["zstd"]', '["other::zstd"]', "Write a package's name"),
+        ("pyproject.toml", LISTED, "[]", 'add "zstd" to cc-packages'),
+        ("pyproject.toml", LISTED, '"zstd"', "Write a list"),
+        ("pyproject.toml", LISTED, '["other::zstd"]', "Write a package's name"),
         ("cc-packages.lock", '"format"', '<<<<<<< HEAD\n"format"', "is damaged"),
         ("cc-packages.lock", '"name": "zstd"', '"name": "../zstd"', "is damaged"),
         ("cc-packages.lock", '"format": 1', '"format": 2', "from a newer tfop"),
@@ -81,12 +84,12 @@ def test_mistake_is_explained(checkout, file, old, new, message):
 @pytest.mark.full
 def test_the_lock_file_decides(checkout):
     lock = ("python", "-m", "tfop", *blocks(PAGE, "sh")[0]["text"].split()[1:])
-    with checkout.edited("pyproject.toml", '["zstd"]', '["zstd=1.5.5"]'):
+    with checkout.edited("pyproject.toml", LISTED, '["zstd=1.5.5"]'):
         checkout.succeed(*lock)
-    with checkout.edited("pyproject.toml", '["zstd"]', '["zstd", "lz4-c"]'):
+    with checkout.edited("pyproject.toml", LISTED, '["zstd", "lz4-c"]'):
         checkout.succeed("make", "zstd_op")
         assert pinned(checkout)["zstd"] == "1.5.5" and "lz4-c" in pinned(checkout)
-    with checkout.edited("pyproject.toml", '["zstd"]', '["zstd", "no-such-library"]'):
+    with checkout.edited("pyproject.toml", LISTED, '["zstd", "no-such-library"]'):
         assert "Mend the names" in checkout.fail("make", "zstd_op")
     checkout.succeed(*lock)
     assert pinned(checkout)["zstd"] != "1.5.5" and "lz4-c" not in pinned(checkout)
@@ -126,7 +129,7 @@ except tf.errors.InvalidArgumentError as error:
 def test_cpp_packages_keep_apart_from_tensorflows_copies(tmp_path):
     deps = f"deps = {[f'@cc_packages//:{name}' for name in ('re2', 'yaml-cpp', 'zlib')]}"
     with bazel_checkout(tmp_path / "my ops") as project:
-        project.replace("pyproject.toml", '["zstd"]', '["re2", "yaml-cpp", "zlib"]')
+        project.replace("pyproject.toml", LISTED, '["re2", "yaml-cpp", "zlib"]')
         project.add_op("natively", "regex_ops.cc", deps)
         project.add_op("portably", "regex_ops.cc", f"abi = 'portable', {deps}")
         project.ship_only("//natively:natively_py", "//portably:portably_py")

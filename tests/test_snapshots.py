@@ -94,6 +94,7 @@ def test_each_example_has_a_snapshot_of_its_ops():
         ],
         "time_two": ["TimeTwo"],
         "triton_add": ["AddCustom"],
+        "wordpiece": ["WordPieceIds"],
         "zero_out": ["ZeroOut"],
         "zstd": ["ZstdCompress", "ZstdDecompress"],
     }

@@ -26,7 +26,7 @@ _REPLACED = (
     "tool",
 )
 _BENCHMARKS_PAGE = "docs/reference/benchmarks.md"
-_EXAMPLE_SETTINGS = {"cc-packages": "zstd", "test-dependencies": "zstandard"}
+_EXAMPLE_SETTINGS = {"cc-packages": '["libutf8proc", "zstd"]', "test-dependencies": '["zstandard"]'}
 _KEPT_IN = Path(".before-init")
 # The Makefile's targets for the examples, and their line of help.
 _EXAMPLE_TARGETS = rb"(?m)^\r?\n(bench|op|test_zero_out):.*\n(\t.*\n)*|^\t@echo 'make bench .*\n"
@@ -56,7 +56,7 @@ def _pyproject(project: Project, name: str, namespace: str, dropped: dict[str, s
     text = re.sub(r"(?m)^\s*op-namespace\s*=.*", "", text)
     for key, value in dropped.items():
         expected["tool"]["tfop"][key] = []
-        text = text.replace(f'{key} = ["{value}"]', f"{key} = []")
+        text = text.replace(f"{key} = {value}", f"{key} = []")
     setting = f'# `new` names its ops {namespace}>MyOp.\nop-namespace = "{namespace}"\n'
     text, found = re.subn(r"(?m)^\s*\[\s*tool\s*\.\s*tfop\s*\].*\n", rf"\g<0>{setting}", text)
     text += "" if found else f"\n[tool.tfop]\n{setting}"
@@ -84,7 +84,7 @@ def init(project: Project, name: str, namespace: str | None, keep_examples: bool
         dropped = {
             key: value
             for key, value in _EXAMPLE_SETTINGS.items()
-            if not keep_examples and f'\n{key} = ["{value}"]'.encode() in written
+            if not keep_examples and f"\n{key} = {value}".encode() in written
         }
         changes.write("pyproject.toml", _pyproject(project, name, namespace, dropped))
         leaving = [*_REPLACED, *([] if keep_examples else [*EXAMPLES, _BENCHMARKS_PAGE])]

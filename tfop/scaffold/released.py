@@ -14,6 +14,7 @@ EXAMPLES = (
     "examples/segment_image.py",
     "examples/segmentation_ops",
     "examples/triton_add",
+    "examples/wordpiece",
     "examples/zstd_strings",
     "tensorflow_time_two",
     "tensorflow_zero_out",

@@ -1,0 +1,5 @@
+"""BERT's WordPiece tokenizer, as an op whose state comes from a vocabulary file."""
+
+from .python.ops.wordpiece_ops import WordPiece
+
+__all__ = ["WordPiece"]
