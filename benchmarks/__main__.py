@@ -10,7 +10,7 @@ from tfop.base.process import run
 
 BENCHMARKS = (
     *("time_two", "portable", "broadcast", "xla", "in_jax", "segmentation", "lite"),
-    *("load", "rebuild", "nightly"),
+    *("wordpiece", "load", "rebuild", "nightly"),
 )
 
 

@@ -81,7 +81,7 @@ def test_lists_sizes_and_broadcasting_pass(name):
 
 
 def test_wrong_broadcast_in_a_list_fails():
-    with pytest.raises(AssertionError, match="values"):
+    with pytest.raises(AssertionError, match=r"values.*\(\[float32\[3, 5\], float32\[5\]\]\)"):
         check_op(lists.sum_all, [(TERMS,)], lambda xs: xs[0] + xs[1][::-1], checks=["values"])
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 from features.python.ops._jax_loader import load_jax_ops as load_features
@@ -130,6 +131,16 @@ class Transformations(unittest.TestCase):
         shapes = jax.eval_shape(lambda x: ops.cut(x, [2, 0, 3], count=3), X)
         self.assertEqual([each.shape for each in shapes], [(2, 3), (0, 3), (3, 3)])
 
+    def test_symbolic_sizes(self):
+        def shape(function, given):
+            spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape(given), jnp.float32)
+            return str(jax.eval_shape(function, spec).shape)
+
+        self.assertEqual(shape(unpooled, "b, 3, 4, c"), "(b, 4, 4, c)")
+        self.assertEqual(shape(features.test_backwards, "b, 3"), "(3*b,)")
+        with self.assertRaisesRegex(NotImplementedError, "compute_output_shape"):
+            shape(features.test_backwards, "a, b")
+
 
 class Calls(unittest.TestCase):
     def test_parameters_are_those_of_tensorflow(self):
@@ -180,6 +191,8 @@ class Calls(unittest.TestCase):
             (lambda: ops.sum_all([X > 0]), TypeError, "T is bool, but must be one of"),
             (lambda: ops.sum_all([X, X.astype(np.int32)]), TypeError, "int32, but must be float32"),
             (lambda: ops.sum_all([X.astype(np.int32), 1.5]), TypeError, "but must be int32"),
+            (lambda: features.halve(b"1 2"), TypeError, "np.frombuffer"),
+            (lambda: ops.cut(X, row=1), TypeError, r"cut\(x, rows, count"),
             (lambda: ops.sum_all(X), TypeError, "must be a list"),
             (lambda: ops.sum_all([]), ValueError, "from 1 to"),
             (lambda: ops.spread(X, [5.0, 3.0]), TypeError, "must be one of int32"),

@@ -16,7 +16,7 @@ OLDEST, NEWEST = ("3.10", "jax==0.5.0"), ("3.13", "jax")
 
 
 def jax_python(version, requirement):
-    return environments.cached(version, requirement, "hypothesis", "keras")
+    return environments.cached(version, requirement, "hypothesis")
 
 
 def test_library_needs_no_framework(site):
@@ -67,7 +67,9 @@ def test_manual_gives_one_wheel_for_both_frameworks(thin, tmp_path):
         wheel = thin.bazel_wheel(tmp_path / "wheel")
     finally:
         thin.succeed("bash", "-ec", "git checkout -q .; git clean -dfq; rm -rf fast_square")
-    with environments.temporary(tmp_path / "env", "3.13", f"{wheel}[jax]", "keras") as python:
+    with environments.temporary(
+        tmp_path / "env", "3.13", f"{wheel}[jax]", "keras", "scipy"
+    ) as python:
         assert "No module named" in fail(python, "-c", "import tensorflow")
         slope = "import jax, my_op.jax; assert jax.grad(my_op.jax.my_op)(3.0) == 6"
         for code in (first, slope, layer):

@@ -9,10 +9,22 @@ from tests.support.docs import blocks
 from tests.support.repository import ROOT
 
 PAGE = "docs/how-to/lists-and-state.md"
+GRADIENTS = """
+xs = [tf.constant([[1.0], [5.0]]), tf.constant([2.0, 7.0])]
+with tf.GradientTape() as tape:
+    tape.watch(xs)
+    y = ops.largest(xs)
+assert [g.numpy().tolist() for g in tape.gradient(y, xs)] == [[[0], [1]], [1, 2]]
+try:
+    ops.largets
+except AttributeError as error:
+    print(error)
+"""
 CHECK_THE_UPDATE = """
 from tfop.testing import check_op
+assign = step.python_function
 def update(weights, speed, gradient):
-    step.python_function(weights, speed, gradient)
+    assign(weights, speed, gradient)
     return weights, speed
 report = check_op(update, [(weights, speed, tf.constant([2.0, -2.0]))], require=["xla", "bounds"])
 """
@@ -24,9 +36,9 @@ report = check_op(update, [(weights, speed, tf.constant([2.0, -2.0]))], require=
 def test_recipes_run(tmp_path, more):
     source, code = ("\n".join(b["text"] for b in blocks(PAGE, kind)) for kind in ("cpp", "python"))
     (tmp_path / "recipes.cc").write_text(source)
-    (tmp_path / "recipes.py").write_text(code + more)
+    (tmp_path / "recipes.py").write_text(code + GRADIENTS + more)
     output = succeed(
         sys.executable, "recipes.py", cwd=tmp_path, PYTHONPATH=ROOT, TFOP_CACHE=tmp_path / "cache"
     )
-    assert "warning" not in output
+    assert "warning" not in output and "no largets. Use: " in output
     assert (tmp_path / "model/assets/stop.txt").exists()

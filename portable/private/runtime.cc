@@ -51,8 +51,8 @@ void check_output_shape(const Shape& shape) {
   for (const Dim dim : shape) {
     const int64_t size = dim.value_or(0);
     check(size >= 0, name, " would have the shape ", shape,
-          ", with a negative size. For a size that depends on data, give "
-          "`unknown`, and take a DynamicOutput.");
+          ", with a negative size. Check the sizes that the op is given. In a "
+          "shape rule, write `unknown` for one that depends on data.");
     check(!__builtin_mul_overflow(bytes, size ? size : 1, &bytes), name,
           " would have the shape ", shape, ", which is too large.");
   }

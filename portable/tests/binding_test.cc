@@ -142,8 +142,8 @@ TEST(DynamicOutputIsAllocatedOnceAsPromised) {
 TEST(ImpossibleShapesNeverReachTheHost) {
   EXPECT_ERROR(run_on_a_scalar(fill(-1, {-1})),
                "InvalidArgument: y would have the shape [-1, 2], with a "
-               "negative size. For a size that depends on data, give "
-               "`unknown`, and take a DynamicOutput.");
+               "negative size. Check the sizes that the op is given. In a "
+               "shape rule, write `unknown` for one that depends on data.");
   EXPECT_ERROR(run_on_a_scalar(fill(INT64_MAX, {INT64_MAX})),
                "InvalidArgument: y would have the shape [9223372036854775807, "
                "2], which is too large.");

@@ -93,10 +93,12 @@ class _Reader:
         name, default = self.text(), self.text()
         return _TypeAttr(name, default, dict(self.several(lambda: (self.text(), self.number()))))
 
-    def shape(self) -> tuple[int, ...] | None:
+    def shape(self, name: str) -> tuple[int, ...]:
         rank = self.number()
         shape = tuple(self.number() for _ in range(rank))
-        return None if rank < 0 or -1 in shape else shape
+        if rank < 0 or -1 in shape:
+            raise ValueError(f"{name} has a size that the shape rule leaves unknown.")
+        return shape
 
 
 def _words(value: Any) -> Iterator[int]:
@@ -138,7 +140,9 @@ def _attr_value(op: str, attr: _Attr, given: Any) -> Any:
         return tuple(map(item, given)) if attr.is_list else item(given)
     except (TypeError, OverflowError):
         wanted = "a list, each item " * attr.is_list + _KINDS[attr.kind]
-        advice = " Under jit, make it a static argument." * isinstance(given, jax.core.Tracer)
+        advice = " An attribute cannot be traced, so make it a static argument." * isinstance(
+            given, jax.core.Tracer
+        )
         raise TypeError(f"{op}: {attr.name} must be {wanted}, but is {given!r}.{advice}") from None
 
 
@@ -191,7 +195,10 @@ class _Op:
         )
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            bound = signature.bind(*args, **kwargs).arguments
+            try:
+                bound = signature.bind(*args, **kwargs).arguments
+            except TypeError as error:
+                raise TypeError(f"{call.__name__}{signature}: {error}") from None
             given = {name: bound.get(_python_name(name)) for name in names}
             with jax.named_scope(bound.get("name") or call.__name__):
                 return self._call({n: defaults[n] if v is None else v for n, v in given.items()})
@@ -284,6 +291,11 @@ class _Op:
                 "tracing. Give numbers, and under jit make them a static argument."
             )
         for leaf in leaves:
+            if isinstance(leaf, str | bytes):
+                raise TypeError(
+                    f"{self.name}: {argument.name} must hold {dtype}, and not text. For bytes, "
+                    "pass np.frombuffer(data, np.uint8)."
+                )
             found = jax.numpy.result_type(leaf)
             if argument.decides_shape or _is_weak(leaf):
                 fits = jax.numpy.promote_types(found, dtype).kind == dtype.kind or (
@@ -346,22 +358,33 @@ class _Op:
     ) -> list[Any]:
         values = (attrs[each.name] if each.is_list else (attrs[each.name],) for each in self._attrs)
         node = [word for value in values for word in _words(value)]
-        known: list[int] = []
-        for argument, array in zip(arguments, inputs, strict=True):
-            known += _words(array.shape)
-            if argument.decides_shape:
-                known += _words(tuple(array.ravel().tolist()))
-        read = _ask(self._library.portable_jax_shapes, self.name, node + known)
-        results = []
-        for output in _spread(self._outputs, attrs):
-            if (shape := read.shape()) is None:
-                raise ValueError(f"{self.name}: the shape rule leaves {output.name} unknown.")
-            results.append(jax.ShapeDtypeStruct(shape, _dtype_of(output, attrs)))
+        outputs = _spread(self._outputs, attrs)
 
-        node += [each.allowed[attrs[name].name] for name, each in self._type_attrs.items()]
-        shapes = [word for each in inputs + results for word in _words(each.shape)]
-        words = [len(node), *node, len(shapes), *shapes]
-        description = _ask(self._library.portable_jax_describe_call, self.name, words).text()
+        def apply_rule(stand_ins: dict[Any, int]) -> list[tuple[int, ...]]:
+            known: list[int] = []
+            for argument, array in zip(arguments, inputs, strict=True):
+                known += _words(tuple(stand_ins.get(size, size) for size in array.shape))
+                if argument.decides_shape:
+                    known += _words(tuple(array.ravel().tolist()))
+            read = _ask(self._library.portable_jax_shapes, self.name, node + known)
+            return [read.shape(f"{self.name}: {each.name}") for each in outputs]
+
+        symbols = [size for each in inputs for size in each.shape if not isinstance(size, int)]
+        if symbols:
+            shapes = _symbolic_shapes(self.name, [*dict.fromkeys(symbols)], apply_rule)
+            description = ""  # The call can be traced, and the handler would refuse it.
+        else:
+            shapes = apply_rule({})
+            node += [each.allowed[attrs[name].name] for name, each in self._type_attrs.items()]
+            sizes = [
+                word for each in [*(x.shape for x in inputs), *shapes] for word in _words(each)
+            ]
+            words = [len(node), *node, len(sizes), *sizes]
+            description = _ask(self._library.portable_jax_describe_call, self.name, words).text()
+        results = [
+            jax.ShapeDtypeStruct(shape, _dtype_of(output, attrs))
+            for shape, output in zip(shapes, outputs, strict=True)
+        ]
         call = jax.ffi.ffi_call(
             self._target, results, has_side_effect=self._is_stateful, vmap_method="sequential"
         )
@@ -371,6 +394,32 @@ class _Op:
             for argument, array in zip(arguments, inputs, strict=True)
         )
         return list(call(*operands, call=description))
+
+
+def _symbolic_shapes(
+    op: str, symbols: list[Any], apply_rule: Callable[[dict[Any, int]], list[tuple[int, ...]]]
+) -> list[tuple[Any, ...]]:
+    """For Keras, which traces with a symbol for the batch. A rule takes only numbers.
+
+    So it runs on two sets of them. An output's size must be fixed, or a multiple of one symbol.
+    """
+    small = {symbol: 240 * (1 + i) for i, symbol in enumerate(symbols)}
+    large = {symbol: size * (61 + i) for i, (symbol, size) in enumerate(small.items())}
+
+    def size_from(first: int, second: int) -> Any:
+        if first == second:
+            return first
+        for symbol in symbols:
+            times, rest = divmod(first, small[symbol])
+            if not rest and second == times * large[symbol]:
+                return times * symbol
+        raise NotImplementedError(
+            f"{op}: the shape rule cannot be followed with the symbolic sizes {symbols}. Give "
+            "numbers for those or, in Keras, give the layer a compute_output_shape."
+        )
+
+    pairs = zip(apply_rule(small), apply_rule(large), strict=True)
+    return [tuple(map(size_from, *pair)) for pair in pairs]
 
 
 def _is_weak(value: Any) -> bool:

@@ -72,12 +72,18 @@ def _try_beside_itself(library: Path, copy: Path, runtime: Path) -> None:
     )
 
 
+def _refuse_function(functions: list[str], wanted: str) -> None:
+    raise AttributeError(f"The loaded sources have no {wanted}. Use: {', '.join(functions)}.")
+
+
 def _with_own_names(loaded: ModuleType, names: dict[str, str], suffix: str) -> ModuleType:
     module = ModuleType("tfop_ops")
     for name, value in vars(loaded).items():
         if _loader()._letters(name) in map(_loader()._letters, names.values()):
             own = name.removesuffix(suffix)
             setattr(module, own + "_" * keyword.iskeyword(own), value)
+    functions = [name for name in vars(module) if name.islower() and not name.startswith("_")]
+    vars(module)["__getattr__"] = partial(_refuse_function, functions)
     vars(module).update(op_names=names, register_gradient=partial(gradients.register, names))
     return module
 

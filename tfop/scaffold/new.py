@@ -125,6 +125,8 @@ def new_op(
         changes.apply()
 
     print(f"Wrote the op {op}, which squares its input. Call it as {place.package}.{name}(x).")
+    if jax:
+        print(f"For JAX, import it from {place.package}.jax.")
     for path in sorted(path for path, content in changes.written.items() if content):
         print(f"  {path}{' (edited)' * (path in edited)}")
     if not namespace:

@@ -86,7 +86,9 @@ class CheckFailed(AssertionError):
 
     def __str__(self) -> str:
         parts = []
-        for result in (self.report[check] for check in self.report.failed):
+        # An access out of bounds makes other checks fail too, whose advice then misleads.
+        failed = sorted(self.report.failed, key=lambda check: check != "bounds")
+        for result in (self.report[check] for check in failed):
             index = result.sample
             on = "" if index is None else f" on sample {index}, {self.report.samples[index]}"
             detail = textwrap.indent(result.detail, "  ")

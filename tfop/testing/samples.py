@@ -26,6 +26,8 @@ def list_samples(samples: Iterable[tuple[Any, ...]]) -> list[Sequence[Any]]:
 
 def describe_sample(sample: Sequence[Any]) -> str:
     def one(value: Any) -> str:
+        if isinstance(value, list | tuple) and any(map(is_array, value)):
+            return f"[{', '.join(map(one, value))}]"
         if is_array(value) and not isinstance(value, np.ndarray):
             return f"{value.dtype.name}{list(value.shape)}"
         return f"{value.dtype}{list(value.shape)}" if is_array(value) else reprlib.repr(value)

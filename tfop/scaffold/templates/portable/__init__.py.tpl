@@ -1,4 +1,4 @@
-"""A custom op for TensorFlow and, with `lite = True` in BUILD, for LiteRT."""
+"""A custom op for TensorFlow and, with `lite = True` or `jax = True` in BUILD, LiteRT or JAX."""
 
 from importlib.util import find_spec
 from typing import Any
