@@ -25,6 +25,7 @@ def named(op):
     return f"""copts = ['-DOP_NAME=\\\\"{op}\\\\"']"""
 
 
+@pytest.mark.full
 def test_builds_a_library_by_its_file_name(workspace):
     workspace.succeed("bazel", "build", ZERO_OUT)
     library = workspace / "bazel-bin/tensorflow_zero_out/python/ops/_zero_out_ops.so"

@@ -97,6 +97,7 @@ def test_examples_pass(installed, site):
     )
 
 
+@pytest.mark.full
 def test_docs_example(thin):
     page = "docs/how-to/testing.md"
     (code,), (shown,) = blocks(page, "python"), blocks(page, "text")

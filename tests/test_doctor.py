@@ -109,6 +109,7 @@ def test_sound_library_lists_its_ops_and_kernels(workshop, sound):
     ]
 
 
+@pytest.mark.full
 def test_docs_example(thin):
     (block,) = blocks("docs/how-to/doctor.md", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
@@ -244,6 +245,7 @@ def test_other_missing_dependencies(workshop):
     assert_cause("undefined_symbol", "It uses helper", library)
 
 
+@pytest.mark.full
 def test_crash_is_reported_and_read_only_runs_nothing(workshop, tmp_path):
     code = f"""
 #include <stdio.h>
@@ -258,6 +260,7 @@ __attribute__((constructor)) void start() {{ fopen("{tmp_path}/ran", "w"); abort
     assert "Loading a library runs its code" in succeed(*DOCTOR, "--help", cwd=ROOT)
 
 
+@pytest.mark.full
 def test_files_that_are_no_library(workshop, sound, tmp_path):
     whole = workshop.wheel("whole.whl", {"x/op.so": sound}).read_bytes()
     for name, content, cause in [

@@ -167,6 +167,7 @@ open("model.tflite", "wb").write(converter.convert())
     assert "mask.png exists" in fail(*command, cwd=tmp_path, PYTHONPATH=site)
 
 
+@pytest.mark.full
 def test_bazel_links_the_kernels_into_an_app(workspace):
     workspace.add_portable_op("lite_op", blocks("README.md", "cpp")[0]["text"], "lite = True")
     workspace.append(

@@ -201,6 +201,7 @@ def assert_refuses_another_tensorflow(site, record, code):
     assert message in fail(sys.executable, "-c", code, cwd=site)
 
 
+@pytest.mark.full
 def test_source_in_a_project_becomes_a_package_in_the_wheel(thin, tmp_path):
     try:
         thin.write("found/ten.h", old_library.WITH_SETUP_PY["src/ten.h"])

@@ -100,6 +100,7 @@ def test_each_example_has_a_snapshot_of_its_ops():
     }
 
 
+@pytest.mark.full
 def test_new_ops_snapshot_allows_any_change_until_it_is_recorded(thin):
     snapshot = "my_op/python/ops/my_op_ops.pbtxt"
     test = ("bazel", "test", "--test_output=all", "//my_op:my_op_snapshot_test")

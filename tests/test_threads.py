@@ -40,6 +40,7 @@ def test_unknown_version_gets_the_own_pool_with_tensorflows_limits(site, tmp_pat
     )
 
 
+@pytest.mark.full
 def test_without_the_device_the_variable_sizes_the_pool(site, tmp_path):
     variables = {"EXPECT_OWN_POOL": 1, "TF_NUM_INTRAOP_THREADS": 3}
     unittest_passes(

@@ -136,6 +136,7 @@ def own_options(link):
     suppress_health_check=list(HealthCheck),
 )
 @given(build_files())
+@pytest.mark.full
 def test_both_routes_give_the_compiler_the_same_sources_and_flags(generated, texts):
     for package, text in texts.items():
         generated.write(f"generated/{package}/BUILD", text)

@@ -29,6 +29,7 @@ def test_requires_the_tensorflow_that_it_was_built_against(wheel):
     assert wheels.metadata(wheel).get_all("Requires-Dist") == [versions.REQUIREMENT]
 
 
+@pytest.mark.full
 def test_one_setting_makes_tensorflow_an_extra(workspace, tmp_path):
     with workspace.edited("pyproject.toml", 'dependency = "required"', 'dependency = "extra"'):
         wheel = workspace.bazel_wheel(tmp_path)
