@@ -151,7 +151,7 @@ class State(tf.test.TestCase):
     def test_is_built_once_for_all_threads_and_nodes(self):
         path = self.file(b"ab")
         calls = [lambda: ops.look_up(path, [1]), lambda: ops.look_up_in([1], path)]
-        calls += list(map(tf.function, calls))
+        calls += [tf.function(call, autograph=False) for call in calls]
         with ThreadPoolExecutor(4) as threads:
             results = list(threads.map(lambda call: call(), calls * 20))
         self.assertEqual({int(each.found[0]) for each in results}, {ord("b")})
@@ -201,7 +201,9 @@ class State(tf.test.TestCase):
         tf.saved_model.save(model, saved := f"{self.get_temp_dir()}/saved")
         os.remove(path)
         command = [sys.executable, "-c", LOAD_MOVED, shutil.move(saved, f"{saved} and moved")]
-        self.assertEqual(subprocess.check_output(command, text=True), "[98 97]\n")
+        self.assertEqual(
+            subprocess.check_output(command, cwd=self.get_temp_dir(), text=True), "[98 97]\n"
+        )
 
 
 if __name__ == "__main__":
