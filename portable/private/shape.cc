@@ -75,7 +75,11 @@ Shape Shape::of_unknown_rank() {
 Shape& Shape::operator=(const Shape& other) {
   if (this == &other) return *this;
   Dim* many = other.many_ ? new Dim[other.rank_] : nullptr;
-  std::copy_n(other.begin(), std::max(other.rank_, 0), many ? many : few_);
+  if (many) {
+    std::copy_n(other.many_, other.rank_, many);
+  } else {
+    std::copy_n(other.few_, kFew, few_);  // A fixed count needs no call.
+  }
   delete[] std::exchange(many_, many);
   rank_ = other.rank_;
   name_ = other.name_;
@@ -101,8 +105,14 @@ int Shape::position(int axis) const {
 
 Dim Shape::size() const {
   if (!has_rank()) return unknown;
-  Dim product = 1;
-  for (const Dim dim : *this) product = product * dim;
+  // Each call of an op asks this several times.
+  int64_t product = 1;
+  for (const Dim dim : *this) {
+    if (!dim.known()) return unknown;
+    int64_t next;
+    const bool fits = !__builtin_mul_overflow(product, int64_t{dim}, &next);
+    product = fits ? next : int64_t{Dim(product) * dim};  // That says why not.
+  }
   return product;
 }
 
@@ -136,8 +146,8 @@ Maybe operator==(const Shape& a, const Shape& b) {
   if (!a.has_rank() || !b.has_rank()) return {true, true};
   if (a.rank() != b.rank()) return {false, true};
   Maybe equal(true, false);
-  for (int axis = 0; axis < a.rank(); ++axis)
-    equal = equal && a[axis] == b[axis];
+  const Dim* other = b.begin();
+  for (const Dim dim : a) equal = equal && dim == *other++;
   return equal;
 }
 
@@ -158,8 +168,8 @@ Shape broadcast(const Shape& a, const Shape& b) {
   Shape result;
   result.set_name("the inputs before it");
   for (int axis = -std::max(a.rank(), b.rank()); axis < 0; ++axis) {
-    const Dim x = axis < -a.rank() ? Dim(1) : a[axis];
-    const Dim y = axis < -b.rank() ? Dim(1) : b[axis];
+    const Dim x = axis < -a.rank() ? Dim(1) : a.end()[axis];
+    const Dim y = axis < -b.rank() ? Dim(1) : b.end()[axis];
     check(x == y || x == 1 || y == 1, b.name(), " has the shape ", b,
           ", which does not broadcast with ", a, ", that of ", a.name(), ".");
     // An unknown size is 1 or the other size, so only a 1 leaves it open.

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cinttypes>
 #include <cstdio>
+#include <cstring>
 #include <mutex>
 #include <unordered_map>
 
@@ -130,9 +131,12 @@ std::shared_ptr<const Plan> plan_of(std::string_view description) {
   static Plans& plans = *new Plans();
   check<FailedPrecondition>(description.size() > kFingerprintDigits,
                             kOtherBuild);
-  uint64_t fingerprint = 0;
-  const char* digits = description.data();
-  std::from_chars(digits, digits + kFingerprintDigits, fingerprint, 16);
+  // Mixing the digits is quicker than reading them as a number.
+  uint64_t digits[2];
+  static_assert(sizeof digits == kFingerprintDigits);
+  std::memcpy(digits, description.data(), sizeof digits);
+  const uint64_t fingerprint =
+      (digits[0] ^ digits[0] >> 29) * 0x9E3779B97F4A7C15 + digits[1];
   auto plan = plans.find(fingerprint);
   return plan ? plan : plans.add(fingerprint, description);
 }
