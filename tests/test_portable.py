@@ -58,7 +58,7 @@ def test_allowed_symbols_are_those_that_the_adapter_uses(site):
 @pytest.mark.parametrize("minor", VERSIONS)
 def test_same_file_passes_on(minor, portable, site, tmp_path):
     """The library is linked with -z now, so loading it also finds each allowed symbol."""
-    fewer = {"EXAMPLES": 50} if minor == MINOR else {}  # That case is in `make test`.
+    fewer = {"EXAMPLES": 25} if minor == MINOR else {}  # That case is in `make test`.
     with python_for(minor, tmp_path / "env") as python:
         version = assert_wheel_passes(python, portable, site, tmp_path / "more", **fewer)
     assert version.startswith(f"{minor}.")

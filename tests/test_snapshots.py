@@ -86,6 +86,7 @@ def test_each_example_has_a_snapshot_of_its_ops():
         assert "# Draft" not in text
         found[name] = sorted(op.name for op in text_format.Parse(text, op_def_pb2.OpList()).op)
     assert found == {
+        "portable_add": ["PortableAdd"],
         "portable_time_two": ["PortableTimeTwo"],
         "segmentation_ops": [
             "Convolution2DTransposeBias",
