@@ -102,8 +102,13 @@ TEST(ErrorOfAHelperReachesTheCaller) {
     check<Internal>(std::this_thread::get_id() == caller, "It broke.");
     usleep(1000);
   };
-  EXPECT_ERROR(Context(host).parallel_for(20'000, kCostly, body),
-               "Internal: It broke.");
+  // A pool that earlier loops have filled gives one loop no helper.
+  const auto many_loops = [&] {
+    for (int i = 0; i < 1000; ++i) {
+      Context(host).parallel_for(20, kCostly, body);
+    }
+  };
+  EXPECT_ERROR(many_loops(), "Internal: It broke.");
 }
 
 // ThreadSanitizer cannot start a thread in the child of a threaded process.
