@@ -129,7 +129,7 @@ void register_xla_kernels(const OpInfo& op, int slot, TF_Status* status) {
   if (!xla_obstacle()) register_without_strings(op, slot, {}, status);
 }
 
-// For the Python loader, and for doctor.
+// For the Python loader.
 extern "C" [[gnu::visibility("default")]] const char* portable_xla_obstacle() {
   return xla_obstacle();
 }
