@@ -18,6 +18,7 @@ def _cuda_configure_impl(repository_ctx):
         GENCODE = cuda["gencode"],
         INCLUDES = cuda["includes"],
         IS_CONFIGURED = is_configured,
+        SIMULATED_HEADERS = str(Label("//gpu/simulated:headers")),
     )
     repository_ctx.symlink(Label("//gpu/private:local_config_cuda.BUILD"), "BUILD")
     repository_ctx.symlink(Label("//gpu/private:cuda.BUILD"), "cuda/BUILD")

@@ -1,8 +1,8 @@
 """Triton kernels, compiled ahead of time."""
 
-load("@local_config_cuda//cuda:build_defs.bzl", "if_cuda")
 load("@local_config_cuda//cuda:config.bzl", "ARCHITECTURES")
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//gpu/private:cuda_library.bzl", "NEEDS_REAL_CUDA")
 load("//gpu/triton:actions.bzl", "compile_kernel", "describe_kernel", "interpreter_test", "python_if")
 
 def triton_kernel(name, src, kernel, signature, constants = {}, options = {}, imports = [], min_architecture = 0, **kwargs):
@@ -25,7 +25,6 @@ def triton_kernel(name, src, kernel, signature, constants = {}, options = {}, im
     """
     if type(min_architecture) != "int" or (min_architecture and min_architecture < 50):
         fail("min_architecture is %r. Use a whole number, such as 80 for 8.0." % min_architecture)
-    needs_cuda = if_cuda([], [Label("//gpu/private:needs_config_cuda")])
     compile_kernel(
         name = name + "_code",
         src = src,
@@ -35,7 +34,7 @@ def triton_kernel(name, src, kernel, signature, constants = {}, options = {}, im
         script = Label("//gpu/triton:compile.py"),
         arguments = [str(min_architecture)] + ARCHITECTURES,
         outs = [name + ".h", name + ".cc", name + ".ptx"],
-        target_compatible_with = needs_cuda,
+        target_compatible_with = NEEDS_REAL_CUDA,
         testonly = kwargs.get("testonly", False),
         visibility = ["//visibility:private"],
     )
@@ -46,7 +45,7 @@ def triton_kernel(name, src, kernel, signature, constants = {}, options = {}, im
         defines = ["GOOGLE_CUDA=1"],
         deps = [Label("//gpu/triton:launcher")],
         linkstatic = True,
-        target_compatible_with = needs_cuda,
+        target_compatible_with = NEEDS_REAL_CUDA,
         **kwargs
     )
 

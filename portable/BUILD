@@ -30,6 +30,16 @@ cc_library(
     textual_hdrs = glob(["guard/**"]),
 )
 
+# Calls the GPU's driver, if the framework has loaded one. It needs no CUDA to build.
+cc_library(
+    name = "cuda",
+    srcs = glob(["cuda/*.cc"]),
+    copts = PORTABLE_COPTS,
+    linkopts = ["-ldl"],
+    linkstatic = True,
+    deps = [":op"],
+)
+
 # Runs an op as a custom call, for the two adapters whose frameworks compile with XLA.
 cc_library(
     name = "xla_host",
@@ -38,7 +48,10 @@ cc_library(
     copts = PORTABLE_COPTS,
     linkstatic = True,
     visibility = ["//portable:__subpackages__"],
-    deps = [":op"],
+    deps = [
+        ":cuda",
+        ":op",
+    ],
 )
 
 cc_library(
@@ -64,6 +77,7 @@ cc_library(
     linkopts = ["-ldl"],
     linkstatic = True,
     deps = [
+        ":cuda",
         ":op",
         ":xla_host",
     ],

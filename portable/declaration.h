@@ -126,6 +126,15 @@ class Op {
     return result;
   }
 
+  // Keeps these inputs in the host's memory when the op runs on a GPU, so that
+  // compute_gpu can read them. Strings and a shape rule's Sizes always are.
+  template <typename... Name>
+  constexpr Op host_memory(Name... inputs) const {
+    Op result = *this;
+    (result.names.host_inputs.add(inputs), ...);
+    return result;
+  }
+
   // For an op whose results vary, which must not be folded or merged.
   constexpr Op stateful() const {
     Op result = *this;

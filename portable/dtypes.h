@@ -9,11 +9,13 @@
 #include <type_traits>
 #include <utility>
 
+#include "portable/devices.h"
+
 namespace portable {
 namespace internal {
 
 template <typename To, typename From>
-To bit_cast(From from) {
+PORTABLE_HOST_DEVICE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   std::memcpy(&to, &from, sizeof(to));
@@ -21,14 +23,20 @@ To bit_cast(From from) {
 }
 
 // A mask and not a branch, so that loops over 16-bit floats are vectorised.
-inline uint32_t select(bool condition, uint32_t yes, uint32_t no) {
+PORTABLE_HOST_DEVICE inline uint32_t select(bool condition, uint32_t yes,
+                                            uint32_t no) {
   const uint32_t mask = -static_cast<uint32_t>(condition);
   return (yes & mask) | (no & ~mask);
 }
 
 // Both formats round to the nearest value, and ties to the even one.
 struct HalfFormat {
-  static float decode(uint32_t bits) {
+  PORTABLE_HOST_DEVICE static float decode(uint32_t bits) {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(uint16_t(bits)));
+    return value;
+#else
     const uint32_t magnitude = bits & 0x7FFF;
     const uint32_t normal = (magnitude << 13) + (112u << 23);
     const uint32_t tiny =
@@ -37,9 +45,15 @@ struct HalfFormat {
     return bit_cast<float>(
         (bits & 0x8000) << 16 |
         select(magnitude >= 0x7C00, normal | 0x7F800000, finite));
+#endif
   }
 
-  static uint32_t encode(float value) {
+  PORTABLE_HOST_DEVICE static uint32_t encode(float value) {
+#ifdef __CUDA_ARCH__
+    uint16_t bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
     const uint32_t bits = bit_cast<uint32_t>(value);
     const uint32_t magnitude = bits & 0x7FFFFFFF;
     const uint32_t normal =
@@ -51,13 +65,16 @@ struct HalfFormat {
     const uint32_t other = select(magnitude > 0x7F800000, 0x7E00, 0x7C00);
     return (bits >> 16 & 0x8000) |
            select(magnitude < 143u << 23, finite, other);
+#endif
   }
 };
 
 struct BFloat16Format {
-  static float decode(uint32_t bits) { return bit_cast<float>(bits << 16); }
+  PORTABLE_HOST_DEVICE static float decode(uint32_t bits) {
+    return bit_cast<float>(bits << 16);
+  }
 
-  static uint32_t encode(float value) {
+  PORTABLE_HOST_DEVICE static uint32_t encode(float value) {
     const uint32_t bits = bit_cast<uint32_t>(value);
     const uint32_t rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
     return select((bits & 0x7FFFFFFF) > 0x7F800000, bits >> 16 | 0x40, rounded);
@@ -69,13 +86,22 @@ template <typename Format>
 class Float16 {
  public:
   Float16() = default;
-  Float16(float value) : bits_(static_cast<uint16_t>(Format::encode(value))) {}
-  operator float() const { return Format::decode(bits_); }
+  PORTABLE_HOST_DEVICE Float16(float value)
+      : bits_(static_cast<uint16_t>(Format::encode(value))) {}
+  PORTABLE_HOST_DEVICE operator float() const { return Format::decode(bits_); }
 
-  Float16& operator+=(float other) { return *this = *this + other; }
-  Float16& operator-=(float other) { return *this = *this - other; }
-  Float16& operator*=(float other) { return *this = *this * other; }
-  Float16& operator/=(float other) { return *this = *this / other; }
+  PORTABLE_HOST_DEVICE Float16& operator+=(float other) {
+    return *this = *this + other;
+  }
+  PORTABLE_HOST_DEVICE Float16& operator-=(float other) {
+    return *this = *this - other;
+  }
+  PORTABLE_HOST_DEVICE Float16& operator*=(float other) {
+    return *this = *this * other;
+  }
+  PORTABLE_HOST_DEVICE Float16& operator/=(float other) {
+    return *this = *this / other;
+  }
 
  private:
   uint16_t bits_;

@@ -35,8 +35,10 @@
 // IWYU pragma: begin_exports
 #include "portable/context.h"
 #include "portable/declaration.h"
+#include "portable/devices.h"
 #include "portable/dtypes.h"
 #include "portable/errors.h"
+#include "portable/gpu_context.h"
 #include "portable/lists.h"
 #include "portable/private/registration.h"
 #include "portable/raw_options.h"

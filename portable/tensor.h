@@ -1,5 +1,6 @@
 // Views of an op's tensors. They are cheap to copy, and valid until `compute`
-// returns. Elements lie densely, in row-major order.
+// returns. Elements lie densely, in row-major order. A CUDA kernel can take a
+// view as an argument, and use what is marked PORTABLE_HOST_DEVICE.
 
 #ifndef PORTABLE_TENSOR_H_
 #define PORTABLE_TENSOR_H_
@@ -9,6 +10,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "portable/devices.h"
 #include "portable/errors.h"
 #include "portable/private/host.h"
 #include "portable/shape.h"
@@ -21,27 +23,47 @@ class View {
   explicit View(const internal::Buffer& buffer)
       : data_(static_cast<Element*>(buffer.data)),
         size_(buffer.size),
-        shape_(&buffer.shape) {}
+        shape_(&buffer.shape),
+        rank_(buffer.shape.rank()) {
+    const Dim* dims = shape_->begin();
+    for (int axis = 0; axis < kKeptDims; ++axis) {
+      dims_[axis] = axis < rank_ ? dims[axis].value_or(0) : 1;
+    }
+  }
 
   const Shape& shape() const { return *shape_; }
-  int rank() const { return shape_->rank(); }
+  PORTABLE_HOST_DEVICE int rank() const { return rank_; }
   // A negative axis counts from the end.
-  int64_t dim(int axis) const { return (*shape_)[axis]; }
-  int64_t size() const { return size_; }
+  PORTABLE_HOST_DEVICE int64_t dim(int axis) const {
+    const int at = axis < 0 ? axis + rank_ : axis;
+    if (0 <= at && at < rank_ && at < kKeptDims) return dims_[at];
+#ifdef __CUDA_ARCH__
+    __trap();
+    return 0;
+#else
+    return (*shape_)[axis];
+#endif
+  }
+  PORTABLE_HOST_DEVICE int64_t size() const { return size_; }
 
-  Element* data() const { return data_; }
-  Element* begin() const { return data_; }
-  Element* end() const { return data_ + size_; }
+  PORTABLE_HOST_DEVICE Element* data() const { return data_; }
+  PORTABLE_HOST_DEVICE Element* begin() const { return data_; }
+  PORTABLE_HOST_DEVICE Element* end() const { return data_ + size_; }
 
   // By the position among all elements. It is not checked.
-  Element& operator[](int64_t position) const { return data_[position]; }
+  PORTABLE_HOST_DEVICE Element& operator[](int64_t position) const {
+    return data_[position];
+  }
 
   // By one index for each dimension. They are not checked.
   template <typename... Index>
-  Element& operator()(Index... indices) const {
-    [[maybe_unused]] const Dim* dim = shape_->begin();
+  PORTABLE_HOST_DEVICE Element& operator()(Index... indices) const {
     int64_t position = 0;
-    ((position = position * (dim++)->value_or(0) + indices), ...);
+    [[maybe_unused]] int axis = 0;
+    ((position =
+          position * (axis < kKeptDims ? dims_[axis] : dim(axis)) + indices,
+      ++axis),
+     ...);
     return data_[position];
   }
 
@@ -59,9 +81,14 @@ class View {
   }
 
  private:
+  // The view has its own copy of these, as a GPU cannot read the shape.
+  static constexpr int kKeptDims = 8;
+
   Element* data_;
   int64_t size_;
   const Shape* shape_;
+  int rank_;
+  int64_t dims_[kKeptDims];
 };
 
 namespace internal {

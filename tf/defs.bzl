@@ -6,7 +6,7 @@ load("//tf/private:op_python.bzl", "LOADER", "op_python_targets", "package_libra
 load("//tf/private:package_options.bzl", "with_package_options")
 load("//tf/private:portable_op.bzl", "jax_target", "lite_targets", "portable_targets")
 
-def _check_arguments(name, srcs, abi, uses_cuda, xla_srcs, lite, jax, package, library):
+def _check_arguments(name, srcs, abi, xla_srcs, lite, jax, package, library):
     if not name.replace("_", "a").isalnum() or name[0].isdigit():
         fail("custom_op's name is %r, but it names a Python module. " % name +
              "Use letters, digits and underscores, as in \"my_op\".")
@@ -21,9 +21,6 @@ def _check_arguments(name, srcs, abi, uses_cuda, xla_srcs, lite, jax, package, l
              "Remove that argument.")
     if abi not in ("native", "portable"):
         fail("custom_op's abi is %r. Use \"native\" or \"portable\"." % abi)
-    if abi == "portable" and uses_cuda:
-        fail("custom_op %r has CUDA arguments, but a portable op runs only on the CPU. " % name +
-             "For CUDA, set abi = \"native\".")
     if abi == "portable" and xla_srcs:
         fail("custom_op %r has xla_srcs, but a portable op runs under XLA as it is. " % name +
              "Remove them or, for XLA's own instructions, set abi = \"native\".")
@@ -68,8 +65,8 @@ def custom_op(
       name: The op's name in snake case.
       srcs: C++ sources that register the ops and their kernels.
       hdrs: Headers that the sources include.
-      cuda_srcs: Sources for nvcc. When CUDA is on, they are linked in, and all sources see
-        `GOOGLE_CUDA=1`.
+      cuda_srcs: Sources for nvcc. When CUDA is on, they are linked in, and all sources of a
+        native op see `GOOGLE_CUDA=1`.
       abi: `"native"` for TensorFlow's C++ API, or `"portable"` for portable/op.h.
       deps: C++ libraries besides TensorFlow.
       copts: Flags for the C++ compiler. They also reach it when nvcc runs it.
@@ -85,7 +82,7 @@ def custom_op(
         `"acme/_ops.so"`. The test and the snapshot then lie beside it.
       jax: Whether a portable op also gets `python/ops/_x_jax.so`, a library for JAX.
     """
-    _check_arguments(name, srcs, abi, cuda_srcs or cuda_copts, xla_srcs, lite, jax, package, library)
+    _check_arguments(name, srcs, abi, xla_srcs, lite, jax, package, library)
     if library:
         record, loader = library + ".json", library + ".py"
     else:
@@ -96,7 +93,7 @@ def custom_op(
     # In the library's own folder, so that both find the op's shared dependencies.
     linked = library.removesuffix(".so") + "_unchecked.so"
     if abi == "portable":
-        portable_targets(name, linked, srcs, hdrs, deps, copts, linkopts, visibility)
+        portable_targets(name, linked, srcs, hdrs, cuda_srcs, deps, copts, cuda_copts, linkopts, visibility)
     else:
         native_targets(name, linked, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility)
     others = {}

@@ -19,7 +19,7 @@ help::
 	@echo 'make docker-release the same, in a container'
 	@echo 'Without Bazel, for the op NAME:'
 	@echo 'make NAME_op        build it in place'
-	@echo 'make NAME_test      build it and run its test; CONFIG=asan or tsan adds a sanitizer'
+	@echo 'make NAME_test      build it and run its test; CONFIG is asan, tsan or simulated_gpu'
 	@echo 'make NAME_debug     run its test in gdb'
 	@echo 'make NAME_gpu_only  compile its CUDA sources alone'
 	@echo 'make NAME_pip_pkg   put a wheel of it in artifacts/; pip_pkg takes all ops'

@@ -45,7 +45,7 @@ tests, and adds it to the wheel. Python then calls the op as NAME.NAME(x).
 
 examples:
   tfop new my_op
-  tfop new my_op --cuda
+  tfop new my_op --abi portable --cuda
   tfop new my_op --package acme.ops
 """
 _PORT = """It prints a diff that rewrites old C++, adds the version check to the Python that loads
@@ -72,7 +72,8 @@ _DEBUG = """examples:
   tfop debug my_op
   tfop debug my_op OpTest.test_squares
 """
-_RUN = """A sanitizer must be there when Python starts, so a notebook needs this.
+_RUN = """A sanitizer or the simulated GPU must be there when Python starts, so a notebook needs
+this.
 
 example:
   tfop run --config=asan jupyter lab
@@ -120,9 +121,11 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--abi",
         choices=["portable", "native"],
-        help="portable (the default) serves every TensorFlow version; native has CUDA",
+        help="portable (the default) serves every TensorFlow version; native has its C++ API",
     )
-    command.add_argument("--cuda", action="store_true", help="add a CUDA kernel; implies native")
+    command.add_argument(
+        "--cuda", action="store_true", help="add a CUDA kernel; with no --abi, the op is native"
+    )
     command.add_argument("--jax", action="store_true", help="add functions for JAX")
     command.add_argument(
         "--package", help="its Python package, new or not, such as a.b (default: NAME)"
@@ -175,7 +178,7 @@ def parser() -> argparse.ArgumentParser:
         help="test with Bazel on this one, such as 2.19 or nightly, in an environment of its own",
     )
     command.add_argument("--python", help="the Python of that environment (default: 3.12)")
-    command.add_argument("--config", choices=CONFIGS, help="build with a sanitizer, or for gdb")
+    command.add_argument("--config", choices=CONFIGS, help="a sanitizer, gdb or the simulated GPU")
 
     command = add("debug", "run an op's test in gdb, and stop in its kernel", _DEBUG)
     command.add_argument("op", help="the name of a custom_op")

@@ -8,10 +8,12 @@ custom_op(
         "cc/max_unpool.cc",
     ],
     hdrs = [
+        "cc/pooling.h",
         "cc/tile.h",
         "cc/window.h",
     ],
     abi = "portable",
+    cuda_srcs = ["cc/pooling.cu.cc"],
     jax = True,
     lite = True,
 )

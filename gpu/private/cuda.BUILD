@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load(":config.bzl", "INCLUDES", "IS_CONFIGURED")
+load(":config.bzl", "INCLUDES", "IS_CONFIGURED", "SIMULATED_HEADERS")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -7,6 +7,25 @@ config_setting(
     name = "using_cuda",
     define_values = {"using_cuda": "true"},
 )
+
+config_setting(
+    name = "simulated",
+    define_values = {
+        "simulated_gpu": "true",
+        "using_cuda": "true",
+    },
+)
+
+[
+    alias(
+        name = name,
+        actual = select({
+            ":simulated": SIMULATED_HEADERS,
+            "//conditions:default": "real_" + name,
+        }),
+    )
+    for name in ("cuda_headers", "cudart")
+]
 
 # The next names are for BUILD files that were written for tensorflow/custom-op and addons.
 alias(
@@ -47,7 +66,7 @@ filegroup(
 )
 
 cc_library(
-    name = "cuda_headers",
+    name = "real_cuda_headers",
     features = ["system_include_paths"],
     includes = INCLUDES,
     textual_hdrs = glob(
@@ -60,7 +79,7 @@ cc_library(
 # Static, so that a library loads on a machine with no CUDA. Linked whole, so that its calls
 # never bind to the CUDA stubs that TensorFlow exports, whatever the order of deps.
 cc_library(
-    name = "cudart",
+    name = "real_cudart",
     srcs = ["lib/libcudart_static.a"] if IS_CONFIGURED else [],
     linkopts = [
         "-ldl",
@@ -68,6 +87,6 @@ cc_library(
         "-lrt",
     ] if IS_CONFIGURED else [],
     linkstatic = True,
-    deps = [":cuda_headers"],
+    deps = [":real_cuda_headers"],
     alwayslink = True,
 )

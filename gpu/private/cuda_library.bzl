@@ -7,8 +7,17 @@ load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolcha
 load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 
+_SIMULATED = Label("@local_config_cuda//cuda:simulated")
+
+# For target_compatible_with, where the simulated GPU will not do.
+NEEDS_REAL_CUDA = select({
+    Label("@local_config_cuda//cuda:using_cuda"): [],
+    _SIMULATED: [Label(":needs_config_cuda")],
+    "//conditions:default": [Label(":needs_config_cuda")],
+})
+
 def if_cuda(if_true, if_false = []):
-    """Chooses by whether this build has `--config=cuda`.
+    """Chooses by whether this build has `--config=cuda` or `--config=simulated_gpu`.
 
     Args:
       if_true: The value with CUDA.
@@ -40,7 +49,8 @@ def _expand(ctx, attribute):
     return [word for flag in flags for word in ctx.tokenize(flag)]
 
 def _nvcc_objects_impl(ctx):
-    if not IS_CONFIGURED:
+    is_simulated = ctx.attr.is_simulated
+    if not IS_CONFIGURED and not is_simulated:
         fail("CUDA is not configured. Build with --config=cuda, or run TF_NEED_CUDA=1 ./configure.sh.")
     toolchain = find_cc_toolchain(ctx)
     compiler = cc_common.get_tool_for_action(
@@ -52,7 +62,13 @@ def _nvcc_objects_impl(ctx):
     )
 
     flags = ctx.actions.args()
-    flags.add_all(["-I", ctx.file._script, "--nvcc", ctx.file._nvcc, "--compiler", compiler])
+    if is_simulated:
+        python, tools = ctx.file._simulating_python, [ctx.file._simulating_script]
+        flags.add_all(["-I", tools[0]])
+    else:
+        python, tools = ctx.file._python, [ctx.file._script, ctx.file._nvcc]
+        flags.add_all(["-I", tools[0], "--nvcc", tools[1]])
+    flags.add_all(["--compiler", compiler])
     flags.add_all(GENCODE + _expand(ctx, "cuda_copts"), format_each = "--nvcc-flag=%s")
     flags.add_all(headers.quote_includes, format_each = "--flag=-I%s")
     flags.add_all(headers.includes, format_each = "--flag=-I%s")
@@ -67,16 +83,16 @@ def _nvcc_objects_impl(ctx):
         path = source.short_path.removeprefix("../")
         output = ctx.actions.declare_file("_objs/%s/%s.pic.o" % (ctx.label.name, path))
         ctx.actions.run(
-            executable = ctx.file._python,
+            executable = python,
             arguments = [flags, source.path, output.path],
             inputs = depset(
-                [source, ctx.file._script, ctx.file._nvcc],
+                [source] + tools,
                 transitive = [headers.headers, toolchain.all_files],
             ),
             outputs = [output],
             use_default_shell_env = True,
             mnemonic = "CudaCompile",
-            progress_message = "Compiling %s with nvcc" % source.short_path,
+            progress_message = "Compiling %s %s" % (source.short_path, "for the simulated GPU" if is_simulated else "with nvcc"),
         )
         objects.append(output)
     return [DefaultInfo(files = depset(objects))]
@@ -89,10 +105,13 @@ _nvcc_objects = rule(
         "copts": attr.string_list(),
         "cuda_copts": attr.string_list(),
         "deps": attr.label_list(providers = [CcInfo]),
+        "is_simulated": attr.bool(),
         "srcs": attr.label_list(allow_files = [".cc", ".cpp", ".cu"]),
         "_nvcc": attr.label(default = "@local_config_cuda//cuda:nvcc", **_TOOL),
         "_python": attr.label(default = "@local_config_cuda//:python", **_TOOL),
         "_script": attr.label(allow_single_file = True, default = ":nvcc.py"),
+        "_simulating_python": attr.label(allow_single_file = True, default = "@local_config_tf//:bin/python"),
+        "_simulating_script": attr.label(allow_single_file = True, default = "//gpu/simulated:compile.py"),
     },
     fragments = ["cpp"],
     toolchains = use_cc_toolchain(),
@@ -130,6 +149,7 @@ def cuda_library(name, srcs, hdrs = [], deps = [], copts = [], cuda_copts = [], 
         srcs = srcs,
         copts = copts,
         cuda_copts = cuda_copts,
+        is_simulated = select({_SIMULATED: True, "//conditions:default": False}),
         deps = [name + "_headers"],
         **internal
     )

@@ -52,6 +52,7 @@ def main() -> None:
             *("-ccbin", args.compiler, "-x", "cu", "-c", args.source, "-o", args.output),
             # TensorFlow's headers call constexpr host functions from device code.
             "--expt-relaxed-constexpr",
+            "--extended-lambda",
             "-Wno-deprecated-gpu-targets",
             # CUDA's headers otherwise refuse libc++, which newer TensorFlows are built with.
             "-D_ALLOW_UNSUPPORTED_LIBCPP",

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//gpu/private:cuda_library.bzl", "NEEDS_REAL_CUDA")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -22,9 +23,6 @@ cc_library(
         "-lpthread",
     ],
     linkstatic = True,
-    target_compatible_with = select({
-        "@local_config_cuda//cuda:using_cuda": [],
-        "//conditions:default": ["//gpu/private:needs_config_cuda"],
-    }),
+    target_compatible_with = NEEDS_REAL_CUDA,
     deps = ["@local_config_cuda//cuda:cuda_headers"],
 )

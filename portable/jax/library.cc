@@ -116,6 +116,11 @@ extern "C" xla::ffi::Error* portable_jax_handler(
   return xla::handle(frame);
 }
 
+extern "C" xla::ffi::Error* portable_jax_gpu_handler(
+    xla::ffi::CallFrame* frame) noexcept {
+  return xla::handle_on_gpu(frame);
+}
+
 #pragma GCC visibility pop
 
 }  // namespace portable::internal

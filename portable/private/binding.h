@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "portable/private/attrs.h"
+#include "portable/private/calling.h"
 #include "portable/private/op_info.h"
 #include "portable/private/reflection.h"
 #include "portable/private/signature.h"
@@ -91,16 +92,6 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
 
   static void destroy(void* kernel) { delete static_cast<Kernel*>(kernel); }
 
-  template <typename Pointer, typename... Arguments>
-  static auto invoke(Pointer function, [[maybe_unused]] const void* kernel,
-                     Arguments&&... arguments) {
-    if constexpr (Function<Pointer>::kIsStatic) {
-      return function(arguments...);
-    } else {
-      return (static_cast<const Kernel*>(kernel)->*function)(arguments...);
-    }
-  }
-
   template <typename P>
   static decltype(auto) rule_argument(const Arguments& inputs, int index) {
     if constexpr (std::is_same_v<P, ShapeList>) {
@@ -116,7 +107,8 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
   static auto call_rule(const void* kernel,
                         [[maybe_unused]] const Arguments& inputs,
                         TypeList<P...>, std::integer_sequence<int, kIndex...>) {
-    return invoke(kRule, kernel, rule_argument<P>(inputs, kIndex)...);
+    return call_member<Kernel>(kRule, kernel,
+                               rule_argument<P>(inputs, kIndex)...);
   }
 
   template <auto kRule>
@@ -146,59 +138,30 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
     return nullptr;
   }
 
-  template <typename P, int kIndex>
-  static P tensor(Call& call) {
-    constexpr int kAt = kIndex < kInputs ? kIndex : kIndex - kInputs;
-    const Arguments& side = kIndex < kInputs ? call.inputs : call.outputs;
-    if constexpr (Parameter<P>::kRole == Role::kDynamicOutput) {
-      return P(call, side.starts[kAt]);
-    } else if constexpr (Parameter<P>::kIsList) {
-      return P(side.begin(kAt), side.length(kAt));
-    } else {
-      return P(*side.begin(kAt));
-    }
-  }
-
-  template <bool kTakesContext, typename Pointer, typename... P, int... kIndex>
-  static void call_compute(Pointer function, const void* kernel, Call& call,
-                           TypeList<P...>,
-                           std::integer_sequence<int, kIndex...>) {
-    if constexpr (kTakesContext) {
-      invoke(function, kernel, Context(call.host, &call),
-             tensor<P, kIndex>(call)...);
-    } else {
-      invoke(function, kernel, tensor<P, kIndex>(call)...);
-    }
-  }
-
   template <typename Chosen>
   static void compute(const void* kernel, Call& call) {
     constexpr auto kFunction = find_compute<Kernel>(Chosen(), 0);
     using Found = Tensors<
         typename Function<std::decay_t<decltype(kFunction)>>::Parameters>;
-    call_compute<Found::kTakesContext>(
-        kFunction, kernel, call, typename Found::type(),
-        std::make_integer_sequence<int, kInputs + kOutputs>());
+    const auto indices = std::make_integer_sequence<int, kInputs + kOutputs>();
+    if constexpr (Found::kTakesContext) {
+      call_compute<Kernel>(kFunction, kernel, call, typename Found::type(),
+                           indices, Context(call.host, &call));
+    } else {
+      call_compute<Kernel>(kFunction, kernel, call, typename Found::type(),
+                           indices);
+    }
   }
 
-  // Picks one type from each list in turn, which compiles every combination.
-  template <typename... Chosen>
-  static ComputeFunction choose(const DType*, TypeList<Chosen...>) {
-    return compute<TypeList<Chosen...>>;
-  }
-  template <typename... Chosen, typename... T, typename... Lists>
-  static ComputeFunction choose(const DType* dtypes, TypeList<Chosen...>,
-                                TypeList<T...>, Lists... rest) {
-    ComputeFunction found = nullptr;
-    ((found = *dtypes == dtype_of<T>()
-                  ? choose(dtypes + 1, TypeList<Chosen..., T>(), rest...)
-                  : found),
-     ...);
-    return found;
-  }
+  struct Maker {
+    template <typename Chosen>
+    static ComputeFunction make(Chosen) {
+      return compute<Chosen>;
+    }
+  };
 
   static ComputeFunction compute_for(const DType* dtypes) {
-    return choose(dtypes, TypeList<>(), TypeLists()...);
+    return choose_types<Maker>(dtypes, TypeList<>(), TypeLists()...);
   }
 };
 

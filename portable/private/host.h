@@ -8,6 +8,8 @@
 
 #include "portable/shape.h"
 
+struct CUstream_st;  // A cudaStream_t points to one.
+
 namespace portable::internal {
 
 // A string tensor's data is an array of std::string_view for an input, and of
@@ -36,7 +38,11 @@ class Host {
   virtual void* allocate_output(int index, const Shape& shape,
                                 int64_t size) = 0;
 
-  // Any thread may call the rest. By default, scratch memory is malloc's.
+  // Null unless the op's GPU kernel is to run. It is never a default stream.
+  virtual CUstream_st* gpu_stream() { return nullptr; }
+
+  // Any thread may call the rest. Scratch memory lies on the device that runs
+  // the op. By default, it is malloc's.
   virtual Block allocate_scratch(int64_t bytes);
   virtual void free_scratch(Block block) noexcept;
   // How many threads may work at once, counting the caller.

@@ -27,6 +27,7 @@
   X(op, kAttrType, "An attribute is &Struct::member, where the member is a bool, a number, an enum or a std::string, or a std::vector or std::array of one.") \
   X(op, kChoices, "An attribute that is an enum needs choices, and only an enum or a string may have them.") \
   X(op, kReuse, ".reuse(input, output) names an Input and an Output of one type, not std::string, and each of them once. They may be lists of one length.") \
+  X(op, kHostMemory, ".host_memory(...) takes names from .inputs(...).") \
   X(op, kNoShape, "The struct needs one public `shape` that is static or const.") \
   X(op, kShapeParameters, "`shape` takes one const Shape& for each input. For a list it takes a const ShapeList&, and to read an input's values a const Sizes&.") \
   X(op, kSizes, "`shape` can take Sizes only for an input of int32_t or int64_t.") \

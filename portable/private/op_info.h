@@ -56,7 +56,7 @@ struct Names {
   };
 
   const char* op = "";
-  List<const char*> inputs, outputs;
+  List<const char*> inputs, outputs, host_inputs;
   List<TypeAttr> type_attrs;
   List<Attr> attrs;
   List<Reuse> reuses;
@@ -74,6 +74,7 @@ struct Argument {
   int reused_input = -1;
   int length = -1;             // Which of the signature's lengths a list has.
   bool decides_shape = false;  // The shape rule reads its values.
+  bool is_in_host_memory = false;  // Even when the op runs on a GPU.
 };
 
 // An attribute that gives the length of one or more lists.
@@ -153,6 +154,15 @@ struct OpInfo {
   ShapeRule partial_shape;
   // Takes a dtype for each type attribute. Returns null if one is not allowed.
   ComputeFunction (*compute_for)(const DType* dtypes);
+  // It stays, where tfop.load registers the op under another name.
+  const char* declared_name = names.op;
+};
+
+struct GpuKernel {
+  const char* op;
+  // As an OpInfo's. Returns null for dtypes that only the CPU serves.
+  ComputeFunction (*compute_for)(const DType* dtypes);
+  const GpuKernel* earlier = nullptr;
 };
 
 struct Call {
@@ -160,7 +170,8 @@ struct Call {
   Arguments inputs, outputs;
 };
 
-// It is called as the library loads.
+// These are called as the library loads, the first before the second.
+void register_gpu_kernel(GpuKernel& kernel) noexcept;
 void register_op(const OpInfo& op) noexcept;
 
 }  // namespace portable::internal

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "portable/context.h"
+#include "portable/gpu_context.h"
 #include "portable/lists.h"
 #include "portable/private/op_info.h"
 #include "portable/sizes.h"

@@ -19,6 +19,10 @@ int slot_of(std::string_view name);  // -1 if there is none.
 const OpInfo* find_op(std::string_view name);
 const OpInfo& require_op(std::string_view name);
 
+bool has_gpu_kernels();
+// Null if the op has no GPU kernel for these dtypes.
+ComputeFunction gpu_compute_for(const OpInfo& op, const List<DType>& dtypes);
+
 template <template <int> typename PerSlot, int... kSlot>
 auto function_of_slot(int slot, std::integer_sequence<int, kSlot...>) {
   static constexpr decltype(&PerSlot<0>::call) kAll[] = {

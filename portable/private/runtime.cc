@@ -143,7 +143,7 @@ void Node::run(Host& host) const {
   for (int i = 0; i < layout_.outputs.size(); ++i) {
     if (!layout_.outputs[i].argument.is_dynamic) allocate(call, i);
   }
-  compute_(state_.get(), call);
+  (host.gpu_stream() ? gpu_compute_ : compute_)(state_.get(), call);
   for (int i = 0; i < layout_.outputs.size(); ++i) {
     check<Internal>(outputs[i].is_allocated, "The op did not allocate ",
                     layout_.outputs[i].name, ".");

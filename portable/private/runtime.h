@@ -10,6 +10,7 @@
 #include "portable/private/layout.h"
 #include "portable/private/loaded.h"
 #include "portable/private/op_info.h"
+#include "portable/private/registry.h"
 
 namespace portable::internal {
 
@@ -56,6 +57,7 @@ class Node {
       : layout_(op, lengths),
         dtypes_(dtypes),
         compute_(op.compute_for(dtypes.items)),
+        gpu_compute_(gpu_compute_for(op, dtypes)),
         state_(op, attrs) {
     check(compute_ != nullptr, op.names.op, " has no kernel for these dtypes.");
   }
@@ -65,6 +67,7 @@ class Node {
   const State& state() const { return state_; }
   DType input_dtype(int index) const { return dtype(layout_.inputs[index]); }
   DType output_dtype(int index) const { return dtype(layout_.outputs[index]); }
+  bool has_gpu_kernel() const { return gpu_compute_ != nullptr; }
 
   void run(Host& host) const;
 
@@ -77,7 +80,7 @@ class Node {
 
   const Layout layout_;
   const List<DType> dtypes_;
-  const ComputeFunction compute_;
+  const ComputeFunction compute_, gpu_compute_;
   const State state_;
   mutable KeptStates kept_;
 };

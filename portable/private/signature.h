@@ -78,6 +78,7 @@ class SignatureBuilder {
     require(Rule::kIsValid, Mistake::kNoShape);
     check_rule<typename Rule::Result>(typename Rule::Parameters());
     signature.shape_needs_attrs = !Rule::kIsStatic;
+    add_host_inputs(op.names);
   }
 
   Signature signature = {};
@@ -222,6 +223,19 @@ class SignatureBuilder {
             !output.is_dynamic && output.reused_input < 0,
         Mistake::kReuse);
     output.reused_input = from;
+  }
+
+  constexpr void add_host_inputs(const Names& names) {
+    for (Argument& input : signature.inputs.items) {
+      input.is_in_host_memory =
+          input.decides_shape || input.dtype == DType::kString;
+    }
+    for (const char* name : names.host_inputs) {
+      const int at = position_of(name, names.inputs);
+      if (require(at >= 0, Mistake::kHostMemory)) {
+        signature.inputs.items[at].is_in_host_memory = true;
+      }
+    }
   }
 
   template <typename Result, typename... P>

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "portable/private/broadcast_axes.h"
 #include "portable/private/host.h"
 #include "portable/vectorised.h"
 
@@ -49,19 +50,9 @@ void repeat_each(char* to, const char* from, int64_t rows, int64_t count,
 class Broadcast {
  public:
   Broadcast(const Operand& in, const Shape& out)
-      : data_(static_cast<const char*>(in.data)), bytes_(in.element_bytes) {
-    const Shape& shape = *in.shape;
-    const bool is_whole = bool(shape.size() == out.size());
-    bool fits = shape.rank() <= out.rank();
-    int64_t stride = 1;
-    for (int axis = -1; fits && !is_whole && axis >= -out.rank(); --axis) {
-      const int64_t size = axis < -shape.rank() ? 1 : int64_t{shape[axis]};
-      fits = size == 1 || size == int64_t{out[axis]};
-      add_axis(out[axis], size == 1 ? 0 : stride);
-      stride *= size;
-    }
-    check(is_whole || fits, shape.name(), " has the shape ", shape, ", but ",
-          out.name(), " has ", out, ".");
+      : data_(static_cast<const char*>(in.data)),
+        bytes_(in.element_bytes),
+        axes_(broadcast_axes(*in.shape, out)) {
     if (axes_.empty()) axes_.push_back({out.size(), 1});
   }
 
@@ -92,23 +83,9 @@ class Broadcast {
   }
 
  private:
-  struct Axis {
-    int64_t size, stride;
-  };
-
-  // From the last axis to the first. Neighbours of one kind become one axis.
-  void add_axis(int64_t size, int64_t stride) {
-    if (size == 1) return;
-    if (!axes_.empty() && !axes_.back().stride == !stride) {
-      axes_.back().size *= size;
-    } else {
-      axes_.push_back({size, stride});
-    }
-  }
-
   const char* element(int64_t at) const {
     int64_t offset = 0;
-    for (const Axis& axis : axes_) {
+    for (const BroadcastAxis& axis : axes_) {
       offset += at % axis.size * axis.stride;
       at /= axis.size;
     }
@@ -140,7 +117,7 @@ class Broadcast {
 
   const char* data_;
   int bytes_;
-  std::vector<Axis> axes_;
+  std::vector<BroadcastAxis> axes_;
 };
 
 struct Job {
@@ -194,6 +171,28 @@ void run_in_blocks(const void* erased, int64_t at, int64_t end) {
 }
 
 }  // namespace
+
+std::vector<BroadcastAxis> broadcast_axes(const Shape& in, const Shape& out) {
+  std::vector<BroadcastAxis> axes;
+  if (in.size() == out.size()) return axes;
+  bool fits = in.rank() <= out.rank();
+  int64_t stride = 1;
+  for (int axis = -1; fits && axis >= -out.rank(); --axis) {
+    const int64_t own = axis < -in.rank() ? 1 : int64_t{in[axis]};
+    const BroadcastAxis added = {out[axis], own == 1 ? 0 : stride};
+    fits = own == 1 || own == added.size;
+    stride *= own;
+    if (added.size == 1) continue;
+    if (!axes.empty() && !axes.back().stride == !added.stride) {
+      axes.back().size *= added.size;
+    } else {
+      axes.push_back(added);
+    }
+  }
+  check(fits, in.name(), " has the shape ", in, ", but ", out.name(), " has ",
+        out, ".");
+  return axes;
+}
 
 void transform(Host& host, const Shape& out, const Operand* in, int inputs,
                TransformFunction run, const void* body) {

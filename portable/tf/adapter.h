@@ -53,7 +53,25 @@ void destroy_kernel(void* kernel) noexcept;
 // kernel.cc
 OwnedTensor get_input(TF_OpKernelContext* context, int index, Shape& shape,
                       TF_Status* status);
-void run_kernel(void* kernel, TF_OpKernelContext* context) noexcept;
+void run_on_cpu(void* kernel, TF_OpKernelContext* context) noexcept;
+void run_on_gpu(void* kernel, TF_OpKernelContext* context) noexcept;
+
+// registration.cc
+struct KernelKind {
+  const char* device;
+  void* (*create)(TF_OpKernelConstruction*);
+  void (*run)(void* kernel, TF_OpKernelContext*);
+  // Takes a dtype for each type attribute.
+  bool (*serves)(const OpInfo& op, const List<DType>& dtypes);
+  bool has_host_inputs = false;
+};
+void register_kernels(const OpInfo& op, const KernelKind& kind,
+                      TF_Status* status);
+
+// gpu_stream.cc
+// Why no GPU kernel may run in this TensorFlow, or null.
+const char* gpu_obstacle();
+CUstream_st* stream_of(TF_OpKernelContext* context);
 
 // xla_kernel.cc
 void register_xla_kernels(const OpInfo& op, int slot, TF_Status* status);

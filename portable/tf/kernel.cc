@@ -12,8 +12,10 @@ namespace {
 class TensorFlowHost final : public Host {
  public:
   TensorFlowHost(const Node& node, TF_OpKernelContext* context,
-                 TF_Status* status)
-      : node_(node), context_(context), status_(status) {}
+                 TF_Status* status, CUstream_st* stream)
+      : node_(node), context_(context), status_(status), stream_(stream) {}
+
+  CUstream_st* gpu_stream() override { return stream_; }
 
   void* input(int index, Shape& shape) override {
     void* data =
@@ -42,7 +44,7 @@ class TensorFlowHost final : public Host {
   Block allocate_scratch(int64_t bytes) override {
     const OwnedStatus status(TF_NewStatus());
     TF_AllocatorAttributes attributes = {
-        offsetof(TF_AllocatorAttributes, on_host) + 1, true};
+        offsetof(TF_AllocatorAttributes, on_host) + 1, stream_ == nullptr};
     OwnedTensor tensor(TF_AllocateTemp(context_, number_of(DType::kUInt8),
                                        &bytes, 1, &attributes, status.get()));
     throw_if_failed(status.get());
@@ -73,9 +75,25 @@ class TensorFlowHost final : public Host {
   const Node& node_;
   TF_OpKernelContext* const context_;
   TF_Status* const status_;
+  CUstream_st* const stream_;
   std::forward_list<std::vector<std::string_view>> string_inputs_;
   std::forward_list<StringOutput> string_outputs_;
 };
+
+void run_kernel(void* kernel, TF_OpKernelContext* context,
+                bool is_on_gpu) noexcept {
+  const OwnedStatus status(TF_NewStatus());
+  try {
+    const Node& node = static_cast<const Kernel*>(kernel)->node;
+    TensorFlowHost host(node, context, status.get(),
+                        is_on_gpu ? stream_of(context) : nullptr);
+    node.run(host);
+    host.write_string_outputs();
+  } catch (...) {
+    set_to_current_failure(status.get());
+    TF_OpKernelContext_Failure(context, status.get());
+  }
+}
 
 }  // namespace
 
@@ -91,17 +109,12 @@ OwnedTensor get_input(TF_OpKernelContext* context, int index, Shape& shape,
   return tensor;
 }
 
-void run_kernel(void* kernel, TF_OpKernelContext* context) noexcept {
-  const OwnedStatus status(TF_NewStatus());
-  try {
-    const Node& node = static_cast<const Kernel*>(kernel)->node;
-    TensorFlowHost host(node, context, status.get());
-    node.run(host);
-    host.write_string_outputs();
-  } catch (...) {
-    set_to_current_failure(status.get());
-    TF_OpKernelContext_Failure(context, status.get());
-  }
+void run_on_cpu(void* kernel, TF_OpKernelContext* context) noexcept {
+  run_kernel(kernel, context, false);
+}
+
+void run_on_gpu(void* kernel, TF_OpKernelContext* context) noexcept {
+  run_kernel(kernel, context, true);
 }
 
 }  // namespace portable::internal::tf

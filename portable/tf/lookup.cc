@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "portable/tf/versions.h"
+
 namespace portable::internal::tf {
 
 void* find_address(const char* library, const char* symbol) {
@@ -44,6 +46,17 @@ Version running_version() {
     return {};
   }
   return {minor, std::strstr(text(), "dev") != nullptr};
+}
+
+const char* version_obstacle(bool may_be_untested) {
+  const auto [minor, is_nightly] = running_version();
+  if (minor < 0) return "this TensorFlow does not say which version it is";
+  static_assert(TFOP_OLDEST_XLA == 16);
+  if (minor < TFOP_OLDEST_XLA) return "that needs TensorFlow 2.16 or later";
+  if (may_be_untested || minor <= TFOP_NEWEST + is_nightly) return nullptr;
+  return "its library is older than this TensorFlow, with which that is not "
+         "known to be safe (a newer release of the package may be, and "
+         "PORTABLE_XLA=1 or PORTABLE_GPU=1 tries this one)";
 }
 
 std::string_view variable(const char* name) {

@@ -27,6 +27,8 @@ struct Version {
   bool is_nightly = false;
 };
 Version running_version();
+// Why this version's C++ symbols for XLA and the GPU must not be used, or null.
+const char* version_obstacle(bool may_be_untested);
 
 std::string_view variable(const char* name);
 

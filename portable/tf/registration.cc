@@ -1,5 +1,7 @@
 // Registers each op with TensorFlow, as its library loads.
 
+#include <algorithm>
+
 #include "portable/tf/adapter.h"
 
 namespace portable::internal {
@@ -20,6 +22,50 @@ struct Infer {
   }
 };
 
+// For all dtypes of the type attributes that `chosen` does not reach.
+void add_kernel(const OpInfo& op, const KernelKind& kind,
+                const List<DType>& chosen, TF_Status* status) {
+  TF_KernelBuilder* builder = TF_NewKernelBuilder(
+      op.names.op, kind.device, kind.create, kind.run, destroy_kernel);
+  for (int i = 0; i < chosen.size; ++i) {
+    TF_KernelBuilder_TypeConstraint(builder, op.names.type_attrs[i].name,
+                                    number_of(chosen[i]), status);
+    throw_if_failed(status);
+  }
+  for (int i = 0; i < op.names.inputs.size && kind.has_host_inputs; ++i) {
+    if (!op.signature.inputs[i].is_in_host_memory) continue;
+    TF_KernelBuilder_HostMemory(builder, op.names.inputs[i]);
+  }
+  TF_RegisterKernelBuilder(op.names.op, builder, status);
+  throw_if_failed(status);
+}
+
+List<DType> with(List<DType> chosen, DType next) {
+  chosen.add(next);
+  return chosen;
+}
+
+bool serves_all_after(const OpInfo& op, const KernelKind& kind,
+                      const List<DType>& chosen) {
+  if (chosen.size == op.names.type_attrs.size) return kind.serves(op, chosen);
+  const List<DType>& allowed = op.signature.allowed_types[chosen.size];
+  return std::all_of(allowed.begin(), allowed.end(), [&](DType dtype) {
+    return serves_all_after(op, kind, with(chosen, dtype));
+  });
+}
+
+// A kernel may name one dtype for an attribute, or take all that are allowed.
+void add_kernels_after(const OpInfo& op, const KernelKind& kind,
+                       const List<DType>& chosen, TF_Status* status) {
+  if (serves_all_after(op, kind, chosen)) {
+    add_kernel(op, kind, chosen, status);
+  } else if (chosen.size < op.names.type_attrs.size) {
+    for (const DType dtype : op.signature.allowed_types[chosen.size]) {
+      add_kernels_after(op, kind, with(chosen, dtype), status);
+    }
+  }
+}
+
 void describe(const OpInfo& op, int slot, TF_OpDefinitionBuilder* builder,
               TF_Status* status) {
   const Definition definition = define(op);
@@ -34,13 +80,14 @@ void describe(const OpInfo& op, int slot, TF_OpDefinitionBuilder* builder,
 
   TF_OpDefinitionBuilderSetShapeInferenceFunction(
       builder, function_of_slot<Infer>(slot));
-  // One kernel serves all dtypes, which the definition limits.
-  TF_RegisterKernelBuilder(
-      op.names.op,
-      TF_NewKernelBuilder(op.names.op, "CPU", function_of_slot<Create>(slot),
-                          run_kernel, destroy_kernel),
-      status);
-  throw_if_failed(status);
+  const auto create = function_of_slot<Create>(slot);
+  add_kernel(op, {"CPU", create, run_on_cpu, nullptr}, {}, status);
+  if (has_gpu_kernels() && !gpu_obstacle()) {
+    const auto serves = [](const OpInfo& op, const List<DType>& dtypes) {
+      return gpu_compute_for(op, dtypes) != nullptr;
+    };
+    register_kernels(op, {"GPU", create, run_on_gpu, serves, true}, status);
+  }
   register_xla_kernels(op, slot, status);
 }
 
@@ -58,6 +105,12 @@ void register_definition(const OpInfo& op, const Describe& describe) noexcept {
 }
 
 }  // namespace
+
+void register_kernels(const OpInfo& op, const KernelKind& kind,
+                      TF_Status* status) {
+  add_kernels_after(op, kind, {}, status);
+}
+
 }  // namespace tf
 
 void accept_op(const OpInfo& op, int slot) noexcept {

@@ -6,11 +6,11 @@
 
 #define TFOP_OLDEST_PORTABLE 12
 #define TFOP_OLDEST_NATIVE 16
-// Raise it once the tests pass on that version with PORTABLE_THREAD_POOL=1 and
-// PORTABLE_XLA=1.
+// Raise it once the tests pass on that version with PORTABLE_THREAD_POOL=1,
+// PORTABLE_XLA=1 and PORTABLE_GPU=1.
 #define TFOP_NEWEST 22
-// Portable ops run under XLA from this one up to the nightlies after the
-// newest.
+// Portable ops run under XLA and on a GPU from this one up to the nightlies
+// after the newest.
 #define TFOP_OLDEST_XLA 16
 
 #endif  // PORTABLE_TF_VERSIONS_H_

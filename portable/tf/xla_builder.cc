@@ -11,7 +11,6 @@
 #include <new>
 
 #include "portable/tf/lookup.h"
-#include "portable/tf/versions.h"
 #include "portable/xla/call.h"
 
 namespace portable::internal::tf {
@@ -203,46 +202,56 @@ std::string tuple_text(const Node& node, DType (Node::*dtype)(int) const,
 }
 
 // `status` is a std::optional<std::string> of libstdc++, which XLA frees.
-void handle_untyped(void* const* outputs, void* const* inputs,
-                    const char* description, size_t size,
-                    uintptr_t* status) noexcept {
-  try {
-    xla::run_untyped({description, size}, inputs, outputs);
-  } catch (...) {
-    const Printable message(current_failure().message);
-    const size_t length = std::strlen(message.text);
-    void* copy =
-        std::memcpy(operator new(length + 1), message.text, length + 1);
-    const uintptr_t words[] = {uintptr_t(copy), length, length, 0};
-    std::memcpy(status, words, sizeof words);
-    *reinterpret_cast<bool*>(status + std::size(words)) = true;
-  }
+void set_failure(uintptr_t* status) noexcept {
+  const Printable message(current_failure().message);
+  const size_t length = std::strlen(message.text);
+  void* copy = std::memcpy(operator new(length + 1), message.text, length + 1);
+  const uintptr_t words[] = {uintptr_t(copy), length, length, 0};
+  std::memcpy(status, words, sizeof words);
+  *reinterpret_cast<bool*>(status + std::size(words)) = true;
 }
 
-void register_target(const std::string& name) {
+void handle_untyped(void* const* outputs, void* const* inputs,
+                    const char* description, size_t size,
+                    uintptr_t* status) noexcept try {
+  xla::run_untyped({description, size}, inputs, outputs);
+} catch (...) {
+  set_failure(status);
+}
+
+void handle_untyped_on_gpu(CUstream_st* stream, void* const* buffers,
+                           const char* description, size_t size,
+                           uintptr_t* status) noexcept try {
+  xla::run_untyped_on_gpu({description, size}, stream, buffers);
+} catch (...) {
+  set_failure(status);
+}
+
+void register_target(const std::string& name, bool is_on_gpu) {
   const Symbols& xla = symbols();
-  const std::string platform = "Host";
+  const std::string platform = is_on_gpu ? "CUDA" : "Host";
   if (!xla.has_ffi) {
-    return xla.add_target(xla.targets(), {name, false},
-                          reinterpret_cast<void*>(handle_untyped),
+    void* handler = is_on_gpu ? reinterpret_cast<void*>(handle_untyped_on_gpu)
+                              : reinterpret_cast<void*>(handle_untyped);
+    return xla.add_target(xla.targets(), {name, false}, handler,
                           {platform, false});
   }
   xla::ffi::Sized<xla::ffi::Registration> request = {};
   request.fields.name = {name.data(), name.size()};
   request.fields.platform = {platform.data(), platform.size()};
-  request.fields.execute = xla::handle;
+  request.fields.execute = is_on_gpu ? xla::handle_on_gpu : xla::handle;
   check<Unimplemented>(!xla.ffi_api()->fields.register_handler(&request),
                        "This TensorFlow refuses the op's handler for XLA.");
 }
 
 // No two libraries of a process have an op of one name.
-std::string target_of(const OpInfo& op) {
+std::string target_of(const OpInfo& op, bool is_on_gpu) {
   static std::mutex mutex;
-  static bool is_registered[kSlots];
+  static bool is_registered[kSlots][2];
   const std::string name = std::string("tfop:") + op.names.op;
   const std::lock_guard lock(mutex);
-  if (bool& done = is_registered[slot_of(op.names.op)]; !done) {
-    register_target(name);
+  if (bool& done = is_registered[slot_of(op.names.op)][is_on_gpu]; !done) {
+    register_target(name, is_on_gpu);
     done = true;
   }
   return name;
@@ -254,15 +263,7 @@ const char* xla_obstacle() {
   static const char* const obstacle = []() -> const char* {
     const std::string_view asked = variable("PORTABLE_XLA");
     if (asked == "0") return "PORTABLE_XLA is 0";
-    const auto [minor, is_nightly] = running_version();
-    if (minor < 0) return "this TensorFlow does not say which version it is";
-    static_assert(TFOP_OLDEST_XLA == 16);
-    if (minor < TFOP_OLDEST_XLA) return "that needs TensorFlow 2.16 or later";
-    if (asked == "1" || minor <= TFOP_NEWEST + is_nightly) return nullptr;
-    return "its library is older than this TensorFlow, with whose XLA it is "
-           "not "
-           "known to be safe (a newer release of the package may be, and "
-           "PORTABLE_XLA=1 tries this one)";
+    return version_obstacle(asked == "1");
   }();
   return obstacle;
 }
@@ -271,7 +272,8 @@ bool xla_has_threads() { return running_version().minor >= kFirstWithThreads; }
 
 // The context is not destroyed. It owns memory only once `constant` has run,
 // and then a few small tables.
-XlaBuilder::XlaBuilder(TF_OpKernelContext* context) {
+XlaBuilder::XlaBuilder(TF_OpKernelContext* context, bool is_on_gpu)
+    : is_on_gpu_(is_on_gpu) {
   check<Unimplemented>(symbols().missing.empty(),
                        "This TensorFlow lacks the symbol ", symbols().missing,
                        ".");
@@ -307,7 +309,7 @@ void XlaBuilder::add_call(const Node& node, const std::string& description,
     operands.push_back(xla.input(&context_, i));
   const TupleShape operand_shapes(tuple_text(node, &Node::input_dtype, inputs));
   const TupleShape result_shape(tuple_text(node, &Node::output_dtype, outputs));
-  const std::string target = target_of(node.op());
+  const std::string target = target_of(node.op(), is_on_gpu_);
   const std::string config =
       xla.has_ffi ? "{call = \"" + description + "\"}" : description;
 

@@ -25,7 +25,7 @@ struct alignas(64) Opaque {
 class XlaBuilder {
  public:
   // Throws Unimplemented unless TensorFlow has what this needs.
-  explicit XlaBuilder(TF_OpKernelContext* context);
+  XlaBuilder(TF_OpKernelContext* context, bool is_on_gpu);
 
   bool has_static_shape(int input);
   // The elements of an input, if they are known while compiling.
@@ -39,6 +39,7 @@ class XlaBuilder {
 
  private:
   Opaque context_;
+  const bool is_on_gpu_;
 };
 
 }  // namespace portable::internal::tf

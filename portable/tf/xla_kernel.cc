@@ -30,7 +30,7 @@ KnownInput read_xla_input(const Node& node, int index,
 }
 
 void add_to_program(const Kernel& kernel, TF_OpKernelContext* context,
-                    TF_Status* status) {
+                    bool is_on_gpu, TF_Status* status) {
   const Node& node = kernel.node;
   const Layout& layout = node.layout();
   for (int i = 0; i < layout.outputs.size(); ++i) {
@@ -38,7 +38,7 @@ void add_to_program(const Kernel& kernel, TF_OpKernelContext* context,
         !layout.outputs[i].argument.is_dynamic, layout.outputs[i].name,
         " is a DynamicOutput, but XLA must know each shape beforehand.");
   }
-  XlaBuilder builder(context);
+  XlaBuilder builder(context, is_on_gpu);
   std::vector<KnownInput> known;
   std::vector<Shape> inputs;
   for (int i = 0; i < layout.inputs.size(); ++i) {
@@ -54,19 +54,21 @@ void add_to_program(const Kernel& kernel, TF_OpKernelContext* context,
                     ". If that depends on data, make it a DynamicOutput.");
     write_shape(outputs[i], shapes);
   }
-  const int threads = xla_has_threads() ? 0 : pool_threads(context);
+  const int threads =
+      is_on_gpu || xla_has_threads() ? 0 : pool_threads(context);
   builder.add_call(node,
                    xla::describe_call(node.op(), kernel.words, shapes, threads),
                    inputs, outputs);
 }
 
 // After Unimplemented, a cluster that TensorFlow chose itself runs without XLA.
+template <bool kIsOnGpu>
 void compile(void* erased, TF_OpKernelContext* context) noexcept {
   const OwnedStatus status(TF_NewStatus());
   const Kernel& kernel = *static_cast<const Kernel*>(erased);
   try {
     try {
-      add_to_program(kernel, context, status.get());
+      add_to_program(kernel, context, kIsOnGpu, status.get());
     } catch (const Unimplemented& reason) {
       throw Unimplemented(
           kernel.node.op().names.op, " cannot run under XLA. ", reason.what(),
@@ -86,34 +88,8 @@ struct CreateForXla {
   }
 };
 
-// A kernel may name one dtype for an attribute. So where strings are allowed,
-// each other dtype gets a kernel. `chosen` has kNone for any dtype.
-void register_without_strings(const OpInfo& op, int slot, List<DType> chosen,
-                              TF_Status* status) {
-  if (chosen.size < op.names.type_attrs.size) {
-    const List<DType>& allowed = op.signature.allowed_types[chosen.size];
-    chosen.add(DType::kNone);
-    if (!std::count(allowed.begin(), allowed.end(), DType::kString)) {
-      return register_without_strings(op, slot, chosen, status);
-    }
-    for (const DType dtype : allowed) {
-      chosen.last() = dtype;
-      if (dtype != DType::kString)
-        register_without_strings(op, slot, chosen, status);
-    }
-    return;
-  }
-  TF_KernelBuilder* builder = TF_NewKernelBuilder(
-      op.names.op, "XLA_CPU_JIT", function_of_slot<CreateForXla>(slot), compile,
-      destroy_kernel);
-  for (int i = 0; i < chosen.size; ++i) {
-    if (chosen[i] == DType::kNone) continue;
-    TF_KernelBuilder_TypeConstraint(builder, op.names.type_attrs[i].name,
-                                    number_of(chosen[i]), status);
-    throw_if_failed(status);
-  }
-  TF_RegisterKernelBuilder(op.names.op, builder, status);
-  throw_if_failed(status);
+bool has_no_strings(const OpInfo&, const List<DType>& dtypes) {
+  return !std::count(dtypes.begin(), dtypes.end(), DType::kString);
 }
 
 }  // namespace
@@ -126,7 +102,12 @@ void register_xla_kernels(const OpInfo& op, int slot, TF_Status* status) {
       if (argument.dtype == DType::kString) return;
     }
   }
-  if (!xla_obstacle()) register_without_strings(op, slot, {}, status);
+  if (xla_obstacle()) return;
+  const auto create = function_of_slot<CreateForXla>(slot);
+  register_kernels(op, {"XLA_CPU_JIT", create, compile<false>, has_no_strings},
+                   status);
+  register_kernels(op, {"XLA_GPU_JIT", create, compile<true>, has_no_strings},
+                   status);
 }
 
 // For the Python loader.

@@ -34,12 +34,16 @@ struct Plan {
 // Calls with equal attributes share a node, so its `init` runs once.
 std::shared_ptr<const Plan> plan_of(std::string_view description);
 
-// handler.cc
+// cpu_handler.cc and gpu_handler.cc
 
 // The description is the call's one attribute.
 ffi::Error* handle(ffi::CallFrame* frame) noexcept;
+ffi::Error* handle_on_gpu(ffi::CallFrame* frame) noexcept;
 
-// For an XLA that has no FFI on the CPU. It throws.
+// For an XLA that has no FFI. They throw. `buffers` has the inputs, and then
+// the outputs.
+void run_untyped_on_gpu(std::string_view description, CUstream_st* stream,
+                        void* const* buffers);
 void run_untyped(std::string_view description, void* const* inputs,
                  void* const* outputs);
 

@@ -70,6 +70,23 @@ struct Registration {
   void* none[4];
 };
 
+struct StreamQuestion {
+  void* context;
+  void* stream;
+};
+
+struct Allocation {
+  void* context;
+  size_t size, alignment;
+  void* data;
+};
+
+struct Release {
+  void* context;
+  size_t size;
+  void* data;
+};
+
 struct Task {
   void* context;
   void (*function)(void*);
@@ -88,7 +105,10 @@ struct Api {
   void* unused;
   void (*destroy_error)(Sized<Error*>*);
   Error* (*register_handler)(Sized<Registration>*);
-  void* also_unused[7];
+  Error* (*get_stream)(Sized<StreamQuestion>*);
+  void* also_unused[4];
+  Error* (*allocate)(Sized<Allocation>*);
+  Error* (*release)(Sized<Release>*);
   Error* (*schedule)(Sized<Task>*);
   Error* (*count_threads)(Sized<ThreadCount>*);  // Not in TensorFlow 2.18.
 };

@@ -448,7 +448,9 @@ def load_jax_ops(name: str) -> Any:
         path, _PACKAGE, f"set `jax = True` in its custom_op and run `make {name}_op`", ctypes.CDLL
     )
     target = f"tfop:{_PACKAGE}:{name}"
-    jax.ffi.register_ffi_target(target, jax.ffi.pycapsule(library.portable_jax_handler), "cpu")
+    handlers = {"cpu": library.portable_jax_handler, "CUDA": library.portable_jax_gpu_handler}
+    for platform, handler in handlers.items():
+        jax.ffi.register_ffi_target(target, jax.ffi.pycapsule(handler), platform)
     read = _ask(library.portable_jax_definitions)
     ops = {op.name: op for op in read.several(lambda: _Op(library, target, read))}
 

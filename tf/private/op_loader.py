@@ -567,6 +567,11 @@ def _with_finished_nodes(module: ModuleType, build: _PortableBuild) -> ModuleTyp
     if hasattr(library, "portable_has_partial_shape"):
         _watch_conversions(ops_that("shape_needs_attrs") - ops_that("has_partial_shape"))
 
+    obstacle = _ask(library, "gpu_obstacle", ctypes.c_char_p)
+    if obstacle and tf.config.list_physical_devices("GPU"):
+        message = f"{build.owner} runs no kernel on the GPU, because {obstacle.decode()}."
+        warnings.warn(f"{message} Its ops run on the CPU.", RuntimeWarning, stacklevel=1)
+
     def wrap(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def finishing(*args: Any, **kwargs: Any) -> Any:

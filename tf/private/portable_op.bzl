@@ -1,5 +1,6 @@
 """The C++ targets of a custom_op with abi = "portable". None depends on TensorFlow's version."""
 
+load("@local_config_cuda//cuda:build_defs.bzl", "cuda_library", "if_cuda")
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//portable:flags.bzl", "LITE_LINKOPTS", "PORTABLE_COPTS")
 load(":checked_library.bzl", "STUB", "STUB_LINKOPTS", "TSAN_EDGES")
@@ -8,7 +9,7 @@ _EXPORTS = Label("//portable:tf/exports.lds")
 _JAX_EXPORTS = Label("//portable:jax/exports.lds")
 _LITE_EXPORTS = Label("//portable:lite/exports.lds")
 
-def portable_targets(name, library, srcs, hdrs, deps, copts, linkopts, visibility):
+def portable_targets(name, library, srcs, hdrs, cuda_srcs, deps, copts, cuda_copts, linkopts, visibility):
     """Defines NAME_cc and the library.
 
     Args:
@@ -16,8 +17,10 @@ def portable_targets(name, library, srcs, hdrs, deps, copts, linkopts, visibilit
       library: The name of the shared library.
       srcs: As for custom_op.
       hdrs: As for custom_op.
+      cuda_srcs: As for custom_op.
       deps: As for custom_op.
       copts: As for custom_op.
+      cuda_copts: As for custom_op.
       linkopts: As for custom_op.
       visibility: As for custom_op.
     """
@@ -34,9 +37,25 @@ def portable_targets(name, library, srcs, hdrs, deps, copts, linkopts, visibilit
         linkstatic = True,
     )
 
+    if cuda_srcs:
+        cuda_library(
+            name = name + "_cuda",
+            srcs = cuda_srcs,
+            hdrs = hdrs,
+            copts = PORTABLE_COPTS + copts,
+            cuda_copts = cuda_copts,
+            deps = deps + [Label("//portable:cuda")],
+        )
+
+    # TFLite takes only the CPU's.
+    cc_library(
+        name = name + "_all_kernels",
+        deps = [name + "_kernels"] + if_cuda([name + "_cuda"] if cuda_srcs else []),
+    )
+
     cc_library(
         name = name + "_cc",
-        deps = [name + "_kernels", Label("//portable:tensorflow_adapter")],
+        deps = [name + "_all_kernels", Label("//portable:tensorflow_adapter")],
         visibility = visibility,
     )
 
@@ -89,7 +108,7 @@ def jax_target(name, visibility):
         additional_linker_inputs = [_JAX_EXPORTS],
         linkopts = ["-Wl,--version-script=$(location %s)" % _JAX_EXPORTS],
         linkshared = True,
-        deps = [name + "_kernels", Label("//portable:jax_adapter"), TSAN_EDGES],
+        deps = [name + "_all_kernels", Label("//portable:jax_adapter"), TSAN_EDGES],
         visibility = visibility,
     )
     return library

@@ -16,5 +16,5 @@ void RegisterRenamed(const OpInfo& op) {
   names->op = (new std::string(tfop::NewName(op.names.op)))->c_str();
   Register(*new OpInfo{*names, op.signature, op.defaults, op.create,
                        op.create_from_raw, op.destroy, op.shape,
-                       op.partial_shape, op.compute_for});
+                       op.partial_shape, op.compute_for, op.declared_name});
 }

@@ -6,8 +6,10 @@ import fcntl
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from tfop.base.errors import UserError
 
 
 @contextmanager
@@ -54,3 +56,14 @@ def locked(path: Path) -> Iterator[None]:
     with path.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
+
+
+def user_cache(name: str) -> Path:
+    """A folder for what belongs to no project."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tfop")
+    root = Path(os.path.abspath(os.path.expanduser(os.environ.get("TFOP_CACHE") or usual)))
+    with suppress(OSError):
+        (root / name).mkdir(parents=True, exist_ok=True)
+    if not os.access(root / name, os.W_OK):
+        raise UserError(f"tfop cannot write its cache in {root}. Set TFOP_CACHE to a folder.")
+    return root / name

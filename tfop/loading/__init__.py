@@ -15,6 +15,7 @@ from tfop.loading.builder import Builder
 from tfop.loading.cache import Cache
 from tfop.loading.errors import CompileError
 from tfop.loading.sources import Paths, read_sources
+from tfop.make.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
 from tfop.make.debugging import CONFIG_VARIABLE, CONFIGS
 
 __all__ = ["CompileError", "load"]
@@ -32,19 +33,23 @@ def _words(name: str, flags: str | Iterable[str]) -> list[str]:
 def load(
     *paths: Paths,
     source: str | None = None,
+    cuda_source: str | None = None,
     copts: str | Iterable[str] = (),
+    cuda_copts: str | Iterable[str] = (),
     linkopts: str | Iterable[str] = (),
     config: str | None = None,
 ) -> Any:
     """Compiles portable or native ops, unless the cache has them, and loads them.
 
     Args:
-      *paths: C++ and C files, or lists of them.
+      *paths: C++, C and CUDA files, or lists of them. A CUDA file ends in .cu or .cu.cc.
       source: The text of a C++ file. Its quoted includes are found in the working folder.
+      cuda_source: The text of a CUDA file.
       copts: Flags for the compiler.
+      cuda_copts: Flags for nvcc itself.
       linkopts: Flags for the linker.
-      config: "debug", "asan" or "tsan". A sanitizer needs a new process, so a script is started
-        again from its first line.
+      config: "debug", "asan", "tsan" or "simulated_gpu". All but the first need a new process, so
+        a script is started again from its first line.
 
     Returns:
       A module with a function for each op, such as `my_op` for MyOp. It also has `op_names`, which
@@ -53,20 +58,22 @@ def load(
     Raises:
       CompileError: The sources do not compile, link or register their ops.
     """
-    config = config or os.environ.get(CONFIG_VARIABLE) or None
+    in_simulation = SIMULATED_GPU if os.environ.get(SIMULATED_VARIABLE) else None
+    config = config or os.environ.get(CONFIG_VARIABLE) or in_simulation
     if config not in (None, *CONFIGS):
         raise ValueError(f"config is {config!r}. Use one of: {', '.join(CONFIGS)}.")
     if "tensorflow" not in sys.modules and not importlib.util.find_spec("tensorflow"):
         raise ImportError(f"{sys.executable} has no TensorFlow. Run `pip install tensorflow`.")
     try:
         cache = Cache.of_this_user()
-        sources = read_sources(paths, source, cache)
-        builder = Builder(
-            cache, sources, _words("copts", copts), _words("linkopts", linkopts), config
-        )
+        sources = read_sources(paths, source, cuda_source, cache)
+        flags = {"copts": copts, "cuda_copts": cuda_copts, "linkopts": linkopts}
+        builder = Builder(cache, sources, config, **{n: _words(n, flags[n]) for n in flags})
         library = builder.build()
         if builder.is_sanitized:
             restart.with_sanitizer(library, config)
+        if config == SIMULATED_GPU:
+            restart.with_simulated_gpu()
         return modules.open_library(library, builder)
     except CompileError as error:
         raise error.with_traceback(None) from None  # Our frames would bury the message.

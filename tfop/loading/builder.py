@@ -14,6 +14,7 @@ from pathlib import Path
 from tfop.base.errors import UserError
 from tfop.base.process import Command, run, words_of
 from tfop.loading.cache import Cache, digest, digest_of_file
+from tfop.loading.cuda import find_cuda
 from tfop.loading.errors import first_error
 from tfop.loading.kinds import PRIVATE, NativeKind, PortableKind
 from tfop.loading.sources import INLINE_NAME, Source, abi_of
@@ -29,7 +30,9 @@ _WITH_XLA = "with-xla"
 
 @cache
 def _sdk_digest() -> str:
-    walks = (step for top in (sdk.HOME / "portable", PRIVATE) for step in os.walk(top))
+    walks = (
+        step for top in (sdk.HOME / "portable", sdk.HOME / "gpu", PRIVATE) for step in os.walk(top)
+    )
     files = [f"{folder}/{name}" for folder, _, names in walks for name in names]
     files = [__file__, *(file for file in files if not file.endswith(".pyc"))]
     return digest("".join(map(digest_of_file, sorted(files))).encode())
@@ -62,9 +65,10 @@ class Builder:
         self,
         cache: Cache,
         sources: list[Source],
-        copts: list[str],
-        linkopts: list[str],
         config: str | None,
+        copts: list[str],
+        cuda_copts: list[str],
+        linkopts: list[str],
     ) -> None:
         self.cache, self._sources = cache, sources
         self._names = {str(each.path): INLINE_NAME for each in sources if each.is_inline}
@@ -78,6 +82,11 @@ class Builder:
         is_portable = abi_of(sources, self._all_includes) == "portable"
         self.kind = PortableKind(cache) if is_portable else NativeKind(cache)
         self._own_headers += self.kind.own_headers
+        has_cuda = any(source.is_cuda for source in sources)
+        self._cuda, self._cuda_copts = find_cuda(cache, config) if has_cuda else None, cuda_copts
+        if self._cuda:
+            self._own_headers += [self._cuda.root, sdk.HOME / "gpu"]
+            self._linkopts = [*linkopts, *map(str, self._cuda.archives), *self._cuda.linkopts]
         self._tools = [
             *(_sdk_digest(), _programs(self.kind.cxx), self.kind.tensorflow),
             *map(os.environ.get, _SEARCH_PATHS),
@@ -119,14 +128,24 @@ class Builder:
     def _object(self, source: Source) -> Path:
         as_c = [*self.kind.cxx, "-xc", *self._common, *words_of("CFLAGS")]
         command = [*(as_c if source.is_c else self._cpp), *self._copts]
+        cuda = self._cuda if source.is_cuda or self.kind.abi == "native" else None
+        if cuda:
+            command += ["-DGOOGLE_CUDA=1", "-iquote", str(cuda.root)]
+            command += [f"-isystem{folder}" for folder in cuda.includes]
+        path = os.path.join(".", source.path) if str(source.path)[0] in "-@" else str(source.path)
+
+        def whole_command(output: Path) -> Command:
+            if cuda and source.is_cuda:
+                flags = [word for word in command[len(self.kind.cxx) :] if word != "-pipe"]
+                return cuda.command(self.kind.cxx, flags, self._cuda_copts, path, output)
+            preamble = [] if source.is_c else self._preamble(source, command)
+            listing: Command = ["-MD", "-MF", output.with_suffix(".d")]
+            return [*command, *preamble, *listing, "-o", output, "-c", path]
 
         def compile_source(folder: Path) -> Iterable[Path]:
-            preamble = [] if source.is_c else self._preamble(source, command)
-            outputs: Command = ["-MD", "-MF", folder / "op.d", "-o", folder / "op.o"]
-            path = os.path.join(".", source.path) if str(source.path)[0] in "-@" else source.path
-            warnings = self._run([*command, *preamble, *outputs, "-c", path])
-            name = self._names.get(str(path), str(path))
-            print(warnings.replace(str(path), name), end="", file=sys.stderr)
+            warnings = self._run(whole_command(folder / "op.o"))
+            name = self._names.get(path, path)
+            print(warnings.replace(path, name), end="", file=sys.stderr)
             read = toolchain.dependencies(Path(), folder / "op.d")
             if any("/tf2xla/" in str(each) for each in [*read, *source.includes()]):
                 (folder / _WITH_XLA).touch()
@@ -136,6 +155,8 @@ class Builder:
         # Debug information holds the working folder.
         place = Path.cwd() if "-g" in command else None
         recipe = [self._tools, command, source.path, digest(source.content), place]
+        if cuda and source.is_cuda:
+            recipe += [cuda.options, self._cuda_copts, _programs(list(map(str, cuda.tools)))]
         return self.cache.folder(recipe, compile_source)
 
     def _preamble(self, source: Source, command: list[str]) -> list[str]:

@@ -13,8 +13,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from tfop.base.errors import UserError
-from tfop.base.files import locked, replacing
+from tfop.base.files import locked, replacing, user_cache
 
 # Fills a folder, and names the files that it read besides those in the recipe.
 Make = Callable[[Path], Iterable[Path] | None]
@@ -42,13 +41,7 @@ class Cache:
 
     @classmethod
     def of_this_user(cls) -> Cache:
-        usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tfop")
-        root = Path(os.path.abspath(os.path.expanduser(os.environ.get("TFOP_CACHE") or usual)))
-        with suppress(OSError):
-            (root / "load").mkdir(parents=True, exist_ok=True)
-        if not os.access(root / "load", os.W_OK):
-            raise UserError(f"tfop cannot write its cache in {root}. Set TFOP_CACHE to a folder.")
-        return cls(root)
+        return cls(user_cache("load").parent)
 
     def _entry(self, recipe: object) -> Path:
         return self._entries / digest(json.dumps(recipe, default=str).encode())

@@ -14,6 +14,8 @@ _PLACE = re.compile(
     r"(?m)^(?P<through>In file included from | +from )?(?P<file>\S[^\n]*?):(?P<line>\d+)"
     r"(?::(?P<column>\d+))?[:,](?: (?:fatal )?(?P<kind>error|warning): (?P<text>.*))?"
 )
+# As in "op.cu(12): error: ...", which the other compilers write "op.cu:12: error: ...".
+_NVCC_PLACE = re.compile(r"(?m)^(\S[^\n]*?)\((\d+)\): (error|warning)[^:]*:")
 
 
 class CompileError(UserError):
@@ -42,7 +44,7 @@ def first_error(
     log: str, is_authors: Callable[[Path], bool], names: Mapping[str, str]
 ) -> CompileError:
     """`names` has what to call those files that the author does not know by their paths."""
-    places = list(_PLACE.finditer(log))
+    places = list(_PLACE.finditer(_NVCC_PLACE.sub(r"\1:\2: \3:", log)))
     errors = [i for i, place in enumerate(places) if place["kind"] == "error"]
     if not errors:
         return CompileError(log.strip())

@@ -1,4 +1,4 @@
-"""Gets a sanitizer into this process, which only a new start can do."""
+"""Gets a sanitizer or the simulated GPU into this process, which only a new start can do."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.make.debugging import sanitizer_variables
+from tfop.make.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
+from tfop.make.debugging import sanitizer_variables, variables_of
 from tfop.project import sdk
 
 
@@ -29,12 +30,24 @@ def with_sanitizer(library: Path, config: str | None) -> None:
         return
     if any("san" in Path(each).name for each in preloaded):
         raise UserError("This process has another sanitizer, and can have only one. Use that one.")
+    _start_again("sanitizer", config or "asan", variables)
+
+
+def with_simulated_gpu() -> None:
+    if not os.environ.get(SIMULATED_VARIABLE):
+        _start_again("simulated GPU", SIMULATED_GPU, variables_of(sdk.HOME, SIMULATED_GPU))
+    from tfop.testing import simulated_gpu  # Only now, as it imports TensorFlow.
+
+    simulated_gpu.place_ops()
+
+
+def _start_again(tool: str, config: str, variables: dict[str, str]) -> None:
     if not _is_plain_script():
         raise UserError(
-            "A sanitizer must be there when Python starts. Start this program through tfop, as in "
-            f"`tfop run --config={config or 'asan'} jupyter lab`."
+            f"A {tool} must be there when Python starts. Start this program through tfop, as in "
+            f"`tfop run --config={config} jupyter lab`."
         )
-    print("tfop: starting this script again, with the sanitizer.", file=sys.stderr)
+    print(f"tfop: starting this script again, with the {tool}.", file=sys.stderr)
     sys.stdout.flush()
     # By its whole path, as the script may have changed the working folder.
     script = str(sys.modules["__main__"].__file__)

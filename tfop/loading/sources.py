@@ -16,9 +16,13 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 PORTABLE_HEADER = "portable/op.h"
 INLINE_NAME = "<source>"
 
-_HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl"}
+_HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh"}
 _INCLUDE = r'#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"]'
 _COMMENT = r"//(?:\\\r?\n|[^\n])*|/\*(?s:.*?)\*/"
+
+
+def _is_cuda(path: Path) -> bool:
+    return path.name.endswith((".cu", *(f".cu{suffix}" for suffix in CPP_SUFFIXES)))
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Source:
     @property
     def is_c(self) -> bool:
         return self.path.suffix == C_SUFFIX
+
+    @property
+    def is_cuda(self) -> bool:
+        return _is_cuda(self.path)
 
     @property
     def _text(self) -> str:
@@ -64,28 +72,35 @@ def _checked(given: str) -> Path:
         raise ValueError(f'{given} is a folder. Pass its files, as in Path(FOLDER).glob("*.cc").')
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
-    if ".cu" in path.suffixes:
-        raise ValueError(f"{given} is CUDA, which only a project builds. See `tfop new --cuda`.")
-    if path.suffix not in {*CPP_SUFFIXES, C_SUFFIX, *_HEADER_SUFFIXES}:
-        raise ValueError(f"{given} is not named as C++ or C is. End its name in .cc or .c.")
+    if path.suffix not in {*CPP_SUFFIXES, C_SUFFIX, ".cu", *_HEADER_SUFFIXES}:
+        raise ValueError(f"{given} is not named as C++ or C is. End its name in .cc, .c or .cu.")
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
-def read_sources(paths: Iterable[Paths], text: str | None, cache: Cache) -> list[Source]:
+def read_sources(
+    paths: Iterable[Paths], source: str | None, cuda_source: str | None, cache: Cache
+) -> list[Source]:
     files = dict.fromkeys(map(_checked, _flattened(paths)))
     sources = [Source(f, f.read_bytes()) for f in files if f.suffix not in _HEADER_SUFFIXES]
-    if text is not None:
+    for argument, text, name in [
+        ("source", source, "source.cc"),
+        ("cuda_source", cuda_source, "source.cu"),
+    ]:
+        if text is None:
+            continue
         if not isinstance(text, str):
-            raise TypeError(f"source is {text!r:.60}. Pass C++ as a str, or a file as load(PATH).")
+            raise TypeError(
+                f"{argument} is {text!r:.60}. Pass C++ as a str, or a file as load(PATH)."
+            )
         content = text.encode(errors="replace")
-        sources.append(Source(cache.text_file("source.cc", content), content, is_inline=True))
+        sources.append(Source(cache.text_file(name, content), content, is_inline=True))
     if not sources:
         raise ValueError("There is nothing to compile. Pass a .cc file, or source=TEXT.")
     return sources
 
 
 def _kinds(includes: Iterable[str]) -> set[str]:
-    starts = {"portable": PORTABLE_HEADER, "native": "tensorflow/"}
+    starts = {"portable": (PORTABLE_HEADER, "portable/gpu.h"), "native": ("tensorflow/",)}
     return {kind for name in includes for kind, start in starts.items() if name.startswith(start)}
 
 

@@ -13,6 +13,7 @@ from tfop.base.errors import UserError
 from tfop.base.files import copy_files, install_file, locked
 from tfop.bootstrap.workspace import set_up_python
 from tfop.make.compiler import Compiler
+from tfop.make.cuda import SIMULATED_GPU
 from tfop.project import Project
 from tfop.project.contents import Contents
 from tfop.project.ops import Workspace, op_folders
@@ -34,7 +35,7 @@ def _compiler(
     folder = project.state / "make" / (f"config-{config}" if config else "")
     with locked(project.state / "make.lock"):
         compiler = Compiler(project, settings, folder, abi_of(ops), config)
-        print(summary(compiler.tensorflow, compiler.cuda))
+        print(summary(compiler.tensorflow, compiler.toolkit, config == SIMULATED_GPU))
         yield compiler
 
 
@@ -57,7 +58,7 @@ def build_in_place(project: Project, name: str, settings: Settings | None = None
 def build_aside(project: Project, name: str, settings: Settings, config: str, folder: Path) -> Op:
     """Builds in a copy of the package, as no plain Python could import a sanitized one."""
     root = project.root
-    op = Workspace(root, cuda=settings.cuda).find(name)
+    op = Workspace(root, cuda=settings.cuda or config == SIMULATED_GPU).find(name)
     ops = with_dependencies([op])
     files = {path: root / path for each in ops for path in each.package_files(root)}
     with _compiler(project, settings, ops, config) as compiler:

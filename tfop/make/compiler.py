@@ -15,6 +15,7 @@ from tfop.base.errors import UserError
 from tfop.base.process import Command, run, words_of
 from tfop.base.stamp import Stamp
 from tfop.bootstrap import libcxx
+from tfop.make.cuda import SIMULATED_GPU, Cuda
 from tfop.make.debugging import NO_TSAN, TSAN_EDGES
 from tfop.make.flags import Flags, native_link_flags
 from tfop.make.portable import STUB, Portable
@@ -52,14 +53,19 @@ class Compiler:
         self._root, self._sdk = project.root, project.sdk
         self.portable = Portable(project.root, project.sdk)
         self._folder = folder
-        self.cuda = project.cuda(settings, folder / "cuda") if settings.cuda else None
+        self.toolkit, self._cuda = None, None
+        if config == SIMULATED_GPU:
+            self._cuda = Cuda.simulated(project.sdk)
+        elif settings.cuda:
+            self.toolkit = project.cuda(settings, folder / "cuda")
+            self._cuda = Cuda.of_toolkit(project.sdk, self.toolkit, folder / "cuda")
         # A folder for each ABI, or a switch between the two would import TensorFlow again.
         self._probed = folder / ("tf" if abi == "native" else f"tf-{abi}")
         self.tensorflow = project.tensorflow(settings, self._probed, abi)
         self._runtime = self._probed / "lib" / self.tensorflow["runtime"]
         self._built_in_ops = self._output(Path(f"{self._probed.name}-ops.txt"))
         self._cxx = self._compilers(project, abi)
-        self.flags = Flags(project, self._probed, self.tensorflow, self.cuda, config)
+        self.flags = Flags(project, self._probed, self.tensorflow, self._cuda, config)
         edges = self._sdk.relative_to(self._root) / TSAN_EDGES
         sources = [edges] * self.flags.needs_tsan_edges
         self._edges = Op("tsan_edges", edges.parent, sources, copts=[NO_TSAN], abi="portable")
@@ -68,7 +74,7 @@ class Compiler:
         """By ABI. A portable op shares no C++ with TensorFlow, so any compiler serves it."""
         if abi == "portable" or not uses_libcxx(self.tensorflow):
             return dict.fromkeys(("native", "portable"), cxx_command())
-        matching = [str(libcxx.toolchain(project, cuda=bool(self.cuda))["gcc"])]
+        matching = [str(libcxx.toolchain(project, cuda=bool(self.toolkit))["gcc"])]
         has_own = os.environ.get("CXX") or shutil.which("c++")
         return {"native": matching, "portable": cxx_command() if has_own else matching}
 
@@ -100,7 +106,7 @@ class Compiler:
         return built
 
     def compile_cuda(self, op: Op) -> list[Path]:
-        in_parallel(partial(self._compile_with_nvcc, op, source) for source in op.cuda_srcs)
+        in_parallel(partial(self._compile_cuda, op, source) for source in op.cuda_srcs)
         return [self._object(op, source, op.abi) for source in op.cuda_srcs]
 
     def compilations(self, op: Op) -> list[tuple[Op | Library, Path]]:
@@ -109,8 +115,10 @@ class Compiler:
         return [(target, source) for target in targets for source in _sources(target)]
 
     def commands_for_editors(self, op: Op) -> dict[Path, list[str]]:
-        """By source. A CUDA source is read as C++, through the header that runs it on the host."""
-        as_cpp = [f"-I{self._sdk}/gpu/host", "-DGOOGLE_CUDA=1", "-xc++"]
+        """By source. A CUDA source is read as C++, through the simulated GPU's headers."""
+        headers = self._sdk / "gpu/simulated/include"
+        as_cpp = [f"-I{headers}", f"-include{headers}/tfop_simulated_device.h", "-xc++"]
+        as_cpp += ["-DGOOGLE_CUDA=1", "-D__shared__="]
         return {
             source: [
                 *(*self._cxx[op.abi], *as_cpp * (source in op.cuda_srcs)),
@@ -128,12 +136,12 @@ class Compiler:
         return self._output(target.package / folder / f"{source.relative_to(target.package)}.o")
 
     def _cuda_sources(self, op: Op) -> list[Path]:
-        return op.cuda_srcs if self.cuda else []
+        return op.cuda_srcs if self._cuda else []
 
     def _compile_jobs(self, op: Op) -> list[Callable[[], None]]:
         return [
             *(partial(self._compile, op, source, op.abi) for source in _sources(op)),
-            *(partial(self._compile_with_nvcc, op, source) for source in self._cuda_sources(op)),
+            *(partial(self._compile_cuda, op, source) for source in self._cuda_sources(op)),
         ]
 
     def _step(
@@ -164,23 +172,14 @@ class Compiler:
             output,
         )
 
-    def _compile_with_nvcc(self, op: Op, source: Path) -> None:
-        assert self.cuda is not None
-        output = self._object(op, source, op.abi)
-        depfile = output.with_suffix(".d")
-        script, nvcc = self._sdk / "gpu/private/nvcc.py", self._folder / "cuda/cuda/bin/nvcc"
-        nvcc_flags = [*self.cuda["gencode"], *op.cuda_copts, "-MD", "-MF", str(depfile)]
-        # A launcher such as ccache may stand before the compiler, and flags after it.
-        compiler = [word for word in self._cxx[op.abi] if not word.startswith("-")][-1]
+    def _compile_cuda(self, op: Op, source: Path) -> None:
+        cuda, output = self._cuda, self._object(op, source, op.abi)
+        assert cuda is not None
+        flags = self.flags.compile(op, source, op.abi)
         self._step(
-            f"Compiling {source} with nvcc",
-            [
-                *(sys.executable, "-I", script, "--nvcc", nvcc, "--compiler", compiler),
-                *(f"--nvcc-flag={flag}" for flag in nvcc_flags),
-                *(f"--flag={flag}" for flag in self.flags.compile(op, source, op.abi)),
-                *(source, output),
-            ],
-            lambda: [script, nvcc, *dependencies(self._root, depfile)],
+            f"Compiling {source} {cuda.manner}",
+            cuda.command(self._cxx[op.abi], flags, op.cuda_copts, source, output),
+            lambda: [*cuda.tools, *dependencies(self._root, output.with_suffix(".d"))],
             output,
         )
 
@@ -221,14 +220,14 @@ class Compiler:
     def objects(self, op: Op) -> list[Path]:
         """And archives, in the order of the link."""
         own = [self._object(op, source, op.abi) for source in _sources(op) + self._cuda_sources(op)]
-        return own + [path for each in _libraries(op) for path in self._linked_as(each, op.abi)]
+        own += [path for each in _libraries(op) for path in self._linked_as(each, op.abi)]
+        return own + (self._cuda.archives if self._cuda and op.cuda_srcs else [])
+
+    def _link_flags(self, op: Op) -> list[str]:
+        return self.flags.link(op) + (self._cuda.linkopts if self._cuda and op.cuda_srcs else [])
 
     def _link_native(self, op: Op, output: Path) -> None:
-        inputs, flags = self.objects(op) + self.objects(self._edges), self.flags.link(op)
-        if self._cuda_sources(op):
-            # Before TensorFlow, or the calls bind to the CUDA stubs that it exports.
-            inputs.append(self._folder / "cuda/cuda/lib/libcudart_static.a")
-            flags += ["-ldl", "-lpthread", "-lrt"]
+        inputs, flags = self.objects(op) + self.objects(self._edges), self._link_flags(op)
         stub, is_with_xla = self._output(STUB), bool(op.xla_srcs)
         flags = [*native_link_flags(self.tensorflow, self._probed, stub, is_with_xla), *flags]
         framework = self._probed / "lib" / self.tensorflow["identity"]["library"]
@@ -237,14 +236,15 @@ class Compiler:
     def _link_portable(self, op: Op, output: Path) -> None:
         parts = (op, *self.portable.parts(["tf"]), self._edges)
         inputs = [path for part in parts for path in self.objects(part)]
-        flags = [*self.portable.link_flags(self._output(STUB)), *self.flags.link(op)]
+        flags = [*self.portable.link_flags(self._output(STUB)), *self._link_flags(op)]
         exports = self._root / self.portable.exports("tf")
         self._link(op.abi, op.library, output, inputs, flags, exports)
 
     def _link_other(self, op: Op, adapter: str, library: Path) -> None:
+        op = replace(op, cuda_srcs=[]) if adapter == "lite" else op
         parts = (op, *self.portable.parts([adapter]), *[self._edges] * (adapter == "jax"))
         inputs = [path for part in parts for path in self.objects(part)]
-        flags = [*self.portable.other_link_flags(adapter), *self.flags.link(op)]
+        flags = [*self.portable.other_link_flags(adapter), *self._link_flags(op)]
         exports = self._root / self.portable.exports(adapter)
         self._link(op.abi, library, self._output(library), inputs, flags, exports)
 

@@ -7,13 +7,16 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterable
+from hashlib import sha256
 from pathlib import Path
 
+from tfop.base.files import user_cache
 from tfop.base.process import run
+from tfop.make.cuda import SIMULATED_GPU, simulation_variables
 from tfop.make.toolchain import cxx_command
 from tfop.project import bazelrc
 
-CONFIGS = ("asan", "tsan", "debug")
+CONFIGS = ("asan", "tsan", "debug", SIMULATED_GPU)
 # Gives tfop.load a config, where its call names none.
 CONFIG_VARIABLE = "TFOP_CONFIG"
 TSAN_EDGES = Path("tf/private/tsan_edges.cc")
@@ -32,6 +35,9 @@ def sanitizer_variables(sdk: Path, libraries: Iterable[Path]) -> dict[str, str]:
 
 def variables_of(sdk: Path, config: str) -> dict[str, str]:
     """For a program that has yet to build its ops. An empty library shows what they will need."""
+    if config == SIMULATED_GPU:
+        folder = user_cache("simulated-gpu") / sha256(bytes(sdk)).hexdigest()[:16]
+        return simulation_variables(sdk, folder) | {CONFIG_VARIABLE: config}
     flags = bazelrc.read(sdk, config, only_config=True).linkopt
     with tempfile.TemporaryDirectory() as scratch:
         library = Path(scratch, "empty.so")

@@ -11,6 +11,7 @@ from tfop.base.errors import UserError
 from tfop.base.process import words_of
 from tfop.bootstrap import cc_packages
 from tfop.make import debugging, toolchain
+from tfop.make.cuda import Cuda
 from tfop.make.portable import Portable
 from tfop.project import Project, bazelrc
 from tfop.project.libraries import C_SUFFIX
@@ -41,22 +42,29 @@ def native_link_flags(tensorflow: Facts, probed: Path, stub: Path, is_with_xla: 
     return [f"-L{probed / 'lib'}", *(f"-l:{name}" for name in names), *tensorflow["linkopts"]]
 
 
+def _sees_cuda(op: Op, source: Path) -> bool:
+    return source in op.cuda_srcs if op.abi == "portable" else bool(op.cuda_srcs)
+
+
 class Flags:
     def __init__(
         self,
         project: Project,
         probed: Path,
         tensorflow: Facts,
-        cuda: Facts | None,
+        cuda: Cuda | None,
         config: str | None,
     ) -> None:
-        """`probed` is the folder that the probe of TensorFlow laid out. CUDA's lies beside it."""
+        """`probed` is the folder that the probe of TensorFlow laid out."""
         self._project, self._tensorflow, self._cuda = project, tensorflow, cuda
         # Relative paths keep the project's own out of the library.
-        self._probed = Path(os.path.relpath(probed, project.root))
+        self._probed = self._relative(probed)
         self._portable = Portable(project.root, project.sdk)
         self._bazelrc = bazelrc.read(project.root, config)
         self.needs_tsan_edges = debugging.needs_tsan_edges(self._bazelrc.linkopt)
+
+    def _relative(self, path: Path) -> Path:
+        return Path(os.path.relpath(path, self._project.root))
 
     @cached_property
     def _packages(self) -> dict[str, Any]:
@@ -90,19 +98,18 @@ class Flags:
         folder, package = self._package(dep)
         return [folder / name for name in package["includes"]]
 
-    def _as_library(self, op: Op, with_cuda: bool) -> tuple[Library, list[Path]]:
+    def _as_library(self, op: Op, cuda: Cuda | None) -> tuple[Library, list[Path]]:
         """The cc_library that custom_op makes, and the include folders that come last."""
+        includes = [self._relative(folder) for folder in cuda.includes] if cuda else []
         if op.abi == "portable":
             copts = [*self._portable.compile_flags(), *op.copts]
-            return Library(op.name, op.package, copts=copts, deps=op.deps), [self._portable.guard]
-        cuda = self._probed.with_name("cuda") / "cuda"
+            library = Library(op.name, op.package, copts=copts, includes=includes, deps=op.deps)
+            return library, [self._portable.guard]
         library = Library(
             *(op.name, op.package),
             copts=[*self._tensorflow["op_copts"], *op.copts],
-            local_defines=["GOOGLE_CUDA=1"] * with_cuda,
-            includes=[cuda / name for name in self._cuda["includes"] * with_cuda]
-            if self._cuda
-            else [],
+            local_defines=["GOOGLE_CUDA=1"] * bool(cuda),
+            includes=includes,
             deps=[TENSORFLOW_HEADERS, *op.deps],
         )
         xla = self._tensorflow["xla_includes"] * bool(op.xla_srcs)
@@ -110,16 +117,14 @@ class Flags:
 
     def compile(self, target: Op | Library, source: Path, abi: str) -> list[str]:
         """`abi` is that of the op that the code goes into."""
-        with_cuda = isinstance(target, Op) and bool(self._cuda and target.cuda_srcs)
-        library, last = (
-            self._as_library(target, with_cuda) if isinstance(target, Op) else (target, [])
-        )
+        cuda = self._cuda if isinstance(target, Op) and _sees_cuda(target, source) else None
+        library, last = self._as_library(target, cuda) if isinstance(target, Op) else (target, [])
         defines = [
             d for dep in closure([library], dependents_first=False) for d in self._defines(dep)
         ]
         includes = [folder for dep in closure([library]) for folder in self._includes(dep)]
         quoted = [".", os.path.relpath(self._project.sdk, self._project.root)]
-        quoted += [str(self._probed.with_name("cuda"))] * with_cuda
+        quoted += [str(self._relative(cuda.root))] if cuda else []
         if source.suffix == C_SUFFIX:
             language = ["-xc", *self._bazelrc.conlyopt, *words_of("CFLAGS")]
         else:

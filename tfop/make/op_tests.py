@@ -12,6 +12,7 @@ from tfop.base.errors import UserError
 from tfop.base.process import QUIET_TENSORFLOW, has_module, run, search_path
 from tfop.bootstrap import tools
 from tfop.make.building import build_aside, build_in_place, current_settings
+from tfop.make.cuda import SIMULATED_GPU, simulation_variables
 from tfop.make.debugging import sanitizer_variables
 from tfop.project import Project
 from tfop.project.settings import Settings
@@ -45,6 +46,8 @@ def ready_test(
         folders = [built / each.import_root(root).relative_to(root) for each in ops]
         variables = search_path(*folders, built, root, project.sdk, Path(scratch))
         variables |= sanitizer_variables(project.sdk, [built / each.library for each in ops])
+        if config == SIMULATED_GPU:
+            variables |= simulation_variables(project.sdk, project.state / "make/simulated-gpu")
         counted = project.sdk / "tfop/testing/counted.py"
         yield ReadyTest(op, [settings.python, str(counted), str(root / op.test)], variables)
 

@@ -22,11 +22,11 @@ class Portable:
         self.stub_source = self._folder / "stub/stub.cc"
         # The sources that portable ops link, each set in the form of an op.
         self.runtime = self._sources("private")
-        xla = self._sources("xla")
+        xla, cuda = self._sources("xla"), self._sources("cuda")
         self.adapters = {
-            "tf": [self._sources("tf"), xla],
+            "tf": [self._sources("tf"), xla, cuda],
             "lite": [self._sources("lite")],
-            "jax": [self._sources("jax"), xla],
+            "jax": [self._sources("jax"), xla, cuda],
         }
 
     def _sources(self, name: str) -> Op:
@@ -54,7 +54,7 @@ class Portable:
 
     def other_link_flags(self, adapter: str) -> list[str]:
         """For a library that needs no TensorFlow."""
-        own = self._flags("LITE_LINKOPTS") if adapter == "lite" else []
+        own = self._flags("LITE_LINKOPTS") if adapter == "lite" else ["-ldl"]
         return [*own, f"-Wl,--version-script={self.exports(adapter)}", "-pthread"]
 
     def link_flags(self, stub: Path, root: Path = Path()) -> list[str]:

@@ -49,11 +49,6 @@ def _mistake(root: Path, op: Op) -> str | None:
         return f"needs {op.package}/__init__.py. Create it, as the tutorials show."
     if not op.srcs:
         return "has no srcs. List its C++ sources."
-    if op.abi == "portable" and (op.cuda_srcs or op.cuda_copts):
-        return (
-            "has CUDA arguments, but a portable op runs only on the CPU. "
-            'For CUDA, set abi = "native".'
-        )
     if op.abi == "portable" and op.xla_srcs:
         return (
             "has xla_srcs, but a portable op runs under XLA as it is. "

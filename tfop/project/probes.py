@@ -52,7 +52,7 @@ def uses_libcxx(tensorflow: Facts) -> bool:
     return bool(tensorflow["identity"]["cxx_library"] == "libc++")
 
 
-def summary(tensorflow: Facts, cuda: Facts | None) -> str:
+def summary(tensorflow: Facts, cuda: Facts | None, is_simulated: bool = False) -> str:
     identity = tensorflow["identity"]
     lines = [
         f"Python      {tensorflow['python_version']}, {tensorflow['python']}",
@@ -66,7 +66,8 @@ def summary(tensorflow: Facts, cuda: Facts | None) -> str:
     if tensorflow["refusal"]:
         lines.append(f"warning: {tensorflow['refusal']}")
     if cuda is None:
-        return "\n".join([*lines, "CUDA        off; TF_NEED_CUDA=1 turns it on"])
+        state = "simulated" if is_simulated else "off; TF_NEED_CUDA=1 turns it on"
+        return "\n".join([*lines, f"CUDA        {state}"])
     lines.append(
         f"CUDA        {cuda['version']}, {cuda['toolkit']}, for {', '.join(cuda['architectures'])}"
     )

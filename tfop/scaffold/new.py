@@ -20,11 +20,11 @@ from tfop.scaffold.placing import Place, add_to_build_files, find_place
 from tfop.scaffold.rendering import render
 
 _EMPTY_FILES = ("py.typed", "python/__init__.py", "python/ops/__init__.py")
-_FOLDERS = {"cuda": ["native", "cuda"], "jax": ["portable", "jax"]}
+_CUDA_TEMPLATES = {"native": "cuda", "portable": "portable_cuda"}
 
 
-def package_files(name: str, package: str, op: str, kind: str) -> dict[str, bytes]:
-    """`kind` is portable, jax, native or cuda."""
+def package_files(name: str, package: str, op: str, folders: list[str]) -> dict[str, bytes]:
+    """`folders` names templates."""
     imports = sorted([f"from {package} import {name}", "from tfop.testing import check_op"])
     values = {
         "name": name,
@@ -35,10 +35,11 @@ def package_files(name: str, package: str, op: str, kind: str) -> dict[str, byte
         "scope": "_".join([*dict.fromkeys([package.replace(".", "_"), name]), "op"]),
         "guard": f"{package}_CC_KERNELS_{name}_H_".upper().replace(".", "_"),
         "imports": "\n".join(imports),
+        "more_arguments": "\n    jax = True," * ("jax" in folders),
     }
     files = dict.fromkeys(_EMPTY_FILES, b"")
     # A later folder's file replaces an earlier one's.
-    for folder in ("package", *_FOLDERS.get(kind, [kind])):
+    for folder in ("package", *folders):
         files |= render(folder, **values)
     return files
 
@@ -94,6 +95,8 @@ def _say_what_is_next(project: Project, name: str, place: Place, cuda: bool) -> 
     if cuda or not project.bazelrc.exists():
         print("  ./configure.sh" + "   # TF_NEED_CUDA=1 adds the CUDA kernel" * cuda)
     print(f"  bazel test //{place.folder}:all   # or, without Bazel: {project.make} {name}_test")
+    if cuda:
+        print(f"  bazel test --config=simulated_gpu //{place.folder}:all   # needs no GPU or nvcc")
     print(f"  {project.make} test   # runs every test")
     print(f"  {project.command} compile-commands   # for your editor")
 
@@ -101,11 +104,10 @@ def _say_what_is_next(project: Project, name: str, place: Place, cuda: bool) -> 
 def new_op(
     project: Project, name: str, abi: str | None, cuda: bool, package: str | None, jax: bool = False
 ) -> None:
-    if cuda and abi == "portable":
-        raise UserError("A portable op runs only on the CPU. Leave out --abi portable, or --cuda.")
-    if jax and (cuda or abi == "native"):
-        raise UserError("Only a portable op runs in JAX. Leave out --jax, or --cuda and --abi.")
-    kind = "cuda" if cuda else "jax" if jax else abi or "portable"
+    abi = abi or ("native" if cuda else "portable")
+    if jax and abi == "native":
+        raise UserError("Only a portable op runs in JAX. Pass --abi portable, or leave out --jax.")
+    folders = [abi, *[_CUDA_TEMPLATES[abi]] * cuda, *["jax"] * jax]
     names.check_spelling(name)
     names.check_package_spelling(name if package is None else package)
     namespace = project.config.op_namespace
@@ -117,7 +119,7 @@ def new_op(
             names.check_top_package_is_free(place.top.name)
         changes = Changes(project.root)
         change_shipped(changes, add=[f"//{place.folder}:{name}_py"])
-        files = _rewrapped(project, package_files(name, place.package, op, kind))
+        files = _rewrapped(project, package_files(name, place.package, op, folders))
         add_to_build_files(project, changes, place, name, files.pop("BUILD"))
         _add_files(changes, place, name, files)
         _check_against_tensorflow(project, name, place)

@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tfop.testing import simulated_gpu
 from tfop.testing import wrt as wrt_argument
 from tfop.testing.checks import CHECKS
 from tfop.testing.checks.bounds import STRAY_ADVICE
@@ -68,6 +69,7 @@ def check_op(
         raise ValueError(f"skip holds {CALL!r}, which the other checks need. Take it out.")
     if not chosen - left_out or required & left_out:
         raise ValueError("checks and skip leave nothing to run, or skip has a required check.")
+    simulated_gpu.place_ops()
     _check_device(device)
     sources = wrt_argument.positions(wrt)
 

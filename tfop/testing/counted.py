@@ -48,6 +48,10 @@ def main(test: Path, arguments: list[str]) -> None:
     sys.argv = [str(test), *arguments]
     if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
         sys.path[0] = str(test.resolve().parent)
+    if os.environ.get("TFOP_SIMULATED_GPU"):
+        from tfop.testing import simulated_gpu
+
+        simulated_gpu.place_ops()
     try:
         runpy.run_path(str(test), run_name="__main__")
     except SystemExit as end:

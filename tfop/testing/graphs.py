@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import tensorflow as tf
-from tensorflow.python.framework import op_def_registry
+from tensorflow.python.framework import kernels, op_def_registry
 
 # These are declared stateful, but add no variation of their own to a result.
 _STEADY = {
@@ -14,12 +16,22 @@ _STEADY = {
 }
 
 
-def ops_in(graph: tf.Graph) -> list[str]:
-    """In nested functions too."""
+def nodes_in(graph: tf.Graph) -> list[Any]:
+    """The NodeDefs, in nested functions too."""
     definition = graph.as_graph_def()
     functions = definition.library.function
     nodes = [*definition.node, *(node for function in functions for node in function.node_def)]
-    return sorted({node.op for node in nodes} - {function.signature.name for function in functions})
+    calls = {function.signature.name for function in functions}
+    return [node for node in nodes if node.op not in calls]
+
+
+def ops_in(graph: tf.Graph) -> list[str]:
+    return sorted({node.op for node in nodes_in(graph)})
+
+
+def kernels_of(op: str, device: str) -> list[Any]:
+    registered = kernels.get_registered_kernels_for_op(op).kernel
+    return [kernel for kernel in registered if kernel.device_type in (device, "DEFAULT")]
 
 
 def is_custom(op: str) -> bool:

@@ -12,7 +12,17 @@ import tensorflow as tf
 
 from tfop.testing import guards, pickling, poison, sanitizers
 from tfop.testing.case import Case, Function
-from tfop.testing.checks import empty, gradients, kernels, large, memory, modes, repetition, shapes
+from tfop.testing.checks import (
+    empty,
+    gpu,
+    gradients,
+    kernels,
+    large,
+    memory,
+    modes,
+    repetition,
+    shapes,
+)
 from tfop.testing.checks.bounds import Bounds
 from tfop.testing.checks.saved_model import NewProcess
 from tfop.testing.checks.threads import Threads
@@ -73,7 +83,7 @@ class Runner:
             "gradient": gradients.gradient,
             "second_gradient": gradients.second_gradient,
             "dtypes": kernels.dtypes,
-            "gpu": partial(modes.gpu, device=self._device),
+            "gpu": partial(gpu.gpu, device=self._device),
             "saved_model": self._new_process.check,
             "xla": modes.xla,
             "vectorized_map": modes.vectorized_map,

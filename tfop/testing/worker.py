@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing import sanitizers
+from tfop.testing import sanitizers, simulated_gpu
 from tfop.testing.fork_server import SECONDS_TO_START, Fork, search_path
 from tfop.testing.registrations import Registrations, module_files
 
@@ -198,6 +198,7 @@ def serve(descriptor: int) -> None:
     _service = _Service(connection, payload)
     try:
         _adopt(*surroundings)
+        simulated_gpu.place_ops()
         target = registrations.restore(payload)
         connection.send((None, None))
         while True:

@@ -45,6 +45,14 @@ def _remove_build_paths(library: Path) -> None:
         run(["patchelf", *change, library], f"patchelf failed on {library.name}:", quiet=True)
 
 
+def _refuse_simulated(name: Path, library: Path) -> None:
+    if b"libtfop_simulated_gpu.so" in library.read_bytes():
+        raise UserError(
+            f"{name} is built for the simulated GPU, which is only for tests. Build the wheel "
+            "again, without --config=simulated_gpu."
+        )
+
+
 def _stage_dependencies(libraries: list[str], folder: Path) -> None:
     copy_files({Path(Path(library).name): Path(library) for library in libraries}, folder)
     for library in folder.glob("*"):
@@ -65,6 +73,7 @@ def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path
     search_path = [str(scratch / "dependencies")]
     for name, source in files.items():
         if ".so" in source.suffixes and is_elf(source):
+            _refuse_simulated(name, source)
             search_path += _search_path(source)
             _remove_build_paths(scratch / "stage" / name)
 

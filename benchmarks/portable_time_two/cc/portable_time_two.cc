@@ -1,18 +1,3 @@
-#include "portable/op.h"
+#include "portable_time_two.h"
 
-namespace op = portable;
-
-struct TimeTwo {
-  static op::Shape shape(const op::Shape& x) { return x; }
-
-  template <typename T>
-  static void compute(op::Context& context, op::Input<T> x, op::Output<T> y) {
-    context.transform(y, [](T value) { return value + value; }, x);
-  }
-};
-
-PORTABLE_OP(op::Op<TimeTwo>("PortableTimeTwo")
-                .types<op::Floats, int32_t, int64_t>()
-                .inputs("x")
-                .outputs("y")
-                .reuse("x", "y"));
+PORTABLE_OP(kTimeTwo);

@@ -1,6 +1,6 @@
 // The largest value in each window, and its position there: y * width + x.
 
-#include "examples/segmentation_ops/cc/window.h"
+#include "examples/segmentation_ops/cc/pooling.h"
 #include "portable/op.h"
 
 namespace segmentation {
@@ -49,45 +49,28 @@ PORTABLE_INLINE void pool_row(const T* image, Axis ys, Axis xs,
   }
 }
 
-struct MaxPool : Pooling {
-  static op::Shape partial_shape(const op::Shape& input) {
-    return of_another_size(input);
-  }
-
-  op::Shape shape(const op::Shape& input) const {
-    const op::Shape image = input.with_rank(4);
-    return {image[0], windows_in(0, image[1], filter_size[0]),
-            windows_in(1, image[2], filter_size[1]), image[3]};
-  }
-
-  template <typename T>
-  void compute(op::Context& context, op::Input<T> input, op::Output<T> output,
-               op::Output<float> argmax) const {
-    if (output.size() == 0) return;
-    const Axis ys = along(0, input.shape(), output.shape(), filter_size[0]);
-    const Axis xs = along(1, input.shape(), output.shape(), filter_size[1]);
-    const int64_t channels = input.dim(3);
-    const int64_t cost = xs.windows * (channels + 8) * ys.filter * xs.filter;
-    context.parallel_for(
-        output.dim(0) * ys.windows, cost, [&](int64_t begin, int64_t end) {
-          op::vectorised([&] {
-            for (int64_t i = begin; i < end; ++i) {
-              const int64_t batch = i / ys.windows, row = i % ys.windows;
-              pool_row(&input(batch, 0, 0, 0), ys, xs, channels, row,
-                       &output(batch, row, 0, 0), &argmax(batch, row, 0, 0));
-            }
-          });
-        });
-  }
-};
-
-PORTABLE_OP(op::Op<MaxPool>("MaxPoolingWithArgmax2D")
-                .types<float, double>()
-                .inputs("input")
-                .outputs("output", "argmax")
-                .required_attr("filter_size", &MaxPool::filter_size)
-                .required_attr("strides", &MaxPool::strides)
-                .attr("padding", &MaxPool::padding, {"SAME", "VALID"}));
-
 }  // namespace
+
+template <typename T>
+void MaxPool::compute(op::Context& context, op::Input<T> input,
+                      op::Output<T> output, op::Output<float> argmax) const {
+  if (output.size() == 0) return;
+  const Axis ys = along(0, input.shape(), output.shape(), filter_size[0]);
+  const Axis xs = along(1, input.shape(), output.shape(), filter_size[1]);
+  const int64_t channels = input.dim(3);
+  const int64_t cost = xs.windows * (channels + 8) * ys.filter * xs.filter;
+  context.parallel_for(
+      output.dim(0) * ys.windows, cost, [&](int64_t begin, int64_t end) {
+        op::vectorised([&] {
+          for (int64_t i = begin; i < end; ++i) {
+            const int64_t batch = i / ys.windows, row = i % ys.windows;
+            pool_row(&input(batch, 0, 0, 0), ys, xs, channels, row,
+                     &output(batch, row, 0, 0), &argmax(batch, row, 0, 0));
+          }
+        });
+      });
+}
+
+PORTABLE_OP(kMaxPool);
+
 }  // namespace segmentation

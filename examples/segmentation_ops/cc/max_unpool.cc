@@ -1,7 +1,7 @@
 // Puts each value at its position in its window. Values that meet are added,
 // and the other pixels are zero. A position's fraction is ignored.
 
-#include "examples/segmentation_ops/cc/window.h"
+#include "examples/segmentation_ops/cc/pooling.h"
 #include "portable/op.h"
 
 namespace segmentation {
@@ -134,63 +134,43 @@ PORTABLE_INLINE void unpool_band(Row<T> row, const int64_t* offsets) {
   zero_to(row.bottom);
 }
 
-struct MaxUnpool : Pooling {
-  static op::Shape partial_shape(const op::Shape& input,
-                                 const op::Shape& argmax) {
-    return of_another_size(op::same(input, argmax));
-  }
-
-  op::Shape shape(const op::Shape& input, const op::Shape& argmax) const {
-    const op::Shape pooled = op::same(input, argmax).with_rank(4);
-    return {pooled[0], image_of(0, pooled[1], filter_size[0]),
-            image_of(1, pooled[2], filter_size[1]), pooled[3]};
-  }
-
-  template <typename T>
-  void compute(op::Context& context, op::Input<T> input,
-               op::Input<float> argmax, op::Output<T> output) const {
-    if (output.size() == 0) return;
-    const Axis ys = along(0, output.shape(), input.shape(), filter_size[0]);
-    const Axis xs = along(1, output.shape(), input.shape(), filter_size[1]);
-    const int64_t batches = input.dim(0), channels = input.dim(3);
-    // A table saves a division for each value, but may be larger than them all.
-    const int64_t positions = ys.filter * xs.filter;
-    const bool has_table = positions <= input.size();
-    const op::Scratch<int64_t> offsets =
-        context.scratch<int64_t>(has_table ? positions : 0);
-    for (int64_t i = 0; i < offsets.size(); ++i)
-      offsets[i] = offset_of(i, xs, channels);
-
-    // Windows that cross a band's edge are read twice, so a band spans many.
-    const int64_t height = 8 * std::max(ys.filter - 1, ys.stride);
-    const int64_t bands = (ys.image + height - 1) / height;
-    context.parallel_for(
-        batches * bands, height * xs.image * channels,
-        [&](int64_t begin, int64_t end) {
-          op::vectorised([&](auto bytes) {
-            for (int64_t i = begin; i < end; ++i) {
-              const int64_t batch = i / bands, top = i % bands * height;
-              const int64_t row =
-                  std::min(ys.first_window(top), ys.windows - 1);
-              unpool_band<bytes, T>(
-                  {&input(batch, row, 0, 0), &argmax(batch, row, 0, 0),
-                   &output(batch, 0, 0, 0), ys, xs, channels, row, top,
-                   std::min(top + height, ys.image)},
-                  has_table ? offsets.data() : nullptr);
-            }
-          });
-        });
-  }
-};
-
-PORTABLE_OP(op::Op<MaxUnpool>("MaxUnpooling2D")
-                .types<float, double>()
-                .inputs("input", "argmax")
-                .outputs("output")
-                .required_attr("filter_size", &MaxUnpool::filter_size)
-                .required_attr("strides", &MaxUnpool::strides)
-                .attr("padding", &MaxUnpool::padding, {"SAME", "VALID"})
-                .attr("output_size", &MaxUnpool::output_size));
-
 }  // namespace
+
+template <typename T>
+void MaxUnpool::compute(op::Context& context, op::Input<T> input,
+                        op::Input<float> argmax, op::Output<T> output) const {
+  if (output.size() == 0) return;
+  const Axis ys = along(0, output.shape(), input.shape(), filter_size[0]);
+  const Axis xs = along(1, output.shape(), input.shape(), filter_size[1]);
+  const int64_t batches = input.dim(0), channels = input.dim(3);
+  // A table saves a division for each value, but may be larger than them all.
+  const int64_t positions = ys.filter * xs.filter;
+  const bool has_table = positions <= input.size();
+  const op::Scratch<int64_t> offsets =
+      context.scratch<int64_t>(has_table ? positions : 0);
+  for (int64_t i = 0; i < offsets.size(); ++i)
+    offsets[i] = offset_of(i, xs, channels);
+
+  // Windows that cross a band's edge are read twice, so a band spans many.
+  const int64_t height = 8 * std::max(ys.filter - 1, ys.stride);
+  const int64_t bands = (ys.image + height - 1) / height;
+  context.parallel_for(
+      batches * bands, height * xs.image * channels,
+      [&](int64_t begin, int64_t end) {
+        op::vectorised([&](auto bytes) {
+          for (int64_t i = begin; i < end; ++i) {
+            const int64_t batch = i / bands, top = i % bands * height;
+            const int64_t row = std::min(ys.first_window(top), ys.windows - 1);
+            unpool_band<bytes, T>(
+                {&input(batch, row, 0, 0), &argmax(batch, row, 0, 0),
+                 &output(batch, 0, 0, 0), ys, xs, channels, row, top,
+                 std::min(top + height, ys.image)},
+                has_table ? offsets.data() : nullptr);
+          }
+        });
+      });
+}
+
+PORTABLE_OP(kMaxUnpool);
+
 }  // namespace segmentation

@@ -45,19 +45,21 @@ inline void check_no_activation(op::RawOptions& raw) {
 
 // The windows along one axis of an image.
 struct Axis {
-  int64_t start(int64_t window) const { return window * stride - before; }
+  PORTABLE_HOST_DEVICE int64_t start(int64_t window) const {
+    return window * stride - before;
+  }
   // The part of a window that is not padding.
-  int64_t first_inside(int64_t window) const {
+  PORTABLE_HOST_DEVICE int64_t first_inside(int64_t window) const {
     return std::max<int64_t>(-start(window), 0);
   }
-  int64_t end_inside(int64_t window) const {
+  PORTABLE_HOST_DEVICE int64_t end_inside(int64_t window) const {
     return std::min(filter, image - start(window));
   }
   // The windows that hold a pixel.
-  int64_t first_window(int64_t pixel) const {
+  PORTABLE_HOST_DEVICE int64_t first_window(int64_t pixel) const {
     return std::max<int64_t>(pixel + before - filter + stride, 0) / stride;
   }
-  int64_t end_window(int64_t pixel) const {
+  PORTABLE_HOST_DEVICE int64_t end_window(int64_t pixel) const {
     return std::min((pixel + before) / stride + 1, windows);
   }
 

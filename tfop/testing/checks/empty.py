@@ -13,7 +13,7 @@ from tfop.testing.checks.memory import check_written
 from tfop.testing.compare import Array
 from tfop.testing.report import Failure, Skip
 
-_REFUSALS = (
+REFUSALS = (
     tf.errors.FailedPreconditionError,
     tf.errors.InvalidArgumentError,
     tf.errors.OutOfRangeError,
@@ -22,7 +22,7 @@ _REFUSALS = (
 )
 
 
-def _emptied(inputs: list[Array]) -> Iterator[list[Array]]:
+def emptied(inputs: list[Array]) -> Iterator[list[Array]]:
     """Empties each axis, together with that axis of the other inputs that match it."""
     axes = {(axis, size) for array in inputs for axis, size in enumerate(array.shape)}
     for axis, size in sorted(axes):
@@ -45,7 +45,7 @@ def empty(case: Case) -> str | None:
     if not any(array.ndim for array in case.inputs):
         raise Skip("The sample has no tensor with an axis.")
     accepted, wrongly_refused = False, None
-    for inputs in _emptied(case.inputs):
+    for inputs in emptied(case.inputs):
         about = f"With the input shapes {shapes_of(inputs)}"
         expected = _expected(case, inputs)
         try:
@@ -54,7 +54,7 @@ def empty(case: Case) -> str | None:
             if expected is not None:
                 case.tolerance.check(outputs, expected, ("from the op", "from the reference"))
             accepted = True
-        except _REFUSALS as error:
+        except REFUSALS as error:
             if expected is not None and not wrongly_refused:
                 wrongly_refused = f"{about}, the reference has a result, but the op raises: {error}"
         except Failure as error:

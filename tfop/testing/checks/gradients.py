@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
 
@@ -17,6 +18,8 @@ from tfop.testing.roles import Roles
 from tfop.testing.slopes import judge
 
 # Of a gradient, by its dtype.
+Around = Callable[[], AbstractContextManager[object]]
+
 _RTOL = {"float64": 1e-5, "float32": 1e-3, "float16": 2e-2, "bfloat16": 1e-1}
 _LARGEST = {"float64": 1e308, "float32": 3e38, "float16": 6e4, "bfloat16": 3e38}
 _SMALLEST_FLOAT16 = 6e-8
@@ -100,9 +103,12 @@ def compare_gradients(
     tolerance.check(actual, expected, names, noun="The gradient of differentiated input")
 
 
-def check_same_gradients(case: Case, call: Function, names: tuple[str, str]) -> None:
+def check_same_gradients(
+    case: Case, call: Function, names: tuple[str, str], around: Around = nullcontext
+) -> None:
     if (expected := own_gradients(case)) is not None:
-        actual = gradients_of(call, case.inputs, case.outputs, case.roles)
+        with around():
+            actual = gradients_of(call, case.inputs, case.outputs, case.roles)
         compare_gradients(case, actual, expected, names)
 
 

@@ -5,20 +5,25 @@ from __future__ import annotations
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.framework import kernels, op_def_registry
+from tensorflow.python.framework import op_def_registry
 
 from tfop.testing.case import Case
+from tfop.testing.graphs import kernels_of
 from tfop.testing.report import Failure, Skip
-
-
-def kernels_of(op: str, device: str) -> list[Any]:
-    registered = kernels.get_registered_kernels_for_op(op).kernel
-    return [kernel for kernel in registered if kernel.device_type in (device, "DEFAULT")]
 
 
 def _serves(kernel: Any, attr: str, dtype: int) -> bool:
     limits = (limit for limit in kernel.constraint if limit.name == attr)
     return all(dtype in limit.allowed_values.list.type for limit in limits)
+
+
+def has_kernel(node: Any, device: str) -> bool:
+    """For the dtypes of this NodeDef."""
+    chosen = {name: value.type for name, value in node.attr.items() if value.type}
+    return any(
+        all(_serves(kernel, *each) for each in chosen.items())
+        for kernel in kernels_of(node.op, device)
+    )
 
 
 def dtypes(case: Case) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +14,7 @@ import tensorflow as tf
 
 from tfop.testing import graphs
 from tfop.testing.case import Case, Function
-from tfop.testing.checks.gradients import check_same_gradients
-from tfop.testing.checks.kernels import kernels_of
+from tfop.testing.checks.gradients import Around, check_same_gradients
 from tfop.testing.compare import Array, check_kinds
 from tfop.testing.registrations import batching_rules
 from tfop.testing.report import Failure, Mismatch, Skip
@@ -35,7 +35,7 @@ def values(case: Case) -> None:
     case.tolerance.check(case.outputs, expected, ("from the op", "from the reference"))
 
 
-def _map_tensors(change: Function, inputs: Sequence[Any]) -> list[Any]:
+def map_tensors(change: Function, inputs: Sequence[Any]) -> list[Any]:
     return [x if isinstance(x, tf.Variable) else change(x) for x in inputs]
 
 
@@ -44,29 +44,13 @@ def function(case: Case) -> None:
     case.tolerance.check(case.run(through=case.function()), case.outputs, names)
 
     def on_copies(*inputs: tf.Tensor) -> list[tf.Tensor]:
-        return case.call(*_map_tensors(lambda x: tf.raw_ops.DeepCopy(x=x), inputs))
+        return case.call(*map_tensors(lambda x: tf.raw_ops.DeepCopy(x=x), inputs))
 
     advice = (
         "Only where nothing else holds the input, so an output may share its buffer. Read each "
         "element before you overwrite it, or allocate the output."
     )
     case.tolerance.check(case.run(through=case.function(on_copies)), case.outputs, names, advice)
-
-
-def gpu(case: Case, device: str | None) -> None:
-    if device is None and not tf.config.list_logical_devices("GPU"):
-        raise Skip("TensorFlow sees no GPU.")
-    device = device or "GPU:0"
-    kind = tf.DeviceSpec.from_string(device).device_type
-    for wanted in (kind, "CPU"):
-        if case.op_names and not any(kernels_of(op, wanted) for op in case.op_names):
-            raise Skip(f"{', '.join(case.op_names)} has no {wanted} kernel.")
-
-    def on_device(*inputs: tf.Tensor) -> list[tf.Tensor]:
-        with tf.device(device):
-            return case.call(*_map_tensors(tf.identity, inputs))
-
-    _check_elsewhere(case, on_device, (f"on {device}", "on the CPU"))
 
 
 def _why_not_compiled(message: str) -> str | None:
@@ -86,14 +70,17 @@ def xla(case: Case) -> None:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"\S+ cannot run under XLA")
-            _check_elsewhere(case, case.function(jit_compile=True), ("under XLA", "eagerly"))
+            check_elsewhere(case, case.function(jit_compile=True), ("under XLA", "eagerly"))
     except tf.errors.OpError as error:
         if reason := _why_not_compiled(error.message):
             raise Skip(f"{reason} See docs/how-to/xla.md.") from None
         raise
 
 
-def _check_elsewhere(case: Case, call: Function, names: tuple[str, str]) -> None:
+def check_elsewhere(
+    case: Case, call: Function, names: tuple[str, str], around: Around = nullcontext
+) -> None:
+    """The gradient of `call` runs inside `around`."""
     tolerance = replace(case.tolerance, slack=_SLACK_ELSEWHERE)
     try:
         tolerance.check(case.run(through=call), case.outputs, names)
@@ -101,7 +88,7 @@ def _check_elsewhere(case: Case, call: Function, names: tuple[str, str]) -> None
         if random := next(filter(graphs.is_stateless_random, case.all_ops), None):
             raise Skip(f"{random} may choose another generator {names[0]}.") from None
         raise
-    check_same_gradients(case, call, names)
+    check_same_gradients(case, call, names, around)
 
 
 def vectorized_map(case: Case) -> str | None:

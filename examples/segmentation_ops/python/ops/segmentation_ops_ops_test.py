@@ -210,12 +210,17 @@ class ErrorsTest(tf.test.TestCase, parameterized.TestCase):
     def test_position_outside_its_window(self, position):
         argmax = np.zeros([4, 128, 128, 8], np.float32)
         argmax[3, 100, 5, 1] = position
-        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "positions are 0 to 3"):
-            max_unpool(argmax, argmax)
+        self.assert_is_refused_or_dropped("positions are 0 to 3", argmax, argmax)
 
     def test_position_in_the_padding(self):
-        with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "points into the padding"):
-            max_unpool(IMAGE, np.zeros_like(IMAGE), 3, 1)
+        first_row = IMAGE[:, :1]
+        self.assert_is_refused_or_dropped("into the padding", first_row, 0 * first_row, 3, 1)
+
+    def assert_is_refused_or_dropped(self, message, *arguments):
+        with tf.device("CPU"), self.assertRaisesRegex(tf.errors.InvalidArgumentError, message):
+            max_unpool(*arguments)
+        if "GPU" in max_pool_with_argmax(IMAGE)[0].device:
+            self.assertFalse(np.any(max_unpool(*arguments)))
 
 
 if __name__ == "__main__":

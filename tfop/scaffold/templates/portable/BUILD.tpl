@@ -3,5 +3,5 @@ load("//tf:defs.bzl", "custom_op")
 custom_op(
     name = "${name}",
     srcs = ["cc/${name}.cc"],
-    abi = "portable",
+    abi = "portable",${more_arguments}
 )

@@ -3,6 +3,7 @@ load("//tf:defs.bzl", "custom_op")
 custom_op(
     name = "${name}",
     srcs = ["cc/${name}.cc"],
+    hdrs = ["cc/${name}.h"],
     abi = "portable",
-    jax = True,
+    cuda_srcs = ["cc/${name}.cu.cc"],${more_arguments}
 )

@@ -1,0 +1,5 @@
+#include "portable_time_two.h"
+
+#include "portable/gpu.h"
+
+PORTABLE_GPU_KERNEL(kTimeTwo);

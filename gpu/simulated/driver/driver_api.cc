@@ -1,0 +1,175 @@
+// The functions of libcuda and libnvidia-ml that TensorFlow and XLA call. Each
+// returns 0 for success. Parameters that go unused at the end are left out.
+
+#include <cstdio>
+#include <cstring>
+#include <string>
+
+#include "gpu/simulated/driver/copies.h"
+#include "gpu/simulated/driver/device.h"
+#include "gpu/simulated/driver/memory.h"
+
+using namespace simulated_gpu;
+
+namespace {
+
+// There is one device, and so one context.
+char the_context;
+thread_local void* current_context = nullptr;
+
+int attribute(int number) {
+  switch (number) {
+    case 1:
+    case 2:
+    case 3:
+      return kMostBlockThreads;
+    case 4:
+      return 64;  // A block's depth.
+    case 5:
+      return INT32_MAX;  // A grid's width.
+    case 6:
+    case 7:
+      return 65535;
+    case 8:
+    case 81:
+    case 97:
+      return kMostSharedBytes;
+    case 10:
+      return kWarpSize;
+    case 12:
+    case 82:
+      return kRegisters;
+    case 13:
+    case 36:
+      return kKilohertz;
+    case 16:
+      return kMultiprocessors;
+    case 37:
+      return 256;  // The bits of the memory's bus.
+    case 38:
+      return 1 << 20;  // The bytes of the cache.
+    case 39:
+      return kMultiprocessorThreads;
+    case 41:
+    case 102:
+      return 1;  // Unified addresses, and virtual memory.
+    case 75:
+      return kMajor;
+    case 76:
+      return kMinor;
+    case 106:
+      return 32;  // The blocks on a multiprocessor.
+    default:
+      return 0;
+  }
+}
+
+template <typename T, typename Value>
+int answer(T* result, Value value) {
+  *result = value;
+  return 0;
+}
+
+int answer_text(char* result, int size, const char* text) {
+  std::snprintf(result, size, "%s", text);
+  return 0;
+}
+
+int answer_memory(void** result, void* memory) {
+  return (*result = memory) ? 0 : cudaErrorMemoryAllocation;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// clang-format off
+int nvmlInit_v2() { return 0; }
+int nvmlSystemGetDriverVersion(char* text, int size) { return answer_text(text, size, "575.51.3"); }
+int cuInit() { return 0; }
+int cuDriverGetVersion(int* version) { return answer(version, kCudaVersion); }
+int cuGetErrorName(int, const char** name) { return answer(name, "CUDA_ERROR"); }
+int cuGetErrorString(int, const char** text) { return answer(text, "the simulated GPU does not support this"); }
+
+int cuDeviceGetCount(int* count) { return answer(count, 1); }
+int cuDeviceGet(int* device) { return answer(device, 0); }
+int cuDeviceGetName(char* name, int size) { return answer_text(name, size, kName); }
+int cuDeviceGetPCIBusId(char* id, int size) { return answer_text(id, size, "0000:00:00.0"); }
+int cuDeviceGetAttribute(int* value, int number) { return answer(value, attribute(number)); }
+int cuDeviceTotalMem_v2(size_t* bytes) { return answer(bytes, kDeviceBytes); }
+int cuDeviceCanAccessPeer(int* can) { return answer(can, 0); }
+int cuMemGetInfo_v2(size_t* free, size_t* total) { return answer(free, *total = kDeviceBytes); }
+
+int cuDevicePrimaryCtxGetState(int, unsigned* flags, int* is_active) { return answer(flags, *is_active = 0); }
+int cuDevicePrimaryCtxSetFlags_v2() { return 0; }
+int cuDevicePrimaryCtxRetain(void** context) { return answer(context, &the_context); }
+int cuDevicePrimaryCtxRelease_v2() { return 0; }
+int cuCtxGetCurrent(void** context) { return answer(context, current_context); }
+int cuCtxSetCurrent(void* context) { return answer(&current_context, context); }
+int cuCtxPushCurrent_v2() { return 0; }
+int cuCtxPopCurrent_v2() { return 0; }
+int cuCtxGetDevice(int* device) { return answer(device, 0); }
+int cuCtxGetStreamPriorityRange(int* least, int* most) { return answer(least, *most = 0); }
+int cuCtxSynchronize() { return synchronise(clock_of_all()), 0; }
+
+int cuMemAlloc_v2(void** result, size_t bytes) { return answer_memory(result, allocate(bytes)); }
+int cuMemAllocAsync(void** result, size_t bytes) { return cuMemAlloc_v2(result, bytes); }
+int cuMemFree_v2(void* memory) { return release(memory), 0; }
+int cuMemFreeAsync(void* memory) { return cuMemFree_v2(memory); }
+int cuMemHostAlloc(void** result, size_t bytes) { return answer_memory(result, allocate_pinned(bytes)); }
+int cuMemFreeHost(void* memory) { return release_pinned(memory), 0; }
+
+// XLA builds an allocation from these. Here, reserving its addresses is enough.
+int cuMemGetAllocationGranularity(size_t* bytes) { return answer(bytes, 256); }
+int cuMemAddressReserve(void** result, size_t bytes) { return cuMemAlloc_v2(result, bytes); }
+int cuMemAddressFree(void* memory) { return cuMemFree_v2(memory); }
+int cuMemCreate(uint64_t* handle) { return answer(handle, 1); }
+int cuMemRetainAllocationHandle(uint64_t* handle) { return cuMemCreate(handle); }
+int cuMemRelease() { return 0; }
+int cuMemMap() { return 0; }
+int cuMemUnmap() { return 0; }
+int cuMemSetAccess() { return 0; }
+
+int cuMemcpyAsync(void* to, const void* from, size_t bytes, cudaStream_t stream) { return copy(to, from, bytes, stream), 0; }
+int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, cudaStream_t stream) { return cuMemcpyAsync(to, from, bytes, stream); }
+int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, cudaStream_t stream) { return cuMemcpyAsync(to, from, bytes, stream); }
+int cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, cudaStream_t stream) { return cuMemcpyAsync(to, from, bytes, stream); }
+int cuMemcpy(void* to, const void* from, size_t bytes) { return copy(to, from, bytes, nullptr), synchronise(clock_of(nullptr)), 0; }
+int cuMemcpyHtoD_v2(void* to, const void* from, size_t bytes) { return cuMemcpy(to, from, bytes); }
+int cuMemcpyDtoH_v2(void* to, const void* from, size_t bytes) { return cuMemcpy(to, from, bytes); }
+int cuMemsetD8Async(void* to, uint8_t value, size_t count, cudaStream_t stream) { return fill(to, &value, 1, count, 1, stream), 0; }
+int cuMemsetD32Async(void* to, uint32_t value, size_t count, cudaStream_t stream) { return fill(to, &value, 4, count, 4, stream), 0; }
+int cuMemsetD8_v2(void* to, uint8_t value, size_t count) { return cuMemsetD8Async(to, value, count, nullptr), cuCtxSynchronize(); }
+int cuMemsetD32_v2(void* to, uint32_t value, size_t count) { return cuMemsetD32Async(to, value, count, nullptr), cuCtxSynchronize(); }
+
+int cuStreamCreate(cudaStream_t* stream) { return answer(stream, new_stream()); }
+int cuStreamCreateWithPriority(cudaStream_t* stream) { return cuStreamCreate(stream); }
+int cuStreamDestroy_v2() { return 0; }
+int cuStreamGetCtx(cudaStream_t, void** context) { return answer(context, &the_context); }
+int cuStreamIsCapturing(cudaStream_t, int* status) { return answer(status, 0); }
+int cuStreamQuery(cudaStream_t stream) { return query(clock_of(stream)); }
+int cuStreamSynchronize(cudaStream_t stream) { return synchronise(clock_of(stream)), 0; }
+int cuStreamWaitEvent(cudaStream_t stream, cudaEvent_t event) { return make_wait(stream, event->clock), 0; }
+int cuLaunchHostFunc(cudaStream_t stream, void (*function)(void*), void* argument) { return enqueue_callback(stream, [=] { function(argument); }), 0; }
+
+int cuEventCreate(cudaEvent_t* event) { return answer(event, new CUevent_st); }
+int cuEventDestroy_v2(cudaEvent_t event) { return delete event, 0; }
+int cuEventRecord(cudaEvent_t event, cudaStream_t stream) { return answer(&event->clock, clock_of(stream)); }
+int cuEventQuery(cudaEvent_t event) { return query(event->clock); }
+int cuEventSynchronize(cudaEvent_t event) { return synchronise(event->clock), 0; }
+
+// Machine code loads, so that its launch can be refused by name.
+int cuModuleLoadData(void** module) { return answer(module, &the_context); }
+int cuModuleLoadDataEx(void** module) { return cuModuleLoadData(module); }
+int cuModuleLoadFatBinary(void** module) { return cuModuleLoadData(module); }
+int cuModuleUnload() { return 0; }
+int cuModuleGetFunction(char** function, void*, const char* name) { return answer(function, strdup(name)); }
+int cuFuncGetAttribute(int* value) { return answer(value, 0); }
+int cuFuncSetAttribute() { return 0; }
+int cuLaunchKernel(const char* function) { refuse_machine_code(function); }
+int cuLaunchKernelEx(const void*, const char* function) { refuse_machine_code(function); }
+// clang-format on
+
+}  // extern "C"
+#pragma GCC visibility pop

@@ -1,0 +1,111 @@
+// The part of CUDA's runtime that the simulated GPU has. Each function finds
+// its namesake in the simulated driver, so a library loads without one.
+
+#ifndef GPU_SIMULATED_INCLUDE_CUDA_RUNTIME_API_H_
+#define GPU_SIMULATED_INCLUDE_CUDA_RUNTIME_API_H_
+
+#include <dlfcn.h>
+
+#include "tfop_simulated_abi.h"
+
+#define CUDART_VERSION 12000
+#define __host__
+#define __device__
+#define __global__
+#define __constant__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __grid_constant__
+#define __align__(bytes) __attribute__((aligned(bytes)))
+
+#define cudaStreamDefault 0
+#define cudaStreamNonBlocking 1
+#define cudaStreamLegacy ((cudaStream_t)1)
+#define cudaStreamPerThread ((cudaStream_t)2)
+#define cudaEventDefault 0
+#define cudaEventDisableTiming 2
+
+#pragma GCC visibility push(hidden)
+
+namespace simulated_gpu {
+
+// The wheel builder looks for this name, and refuses a library that has it.
+inline void* find(const char* name) {
+  void* library = dlopen("libtfop_simulated_gpu.so", RTLD_NOW | RTLD_NODELETE);
+  return library ? dlsym(library, name) : nullptr;
+}
+
+inline Registers registers;
+
+// Null in a process that has no simulated GPU.
+inline const Driver* const driver = [] {
+  const auto attach = reinterpret_cast<Attach*>(find("tfop_simulated_attach"));
+  return attach ? attach(&registers) : nullptr;
+}();
+
+template <typename... Arguments>
+cudaError_t call(const char* name, Arguments... arguments) {
+  const auto function =
+      reinterpret_cast<cudaError_t (*)(Arguments...)>(find(name));
+  if (function) return function(arguments...);
+  return driver ? cudaErrorNotSupported : cudaErrorNoDevice;
+}
+
+}  // namespace simulated_gpu
+
+inline const char* cudaGetErrorString(cudaError_t error) {
+  const auto describe = reinterpret_cast<const char* (*)(cudaError_t)>(
+      simulated_gpu::find(__func__));
+  return describe ? describe(error)
+                  : "this library is built for the simulated GPU, and the "
+                    "process has none";
+}
+
+// A faulty launch ends the process, so this is the only error that is left.
+inline cudaError_t cudaGetLastError() {
+  return simulated_gpu::driver ? cudaSuccess : cudaErrorNoDevice;
+}
+inline cudaError_t cudaPeekAtLastError() { return cudaGetLastError(); }
+
+// clang-format off
+#define TFOP_FORWARD(...) { return simulated_gpu::call(__func__, __VA_ARGS__); }
+inline cudaError_t cudaGetDeviceCount(int* count) TFOP_FORWARD(count)
+inline cudaError_t cudaGetDevice(int* device) TFOP_FORWARD(device)
+inline cudaError_t cudaSetDevice(int device) TFOP_FORWARD(device)
+inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) TFOP_FORWARD(properties, device)
+inline cudaError_t cudaDeviceSynchronize() { return simulated_gpu::call(__func__); }
+
+template <typename T> cudaError_t cudaMalloc(T** memory, size_t bytes) TFOP_FORWARD(memory, bytes)
+template <typename T> cudaError_t cudaMallocAsync(T** memory, size_t bytes, cudaStream_t stream) TFOP_FORWARD(memory, bytes, stream)
+template <typename T> cudaError_t cudaMallocHost(T** memory, size_t bytes) TFOP_FORWARD(memory, bytes)
+inline cudaError_t cudaFree(void* memory) TFOP_FORWARD(memory)
+inline cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) TFOP_FORWARD(memory, stream)
+inline cudaError_t cudaFreeHost(void* memory) TFOP_FORWARD(memory)
+
+inline cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) TFOP_FORWARD(to, from, bytes, kind)
+inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream = nullptr) TFOP_FORWARD(to, from, bytes, kind, stream)
+inline cudaError_t cudaMemset(void* to, int byte, size_t bytes) TFOP_FORWARD(to, byte, bytes)
+inline cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t stream = nullptr) TFOP_FORWARD(to, byte, bytes, stream)
+inline cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int byte, size_t width, size_t height, cudaStream_t stream = nullptr) TFOP_FORWARD(to, pitch, byte, width, height, stream)
+
+inline cudaError_t cudaStreamCreate(cudaStream_t* stream) TFOP_FORWARD(stream)
+inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) TFOP_FORWARD(stream, flags)
+inline cudaError_t cudaStreamDestroy(cudaStream_t stream) TFOP_FORWARD(stream)
+inline cudaError_t cudaStreamQuery(cudaStream_t stream) TFOP_FORWARD(stream)
+inline cudaError_t cudaStreamSynchronize(cudaStream_t stream) TFOP_FORWARD(stream)
+inline cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags = 0) TFOP_FORWARD(stream, event, flags)
+
+inline cudaError_t cudaEventCreate(cudaEvent_t* event) TFOP_FORWARD(event)
+inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) TFOP_FORWARD(event, flags)
+inline cudaError_t cudaEventDestroy(cudaEvent_t event) TFOP_FORWARD(event)
+inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream = nullptr) TFOP_FORWARD(event, stream)
+inline cudaError_t cudaEventQuery(cudaEvent_t event) TFOP_FORWARD(event)
+inline cudaError_t cudaEventSynchronize(cudaEvent_t event) TFOP_FORWARD(event)
+// So that a program that times a kernel builds. It always fails.
+inline cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) TFOP_FORWARD(milliseconds, start, end)
+#undef TFOP_FORWARD
+// clang-format on
+
+#pragma GCC visibility pop
+
+#endif  // GPU_SIMULATED_INCLUDE_CUDA_RUNTIME_API_H_

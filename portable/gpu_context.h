@@ -1,0 +1,86 @@
+// What `compute_gpu` gets from the framework. It needs no CUDA header, so an
+// op's struct can name it. portable/gpu.h defines `launch` and `transform`.
+
+#ifndef PORTABLE_GPU_CONTEXT_H_
+#define PORTABLE_GPU_CONTEXT_H_
+
+#include <cstdint>
+
+#include "portable/context.h"
+#include "portable/private/cuda.h"
+#include "portable/tensor.h"
+
+namespace portable {
+
+// Like CUDA's dim3, but wide enough that too large a size is noticed.
+struct Extent {
+  constexpr Extent(int64_t x = 1, int64_t y = 1, int64_t z = 1)
+      : x(x), y(y), z(z) {}
+  template <typename Dim3, typename = decltype(Dim3::z)>
+  constexpr Extent(const Dim3& size) : Extent(size.x, size.y, size.z) {}
+
+  int64_t x, y, z;
+};
+
+struct Grid {
+  Extent blocks, threads;
+  int64_t shared_bytes = 0;
+};
+
+// For a kernel that loops over grid_range(count).
+constexpr Grid grid_for(int64_t count) {
+  constexpr int64_t kThreads = 256, kMostBlocks = 1 << 20;
+  const int64_t blocks = count / kThreads + (count % kThreads > 0);
+  return {blocks < kMostBlocks ? blocks : kMostBlocks, kThreads};
+}
+
+// All its work goes to the framework's stream, and runs in that order.
+class GpuContext {
+ public:
+  explicit GpuContext(internal::Host& host)
+      : host_(host), stream_(host.gpu_stream()) {}
+
+  // A cudaStream_t, for a library such as CUB.
+  CUstream_st* stream() const { return stream_; }
+
+  // Throws if CUDA refuses the launch, and does nothing if there is no block.
+  template <typename... Parameters, typename... Arguments>
+  void launch(void (*kernel)(Parameters...), const Grid& grid,
+              const Arguments&... arguments) const;
+
+  // As Context's. The function is PORTABLE_HOST_DEVICE, and is copied.
+  template <typename Out, typename Function, typename... In>
+  void transform(Output<Out> out, const Function& function,
+                 View<In>... in) const;
+
+  // In the GPU's memory. Work that is queued may use it after its scope ends.
+  template <typename T>
+  Scratch<T> scratch(int64_t size) const {
+    return Scratch<T>(host_, size);
+  }
+
+  template <typename T>
+  void set_to_zero(T* on_device, int64_t count) const {
+    internal::cuda::set_to_zero(on_device, count * sizeof(T), stream_);
+  }
+
+  // These two wait for the stream, so the host's memory is then free to use.
+  template <typename T>
+  void copy_to_device(T* to, const T* from, int64_t count) const {
+    internal::cuda::copy_to_device(to, from, count * sizeof(T), stream_);
+    internal::cuda::wait_for(stream_);
+  }
+  template <typename T>
+  void copy_to_host(T* to, const T* from, int64_t count) const {
+    internal::cuda::copy_to_host(to, from, count * sizeof(T), stream_);
+    internal::cuda::wait_for(stream_);
+  }
+
+ private:
+  internal::Host& host_;
+  CUstream_st* stream_;
+};
+
+}  // namespace portable
+
+#endif  // PORTABLE_GPU_CONTEXT_H_

@@ -1,0 +1,22 @@
+// How an input of a transform is broadcast, for both devices.
+
+#ifndef PORTABLE_PRIVATE_BROADCAST_AXES_H_
+#define PORTABLE_PRIVATE_BROADCAST_AXES_H_
+
+#include <vector>
+
+#include "portable/shape.h"
+
+namespace portable::internal {
+
+struct BroadcastAxis {
+  int64_t size, stride;  // The stride is 0 where the input is repeated.
+};
+
+// From the last axis to the first. Neighbours of one kind become one axis. An
+// input of the output's size has none. It checks that the shapes fit.
+std::vector<BroadcastAxis> broadcast_axes(const Shape& in, const Shape& out);
+
+}  // namespace portable::internal
+
+#endif  // PORTABLE_PRIVATE_BROADCAST_AXES_H_

@@ -1,0 +1,45 @@
+// What portable ops ask of a GPU. portable/cuda/ implements it, with the driver
+// that the framework has loaded, so a library needs no CUDA to load.
+
+#ifndef PORTABLE_PRIVATE_CUDA_H_
+#define PORTABLE_PRIVATE_CUDA_H_
+
+#include <cstdint>
+
+#include "portable/private/host.h"
+
+namespace portable {
+
+struct Grid;
+
+namespace internal::cuda {
+
+// driver.cc. Each throws if it fails, and only wait_for waits.
+void copy_to_host(void* to, const void* from, int64_t bytes, CUstream_st*);
+void copy_to_device(void* to, const void* from, int64_t bytes, CUstream_st*);
+void set_to_zero(void* to, int64_t bytes, CUstream_st*);
+void wait_for(CUstream_st*);
+void* allocate(int64_t bytes, CUstream_st*);
+void release(void* memory, CUstream_st*) noexcept;
+// Whether the driver knows it, and it is none of the default streams.
+bool is_own_stream(CUstream_st*);
+
+// launches.cc
+
+// Throws if CUDA would refuse it. Returns whether it has any block.
+bool check_grid(const Grid& grid);
+[[noreturn]] void fail_to_launch(int error, const char* description);
+
+// Where an input of a transform has the element for a position of the output.
+struct Strides {
+  static constexpr int kMostAxes = 8;
+
+  int axes;  // From the last one. 0 if the input has the output's size.
+  int64_t sizes[kMostAxes], steps[kMostAxes];
+};
+Strides strides_of(const Shape& in, const Shape& out);
+
+}  // namespace internal::cuda
+}  // namespace portable
+
+#endif  // PORTABLE_PRIVATE_CUDA_H_

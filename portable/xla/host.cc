@@ -1,0 +1,78 @@
+#include "portable/xla/host.h"
+
+namespace portable::internal::xla {
+namespace {
+
+std::string_view description_in(const ffi::Attributes& attributes) {
+  check<Internal>(
+      attributes.count == 1 && attributes.kinds[0] == ffi::kStringAttribute,
+      "A call of a portable op has one attribute, its description.");
+  const auto* text = static_cast<const ffi::Bytes*>(attributes.values[0]);
+  return {text->data, text->size};
+}
+
+// An input that decides a shape may come as bytes, so only counts are held to
+// the plan.
+void* data_of(const ffi::Buffer& buffer, const Shape& shape) {
+  int64_t count = 1;
+  for (int axis = 0; axis < buffer.rank; ++axis) count *= buffer.dims[axis];
+  check<Internal>(count >= shape.size(), "XLA gives the op ", count,
+                  " elements for a tensor of the shape ", shape, ".");
+  return buffer.data;
+}
+
+}  // namespace
+
+FfiCall::FfiCall(const ffi::CallFrame& frame)
+    : frame_(frame), plan_(plan_of(description_in(frame.attributes.fields))) {
+  check<Internal>(
+      frame.inputs.fields.count == int64_t(plan_->inputs.size()) &&
+          frame.outputs.fields.count == int64_t(plan_->outputs.size()),
+      "XLA gives the op another number of tensors than it has.");
+}
+
+void* FfiCall::input(int index) const {
+  return data_of(frame_.inputs.fields.items[index]->fields,
+                 plan_->inputs[index]);
+}
+
+void* FfiCall::output(int index) const {
+  return data_of(frame_.outputs.fields.items[index]->fields,
+                 plan_->outputs[index]);
+}
+
+bool FfiCall::is_known_version() const {
+  const auto [major, minor] = api().version.fields;
+  return major == 0 && minor <= ffi::kNewestMinor;
+}
+
+bool FfiCall::succeeds(ffi::Error* error) const {
+  ffi::Sized<ffi::Error*> request = {};
+  if ((request.fields = error)) api().destroy_error(&request);
+  return !error;
+}
+
+ffi::Error* handle_with(ffi::CallFrame* frame,
+                        void (*run)(const FfiCall&)) noexcept {
+  // XLA first asks for the version of the ABI, and may then give no `api`.
+  if (const ffi::Extension* query = frame->extensions;
+      query && query->kind == ffi::kMetadataExtension) {
+    query->metadata->version = {};
+    query->metadata->version.fields = {0, 1};
+    query->metadata->traits = 0;
+    return nullptr;
+  }
+  if (frame->stage != ffi::kExecuteStage) return nullptr;
+  try {
+    run(FfiCall(*frame));
+    return nullptr;
+  } catch (...) {
+    const auto [code, message] = current_failure();
+    const Printable printable(message);
+    ffi::Sized<ffi::NewError> error = {};
+    error.fields = {printable.text, static_cast<int>(code)};
+    return frame->api->fields.create_error(&error);
+  }
+}
+
+}  // namespace portable::internal::xla

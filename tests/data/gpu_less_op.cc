@@ -1,0 +1,23 @@
+// An op with no GPU kernel, which XLA on a GPU runs through copies.
+
+#include "portable/op.h"
+
+namespace op = portable;
+
+struct Differences {
+  static op::Shapes<2> shape(const op::Shape& x, const op::Shape& y) {
+    return {op::same(x, y), op::Shape()};
+  }
+
+  static void compute(op::Context& context, op::Input<float> x,
+                      op::Input<float> y, op::Output<float> difference,
+                      op::Output<int32_t> count) {
+    for (const float value : x) op::check(value >= 0, "x is negative.");
+    context.transform(difference, [](float a, float b) { return a - b; }, x, y);
+    count[0] = x.size();
+  }
+};
+
+PORTABLE_OP(op::Op<Differences>("Differences")
+                .inputs("x", "y")
+                .outputs("difference", "count"));

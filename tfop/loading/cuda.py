@@ -1,0 +1,34 @@
+"""The CUDA that tfop.load builds with."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tfop.base.files import locked
+from tfop.loading.cache import Cache, digest
+from tfop.make.cuda import SIMULATED_GPU, Cuda
+from tfop.project import probes, sdk
+from tfop.project.settings import Settings
+
+# Any nvcc has it. With no GPU the kernels cannot run, so one architecture is enough.
+_WITHOUT_A_GPU = "7.5"
+
+
+def _architectures_here() -> str:
+    import tensorflow as tf
+
+    gpus = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
+    found = {"sm_{}{}".format(*gpu["compute_capability"]) for gpu in gpus}
+    return ",".join(sorted(found)) or _WITHOUT_A_GPU
+
+
+def find_cuda(cache: Cache, config: str | None) -> Cuda:
+    if config == SIMULATED_GPU:
+        return Cuda.simulated(sdk.HOME)
+    architectures = os.environ.get("TF_CUDA_COMPUTE_CAPABILITIES") or _architectures_here()
+    toolkit = os.environ.get("CUDA_TOOLKIT_PATH", "")
+    settings = Settings(sys.executable, True, toolkit, architectures)
+    probed = cache.root / "cuda" / digest(os.fsencode(f"{settings}:{sdk.HOME}"))
+    with locked(probed.with_suffix(".lock")):
+        return Cuda.of_toolkit(sdk.HOME, probes.probe_cuda(sdk.HOME, settings, probed), probed)

@@ -1,0 +1,14 @@
+#include "${name}.h"
+
+namespace ${scope} {
+
+template <typename T>
+void Kernel::compute(op::Context& context, op::Input<T> x,
+                     op::Output<T> y) const {
+  // Threaded and vectorised.
+  context.transform(y, Square(), x);
+}
+
+PORTABLE_OP(kOp);
+
+}  // namespace ${scope}

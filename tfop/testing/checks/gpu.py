@@ -1,0 +1,71 @@
+"""The op on a GPU, against the CPU."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import tensorflow as tf
+
+from tfop.testing import graphs, growth, simulated_gpu
+from tfop.testing.case import Case, Function, shapes_of
+from tfop.testing.checks.empty import REFUSALS, emptied
+from tfop.testing.checks.kernels import has_kernel
+from tfop.testing.checks.modes import check_elsewhere, map_tensors
+from tfop.testing.growth.leeway import check_alike
+from tfop.testing.report import Mismatch, Skip
+
+# Enough for many blocks, and few enough for the simulated GPU.
+_MOST_ELEMENTS = 1 << 16
+_ADVICE = "It is right at other sizes. Check how the kernel divides its work among the blocks."
+
+
+def _require_kernels(case: Case, kind: str) -> None:
+    """Or TensorFlow would silently use the CPU."""
+    nodes = [node for node in graphs.nodes_in(case.traced().graph) if graphs.is_custom(node.op)]
+    if not nodes and kind == "GPU" and simulated_gpu.is_on():
+        raise Skip("It calls only TensorFlow's own ops, which the simulated GPU cannot run.")
+    for wanted in (kind, "CPU"):
+        if nodes and not any(has_kernel(node, wanted) for node in nodes):
+            has_others = any(graphs.kernels_of(op, wanted) for op in case.op_names)
+            limit = " for these dtypes" * has_others
+            raise Skip(f"{', '.join(case.op_names)} has no {wanted} kernel{limit}.")
+
+
+def _check_other_sizes(case: Case, call: Function, names: tuple[str, str]) -> None:
+    for inputs in emptied(case.inputs):
+        try:
+            expected = case.run(inputs)
+        except REFUSALS:
+            continue
+        growth.announce(inputs)
+        try:
+            case.tolerance.check(case.run(inputs, call), expected, names)
+        except Mismatch as error:
+            raise error.about(f"With the input shapes {shapes_of(inputs)}") from None
+    for way in growth.ways(case):
+        for rung in way.rungs(_MOST_ELEMENTS):
+            actual = case.run(rung.inputs, call)
+            check_alike(case, rung, actual, rung.outputs, case.run, names, _ADVICE)
+
+
+def gpu(case: Case, device: str | None) -> str | None:
+    if device is None and not tf.config.list_logical_devices("GPU"):
+        raise Skip("TensorFlow sees no GPU.")
+    device = device or "GPU:0"
+    kind = tf.DeviceSpec.from_string(device).device_type
+    _require_kernels(case, kind)
+    is_simulated = kind == "GPU" and simulated_gpu.is_on()
+    # With no device named, simulated_gpu.py sends the custom ops there, and nothing else.
+    placement = partial(tf.device, None if is_simulated else device)
+
+    def on_device(*inputs: tf.Tensor) -> list[tf.Tensor]:
+        with placement():
+            return case.call(*map_tensors(tf.identity, inputs))
+
+    names = (f"on {device}", "on the CPU")
+    try:
+        check_elsewhere(case, on_device, names, placement)
+        _check_other_sizes(case, on_device, names)
+    finally:
+        simulated_gpu.settle()  # A fault that it names explains a wrong result.
+    return "The GPU is simulated." if is_simulated else None
