@@ -1,4 +1,4 @@
-"""Editing a kernel and rebuilding, against the g++ command in TensorFlow's op guide.
+"""Editing a kernel and rebuilding, against the commands in TensorFlow's op guide.
 
 It edits a copy of the checkout.
 """
@@ -6,57 +6,85 @@ It edits a copy of the checkout.
 from __future__ import annotations
 
 import itertools
+import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from benchmarks import PROJECT
 from tfop.base.errors import exit_status
 from tfop.base.process import run
+from tfop.bootstrap import conda
+from tfop.make.cuda import Cuda
+from tfop.project.settings import Settings
 from tfop.project.sources import copy_sources
+from tfop.release.builds import CUDA_12
 from tfop.testing.timing import compare
 
 KERNEL = "tensorflow_zero_out/cc/kernels/zero_out_kernels.cc"
 SOURCES = (KERNEL, "tensorflow_zero_out/cc/ops/zero_out_ops.cc")
-# The file to edit, what to build, and the target for the ratio.
-CASES = [
-    (KERNEL, "//tensorflow_zero_out:zero_out_py", 0.15),
-    (
-        "benchmarks/portable_time_two/cc/portable_time_two.cc",
-        "//benchmarks/portable_time_two:portable_time_two_py",
-        0.04,
-    ),
-]
+PORTABLE = "benchmarks/portable_time_two/cc/portable_time_two"
+PORTABLE_LABEL = "//benchmarks/portable_time_two:portable_time_two_py"
+ARCHITECTURE = "sm_80"
 
 
-def measure(checkout: Path, bazel: list[str], source: str, label: str, target: float) -> None:
+class Case(NamedTuple):
+    source: str  # The file to edit.
+    build: list[str]  # Bazel's arguments.
+    peer_name: str
+    peer: list[str]
+    target: float
+
+
+def cpu_cases() -> list[Case]:
+    flags = [*tf.sysconfig.get_compile_flags(), *tf.sysconfig.get_link_flags()]
+    guide = ["g++", "-shared", *SOURCES, "-o", "zero_out.so", "-fPIC", *flags, "-O2"]
+    return [
+        Case(KERNEL, ["//tensorflow_zero_out:zero_out_py"], "g++", guide, 0.15),
+        Case(f"{PORTABLE}.cc", [PORTABLE_LABEL], "g++", guide, 0.04),
+    ]
+
+
+def cuda_case(probed: Path) -> Case:
+    toolkit = os.environ.get("CUDA_TOOLKIT_PATH") or str(
+        conda.install(PROJECT.downloads / "cuda-12", CUDA_12, Path(sys.executable))
+    )
+    settings = Settings(sys.executable, True, toolkit, ARCHITECTURE)
+    cuda = Cuda.of_toolkit(PROJECT.sdk, PROJECT.cuda(settings, probed), probed)
+    flags = ["-O2", "-DNDEBUG", "-w", f"-I{cuda.root}", *tf.sysconfig.get_compile_flags()]
+    peer = cuda.command(["g++"], flags, [], "benchmarks/helper_time_two.cu.cc", Path("peer.o"))
+    options = [f"--repo_env={name}={value}" for name, value in settings.variables().items()]
+    return Case(
+        f"{PORTABLE}.cu.cc", ["--config=cuda", *options, PORTABLE_LABEL], "nvcc", peer, 0.15
+    )
+
+
+def measure(checkout: Path, bazel: list[str], case: Case) -> None:
     edits = itertools.count()
 
     def edit_and_rebuild() -> None:
         # The linker keeps a constructor, so the library changes, and each later step runs too.
-        number = next(edits)
-        with (checkout / source).open("a") as kernel:
+        name = f"Edit{next(edits)}"
+        with (checkout / case.source).open("a") as kernel:
             kernel.write(
-                f"[[gnu::constructor]] void Edit{number}() {{ volatile int x = 0; x = x + 1; }}\n"
+                f"[[gnu::constructor]] void {name}() {{ volatile int x = 0; x = x + 1; }}\n"
             )
-        build = [*bazel, "build", label]
-        run(build, "Bazel failed:", cwd=checkout, quiet=True)
+        run([*bazel, "build", *case.build], "Bazel failed:", cwd=checkout, quiet=True)
 
-    def guide_command() -> None:
-        flags = [*tf.sysconfig.get_compile_flags(), *tf.sysconfig.get_link_flags()]
-        command = ["g++", "-shared", *SOURCES, "-o", "zero_out.so", "-fPIC", *flags, "-O2"]
-        run(command, "g++ failed:", cwd=checkout, quiet=True)
+    def peer() -> None:
+        run(case.peer, f"{case.peer_name} failed:", cwd=checkout, quiet=True)
 
-    print(f"\nRebuilding after an edit to {source} (target: at most {target})")
+    print(f"\nRebuilding after an edit to {case.source} (target: at most {case.target})")
     edit_and_rebuild()  # The first build, which also compiles what no edit touches.
-    result = compare(edit_and_rebuild, guide_command, rounds=5)
-    verdict = result.verdict(target, digits=3)
-    print(f"Bazel {result.ours:.2f} s, g++ {result.peer:.1f} s, ratio {verdict}")
+    result = compare(edit_and_rebuild, peer, rounds=5)
+    verdict = result.verdict(case.target, digits=3)
+    print(f"Bazel {result.ours:.2f} s, {case.peer_name} {result.peer:.1f} s, ratio {verdict}")
 
 
-def main() -> None:
+def main(only_cuda: bool = False) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         checkout = Path(scratch, "checkout")
         copy_sources(PROJECT.root, checkout)
@@ -64,8 +92,8 @@ def main() -> None:
         run([checkout / "configure.sh"], "", env=variables, quiet=True)
         bazel = ["bazel", f"--output_base={scratch}/output"]
         try:
-            for case in CASES:
-                measure(checkout, bazel, *case)
+            for case in [cuda_case(Path(scratch, "cuda"))] if only_cuda else cpu_cases():
+                measure(checkout, bazel, case)
         finally:
             run([*bazel, "clean", "--expunge"], "", cwd=checkout, quiet=True)
 

@@ -24,6 +24,11 @@
 
 #include <cuda_runtime.h>
 
+// Reading a struct's signature names functions that are never called.
+#ifdef __CUDACC__
+#pragma nv_diag_suppress 177
+#endif
+
 // IWYU pragma: begin_exports
 #include "portable/op.h"
 #include "portable/private/gpu_binding.h"
@@ -42,7 +47,13 @@ class grid_range {
   __device__ grid_range begin() const { return *this; }
   __device__ int64_t end() const { return count_; }
   __device__ int64_t operator*() const { return at_; }
-  __device__ void operator++() { at_ += step_; }
+  __device__ void operator++() {
+    at_ += step_;
+#ifdef __CUDA_ARCH__
+    // To unroll the loop, nvcc would have each thread divide in 64 bits.
+    asm("" : "+l"(at_));
+#endif
+  }
   __device__ bool operator!=(int64_t end) const { return at_ < end; }
 
  private:

@@ -3,11 +3,14 @@
 None of TensorFlow's own kernels runs on the GPU here.
 """
 
+import sys
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import tensorflow as tf
+
 from on_gpu import ops
 
 RANDOM = np.random.default_rng(0)
@@ -22,7 +25,7 @@ def on(device, function, *arguments):
     return [each.numpy() for each in results]
 
 
-class Eager(unittest.TestCase):
+class Eager(tf.test.TestCase):
     @staticmethod
     def compiled(function):
         return function
@@ -35,6 +38,10 @@ class Eager(unittest.TestCase):
         for got, wanted in zip(*results, strict=True):
             self.assertEqual((got.dtype, got.shape), (wanted.dtype, wanted.shape))
             np.testing.assert_array_equal(got.astype(float), wanted.astype(float))
+
+    def assert_fails(self, message, function, *arguments):
+        with self.assertRaisesRegex(tf.errors.OpError, message):
+            self.on_gpu(function, *arguments)
 
     def test_gpu_kernel_runs_for_its_dtypes_alone(self):
         for dtype, kernel in [(np.float32, 2), (np.int32, 2), (np.float64, 1)]:
@@ -72,8 +79,7 @@ class Eager(unittest.TestCase):
 
         self.assert_agrees(chain, abs(X))
         self.assert_agrees(ops.differences, X[:0], X[:0])
-        with self.assertRaisesRegex(tf.errors.OpError, "x is negative"):
-            self.on_gpu(ops.differences, X, X)
+        self.assert_fails("x is negative", ops.differences, X, X)
 
     def test_warp_functions_and_atomics(self):
         me = np.arange(64)
@@ -90,8 +96,8 @@ class Eager(unittest.TestCase):
         np.testing.assert_array_equal(self.on_gpu(ops.warp_functions)[0], expected)
 
     def test_bad_launch_is_an_error(self):
-        with self.assertRaisesRegex(tf.errors.InternalError, r"bad launch size.*\(2048, 1, 1\)"):
-            self.on_gpu(lambda x: ops.faulty(x, "checked_large_block"), X)
+        message = r"bad launch size.*\(2048, 1, 1\)"
+        self.assert_fails(message, lambda x: ops.faulty(x, "checked_large_block"), X)
 
     def test_sound_uses_of_streams_pass(self):
         for use in ("", "wait", "other_stream_with_events"):
@@ -108,6 +114,14 @@ class UnderXla(Eager):
     @staticmethod
     def compiled(function):
         return tf.function(lambda *x: function(*x), autograph=False, jit_compile=True)
+
+    def assert_fails(self, message, function, *arguments):
+        if tf.__version__ < "2.23":
+            return super().assert_fails(message, function, *arguments)
+        # It drops the errors of programs on a GPU, so the op prints its own.
+        with self.captureWritesToStream(sys.stderr) as printed, suppress(tf.errors.OpError):
+            self.on_gpu(function, *arguments)
+        self.assertRegex(printed.contents(), message)
 
 
 class WithoutXla(unittest.TestCase):

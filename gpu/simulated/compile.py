@@ -118,7 +118,12 @@ def main() -> None:
 
     flags = [flag for flag in args.flag if not flag.startswith(("-nvcc_options=", "-fsanitize="))]
     command = [args.compiler, "-std=c++17", f"-I{INCLUDE}", "-DGOOGLE_CUDA=1", "-fPIC", *flags]
-    command += ["-g1", "-Wno-unknown-pragmas", *_own_flags(args.compiler)]
+    command += [
+        "-g1",
+        f"-fdebug-prefix-map={Path.cwd()}=.",
+        "-Wno-unknown-pragmas",
+        *_own_flags(args.compiler),
+    ]
     first = ["-include", str(INCLUDE / "tfop_simulated_device.h"), "-E", "-xc++", args.source]
     done = subprocess.run(
         [*command, *_for_the_preprocessor(args.nvcc_flag), *first], stdout=subprocess.PIPE

@@ -140,15 +140,15 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
 
   template <typename Chosen>
   static void compute(const void* kernel, Call& call) {
-    constexpr auto kFunction = find_compute<Kernel>(Chosen(), 0);
+    const auto function = find_compute<Kernel>(Chosen(), 0);
     using Found = Tensors<
-        typename Function<std::decay_t<decltype(kFunction)>>::Parameters>;
+        typename Function<std::decay_t<decltype(function)>>::Parameters>;
     const auto indices = std::make_integer_sequence<int, kInputs + kOutputs>();
     if constexpr (Found::kTakesContext) {
-      call_compute<Kernel>(kFunction, kernel, call, typename Found::type(),
+      call_compute<Kernel>(function, kernel, call, typename Found::type(),
                            indices, Context(call.host, &call));
     } else {
-      call_compute<Kernel>(kFunction, kernel, call, typename Found::type(),
+      call_compute<Kernel>(function, kernel, call, typename Found::type(),
                            indices);
     }
   }

@@ -15,17 +15,16 @@ namespace portable::internal {
 
 // As find_compute.
 template <typename Kernel, typename... T>
-constexpr auto find_compute_gpu(TypeList<T...>, int)
+auto find_compute_gpu(TypeList<T...>, int)
     -> decltype(&Kernel::template compute_gpu<T...>) {
   return &Kernel::template compute_gpu<T...>;
 }
 template <typename Kernel>
-constexpr auto find_compute_gpu(TypeList<>, long)
-    -> decltype(&Kernel::compute_gpu) {
+auto find_compute_gpu(TypeList<>, long) -> decltype(&Kernel::compute_gpu) {
   return &Kernel::compute_gpu;
 }
 template <typename Kernel>
-constexpr std::nullptr_t find_compute_gpu(...) {
+std::nullptr_t find_compute_gpu(...) {
   return nullptr;
 }
 

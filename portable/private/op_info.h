@@ -44,9 +44,9 @@ struct Names {
     DType fallback;
   };
   struct Attr {
-    const char* name;
-    bool is_required;
-    List<const char*> choices;
+    const char* name = nullptr;
+    bool is_required = false;
+    List<const char*> choices = {};
   };
   struct Reuse {
     const char *input, *output;

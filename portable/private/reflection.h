@@ -66,18 +66,19 @@ struct Function<R (Class::*)(P...) const noexcept(kNoexcept)>
   static constexpr bool kIsStatic = false;
 };
 
-// Each of these gives a pointer to the function, or else nullptr.
+// Each of these gives a pointer to the function, or else nullptr. They are not
+// constexpr, or nvcc would look for the function on the GPU.
 template <typename Kernel, typename... T>
-constexpr auto find_compute(TypeList<T...>, int)
+auto find_compute(TypeList<T...>, int)
     -> decltype(&Kernel::template compute<T...>) {
   return &Kernel::template compute<T...>;
 }
 template <typename Kernel>
-constexpr auto find_compute(TypeList<>, long) -> decltype(&Kernel::compute) {
+auto find_compute(TypeList<>, long) -> decltype(&Kernel::compute) {
   return &Kernel::compute;
 }
 template <typename Kernel>
-constexpr std::nullptr_t find_compute(...) {
+std::nullptr_t find_compute(...) {
   return nullptr;
 }
 
@@ -110,9 +111,13 @@ constexpr bool
 // The compiler spells a value that no enumerator has as a cast: (Enum)2.
 template <auto kValue>
 constexpr bool is_enumerator() {
+#ifdef __CUDACC__
+  return true;  // nvcc spells both kinds alike.
+#else
   const std::string_view spelling = __PRETTY_FUNCTION__;
   const char last = spelling[spelling.find_last_not_of("0123456789]")];
   return last != ')';
+#endif
 }
 
 // How many of the values 0, 1... have an enumerator, up to the first that has

@@ -17,6 +17,8 @@ namespace portable::internal::tf {
 namespace {
 
 constexpr int kFirstWithFfi = 18, kFirstWithThreads = 19;
+// Its GPU runs XLA through PjRt, and nothing reads the failure of a program.
+constexpr int kFirstToDropGpuErrors = 23;
 // Values of xla::CustomCallApiVersion.
 constexpr int kUntypedApi = 3, kFfiApi = 4;
 
@@ -239,7 +241,10 @@ void register_target(const std::string& name, bool is_on_gpu) {
   xla::ffi::Sized<xla::ffi::Registration> request = {};
   request.fields.name = {name.data(), name.size()};
   request.fields.platform = {platform.data(), platform.size()};
-  request.fields.execute = is_on_gpu ? xla::handle_on_gpu : xla::handle;
+  request.fields.execute = !is_on_gpu ? xla::handle
+                           : running_version().minor < kFirstToDropGpuErrors
+                               ? xla::handle_on_gpu
+                               : xla::handle_on_gpu_aloud;
   check<Unimplemented>(!xla.ffi_api()->fields.register_handler(&request),
                        "This TensorFlow refuses the op's handler for XLA.");
 }

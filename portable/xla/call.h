@@ -39,6 +39,8 @@ std::shared_ptr<const Plan> plan_of(std::string_view description);
 // The description is the call's one attribute.
 ffi::Error* handle(ffi::CallFrame* frame) noexcept;
 ffi::Error* handle_on_gpu(ffi::CallFrame* frame) noexcept;
+// For a host that may drop an error. It also prints it.
+ffi::Error* handle_on_gpu_aloud(ffi::CallFrame* frame) noexcept;
 
 // For an XLA that has no FFI. They throw. `buffers` has the inputs, and then
 // the outputs.

@@ -2,6 +2,7 @@
 // kernel for its dtypes, it runs on copies in the host's memory.
 
 #include <cstddef>
+#include <cstdio>
 #include <cstdlib>
 
 #include "portable/private/cuda.h"
@@ -121,6 +122,18 @@ void run_call_on_gpu(const FfiCall& call) {
 
 ffi::Error* handle_on_gpu(ffi::CallFrame* frame) noexcept {
   return handle_with(frame, run_call_on_gpu);
+}
+
+ffi::Error* handle_on_gpu_aloud(ffi::CallFrame* frame) noexcept {
+  return handle_with(frame, [](const FfiCall& call) {
+    try {
+      run_call_on_gpu(call);
+    } catch (...) {
+      std::fprintf(stderr, "%s fails under XLA, and its outputs are void: %s\n",
+                   call.plan().node->op().names.op, current_failure().message);
+      throw;
+    }
+  });
 }
 
 void run_untyped_on_gpu(std::string_view description, CUstream_st* stream,

@@ -76,6 +76,12 @@ struct Faulty {
     if (fault == "misaligned")
       load_vector<<<1, 1, 0, stream>>>(x.data() + 1, y.data());
     if (fault == "deadlock") wait_apart<<<1, 2, 0, stream>>>();
+    if (fault == "no_wait_for_pinned") {
+      float* pinned;
+      cudaMallocHost(&pinned, 4);
+      cudaMemcpyAsync(pinned, y.data(), 4, cudaMemcpyDeviceToHost, stream);
+      op::check(*pinned != 7, "It is 7.");
+    }
     if (fault == "blocking_copy")
       cudaMemcpy(&first, y.data(), 4, cudaMemcpyDeviceToHost);
     if (fault == "no_wait" || fault == "wait" || fault == "forgotten_copy") {

@@ -22,13 +22,16 @@ struct Awaited {
   size_t bytes;
   std::shared_ptr<std::string> held;  // Null for pinned memory.
   std::thread::id thread;
+  Trace trace = {};
 };
 
 std::mutex mutex;
 std::list<Awaited>& awaited = *new std::list<Awaited>;
 std::atomic<bool> is_any_awaited = false;
 
-[[noreturn]] void fail_for_missing_wait(const char* problem) {
+[[noreturn]] void fail_for_missing_wait(const Awaited& copy,
+                                        const char* problem) {
+  blame(copy.trace);
   fail(kMissingWait,
        "The host %s. Call cudaStreamSynchronize between cudaMemcpyAsync and "
        "the use of its result.",
@@ -49,11 +52,14 @@ void hand_over() {
     if (!host_has_waited_for(copy.step)) return false;
     if (!copy.held) return true;
     if (copy.thread != std::this_thread::get_id()) return false;
+    if (copy.trace.passes_through_an_op() && !Trace().passes_through_an_op()) {
+      fail_for_missing_wait(copy, "leaves an op before its copy is done");
+    }
     const auto is_unwritten = [](char byte) {
       return byte == char(kUnwritten);
     };
     if (!std::all_of(copy.to, copy.to + copy.bytes, is_unwritten)) {
-      fail_for_missing_wait("reuses memory that a copy has yet to fill");
+      fail_for_missing_wait(copy, "reuses memory that a copy has yet to fill");
     }
     std::memcpy(copy.to, copy.held->data(), copy.bytes);
     return true;
@@ -127,7 +133,7 @@ void check_host_access(Range range) {
   for (const Awaited& copy : awaited) {
     if (range.overlaps(range_of(copy.to, copy.bytes)) &&
         (copy.held || !host_has_waited_for(copy.step))) {
-      fail_for_missing_wait("uses memory that a copy has yet to fill");
+      fail_for_missing_wait(copy, "uses memory that a copy has yet to fill");
     }
   }
 }
@@ -137,7 +143,7 @@ void settle() {
   const std::lock_guard lock(mutex);
   for (const Awaited& copy : awaited) {
     if (copy.held)
-      fail_for_missing_wait("never waited for a copy from the GPU");
+      fail_for_missing_wait(copy, "never waited for a copy from the GPU");
   }
 }
 

@@ -1,9 +1,10 @@
-// The functions of libcuda and libnvidia-ml that TensorFlow and XLA call. Each
+// The functions of libcuda, NVML and cuDNN that TensorFlow and XLA call. Each
 // returns 0 for success. Parameters that go unused at the end are left out.
 
+#include <dlfcn.h>
+
 #include <cstdio>
-#include <cstring>
-#include <string>
+#include <string_view>
 
 #include "gpu/simulated/driver/copies.h"
 #include "gpu/simulated/driver/device.h"
@@ -17,51 +18,12 @@ namespace {
 char the_context;
 thread_local void* current_context = nullptr;
 
-int attribute(int number) {
-  switch (number) {
-    case 1:
-    case 2:
-    case 3:
-      return kMostBlockThreads;
-    case 4:
-      return 64;  // A block's depth.
-    case 5:
-      return INT32_MAX;  // A grid's width.
-    case 6:
-    case 7:
-      return 65535;
-    case 8:
-    case 81:
-    case 97:
-      return kMostSharedBytes;
-    case 10:
-      return kWarpSize;
-    case 12:
-    case 82:
-      return kRegisters;
-    case 13:
-    case 36:
-      return kKilohertz;
-    case 16:
-      return kMultiprocessors;
-    case 37:
-      return 256;  // The bits of the memory's bus.
-    case 38:
-      return 1 << 20;  // The bytes of the cache.
-    case 39:
-      return kMultiprocessorThreads;
-    case 41:
-    case 102:
-      return 1;  // Unified addresses, and virtual memory.
-    case 75:
-      return kMajor;
-    case 76:
-      return kMinor;
-    case 106:
-      return 32;  // The blocks on a multiprocessor.
-    default:
-      return 0;
-  }
+// XLA compiles nothing without the cuDNN that it was built for.
+int cudnn_major() {
+  void* tensorflow = dlopen("libtensorflow_cc.so.2", RTLD_LAZY | RTLD_NOLOAD);
+  const auto version = reinterpret_cast<const char* (*)()>(
+      tensorflow ? dlsym(tensorflow, "TF_Version") : nullptr);
+  return version && std::string_view(version()) < "2.18" ? 8 : 9;
 }
 
 template <typename T, typename Value>
@@ -84,9 +46,22 @@ int answer_memory(void** result, void* memory) {
 #pragma GCC visibility push(default)
 extern "C" {
 
+int cuPointerGetAttribute(void* result, int attribute, const void* pointer) {
+  constexpr int kContext = 1, kMemoryType = 2, kDeviceNumber = 9;
+  const int type = is_on_device(pointer) ? 2 : is_pinned(pointer);
+  if (attribute == kDeviceNumber) return answer(static_cast<int*>(result), 0);
+  if (!type || attribute > kMemoryType) return cudaErrorInvalidValue;
+  return attribute == kContext
+             ? answer(static_cast<void**>(result), &the_context)
+             : answer(static_cast<int*>(result), type);
+}
+
 // clang-format off
 int nvmlInit_v2() { return 0; }
 int nvmlSystemGetDriverVersion(char* text, int size) { return answer_text(text, size, "575.51.3"); }
+int cudnnGetProperty(int part, int* value) { return answer(value, part ? 99 : cudnn_major()); }
+int cudnnCreate(void** handle) { return answer(handle, &the_context); }
+int cudnnDestroy() { return 0; }
 int cuInit() { return 0; }
 int cuDriverGetVersion(int* version) { return answer(version, kCudaVersion); }
 int cuGetErrorName(int, const char** name) { return answer(name, "CUDA_ERROR"); }
@@ -158,17 +133,6 @@ int cuEventDestroy_v2(cudaEvent_t event) { return delete event, 0; }
 int cuEventRecord(cudaEvent_t event, cudaStream_t stream) { return answer(&event->clock, clock_of(stream)); }
 int cuEventQuery(cudaEvent_t event) { return query(event->clock); }
 int cuEventSynchronize(cudaEvent_t event) { return synchronise(event->clock), 0; }
-
-// Machine code loads, so that its launch can be refused by name.
-int cuModuleLoadData(void** module) { return answer(module, &the_context); }
-int cuModuleLoadDataEx(void** module) { return cuModuleLoadData(module); }
-int cuModuleLoadFatBinary(void** module) { return cuModuleLoadData(module); }
-int cuModuleUnload() { return 0; }
-int cuModuleGetFunction(char** function, void*, const char* name) { return answer(function, strdup(name)); }
-int cuFuncGetAttribute(int* value) { return answer(value, 0); }
-int cuFuncSetAttribute() { return 0; }
-int cuLaunchKernel(const char* function) { refuse_machine_code(function); }
-int cuLaunchKernelEx(const void*, const char* function) { refuse_machine_code(function); }
 // clang-format on
 
 }  // extern "C"

@@ -20,6 +20,7 @@ namespace {
 constexpr int kExitStatus = 70, kMostLines = 4;
 
 std::mutex mutex;
+thread_local const Trace* blamed = nullptr;
 std::vector<Range>& op_libraries = *new std::vector<Range>;
 
 // Returns addr2line's output, or null.
@@ -49,14 +50,18 @@ bool is_authors(const char* line) {
            has("/include/c++/") || has("portable/private/"));
 }
 
-void print_source_lines() {
-  void* frames[32];
+// `mutex` is held.
+bool is_in_op(void* frame) {
+  return std::any_of(
+      op_libraries.begin(), op_libraries.end(),
+      [&](Range library) { return library.holds(uintptr_t(frame)); });
+}
+
+void print_source_lines(const Trace& trace) {
+  const auto& [frames, count] = trace;
   int printed = 0;
-  for (int i = 0, count = backtrace(frames, 32); i < count; ++i) {
-    const bool is_in_op = std::any_of(
-        op_libraries.begin(), op_libraries.end(),
-        [&](Range library) { return library.holds(uintptr_t(frames[i])); });
-    FILE* lines = is_in_op ? source_lines_of(frames[i]) : nullptr;
+  for (int i = 0; i < count; ++i) {
+    FILE* lines = is_in_op(frames[i]) ? source_lines_of(frames[i]) : nullptr;
     for (char line[1024]; lines && std::fgets(line, sizeof line, lines);) {
       if (is_authors(line) && printed++ < kMostLines) {
         dprintf(STDERR_FILENO, "  at %s", line);
@@ -67,6 +72,15 @@ void print_source_lines() {
 
 }  // namespace
 
+Trace::Trace() : count(backtrace(frames, std::size(frames))) {}
+
+bool Trace::passes_through_an_op() const {
+  const std::lock_guard lock(mutex);
+  return std::any_of(frames, frames + count, is_in_op);
+}
+
+void blame(const Trace& trace) { blamed = &trace; }
+
 void fail(const char* kind, const char* format, ...) {
   mutex.lock();  // For good, so that only the first fault is told.
   dprintf(STDERR_FILENO, "\nSimulated GPU: %s.\n", kind);
@@ -75,7 +89,7 @@ void fail(const char* kind, const char* format, ...) {
   vdprintf(STDERR_FILENO, format, arguments);
   va_end(arguments);
   dprintf(STDERR_FILENO, "\n");
-  print_source_lines();
+  print_source_lines(blamed ? *blamed : Trace());
   _exit(kExitStatus);
 }
 

@@ -14,6 +14,18 @@ inline constexpr char kOutOfBounds[] = "access out of bounds";
 inline constexpr char kBadLaunch[] = "bad launch size";
 inline constexpr char kUnsupported[] = "not supported";
 
+// The calls that are under way where it is made.
+struct Trace {
+  Trace();
+  bool passes_through_an_op() const;
+
+  void* frames[32];
+  int count;
+};
+
+// Has the next fault name these calls, in place of its own.
+void blame(const Trace& trace);
+
 // Also prints the lines of the op's source that led here.
 [[noreturn, gnu::format(printf, 2, 3)]] void fail(const char* kind,
                                                   const char* format, ...);

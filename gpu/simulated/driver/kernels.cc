@@ -59,7 +59,7 @@ class Grid {
            offset + bytes, limit);
     }
     if (range_of(launch_.closure, launch_.closure_bytes).holds(at)) return;
-    memory_.touch(range_of(address, bytes), is_write);
+    if (!driver_.holds(at)) memory_.touch(range_of(address, bytes), is_write);
   }
 
   int meet_block(bool vote) {
@@ -197,6 +197,8 @@ class Grid {
   const Launch& launch_;
   Registers& registers_;
   const Range library_, stacks_ = range_of(all_stacks(), kAllStackBytes);
+  // A kernel reads the table of the driver's functions.
+  const Range driver_ = library_around(&kStackBytes);
   DeviceAccess memory_;
   std::vector<Thread> threads_;
   std::deque<ucontext_t> fibers_;  // A context must not move.

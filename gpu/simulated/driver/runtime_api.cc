@@ -1,10 +1,7 @@
 // The functions of libcudart, for ops and for TensorFlow.
 
-#include <cxxabi.h>
-
 #include <cstring>
-#include <map>
-#include <mutex>
+#include <vector>
 
 #include "gpu/simulated/driver/copies.h"
 #include "gpu/simulated/driver/device.h"
@@ -13,9 +10,6 @@
 using namespace simulated_gpu;
 
 namespace {
-
-std::mutex mutex;
-auto& kernel_names = *new std::map<const void*, const char*>;
 
 void check_direction(void* to, const void* from, cudaMemcpyKind kind) {
   const int found = 2 * is_on_device(from) + is_on_device(to);
@@ -31,15 +25,6 @@ cudaError_t allocated(void** result, void* memory) {
 }
 
 }  // namespace
-
-void simulated_gpu::refuse_machine_code(const char* name) {
-  const char* readable = abi::__cxa_demangle(name, nullptr, nullptr, nullptr);
-  fail("a kernel in machine code",
-       "The kernel %.300s is launched, but only an op that is built for the "
-       "simulated GPU runs here. Leave TensorFlow's own ops out of "
-       "tf.device(\"GPU\"), or put them under tf.device(\"CPU\").",
-       readable ? readable : name);
-}
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -90,6 +75,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* result, int device) {
 }
 cudaError_t cudaGetDeviceProperties_v2(cudaDeviceProp* result, int device) {
   return cudaGetDeviceProperties(result, device);
+}
+cudaError_t cudaDeviceGetAttribute(int* value, int number) {
+  return *value = attribute(number), cudaSuccess;
 }
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* most) {
   return *least = *most = 0, cudaSuccess;
@@ -178,33 +166,6 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 cudaError_t cudaEventQuery(cudaEvent_t event) { return query(event->clock); }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return synchronise(event->clock), cudaSuccess;
-}
-
-// The rest is what nvcc's code calls, in TensorFlow's own ops.
-
-void** __cudaRegisterFatBinary(void*) {
-  static void* handle;
-  return &handle;
-}
-void __cudaRegisterFunction(void**, const void* kernel, char*,
-                            const char* name) {
-  const std::lock_guard lock(mutex);
-  kernel_names[kernel] = name;
-}
-unsigned __cudaPushCallConfiguration() { return 0; }
-cudaError_t __cudaPopCallConfiguration() { return cudaSuccess; }
-
-cudaError_t cudaLaunchKernel(const void* kernel) {
-  const std::lock_guard lock(mutex);
-  const char* name = kernel_names[kernel];
-  refuse_machine_code(name ? name : "of one of TensorFlow's ops");
-}
-cudaError_t cudaLaunchKernelExC(const void*, const void* kernel) {
-  return cudaLaunchKernel(kernel);
-}
-// A launch comes next.
-cudaError_t cudaFuncGetAttributes(void*, const void* kernel) {
-  return cudaLaunchKernel(kernel);
 }
 
 }  // extern "C"
