@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks import PROJECT
 from tfop.base.errors import UserError, exit_status
 from tfop.base.files import copy_files
-from tfop.base.process import run
+from tfop.base.process import Command, run
 from tfop.make import toolchain
 from tfop.make.cuda import Cuda, simulation_variables
 from tfop.make.portable import Portable
@@ -59,7 +59,7 @@ def build_for_jax(ops: list[Op], cuda: Cuda, site: Path) -> None:
         copy_files({path.relative_to(op.package.parent): files[path] for path in files}, site)
         library = site / op.name / f"python/ops/_{op.name}_jax.so"
         objects = map(output, [*op.srcs, *op.cuda_srcs, *runtime])
-        link = [*toolchain.link_command(cxx, library.name), "-o", library, *objects]
+        link: Command = [*toolchain.link_command(cxx, library.name), "-o", library, *objects]
         build([*link, *cuda.archives, *cuda.linkopts, *portable.other_link_flags("jax")])
 
 

@@ -50,8 +50,8 @@ def compare(what: str, function: Function, *inputs: Any, tolerance: float = 0) -
     ]
     for got, wanted in zip(*found, strict=True):
         assert got.devices() == {find_gpu()}, what
-        wide = (np.asarray(each).astype(np.float64) for each in (got, wanted))
-        np.testing.assert_allclose(*wide, rtol=tolerance, atol=100 * tolerance, err_msg=what)
+        got, wanted = (np.asarray(each).astype(np.float64) for each in (got, wanted))
+        np.testing.assert_allclose(got, wanted, rtol=tolerance, atol=100 * tolerance, err_msg=what)
 
 
 def gradient_of(function: Function) -> Function:

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from lists import ops as lists
 from segmentation_ops.python.ops._op_loader import load_ops
 
 from tensorflow_zero_out import zero_out
-from tests.example_cases import DTYPES, EXAMPLES, VALUES
+from tests.example_cases import DTYPES, EXAMPLES, IMAGES, VALUES, floats, pool
 from tfop.testing import check_op
 
 

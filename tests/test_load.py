@@ -241,7 +241,7 @@ def test_error_is_short_and_at_the_authors_line(compiled, old, new, line, messag
         (["absent.cc"], {}, "There is no file"),
         (["."], {}, "is a folder"),
         ([op("X")], {}, "Pass it as source="),
-        (["k.cu.cc"], {}, "is CUDA"),
+        ([], {"cuda_source": 3}, "cuda_source is 3"),
         ([__file__], {}, "End its name in .cc"),
         ([3], {}, "is not a path"),
         ([], {"source": Path("k.cc")}, "a file as load"),
@@ -252,7 +252,6 @@ def test_error_is_short_and_at_the_authors_line(compiled, old, new, line, messag
     ],
 )
 def test_bad_argument_is_named(compiled, paths, named, message):
-    Path("k.cu.cc").touch()
     with pytest.raises(
         (ValueError, TypeError, FileNotFoundError, tfop.CompileError), match=message
     ):

@@ -85,7 +85,7 @@ def test_enum_with_other_values_is_refused(tmp_path):
     [
         (readme_op() + USES_TENSORFLOW, "", ["  TF_Log\n", "  tensorflow::Surprise()\n"]),
         ('#include "tensorflow/core/framework/resource_mgr.h"', "", ["XLA, set abi = 'native'"]),
-        (readme_op(), "cuda_srcs = ['portable_ops.cc']", ['For CUDA, set abi = "native"']),
+        ('#include "portable/gpu.h"', "", ["List this file in cuda_srcs"]),
         (readme_op().replace('"Scale"', '"Mul"'), "", ["Mul, which TensorFlow already defines"]),
         (readme_op() + readme_op().partition("};")[2], "", ["Two PORTABLE_OPs have this name"]),
         (readme_op().replace(MEMBER, "double factor = 1e-60;"), "", ["stored as a float"]),

@@ -168,7 +168,7 @@ def untouched(tmp_path_factory):
         (["new", "fine", "--package", "import"], "is a Python keyword"),
         (["new", "fine", "--package", "a..b"], "which Python cannot import"),
         (["new", "fine", "--package", "docs.ops"], "docs exists already"),
-        (["new", "fine", "--cuda", "--abi", "portable"], "runs only on the CPU"),
+        (["new", "fine", "--cuda", "--jax"], "Pass --abi portable"),
         (["init", 'a"b'], "cannot name a distribution"),
         (["init", "TensorFlow"], "would replace it"),
         (["init", "3d-ops"], "--namespace Acme"),

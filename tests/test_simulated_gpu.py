@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from gpu.simulated.compile import as_cpp
 from tests.support import gpu, versions
 from tests.support.commands import succeed
 from tests.support.docs import blocks
 from tests.support.repository import ROOT, environments
 
+PAGE = "docs/how-to/cuda.md"
 SIMULATED = "--config=simulated_gpu"
 SEGMENTATION = "//examples/segmentation_ops:segmentation_ops"
 TIME_TWO = "//tensorflow_time_two:time_two"
@@ -35,7 +35,7 @@ def simulation(workspace, tmp_path_factory):
 
 
 def test_new_portable_op_passes_check_op(workspace, simulation):
-    (commands, *_) = blocks("docs/how-to/cuda.md", "sh")
+    (commands, *_) = blocks(PAGE, "sh")
     new, test = commands["text"].splitlines()
     shipped = (workspace / "BUILD").read_text()
     try:
@@ -106,12 +106,13 @@ def real_site(workspace, simulation, cuda_12, tmp_path_factory):
 
 
 LIST_KERNELS = """
-import hashlib, on_gpu
+import hashlib, re, on_gpu
 from tensorflow.python.framework import kernels
 found = kernels.get_registered_kernels_for_op("WhichDevice").kernel
-print("GPU kernels:", sum(kernel.device_type == "GPU" for kernel in found))
-(path,) = {line.split(maxsplit=5)[5].strip() for line in open("/proc/self/maps") if "gpu_ops.so" in line}
-print(hashlib.sha256(open(path, "rb").read()).hexdigest(), on_gpu.ops.which_device([0.0]).numpy())
+count = sum(kernel.device_type == "GPU" for kernel in found)
+(path,) = set(re.findall("/.*_on_gpu_ops.so", open("/proc/self/maps").read()))
+digest = hashlib.sha256(open(path, "rb").read()).hexdigest()
+print(f"{count} GPU kernels in {digest} give {on_gpu.ops.which_device([0.0]).numpy()}")
 """
 
 
@@ -125,7 +126,7 @@ def test_same_builds_serve(version, simulation, real_site, cuda_12, tmp_path):
     assembler = {"XLA_FLAGS": f"--xla_gpu_cuda_data_dir={cuda_12}"}
     with environments.temporary(tmp_path / "env", "3.12", requirement, "cloudpickle") as python:
         output = simulation.succeed(python, "-c", LIST_KERNELS)
-        assert f"GPU kernels: 2\n{checksum(simulation.site)} [2.]" in re.sub(NOISE, "", output)
+        assert f"2 GPU kernels in {checksum(simulation.site)} give [2.]" in output
         assert "\nOK" in simulation.succeed(python, gpu.FEATURES, **assembler)
         # Not time_two, which is native.
         code = CHECK_EXAMPLES.replace("SAMPLES", "1")
@@ -134,10 +135,7 @@ def test_same_builds_serve(version, simulation, real_site, cuda_12, tmp_path):
         )
         assert simulation.succeed(python, "-c", code, "pool", "unpool").count("is simulated") == 2
         output = succeed(python, "-c", LIST_KERNELS, cwd=real_site, CUDA_VISIBLE_DEVICES="")
-        assert f"GPU kernels: 2\n{checksum(real_site)} [1.]" in re.sub(NOISE, "", output)
-
-
-NOISE = r"(?m)^(?!GPU kernels|[0-9a-f]{64}).*\n"
+        assert f"2 GPU kernels in {checksum(real_site)} give [1.]" in output
 
 
 def test_real_build_runs_on_tensorflow_cpu(real_site, cpu_python):
@@ -158,19 +156,7 @@ def test_where_the_stream_is_not_known_the_op_says_so_and_uses_the_cpu(simulatio
     with environments.temporary(tmp_path / "env", "3.10", "tensorflow==2.15.*") as python:
         output = simulation.succeed(python, "-c", LIST_KERNELS)
     assert "runs no kernel on the GPU, because that needs TensorFlow 2.16 or later" in output
-    assert "GPU kernels: 0" in output and "[1.]" in output
-
-
-@pytest.mark.full
-def test_command_for_a_real_gpu_needs_only_jax():
-    python = environments.cached("3.13", "jax[cuda12-local]")
-    command = (python, "-m", "benchmarks.gpu")
-    assert "JAX sees no GPU" in succeed(
-        "sh", "-c", '! "$@"', "sh", *command, cwd=ROOT, CUDA_VISIBLE_DEVICES=""
-    )
-    output = succeed(*command, "--simulated", cwd=ROOT)
-    assert "Results are right on tfop simulated GPU" in output
-    assert output.count("GB/s, a copy") == 8
+    assert f"0 GPU kernels in {checksum(simulation.site)} give [1.]" in output
 
 
 @pytest.mark.full
@@ -185,33 +171,10 @@ def test_make_simulates_too(checkout):
     assert "__activemask" in output and "is not simulated" in output
 
 
-@pytest.mark.parametrize(
-    "before, kernel",
-    [
-        ("{ ", "k"),
-        ("if (a < b) ", "::n::k<T, (1 > 2)>"),
-        ("else ", "k<std::pair<int, int>> "),
-        ("f(); ", "(*kernels[i])"),
-        ("if (x) ", "this->kernels[0]"),
-        ("x;\n", "Outer<T>::pick(2)\n"),
-    ],
-)
-def test_launch_is_rewritten_from_the_start_of_its_kernel(before, kernel):
-    assert as_cpp(f"{before}{kernel}<<<g<T>(1), n >> 1>>>(x);") == (
-        f"{before}::simulated_gpu::chevrons([=](auto... tfop_arguments) "
-        f"{{ {kernel}(tfop_arguments...); }}, g<T>(1), n >> 1)(x);"
-    )
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        'f("k<<<1, 1>>>(__shared__)");',
-        "A<B<C<int>>>(x);",
-        "operator<<<T>(a);",
-        'R"(")<<<)"',
-        "'\"'",
-    ],
-)
-def test_what_only_looks_like_cuda_stays(code):
-    assert as_cpp(code) == code
+@pytest.mark.full
+def test_thin_project_simulates(thin):
+    try:
+        thin.succeed("bash", "-ec", blocks(PAGE, "sh")[0]["text"])
+        assert "4 tests pass" in thin.succeed("make", "test", "CONFIG=simulated_gpu")
+    finally:
+        thin.succeed("bash", "-ec", "git checkout -q .; git clean -dfq")

@@ -6,7 +6,7 @@ GROUPS = {
     "dependencies": ["cc_packages", "two_routes"],
     "devices": ["ascend", "lite"],
     "frameworks": ["jax", "recipes", "wordpiece"],
-    "gpu": ["cuda", "simulated_gpu", "triton"],
+    "gpu": ["cuda", "gpu_sources", "simulated_gpu", "triton"],
     "hosts": ["bazel", "hosts", "importing", "sharing"],
     "install": ["make", "pip", "setup", "tool"],
     "loop": ["debugging", "load"],

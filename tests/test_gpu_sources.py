@@ -1,0 +1,145 @@
+"""CUDA sources with no Bazel: tfop.load, the compilers' own output, and the command for a GPU."""
+
+import re
+import sys
+
+import pytest
+
+from gpu.simulated.compile import as_cpp
+from tests.support.checkout import DATA, Folder
+from tests.support.commands import fail, succeed
+from tests.support.docs import blocks
+from tests.support.repository import ROOT, environments
+
+PAGE = "docs/how-to/cuda.md"
+SIMULATED = "--config=simulated_gpu"
+
+
+@pytest.fixture(scope="module")
+def loading(tmp_path_factory):
+    """A folder with the manual's example, and a cache for tfop.load."""
+    folder = Folder(tmp_path_factory.mktemp("loading"))
+    folder.variables = {"TFOP_CACHE": folder / "cache", "PYTHONPATH": ROOT}
+    for block in blocks(PAGE):
+        if block["path"] or block["kind"] == "python":
+            folder.write(block["path"] or "example.py", block["text"])
+    return folder
+
+
+@pytest.mark.full
+def test_manuals_op_loads_on_the_simulated_gpu(loading):
+    assert "The GPU is simulated" in loading.succeed(sys.executable, "example.py")
+
+
+@pytest.mark.full
+def test_native_op_with_tensorflows_helper_loads_on_the_simulated_gpu(loading):
+    code = f"import tfop; y = tfop.load({str(DATA / 'helper_op.cu.cc')!r}).count_up([0.0] * 9000)"
+    code += "; print(y.device, y.numpy().sum(dtype=int))"
+    output = loading.succeed(
+        sys.executable, "-m", "tfop", "run", SIMULATED, sys.executable, "-c", code
+    )
+    assert f"GPU:0 {sum(range(9000))}" in output
+
+
+LOAD_WITH_NVCC = """
+import sys, tfop
+from tensorflow.python.framework import kernels
+ops = tfop.load(*sys.argv[2:], cuda_copts="-lineinfo")
+found = kernels.get_registered_kernels_for_op(sys.argv[1]).kernel
+print("GPU kernels:", sum(kernel.device_type == "GPU" for kernel in found))
+try:
+    tfop.load(cuda_source='#include "portable/gpu.h"\\n__global__ void f() { g(); }')
+except tfop.CompileError as error:
+    print(error)
+"""
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("RowSums", "row_sums.cc", "row_sums.cu.cc"), ("CountUp", DATA / "helper_op.cu.cc")],
+    ids=["portable", "native"],
+)
+def test_load_builds_with_nvcc(loading, cuda_12, arguments):
+    command = (sys.executable, "-c", LOAD_WITH_NVCC, *arguments)
+    output = loading.succeed(*command, CUDA_TOOLKIT_PATH=cuda_12)
+    assert "GPU kernels: 1" in output
+    assert '<source>:2: identifier "g" is undefined' in output
+
+
+def test_transform_moves_16_bytes_at_once(cuda_12, tmp_path):
+    source = ROOT / "benchmarks/portable_time_two/cc/portable_time_two.cu.cc"
+    flags = ["-x", "cu", "-std=c++17", f"-I{ROOT}", "-arch=sm_80", "-ccbin", "c++", "-ptx"]
+    succeed(cuda_12 / "bin/nvcc", *flags, source, "-o", tmp_path / "kernels.ptx")
+    kernels = (tmp_path / "kernels.ptx").read_text().split(".entry")[1:]
+    packed = [kernel for kernel in kernels if "transform_packs" in kernel.partition("(")[0]]
+    assert len(packed) == 6
+    for kernel in packed:
+        assert len(re.findall(r"(?:ld|st)\.global\.(?:v4\.\w32|v2\.\w64)", kernel)) == 2
+        assert not re.search(r"\bdiv\.|\.local", kernel)
+
+
+@pytest.mark.parametrize(
+    "old, new, message",
+    [
+        ("sums) const;", "sums);", "needs one public `compute_gpu`"),
+        ("gpu, op::Input<float>", "gpu, op::Input<double>", "then the tensors of `compute`"),
+        ("KERNEL(kRowSums", "KERNEL(kRowSums, double", "list only types that it has"),
+        ('.outputs("sums")', '.outputs("sums").host_memory("y")', "takes names from .inputs"),
+    ],
+)
+def test_mistake_is_named(old, new, message, tmp_path):
+    text = blocks(PAGE, "cpp")[0]["text"] + "PORTABLE_OP(kRowSums); PORTABLE_GPU_KERNEL(kRowSums);"
+    assert text.count(old) == 1
+    (tmp_path / "op.cc").write_text(text.replace(old, new))
+    flags = [
+        "-std=c++17",
+        "-fsyntax-only",
+        f"-I{ROOT}",
+        "-include",
+        "portable/private/gpu_binding.h",
+    ]
+    assert message in fail("c++", *flags, tmp_path / "op.cc")
+
+
+@pytest.mark.full
+def test_command_for_a_real_gpu_needs_only_jax():
+    python = environments.cached("3.13", "jax[cuda12-local]")
+    command = (python, "-m", "benchmarks.gpu")
+    assert "JAX sees no GPU" in succeed(
+        "sh", "-c", '! "$@"', "sh", *command, cwd=ROOT, CUDA_VISIBLE_DEVICES=""
+    )
+    output = succeed(*command, "--simulated", cwd=ROOT)
+    assert "Results are right on tfop simulated GPU" in output
+    assert output.count("GB/s, a copy") == 8
+
+
+@pytest.mark.parametrize(
+    "before, kernel",
+    [
+        ("{ ", "k"),
+        ("if (a < b) ", "::n::k<T, (1 > 2)>"),
+        ("else ", "k<std::pair<int, int>> "),
+        ("f(); ", "(*kernels[i])"),
+        ("if (x) ", "this->kernels[0]"),
+        ("x;\n", "Outer<T>::pick(2)\n"),
+    ],
+)
+def test_launch_is_rewritten_from_the_start_of_its_kernel(before, kernel):
+    assert as_cpp(f"{before}{kernel}<<<g<T>(1), n >> 1>>>(x);") == (
+        f"{before}::simulated_gpu::chevrons([=](auto... tfop_arguments) "
+        f"{{ {kernel}(tfop_arguments...); }}, g<T>(1), n >> 1)(x);"
+    )
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'f("k<<<1, 1>>>(__shared__)");',
+        "A<B<C<int>>>(x);",
+        "operator<<<T>(a);",
+        'R"(")<<<)"',
+        "'\"'",
+    ],
+)
+def test_what_only_looks_like_cuda_stays(code):
+    assert as_cpp(code) == code
