@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 import pytest
-
 from on_gpu import ops
+
 from tfop.testing import CheckFailed, check_op
 
 X = np.random.default_rng(0).normal(size=(3, 5)).astype(np.float32)
@@ -32,4 +32,4 @@ def test_dtype_with_no_gpu_kernel_is_no_pass():
 
 
 def test_tensorflows_ops_around_the_op_stay_on_the_cpu():
-    check_op(lambda x: ops.mirror(x * 2) + 1, [(X,)], checks=[], require=["gpu"])
+    check_op(lambda x: ops.positive(x * 2) + 1, [(X,)], checks=[], require=["gpu"])

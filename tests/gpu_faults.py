@@ -11,8 +11,8 @@ from contextlib import suppress
 
 import numpy as np
 import tensorflow as tf
-
 from on_gpu import ops
+
 from tfop.testing import simulated_gpu
 
 IN_SOURCE = r"[\s\S]*at \S*gpu_faults.cu.cc:\d+"

@@ -10,7 +10,6 @@ from contextlib import suppress
 
 import numpy as np
 import tensorflow as tf
-
 from on_gpu import ops
 
 RANDOM = np.random.default_rng(0)

@@ -175,6 +175,8 @@ def test_make_simulates_too(checkout):
 def test_thin_project_simulates(thin):
     try:
         thin.succeed("bash", "-ec", blocks(PAGE, "sh")[0]["text"])
-        assert "4 tests pass" in thin.succeed("make", "test", "CONFIG=simulated_gpu")
+        assert "4 tests pass" in thin.succeed(
+            "make", "--assume-old=setup", "test", "CONFIG=simulated_gpu"
+        )
     finally:
         thin.succeed("bash", "-ec", "git checkout -q .; git clean -dfq")

@@ -117,7 +117,15 @@ def main() -> None:
     args = parser.parse_args()
 
     flags = [flag for flag in args.flag if not flag.startswith(("-nvcc_options=", "-fsanitize="))]
-    command = [args.compiler, "-std=c++17", f"-I{INCLUDE}", "-DGOOGLE_CUDA=1", "-fPIC", *flags]
+    # The first of the system's folders, so that our gpu_kernel_helper.h hides TensorFlow's.
+    command = [
+        args.compiler,
+        "-std=c++17",
+        f"-isystem{INCLUDE}",
+        "-DGOOGLE_CUDA=1",
+        "-fPIC",
+        *flags,
+    ]
     command += [
         "-g1",
         f"-fdebug-prefix-map={Path.cwd()}=.",

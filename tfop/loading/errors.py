@@ -35,7 +35,7 @@ def _quoted(place: re.Match[str]) -> list[str]:
     with suppress(OSError, IndexError):
         lines = Path(place["file"]).read_text("utf-8-sig", "replace").split("\n")
         line = lines[int(place["line"]) - 1].rstrip().expandtabs()
-        caret = [f"{'':5} | {'^':>{place['column']}}"] * bool(place["column"])
+        caret = [f"{'':5} | {'^':>{place['column']}}"] if place["column"] else []
         return [f"{place['line']:>5} | {line}", *caret]
     return []
 
