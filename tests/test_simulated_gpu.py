@@ -128,11 +128,10 @@ def test_same_builds_serve(version, simulation, real_site, cuda_12, tmp_path):
         output = simulation.succeed(python, "-c", LIST_KERNELS)
         assert f"2 GPU kernels in {checksum(simulation.site)} give [2.]" in output
         assert "\nOK" in simulation.succeed(python, gpu.FEATURES, **assembler)
-        # Not time_two, which is native.
-        code = CHECK_EXAMPLES.replace("SAMPLES", "1")
-        code = (
-            "import sys, unittest.mock as m; sys.modules['tensorflow_time_two'] = m.Mock()" + code
-        )
+        # The cases import time_two, which is native, and so loads on one version only.
+        (tmp_path / "tensorflow_time_two.py").write_text("time_two = None")
+        code = f"import sys; sys.path.insert(0, {str(tmp_path)!r})"
+        code += CHECK_EXAMPLES.replace("SAMPLES", "1")
         assert simulation.succeed(python, "-c", code, "pool", "unpool").count("is simulated") == 2
         output = succeed(python, "-c", LIST_KERNELS, cwd=real_site, CUDA_VISIBLE_DEVICES="")
         assert f"2 GPU kernels in {checksum(real_site)} give [1.]" in output
