@@ -49,6 +49,15 @@ def test_same_delegates_run_the_models(site, models, runtime):
     unittest_passes(python_of(runtime), RUNS, site, MODELS=models)
 
 
+@pytest.mark.parametrize(
+    "converter", ["this TensorFlow", pytest.param("oldest TensorFlow", marks=pytest.mark.full)]
+)
+def test_int8_model_is_as_close_to_float_as_one_of_built_in_ops(site, converter, tmp_path):
+    succeed(python_of(converter), ROOT / "tests/lite_quantising.py", tmp_path, PYTHONPATH=site)
+    command = (python_of("ai-edge-litert"), ROOT / "tests/lite_quantised_runs.py", tmp_path)
+    assert succeed(*command, cwd=site, PYTHONPATH=site).count("with built-in ops") == 3
+
+
 def test_registrations_serve_as_an_apps_custom_ops(site, models, tmp_path):
     source, resolver = DATA / "lite_resolver.cc", tmp_path / "resolver.so"
     succeed("g++", "-std=c++17", "-shared", "-fPIC", f"-I{ROOT}", source, "-o", resolver)

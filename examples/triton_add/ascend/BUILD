@@ -28,7 +28,10 @@ LAUNCHES = ["launches.h"] + ["add_%s.h" % dtype for dtype in DTYPES]
 
 cann_library(
     name = "library",
-    srcs = ["graph_engine_op.cc"] + LAUNCHES + ["add_%s.cc" % dtype for dtype in DTYPES],
+    srcs = [
+        "graph_engine_op.cc",
+        "output.h",
+    ] + LAUNCHES + ["add_%s.cc" % dtype for dtype in DTYPES],
     out = "opp/libcust_opapi.so",
     python = ASCEND_PYTHON,
 )
@@ -54,6 +57,15 @@ cc_test(
     size = "small",
     srcs = ["launches_test.cc"] + LAUNCHES,
     target_compatible_with = NEEDS_ASCEND,
+)
+
+cc_test(
+    name = "output_test",
+    size = "small",
+    srcs = [
+        "output.h",
+        "output_test.cc",
+    ],
 )
 
 config_setting(

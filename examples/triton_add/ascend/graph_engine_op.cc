@@ -8,6 +8,7 @@
 #include "acl/acl_rt.h"
 #include "graph/custom_op.h"
 #include "launches.h"
+#include "output.h"
 
 namespace triton_add {
 namespace {
@@ -106,13 +107,13 @@ bool Run(gert::EagerOpExecutionContext& context) {
   const gert::Tensor *x = context.GetInputTensor(0),
                      *y = context.GetInputTensor(1);
   if (!CheckInputs(x, y)) return false;
-  gert::Tensor* z = context.MallocOutputTensor(0, x->GetShape(), x->GetFormat(),
-                                               x->GetDataType());
+  const bool is_half = x->GetDataType() == ge::DT_FLOAT16;
+  const int element_bytes = is_half ? 2 : 4;
+  gert::Tensor* z = OutputLike(context, *x, x->GetShapeSize() * element_bytes);
   if (!Require(z, "the output cannot be allocated.")) return false;
   if (x->GetShapeSize() == 0) return true;
-  const bool is_half = x->GetDataType() == ge::DT_FLOAT16;
   const Operands operands = {x->GetAddr(), y->GetAddr(), z->GetAddr(),
-                             x->GetShapeSize(), is_half ? 2 : 4};
+                             x->GetShapeSize(), element_bytes};
   if (!Require(operands.x && operands.y && operands.z,
                "a tensor has no memory on the device.")) {
     return false;
