@@ -1,13 +1,12 @@
 """`make docker-release`."""
 
-import os
 import resource
 import shutil
 import ssl
 
 import pytest
 
-from tests.support import versions, wheels
+from tests.support import debian, versions, wheels
 from tests.support.checkout import RELEASE, Checkout
 from tests.support.commands import path_without, script, succeed
 from tests.support.repository import DOWNLOADS
@@ -49,16 +48,6 @@ def test_container_gets_the_same_files_as_a_plain_release(tool, path, tmp_path):
     assert ours == theirs
 
 
-def debootstrap(folder):
-    """Unpacks Debian's package in `folder`, which leaves the system's packages alone."""
-    (folder / "lists/partial").mkdir(parents=True)
-    apt = ["apt-get", "-o", f"Dir::State::lists={folder}/lists", "-o", f"Dir::Cache={folder}"]
-    succeed(*apt, "update")
-    succeed(*apt, "download", "debootstrap", cwd=folder)
-    succeed("dpkg", "--extract", *folder.glob("*.deb"), folder)
-    return folder / "usr/sbin/debootstrap", folder / "usr/share/debootstrap"
-
-
 @pytest.fixture
 def buildah(conda_forge, tmp_path):
     """The variables that run conda-forge's buildah, with no engine and with storage of its own."""
@@ -92,15 +81,9 @@ def buildah(conda_forge, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.skipif(os.geteuid() != 0, reason="debootstrap and a chroot build need root")
-@pytest.mark.skipif(not shutil.which("apt-get"), reason="debootstrap comes through Debian's apt")
 def test_container_builds_the_same_wheel_as_the_host(buildah, tmp_path):
-    program, scripts = debootstrap(tmp_path / "debootstrap")
     base = tmp_path / "base"
-    packages = "--include=ca-certificates,make,python3,python3-venv"
-    succeed(
-        program, "--variant=minbase", packages, "bookworm", base / "root", DEBOOTSTRAP_DIR=scripts
-    )
+    debian.bootstrap(base / "root", "bookworm", "ca-certificates,make,python3,python3-venv")
     # The base trusts the certificates that this machine trusts, as a proxy may need.
     certificates = "/etc/ssl/certs/ca-certificates.crt"
     shutil.copy(ssl.get_default_verify_paths().cafile or certificates, f"{base}/root{certificates}")

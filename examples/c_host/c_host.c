@@ -7,10 +7,11 @@
 #include "tensorflow/c/c_api.h"
 
 static const char kUsage[] =
-    "usage: c_host [--model-only] LIBRARY MODEL NUMBER...\n"
+    "usage: c_host [--model-only | --op NAME] LIBRARY MODEL NUMBER...\n"
     "  LIBRARY  the path of _zero_out_ops.so, or - if the op is linked in\n"
     "  MODEL    the folder that save_model.py wrote\n"
-    "  --model-only  does not run ZeroOut alone, so any library will do\n";
+    "  --model-only  does not run an op alone, so any library will do\n"
+    "  --op  runs the op NAME alone, in place of ZeroOut\n";
 
 // `saved_model_cli show --all --dir MODEL` lists these names.
 static const char kModelInput[] = "serving_default_x";
@@ -67,22 +68,23 @@ static void Run(const char* label, TF_Session* session, TF_Output input,
   Check(status, "end the session");
 }
 
-static void RunOp(TF_Tensor* x, const TF_SessionOptions* options,
-                  TF_Status* status) {
+// Null stands for ZeroOut.
+static void RunOp(const char* op, TF_Tensor* x,
+                  const TF_SessionOptions* options, TF_Status* status) {
   TF_Graph* graph = TF_NewGraph();
   TF_OperationDescription* node = TF_NewOperation(graph, "Placeholder", "x");
   TF_SetAttrType(node, "dtype", TF_FLOAT);
   const TF_Output input = {TF_FinishOperation(node, status), 0};
   Check(status, "add the input");
 
-  node = TF_NewOperation(graph, "ZeroOut", "y");
+  node = TF_NewOperation(graph, op ? op : "ZeroOut", "y");
   TF_AddInput(node, input);
   const TF_Output output = {TF_FinishOperation(node, status), 0};
-  Check(status, "add ZeroOut");
+  Check(status, op ? "add the op" : "add ZeroOut");
 
   TF_Session* session = TF_NewSession(graph, options, status);
   Check(status, "start a session");
-  Run("zero_out", session, input, output, x, status);
+  Run(op ? op : "zero_out", session, input, output, x, status);
   TF_DeleteGraph(graph);
 }
 
@@ -100,8 +102,10 @@ static void RunModel(const char* folder, TF_Tensor* x,
 
 int main(int argc, char** argv) {
   const int model_only = argc > 1 && strcmp(argv[1], "--model-only") == 0;
-  argc -= model_only;
-  argv += model_only;
+  const char* op = argc > 2 && strcmp(argv[1], "--op") == 0 ? argv[2] : NULL;
+  const int options_taken = op ? 2 : model_only;
+  argc -= options_taken;
+  argv += options_taken;
   if (argc < 4) {
     fputs(kUsage, stderr);
     return 2;
@@ -117,7 +121,7 @@ int main(int argc, char** argv) {
   }
 
   TF_SessionOptions* options = TF_NewSessionOptions();
-  if (!model_only) RunOp(x, options, status);
+  if (!model_only) RunOp(op, x, options, status);
   RunModel(argv[2], x, options, status);
   TF_DeleteSessionOptions(options);
   TF_DeleteStatus(status);

@@ -1,0 +1,58 @@
+"""A Debian system in a folder, for what conda-forge lacks. The machine's own stays as it is."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import succeed
+from tests.support.repository import DOWNLOADS
+from tfop.base.files import locked
+
+_ENTER = """
+root=$1; shift
+while [ "$1" != -- ]; do mkdir -p "$root$1"; mount --rbind "$1" "$root$1"; shift; done
+shift; exec chroot "$root" "$@"
+"""
+
+
+def _needs_root():
+    if os.geteuid() != 0:
+        pytest.skip("debootstrap and chroot need root")
+
+
+def bootstrap(root, suite, packages):
+    _needs_root()
+    if not shutil.which("apt-get"):
+        pytest.skip("debootstrap comes through Debian's apt")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "lists/partial").mkdir(parents=True)
+        apt = ["apt-get", "-o", f"Dir::State::lists={folder}/lists", "-o", f"Dir::Cache={folder}"]
+        succeed(*apt, "update")
+        succeed(*apt, "download", "debootstrap", cwd=folder)
+        succeed("dpkg", "--extract", *folder.glob("*.deb"), folder)
+        command = [folder / "usr/sbin/debootstrap", "--variant=minbase", f"--include={packages}"]
+        succeed(*command, suite, root, DEBOOTSTRAP_DIR=folder / "usr/share/debootstrap")
+
+
+def inside(root, *folders):
+    """The start of a command that runs in `root`, and sees these folders of the machine."""
+    return ["unshare", "--mount", "sh", "-ec", _ENTER, "sh", root, "/proc", "/dev", *folders, "--"]
+
+
+def with_swift():
+    """Debian 13, which is the first to have it."""
+    _needs_root()
+    root = DOWNLOADS / "debian-swift"
+    with locked(root.with_suffix(".lock")):
+        if not (root / "complete").exists():
+            shutil.rmtree(root, ignore_errors=True)
+            bootstrap(root, "trixie", "binutils,libc6-dev,libstdc++-14-dev")
+            install = ["install", "--yes", "--no-install-recommends", "swiftlang", "swiftlang-dev"]
+            for arguments in (["update"], install, ["clean"]):
+                succeed(*inside(root), "apt-get", *arguments, TMPDIR="/tmp")
+            (root / "complete").touch()
+    return root
