@@ -1,5 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load(":flags.bzl", "PORTABLE_COPTS")
+load(":linking.bzl", "by_system")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -14,13 +15,19 @@ exports_files([
 # What an op's source depends on. It knows no framework.
 cc_library(
     name = "op",
-    srcs = glob(["private/*.cc"]),
+    srcs = glob([
+        "private/*.cc",
+        "systems/*.cc",
+    ]),
     hdrs = glob([
         "*.h",
         "private/*.h",
     ]),
     copts = PORTABLE_COPTS,
-    linkopts = ["-pthread"],
+    linkopts = by_system([
+        "-ldl",
+        "-pthread",
+    ]),
     linkstatic = True,
 )
 
@@ -35,7 +42,6 @@ cc_library(
     name = "cuda",
     srcs = glob(["cuda/*.cc"]),
     copts = PORTABLE_COPTS,
-    linkopts = ["-ldl"],
     linkstatic = True,
     deps = [":op"],
 )
@@ -72,9 +78,11 @@ cc_library(
     srcs = glob([
         "tf/*.cc",
         "tf/*.h",
-    ]),
+    ]) + by_system(
+        [],
+        windows = ["tf/windows/imports.cc"],
+    ),
     copts = PORTABLE_COPTS,
-    linkopts = ["-ldl"],
     linkstatic = True,
     deps = [
         ":cuda",
@@ -105,7 +113,24 @@ cc_library(
 # What ops link in place of TensorFlow's own library.
 cc_binary(
     name = "stub/libtensorflow_framework.so.2",
-    srcs = ["stub/stub.cc"],
-    linkopts = ["-Wl,-soname,libtensorflow_framework.so.2"],
+    srcs = [
+        "stub/stub.cc",
+        "tf/functions.h",
+    ],
+    linkopts = by_system(
+        ["-Wl,-soname,libtensorflow_framework.so.2"],
+        macos = [
+            "-Wl,-install_name,@rpath/libtensorflow_framework.2.dylib",
+            "-Wl,-compatibility_version,0.0.0",
+        ],
+    ),
     linkshared = True,
+)
+
+# A cross build of a native op with XLA kernels links this too.
+cc_binary(
+    name = "stub/libtensorflow_cc.so.2",
+    linkopts = ["-Wl,-soname,libtensorflow_cc.so.2"],
+    linkshared = True,
+    tags = ["manual"],
 )

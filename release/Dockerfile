@@ -5,6 +5,7 @@ ARG BASE_IMAGE=quay.io/pypa/manylinux_2_28
 FROM ${BASE_IMAGE} AS build
 
 ARG TF_VERSIONS=""
+ARG PLATFORMS=""
 ARG TF_NEED_CUDA=0
 ARG TF_CUDA_COMPUTE_CAPABILITIES=""
 # Where PyPA's images keep Python.

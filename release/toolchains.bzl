@@ -6,7 +6,9 @@ _CONSTRAINTS = {
     "aarch64": ["@platforms//cpu:aarch64", "@platforms//os:linux"],
     "android_arm64": ["@platforms//cpu:aarch64", "@platforms//os:android"],
     "libcxx": [],
+    "macos_arm64": ["@platforms//cpu:aarch64", "@platforms//os:macos"],
     "manylinux": [],
+    "windows_x86_64": ["@platforms//cpu:x86_64", "@platforms//os:windows"],
 }
 
 def _toolchain_configure_impl(repository_ctx):
@@ -18,7 +20,7 @@ def _toolchain_configure_impl(repository_ctx):
         repository_ctx.getenv("TF_NEED_CUDA")
         repository_ctx.report_progress("Finding or installing a compiler for libc++")
     else:
-        repository_ctx.report_progress("Installing conda-forge's compiler, once")
+        repository_ctx.report_progress("Installing a compiler, once")
     arguments = ["toolchain", "--kind=" + kind]
     toolchain = run_probe(repository_ctx, Label("//tfop:__main__.py"), "toolchain.json", arguments)
     write_constants(

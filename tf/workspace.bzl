@@ -16,7 +16,7 @@ def local_repositories():
     triton_configure(name = "local_config_triton")
     checker_needs(name = "local_config_checker")
     cc_packages(name = "cc_packages")
-    for kind in ("aarch64", "android_arm64", "libcxx", "manylinux"):
+    for kind in ("aarch64", "android_arm64", "libcxx", "macos_arm64", "manylinux", "windows_x86_64"):
         toolchain_configure(name = "local_config_" + kind, kind = kind)
 
 # buildifier: disable=unnamed-macro

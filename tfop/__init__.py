@@ -15,11 +15,8 @@ __version__ = "0.2.0"
 __path__.append(os.path.join(__path__[0], "legacy"))
 
 # Before importing anything that an unsupported platform could not run.
-if platform.system() != "Linux":
-    sys.exit(
-        f"error: ops build on Linux only, and this is {platform.system()}. "
-        "Use a Linux container, or WSL 2 on Windows."
-    )
+if platform.system() not in ("Linux", "Windows", "Darwin"):
+    sys.exit(f"error: ops build on Linux, Windows and macOS, and this is {platform.system()}.")
 if sys.version_info < (3, 10):  # noqa: UP036
     sys.exit(
         f"error: {sys.executable} is Python {platform.python_version()}, but 3.10 or later is "

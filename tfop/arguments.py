@@ -18,6 +18,7 @@ _CONFIGURE_VARIABLES = """environment variables:
 _RELEASE_VARIABLES = """environment variables:
   TF_VERSIONS       minor versions, such as "2.22 nightly" (default: those in pyproject.toml)
   TF_NEED_CUDA      1 builds the CUDA kernels (default: as configured)
+  PLATFORMS         such as "linux-x86_64 windows-x86_64" (default: those in pyproject.toml)
 """
 _CONTAINER_VARIABLES = f"""{_RELEASE_VARIABLES}\
   BASE_IMAGE        the image to build in (default: PyPA's manylinux_2_28)
@@ -207,7 +208,7 @@ def parser() -> argparse.ArgumentParser:
     add_folder(add("docker-release", summary, _CONTAINER_VARIABLES))
 
     command = add("toolchain", "find or install a C++ compiler; Bazel runs this")
-    kinds = ["manylinux", "aarch64", "android_arm64", "libcxx"]
+    kinds = ["manylinux", "aarch64", "android_arm64", "libcxx", "macos_arm64", "windows_x86_64"]
     command.add_argument("--kind", choices=kinds, default="manylinux", help="which one")
     command.add_argument("folder", type=Path, help="where to put links to it")
 

@@ -9,11 +9,13 @@ import sys
 from pathlib import Path
 
 from tfop.arguments import parser
+from tfop.base import system
 from tfop.base.errors import UserError, exit_status
 from tfop.project import LAUNCHER, Project, pin, sdk
 
 _FOR_BAZEL = ("toolchain", "triton", "checker-needs", "cc-packages")
 _FOR_ANY_TOOL = ("create", "upgrade", "doctor", "port", "run")
+_FOR_ANY_SYSTEM = ("create", "new", "upgrade", "build", "wheel", "clean")
 
 
 def _is_the_projects_tool(project: Project) -> bool:
@@ -30,6 +32,11 @@ def _is_the_projects_tool(project: Project) -> bool:
 
 def _hand_over(project: Project) -> None:
     """A project is built by the tool that it pins or holds, whichever one was started."""
+    if not system.IS_LINUX:
+        raise UserError(
+            f"{project.root} has another tfop than this one. Install the one that its "
+            "pyproject.toml pins, or run `tfop upgrade`."
+        )
     if project.is_thin:
         os.execvp("sh", ["sh", str(project.root / LAUNCHER), *sys.argv[1:]])
     os.execv(
@@ -38,6 +45,11 @@ def _hand_over(project: Project) -> None:
 
 
 def _run(command: str, **options: object) -> None:
+    if not system.IS_LINUX and command not in _FOR_ANY_SYSTEM:
+        raise UserError(
+            f"`tfop {command}` needs Linux, as in a container or WSL 2. On {system.NAME}, use "
+            f"`pip install .`, tfop.load, or one of: {', '.join(_FOR_ANY_SYSTEM)}."
+        )
     # The scripts that start the tool name their project. No child process is to see that.
     named = os.environ.pop("TFOP_PROJECT", None)
     if command in _FOR_BAZEL:  # It runs them in a folder of its own.

@@ -16,6 +16,7 @@ jobs:
       fail-fast: false
       matrix:
         group:
+          - aarch64
           - checker
           - container
           - dependencies
@@ -26,22 +27,26 @@ jobs:
           - install
           - loop
           - next
+          - platforms
           - porting
           - projects
           - release
           - release-all
           - versions
+          - windows
     steps:
       - uses: actions/checkout@v5
         with:
           # Some tests start from the first release.
           fetch-depth: 0
       - uses: ./.github/actions/prepare
-      - name: Run the group, and as root if it builds a container
+      - if: matrix.group == 'platforms' || matrix.group == 'windows'
+        run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends wine wine64
+      - name: Run the group, and as root if it needs a chroot
         env:
           GROUP: ${{ matrix.group }}
         run: |
-          if [[ "$GROUP" == container ]]; then
+          if [[ "$GROUP" == container || "$GROUP" == hosts ]]; then
             sudo --preserve-env env "PATH=$PATH" make test-full
           else
             make test-full

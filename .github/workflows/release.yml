@@ -10,7 +10,9 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 180
+    outputs:
+      runners: ${{ steps.runners.outputs.list }}
     steps:
       - uses: actions/checkout@v5
       - uses: ./.github/actions/prepare
@@ -29,10 +31,35 @@ jobs:
           name: release
           path: artifacts/
           if-no-files-found: error
+      - uses: actions/upload-artifact@v4
+        with:
+          name: kit
+          path: .tfop/release/kit/
+          include-hidden-files: true
+      - id: runners
+        run: echo "list=$(cat .tfop/release/kit/runners.json)" >> "$GITHUB_OUTPUT"
+
+  # Each wheel on a real machine of its system.
+  test:
+    needs: build
+    strategy:
+      matrix:
+        include: ${{ fromJSON(needs.build.outputs.runners) }}
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: actions/download-artifact@v5
+        with:
+          path: .tfop/
+      - run: python -m pip install .tfop/release/${{ matrix.wheel }} tensorflow -r .tfop/kit/requirements.txt
+      - run: python .tfop/kit/installed.py .
 
   # A job of its own, so that no build step can use the right to publish.
   publish:
-    needs: build
+    needs: test
     runs-on: ubuntu-24.04
     environment: pypi
     permissions:

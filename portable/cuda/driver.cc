@@ -1,8 +1,7 @@
 // Calls CUDA's driver. The framework has made its context the current one.
 
-#include <dlfcn.h>
-
 #include "portable/private/cuda.h"
+#include "portable/private/system.h"
 
 namespace portable::internal::cuda {
 namespace {
@@ -12,10 +11,10 @@ constexpr int kOutOfMemory = 2;
 template <typename... Arguments>
 class DriverFunction {
  public:
-  explicit DriverFunction(const char* name) : name_(name) {
-    void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    if (driver) function_ = reinterpret_cast<Pointer>(dlsym(driver, name));
-  }
+  explicit DriverFunction(const char* name)
+      : name_(name),
+        function_(
+            reinterpret_cast<Pointer>(find_address("libcuda.so.1", name))) {}
 
   int status_of(Arguments... arguments) const {
     return function_ ? function_(arguments...) : -1;
@@ -38,7 +37,7 @@ class DriverFunction {
   using Pointer = int (*)(Arguments...);
 
   const char* name_;
-  Pointer function_ = nullptr;
+  Pointer function_;
 };
 
 using Copy = DriverFunction<void*, const void*, size_t, CUstream_st*>;

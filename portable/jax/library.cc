@@ -79,9 +79,7 @@ void refuse_op(const OpInfo& op, const char* reason) noexcept {
                reason);
 }
 
-#pragma GCC visibility push(default)
-
-extern "C" void portable_jax_definitions(WordsReply reply) noexcept {
+PORTABLE_EXPORT void portable_jax_definitions(WordsReply reply) noexcept {
   reply_with(reply, [](Words& words) {
     words.push_back(0);
     for (; const OpInfo* op = op_in_slot(words[0]); ++words[0]) {
@@ -95,14 +93,15 @@ extern "C" void portable_jax_definitions(WordsReply reply) noexcept {
   });
 }
 
-extern "C" void portable_jax_shapes(const char* op, const int64_t* words,
-                                    WordsReply reply) noexcept {
+PORTABLE_EXPORT void portable_jax_shapes(const char* op, const int64_t* words,
+                                         WordsReply reply) noexcept {
   reply_with_shapes(op, words, reply);
 }
 
 // `words` has two lists, the node's words and the shapes. The reply is text.
-extern "C" void portable_jax_describe_call(const char* op, const int64_t* words,
-                                           WordsReply reply) noexcept {
+PORTABLE_EXPORT void portable_jax_describe_call(const char* op,
+                                                const int64_t* words,
+                                                WordsReply reply) noexcept {
   reply_with(reply, [&](Words& result) {
     const int64_t* shapes = words + 1 + words[0];
     write_text(xla::describe_call(require_op(op), Words(words + 1, shapes),
@@ -111,16 +110,14 @@ extern "C" void portable_jax_describe_call(const char* op, const int64_t* words,
   });
 }
 
-extern "C" xla::ffi::Error* portable_jax_handler(
+PORTABLE_EXPORT xla::ffi::Error* portable_jax_handler(
     xla::ffi::CallFrame* frame) noexcept {
   return xla::handle(frame);
 }
 
-extern "C" xla::ffi::Error* portable_jax_gpu_handler(
+PORTABLE_EXPORT xla::ffi::Error* portable_jax_gpu_handler(
     xla::ffi::CallFrame* frame) noexcept {
   return xla::handle_on_gpu(frame);
 }
-
-#pragma GCC visibility pop
 
 }  // namespace portable::internal

@@ -48,7 +48,7 @@ Status take_nodes(LiteContext* context, Delegate* delegate) noexcept try {
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] void* tflite_plugin_create_delegate(
+PORTABLE_EXPORT void* tflite_plugin_create_delegate(
     const char* const*, const char* const*, size_t option_count,
     void (*report_error)(const char*)) {
   if (option_count > 0) {
@@ -59,8 +59,7 @@ extern "C" [[gnu::visibility("default")]] void* tflite_plugin_create_delegate(
       Delegate{nullptr, take_nodes, {}, kAllowDynamicTensors, {}};
 }
 
-extern "C" [[gnu::visibility("default")]] void tflite_plugin_destroy_delegate(
-    void* delegate) {
+PORTABLE_EXPORT void tflite_plugin_destroy_delegate(void* delegate) {
   delete static_cast<Delegate*>(delegate);
 }
 

@@ -9,23 +9,28 @@
 
 #include <stdint.h>
 
+#ifdef _WIN32
+#define PORTABLE_LITE_API __declspec(dllexport)
+#else
+#define PORTABLE_LITE_API __attribute__((visibility("default")))
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
 
 struct TfLiteRegistration;
 
 // The name of each op that is linked in, and then null.
-const char* portable_lite_op_name(int index);
+PORTABLE_LITE_API const char* portable_lite_op_name(int index);
 
 // Null if there is no such op.
-const struct TfLiteRegistration* portable_lite_registration(const char* name);
+PORTABLE_LITE_API const struct TfLiteRegistration* portable_lite_registration(
+    const char* name);
 
 // How often these kernels have run. It shows that no other delegate took them.
-int64_t portable_lite_invocations(void);
+PORTABLE_LITE_API int64_t portable_lite_invocations(void);
 
-#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

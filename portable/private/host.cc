@@ -1,19 +1,18 @@
 #include "portable/private/host.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <new>
+
+#include "portable/private/system.h"
 
 namespace portable::internal {
 
 Block Host::allocate_scratch(int64_t bytes) {
-  void* data;
-  if (posix_memalign(&data, 64, std::max<size_t>(bytes, 1))) {
-    throw std::bad_alloc();
-  }
+  void* data = allocate_aligned(std::max<size_t>(bytes, 1));
+  if (!data) throw std::bad_alloc();
   return {data, nullptr};
 }
 
-void Host::free_scratch(Block block) noexcept { std::free(block.data); }
+void Host::free_scratch(Block block) noexcept { free_aligned(block.data); }
 
 }  // namespace portable::internal

@@ -1,14 +1,13 @@
 #include "portable/private/loaded.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <mutex>
+
+#include "portable/private/system.h"
 
 namespace portable::internal {
 namespace {
@@ -16,8 +15,7 @@ namespace {
 // In eager mode, one node serves every call with the same attributes.
 constexpr size_t kStatesPerNode = 16;
 
-// It changes when a file does. Zeros stand for no file.
-using FileStamp = std::array<int64_t, 5>;
+using FileStamp = decltype(FileState::stamp);
 
 struct Source {
   const LoadedType* type;
@@ -25,13 +23,6 @@ struct Source {
   std::string_view text;  // The path, or the bytes.
   FileStamp stamp;
 };
-
-FileStamp stamp_of(const std::string& path) {
-  struct stat file;
-  if (stat(path.c_str(), &file)) return {};
-  return {int64_t(file.st_dev), int64_t(file.st_ino), file.st_size,
-          file.st_mtim.tv_sec, file.st_mtim.tv_nsec};
-}
 
 [[noreturn]] void fail_to_read(const std::string& path, int number) {
   const Code code = number == ENOENT   ? Code::kNotFound
@@ -45,16 +36,15 @@ FileStamp stamp_of(const std::string& path) {
 }
 
 std::string read_file(const std::string& path) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(
-      std::fopen(path.c_str(), "rbe"), std::fclose);
-  if (!file) fail_to_read(path, errno);
-  struct stat status;
-  if (fstat(fileno(file.get()), &status)) fail_to_read(path, errno);
+  const FileState state = state_of_file(path);
+  if (state.stamp == FileStamp()) fail_to_read(path, errno);
   // A device or a pipe may never end.
-  check<FailedPrecondition>(S_ISREG(status.st_mode),
-                            "The op needs a file, but '", path,
-                            "' is a folder or a device.");
-  std::string bytes(status.st_size, '\0');
+  check<FailedPrecondition>(state.is_regular, "The op needs a file, but '",
+                            path, "' is a folder or a device.");
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(open_to_read(path),
+                                                   std::fclose);
+  if (!file) fail_to_read(path, errno);
+  std::string bytes(state.bytes, '\0');
   bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
   if (std::ferror(file.get())) fail_to_read(path, errno);
   return bytes;
@@ -148,8 +138,9 @@ const void* load_state(CallWithState& call, const Source& source) {
 const void* load_file(Call& call, const LoadedType& type,
                       std::string_view path) {
   check(path.find('\0') == path.npos, "A path cannot hold a zero byte.");
-  return load_state(static_cast<CallWithState&>(call),
-                    {&type, true, path, stamp_of(std::string(path))});
+  return load_state(
+      static_cast<CallWithState&>(call),
+      {&type, true, path, state_of_file(std::string(path)).stamp});
 }
 
 const void* load_bytes(Call& call, const LoadedType& type,

@@ -65,11 +65,6 @@ AskedPool asked_pool() {
   return asked;
 }
 
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
-}
-
 void schedule_on_own_pool(int helpers, void (*task)(void*), void* argument) {
   pthread_mutex_lock(&pool.mutex);
   pthread_t thread;

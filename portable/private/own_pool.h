@@ -3,6 +3,8 @@
 #ifndef PORTABLE_PRIVATE_OWN_POOL_H_
 #define PORTABLE_PRIVATE_OWN_POOL_H_
 
+#include "portable/private/system.h"
+
 namespace portable::internal {
 
 // Has another thread call task(argument), or throws. The pool grows to the most
@@ -12,8 +14,6 @@ void schedule_on_own_pool(int helpers, void (*task)(void*), void* argument);
 // What PORTABLE_THREAD_POOL says: nothing, 0, own or 1.
 enum class AskedPool { kAny, kNone, kOwn, kHosts };
 AskedPool asked_pool();
-
-int usable_cores();
 
 }  // namespace portable::internal
 

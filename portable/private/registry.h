@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "portable/private/op_info.h"
+#include "portable/private/system.h"
 
 namespace portable::internal {
 

@@ -7,6 +7,8 @@
 
 #include <cstdio>
 
+#include "../tf/functions.h"
+
 namespace {
 
 // NULs set it apart from whatever the op's own code prints.
@@ -31,52 +33,7 @@ void TF_OpDefinitionBuilderAddAttr(void*, const char* spec) {
 #define DOES_NOTHING(name) \
   void* name() { return nullptr; }
 
-DOES_NOTHING(TF_AllocateTemp)
-DOES_NOTHING(TF_DeleteDimensionHandle)
-DOES_NOTHING(TF_DeleteShapeHandle)
-DOES_NOTHING(TF_DeleteStatus)
-DOES_NOTHING(TF_DeleteTensor)
-DOES_NOTHING(TF_Dim)
-DOES_NOTHING(TF_DimensionHandleValue)
-DOES_NOTHING(TF_ForwardInputOrAllocateOutput)
-DOES_NOTHING(TF_GetCode)
-DOES_NOTHING(TF_GetInput)
-DOES_NOTHING(TF_KernelBuilder_HostMemory)
-DOES_NOTHING(TF_KernelBuilder_TypeConstraint)
-DOES_NOTHING(TF_Message)
-DOES_NOTHING(TF_NewDimensionHandle)
-DOES_NOTHING(TF_NewShapeHandle)
-DOES_NOTHING(TF_NewStatus)
-DOES_NOTHING(TF_NumDims)
-DOES_NOTHING(TF_OpDefinitionBuilderAddInput)
-DOES_NOTHING(TF_OpDefinitionBuilderAddOutput)
-DOES_NOTHING(TF_OpDefinitionBuilderSetIsStateful)
-DOES_NOTHING(TF_OpDefinitionBuilderSetShapeInferenceFunction)
-DOES_NOTHING(TF_OpKernelConstruction_Failure)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrBool)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrBoolList)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrFloat)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrFloatList)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrInt64)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrInt64List)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrSize)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrString)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrStringList)
-DOES_NOTHING(TF_OpKernelConstruction_GetAttrType)
-DOES_NOTHING(TF_OpKernelContext_Failure)
-DOES_NOTHING(TF_RegisterKernelBuilder)
-DOES_NOTHING(TF_RegisterOpDefinition)
-DOES_NOTHING(TF_SetStatus)
-DOES_NOTHING(TF_ShapeInferenceContextConcatenateShapes)
-DOES_NOTHING(TF_ShapeInferenceContextDim)
-DOES_NOTHING(TF_ShapeInferenceContextGetInput)
-DOES_NOTHING(TF_ShapeInferenceContextNumInputs)
-DOES_NOTHING(TF_ShapeInferenceContextRank)
-DOES_NOTHING(TF_ShapeInferenceContextScalar)
-DOES_NOTHING(TF_ShapeInferenceContextSetOutput)
-DOES_NOTHING(TF_ShapeInferenceContextSetUnknownShape)
-DOES_NOTHING(TF_ShapeInferenceContextVectorFromSize)
-DOES_NOTHING(TF_TensorData)
+PORTABLE_EACH_OTHER_FUNCTION(DOES_NOTHING)
 
 }  // extern "C"
 #pragma GCC visibility pop

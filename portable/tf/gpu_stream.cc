@@ -75,7 +75,7 @@ CUstream_st* stream_of(TF_OpKernelContext* context) {
 }
 
 // For the Python loader. Null too if the library has no GPU kernel to lose.
-extern "C" [[gnu::visibility("default")]] const char* portable_gpu_obstacle() {
+PORTABLE_EXPORT const char* portable_gpu_obstacle() {
   return has_gpu_kernels() ? gpu_obstacle() : nullptr;
 }
 

@@ -1,7 +1,9 @@
 #include "portable/tf/lookup.h"
 
+#ifdef __linux__
 #include <dlfcn.h>
 #include <link.h>
+#endif
 
 #include <cstdio>
 #include <cstdlib>
@@ -11,14 +13,7 @@
 
 namespace portable::internal::tf {
 
-void* find_address(const char* library, const char* symbol) {
-  void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  if (!handle) return nullptr;
-  void* address = dlsym(handle, symbol);
-  dlclose(handle);
-  return address;
-}
-
+#ifdef __linux__
 std::string_view complete_symbol(const char* library, std::string_view start) {
   void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
   if (!handle) return "";
@@ -36,6 +31,9 @@ std::string_view complete_symbol(const char* library, std::string_view start) {
                              start.data(), start.size());
   return found ? static_cast<const char*>(found) : "";
 }
+#else
+std::string_view complete_symbol(const char*, std::string_view) { return ""; }
+#endif
 
 Version running_version() {
   const char* (*text)() = nullptr;
@@ -49,6 +47,7 @@ Version running_version() {
 }
 
 const char* version_obstacle(bool may_be_untested) {
+  if (!kIsOnLinux) return "that needs Linux";
   const auto [minor, is_nightly] = running_version();
   if (minor < 0) return "this TensorFlow does not say which version it is";
   static_assert(TFOP_OLDEST_XLA == 16);

@@ -5,13 +5,12 @@
 
 #include <string_view>
 
+#include "portable/private/system.h"
+
 namespace portable::internal::tf {
 
 inline constexpr char kFramework[] = "libtensorflow_framework.so.2";
 inline constexpr char kCompiler[] = "libtensorflow_cc.so.2";
-
-// It loads no library. Null stands for the program, and all that it links.
-void* find_address(const char* library, const char* symbol);
 
 template <typename Function>
 bool find(const char* library, const char* symbol, Function*& result) {

@@ -4,30 +4,28 @@
 
 namespace portable::internal::tf {
 
-#pragma GCC visibility push(default)
-
-extern "C" bool portable_shape_needs_attrs(const char* name) noexcept {
+PORTABLE_EXPORT bool portable_shape_needs_attrs(const char* name) noexcept {
   const OpInfo* op = find_op(name);
   return op &&
          (op->signature.shape_needs_attrs || op->signature.lengths.size > 1);
 }
 
-extern "C" bool portable_has_partial_shape(const char* name) noexcept {
+PORTABLE_EXPORT bool portable_has_partial_shape(const char* name) noexcept {
   const OpInfo* op = find_op(name);
   return op && op->partial_shape;
 }
 
 // `input` counts arguments, and not tensors.
-extern "C" bool portable_decides_shape(const char* name, int input) noexcept {
+PORTABLE_EXPORT bool portable_decides_shape(const char* name,
+                                            int input) noexcept {
   const OpInfo* op = find_op(name);
   return op && op->signature.inputs[input].decides_shape;
 }
 
-extern "C" void portable_infer_shapes(const char* name, const int64_t* words,
-                                      WordsReply reply) noexcept {
+PORTABLE_EXPORT void portable_infer_shapes(const char* name,
+                                           const int64_t* words,
+                                           WordsReply reply) noexcept {
   reply_with_shapes(name, words, reply);
 }
-
-#pragma GCC visibility pop
 
 }  // namespace portable::internal::tf

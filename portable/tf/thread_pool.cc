@@ -159,8 +159,7 @@ void pool_schedule(TF_OpKernelContext* context, void (*task)(void*),
 }
 
 // For doctor. Returns "none", "own" or "tensorflow".
-extern "C" [[gnu::visibility("default")]] const char* portable_thread_pool(
-    const char** reason) {
+PORTABLE_EXPORT const char* portable_thread_pool(const char** reason) {
   const Choice& choice = threads().choice;
   *reason = choice.reason;
   if (choice.kind == Kind::kNone) return "none";
@@ -168,7 +167,7 @@ extern "C" [[gnu::visibility("default")]] const char* portable_thread_pool(
 }
 
 // For check_op. Returns the earlier setting.
-extern "C" [[gnu::visibility("default")]] int portable_set_fine_split(int on) {
+PORTABLE_EXPORT int portable_set_fine_split(int on) {
   return set_fine_split(on);
 }
 

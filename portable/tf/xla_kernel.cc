@@ -111,8 +111,6 @@ void register_xla_kernels(const OpInfo& op, int slot, TF_Status* status) {
 }
 
 // For the Python loader.
-extern "C" [[gnu::visibility("default")]] const char* portable_xla_obstacle() {
-  return xla_obstacle();
-}
+PORTABLE_EXPORT const char* portable_xla_obstacle() { return xla_obstacle(); }
 
 }  // namespace portable::internal::tf

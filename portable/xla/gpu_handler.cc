@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdio>
-#include <cstdlib>
 
 #include "portable/private/cuda.h"
 #include "portable/xla/host.h"
@@ -78,7 +77,7 @@ class GpuHost final : public XlaHost {
   static constexpr size_t kAlignment = alignof(std::max_align_t);
 
   struct Free {
-    void operator()(void* memory) const { std::free(memory); }
+    void operator()(void* memory) const { free_aligned(memory); }
   };
 
   int64_t bytes_of(int buffer) const {

@@ -12,6 +12,8 @@ _LINK = [
     ACTION_NAMES.cpp_link_nodeps_dynamic_library,
 ]
 
+_USES_ZIG = KIND in ("macos_arm64", "windows_x86_64")
+
 def _flags(name, actions, flags, enabled = True):
     flag_sets = [flag_set(actions = actions, flag_groups = [flag_group(flags = flags)])]
     return feature(name = name, enabled = enabled, flag_sets = flag_sets)
@@ -49,15 +51,15 @@ def _android():
     ]
 
 def _own_features(ctx):
-    if KIND == "libcxx":
-        return []  # Its compiler is a script, which make runs too, and which has the flags.
+    if KIND == "libcxx" or _USES_ZIG:
+        return []  # Its compiler is a script, which has the flags that make uses too.
     return _android() if KIND == "android_arm64" else _gcc(ctx.file.old_libstdcxx)
 
 def _toolchain_config_impl(ctx):
     return cc_common.create_cc_toolchain_config_info(
         ctx = ctx,
         toolchain_identifier = KIND,
-        compiler = "clang" if KIND in ("android_arm64", "libcxx") else "gcc",
+        compiler = "clang" if KIND in ("android_arm64", "libcxx") or _USES_ZIG else "gcc",
         target_cpu = KIND,
         target_libc = "bionic" if KIND == "android_arm64" else "glibc",
         target_system_name = "linux",
@@ -66,7 +68,7 @@ def _toolchain_config_impl(ctx):
         cxx_builtin_include_directories = ["/"],
         features = [
             feature(name = "supports_pic", enabled = True),
-            feature(name = "supports_start_end_lib", enabled = KIND not in ("aarch64", "libcxx")),
+            feature(name = "supports_start_end_lib", enabled = KIND in ("android_arm64", "manylinux")),
             _flags("warn_and_harden", _COMPILE, ["-Wall", "-fstack-protector"]),
             _flags("opt", _COMPILE, ["-O2", "-DNDEBUG", "-D_FORTIFY_SOURCE=1", "-ffunction-sections", "-fdata-sections"], enabled = False),
             _flags("dbg", _COMPILE, ["-g"], enabled = False),
@@ -74,7 +76,7 @@ def _toolchain_config_impl(ctx):
                 '-D__%s__="redacted"' % macro
                 for macro in ("DATE", "TIME", "TIMESTAMP")
             ]),
-            _flags("link", _LINK, ["-Wl,--gc-sections", "-Wl,-z,relro,-z,now"]),
+            _flags("link", _LINK, ["-Wl,--gc-sections", "-Wl,-z,relro,-z,now"], enabled = not _USES_ZIG),
         ] + _own_features(ctx),
     )
 

@@ -57,13 +57,21 @@ def _check_portable_linkage(linked: Path, stub: Path, name: str) -> None:
         )
 
 
-def _registered_with_the_stub(linked: Path, stub: Path, host: Path, name: str) -> record.Registered:
+def _load_with_the_stub(linked: Path, stub: Path) -> subprocess.CompletedProcess[bytes]:
+    if sys.platform != "linux":
+        code = "import ctypes, sys; list(map(ctypes.CDLL, sys.argv[1:]))"
+        command = [sys.executable, "-ISc", code, str(stub.absolute()), str(linked.absolute())]
+        return subprocess.run(command, capture_output=True)
     variables = sanitizers.variables_for([linked]) | searching(stub.parent)
     # By a relative path, as a space would split the list.
     variables["LD_PRELOAD"] = f"{variables.get('LD_PRELOAD', '')} ./{linked.name}"
-    done = subprocess.run(
+    return subprocess.run(
         ["true"], cwd=linked.parent, env={**os.environ, **variables}, capture_output=True
     )
+
+
+def _registered_with_the_stub(linked: Path, stub: Path, host: Path, name: str) -> record.Registered:
+    done = _load_with_the_stub(linked, stub)
     if done.returncode != 0:
         sys.exit(
             f"error: {name} does not load. Look at the constructors of its global variables.\n"
@@ -102,7 +110,8 @@ def main(abi: str, paths: list[str], package: str) -> None:
     linked, stub, host, needs, library, output = map(Path, paths)
     name = library.name
     if abi == "portable":
-        _check_portable_linkage(linked, stub, name)
+        if sys.platform == "linux":  # Other linkers refuse an undefined symbol themselves.
+            _check_portable_linkage(linked, stub, name)
         registered = _registered_with_the_stub(linked, stub, host, name)
     else:
         sanitizers.restart_for(linked)

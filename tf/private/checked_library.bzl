@@ -3,8 +3,9 @@
 STUB = Label("//portable:stub/libtensorflow_framework.so.2")
 TSAN_EDGES = Label(":tsan_edges")
 
-# The stub is linked by its path, and no op refers to it by name.
-STUB_LINKOPTS = ["-Wl,--push-state,--no-as-needed,$(location %s),--pop-state" % STUB]
+def stub_linkopt(stub):
+    """A stub is linked by its path, and no op refers to it by name."""
+    return "-Wl,--push-state,--no-as-needed,$(location %s),--pop-state" % stub
 
 _SCRIPT_ATTRS = {
     "_python": attr.label(allow_single_file = True, default = "@local_config_tf//:bin/python"),

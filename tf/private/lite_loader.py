@@ -93,7 +93,9 @@ def _run_sample(model: Any, interpreter: Any, sample: Any) -> int:
     key, inputs = sample if isinstance(sample, tuple) else (None, sample)
     if isinstance(inputs, dict):
         interpreter.get_signature_runner(key)(**{n: np.asarray(x) for n, x in inputs.items()})
-        signatures = (each for each in model.signatureDefs if key in (None, each.signatureKey.decode()))
+        signatures = (
+            each for each in model.signatureDefs if key in (None, each.signatureKey.decode())
+        )
         return int(next(signatures).subgraphIndex)
     places = model.subgraphs[0].inputs
     if not isinstance(inputs, list) or len(inputs) != len(places):

@@ -51,11 +51,19 @@ cc_library(
     deps = ([":runtime_import"] if RUNTIME != FRAMEWORK else []) + [":libtensorflow_framework"],
 )
 
+config_setting(
+    name = "cross_build",
+    define_values = {"cross_build": "true"},
+)
+
 cc_library(
     name = "xla",
     features = ["system_include_paths"],
     includes = XLA_INCLUDES,
-    deps = [":libtensorflow_cc"],
+    deps = select({
+        ":cross_build": [":tf_header_lib"],
+        "//conditions:default": [":libtensorflow_cc"],
+    }),
 )
 
 filegroup(

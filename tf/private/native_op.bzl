@@ -3,7 +3,10 @@
 load("@local_config_cuda//cuda:build_defs.bzl", "cuda_library", "if_cuda")
 load("@local_config_tf//:config.bzl", "OP_COPTS", "STUB_SERVES", "VERSION_LINKOPTS")
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
-load(":checked_library.bzl", "STUB", "STUB_LINKOPTS", "TSAN_EDGES")
+load(":checked_library.bzl", "STUB", "TSAN_EDGES", "stub_linkopt")
+
+_IS_CROSS = Label("@local_config_tf//:cross_build")
+_XLA_STUB = Label("//portable:stub/libtensorflow_cc.so.2")
 
 def native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility):
     """Defines NAME_cc and the library.
@@ -60,13 +63,15 @@ def native_targets(name, library, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, 
 
     cc_library(name = name + "_cc", deps = [name + "_without_framework"] + framework, visibility = visibility)
 
-    if STUB_SERVES and not xla_srcs:
-        cc_binary(
-            name = library,
-            additional_linker_inputs = [STUB],
-            linkopts = STUB_LINKOPTS + VERSION_LINKOPTS,
-            linkshared = True,
-            deps = [name + "_without_framework", TSAN_EDGES],
-        )
-    else:
-        cc_binary(name = library, linkshared = True, deps = [name + "_cc", TSAN_EDGES])
+    # A cross build has no TensorFlow for its processor, so it always links stubs.
+    def with_stubs(yes, no):
+        return yes if STUB_SERVES and not xla_srcs else select({_IS_CROSS: yes, "//conditions:default": no})
+
+    stubs = [STUB] + ([_XLA_STUB] if xla_srcs else [])
+    cc_binary(
+        name = library,
+        additional_linker_inputs = with_stubs(stubs, []),
+        linkopts = with_stubs([stub_linkopt(stub) for stub in stubs] + VERSION_LINKOPTS, []),
+        linkshared = True,
+        deps = with_stubs([name + "_without_framework"], [name + "_cc"]) + [TSAN_EDGES],
+    )

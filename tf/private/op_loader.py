@@ -83,7 +83,8 @@ def load_ops(name: str) -> Any:
     _allow_imports_again()
     build = _choose(_find_builds(name))
     module = _load(build)
-    if (Path(__file__).parents[2] / f"{name}_lite.so").exists():
+    here = Path(__file__).parent
+    if (here / "_lite_loader.py").exists() and (here.parents[1] / f"{name}_lite.so").exists():
         lite = importlib.import_module("._lite_loader", __package__)
         lite.serve_calibration(name, build.ops)
     return module
@@ -285,6 +286,8 @@ def _check_same_abi(build: _Build) -> None:
 
 
 def _is_loaded(library: Path) -> bool:
+    if sys.platform == "win32":
+        return bool(ctypes.windll.kernel32.GetModuleHandleW(str(library)))
     try:
         ctypes.CDLL(str(library), mode=os.RTLD_NOLOAD)
     except OSError:

@@ -3,11 +3,15 @@
 load("@local_config_cuda//cuda:build_defs.bzl", "cuda_library", "if_cuda")
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//portable:flags.bzl", "LITE_LINKOPTS", "PORTABLE_COPTS")
-load(":checked_library.bzl", "STUB", "STUB_LINKOPTS", "TSAN_EDGES")
+load("//portable:linking.bzl", "by_system")
+load(":checked_library.bzl", "STUB", "TSAN_EDGES", "stub_linkopt")
 
 _EXPORTS = Label("//portable:tf/exports.lds")
 _JAX_EXPORTS = Label("//portable:jax/exports.lds")
 _LITE_EXPORTS = Label("//portable:lite/exports.lds")
+
+def _only(exports):
+    return "-Wl,--version-script=$(location %s)" % exports
 
 def portable_targets(name, library, srcs, hdrs, cuda_srcs, deps, copts, cuda_copts, linkopts, visibility):
     """Defines NAME_cc and the library.
@@ -61,14 +65,14 @@ def portable_targets(name, library, srcs, hdrs, cuda_srcs, deps, copts, cuda_cop
 
     cc_binary(
         name = library,
-        additional_linker_inputs = [STUB, _EXPORTS],
-        linkopts = STUB_LINKOPTS + ["-Wl,--version-script=$(location %s)" % _EXPORTS],
+        additional_linker_inputs = by_system([STUB, _EXPORTS], macos = [STUB]),
+        linkopts = by_system([stub_linkopt(STUB), _only(_EXPORTS)], macos = ["$(location %s)" % STUB]),
         linkshared = True,
         deps = [name + "_cc", TSAN_EDGES],
     )
 
 def lite_targets(name, visibility):
-    """Defines NAME_lite_cc and NAME_lite.so, from the kernels of portable_targets.
+    """Defines NAME_lite_cc, NAME_lite.so and libNAME_lite.so, from the kernels of portable_targets.
 
     Args:
       name: The name of the custom_op.
@@ -85,8 +89,19 @@ def lite_targets(name, visibility):
     cc_binary(
         name = name + "_lite.so",
         additional_linker_inputs = [_LITE_EXPORTS],
-        linkopts = LITE_LINKOPTS + ["-Wl,--version-script=$(location %s)" % _LITE_EXPORTS],
+        linkopts = by_system(LITE_LINKOPTS + [_only(_LITE_EXPORTS)]),
         linkshared = True,
+        deps = [name + "_lite_cc"],
+        visibility = visibility,
+    )
+
+    # An Android app packs only libraries that are named so.
+    cc_binary(
+        name = "lib%s_lite.so" % name,
+        additional_linker_inputs = [_LITE_EXPORTS],
+        linkopts = LITE_LINKOPTS + [_only(_LITE_EXPORTS), "-Wl,-soname,lib%s_lite.so" % name],
+        linkshared = True,
+        tags = ["manual"],
         deps = [name + "_lite_cc"],
         visibility = visibility,
     )
@@ -106,7 +121,7 @@ def jax_target(name, visibility):
     cc_binary(
         name = library,
         additional_linker_inputs = [_JAX_EXPORTS],
-        linkopts = ["-Wl,--version-script=$(location %s)" % _JAX_EXPORTS],
+        linkopts = by_system([_only(_JAX_EXPORTS)]),
         linkshared = True,
         deps = [name + "_all_kernels", Label("//portable:jax_adapter"), TSAN_EDGES],
         visibility = visibility,

@@ -7,21 +7,21 @@
 #ifndef TFOP_RENAMING_H_
 #define TFOP_RENAMING_H_
 
-#include <dlfcn.h>
-
-#include <fstream>
+#include <cstdio>
 #include <string>
 
 namespace tfop {
 
-static std::string NewName(const std::string& op) {
-  Dl_info library;
-  if (!dladdr(reinterpret_cast<void*>(&NewName), &library)) return op;
-  std::ifstream names(std::string(library.dli_fname) + ".names");
-  for (std::string own, renamed; names >> own >> renamed;) {
-    if (own == op) return renamed;
+// It closes `names`, which is that file or null.
+static std::string NewName(const std::string& op, FILE* names) {
+  if (!names) return op;
+  std::string name = op;
+  for (char own[1024], renamed[1024];
+       std::fscanf(names, "%1023s %1023s", own, renamed) == 2;) {
+    if (own == op) name = renamed;
   }
-  return op;
+  std::fclose(names);
+  return name;
 }
 
 }  // namespace tfop

@@ -1,6 +1,8 @@
 // Renames native ops and their kernels as they are registered. The linker's
 // --wrap leads here, whichever macro made the name.
 
+#include <dlfcn.h>
+
 #include "renaming.h"
 #include "tensorflow/core/framework/kernel_def.pb.h"
 #include "tensorflow/core/framework/kernel_def_builder.h"
@@ -17,7 +19,12 @@ tf::KernelDef* BuildRenamed(tf::KernelDefBuilder*) asm(
 
 namespace tfop {
 // For xla_registration.h.
-std::string RegisteredName(const std::string& op) { return NewName(op); }
+std::string RegisteredName(const std::string& op) {
+  Dl_info library;
+  if (!dladdr(reinterpret_cast<void*>(&RegisteredName), &library)) return op;
+  const std::string path = std::string(library.dli_fname) + ".names";
+  return NewName(op, std::fopen(path.c_str(), "re"));
+}
 }  // namespace tfop
 #pragma GCC visibility pop
 
@@ -29,7 +36,7 @@ tf::InitOnStartupMarker RegisterRenamed(
   tf::OpRegistry::Global()->Register(
       [builder = op->builder()](tf::OpRegistrationData* data) {
         auto status = builder.Finalize(data);
-        data->op_def.set_name(tfop::NewName(data->op_def.name()));
+        data->op_def.set_name(tfop::RegisteredName(data->op_def.name()));
         return status;
       });
   return {};
@@ -37,6 +44,6 @@ tf::InitOnStartupMarker RegisterRenamed(
 
 tf::KernelDef* BuildRenamed(tf::KernelDefBuilder* builder) {
   tf::KernelDef* kernel = Build(builder);
-  kernel->set_op(tfop::NewName(kernel->op()));
+  kernel->set_op(tfop::RegisteredName(kernel->op()));
   return kernel;
 }

@@ -1,20 +1,23 @@
-// Renames portable ops as they are registered. The linker's --wrap leads here.
+// Renames portable ops as they are registered. tfop.load compiles this with the
+// runtime, in which a macro gives register_op another name.
 
 #include "portable/private/op_info.h"
+#include "portable/private/system.h"
 #include "renaming.h"
 
-using portable::internal::Names;
-using portable::internal::OpInfo;
+#undef register_op
 
-#define REGISTER_OP "_ZN8portable8internal11register_opERKNS0_6OpInfoE"
-void Register(const OpInfo& op) asm("__real_" REGISTER_OP);
-void RegisterRenamed(const OpInfo& op) asm("__wrap_" REGISTER_OP);
+namespace portable::internal {
 
 // The copies last as long as the library, which is never unloaded.
-void RegisterRenamed(const OpInfo& op) {
+void register_op(const OpInfo& op) noexcept {
   Names* names = new Names(op.names);
-  names->op = (new std::string(tfop::NewName(op.names.op)))->c_str();
-  Register(*new OpInfo{*names, op.signature, op.defaults, op.create,
-                       op.create_from_raw, op.destroy, op.shape,
-                       op.partial_shape, op.compute_for, op.declared_name});
+  FILE* file = open_to_read(own_path() + ".names");
+  names->op = (new std::string(tfop::NewName(op.names.op, file)))->c_str();
+  register_op_as_named(*new OpInfo{*names, op.signature, op.defaults, op.create,
+                                   op.create_from_raw, op.destroy, op.shape,
+                                   op.partial_shape, op.compute_for,
+                                   op.declared_name});
 }
+
+}  // namespace portable::internal

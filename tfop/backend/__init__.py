@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from tfop.backend import target, with_bazel
+from tfop.base import system
 from tfop.base.errors import UserError, explanation
 from tfop.base.files import install_file
 from tfop.base.process import has_module
@@ -20,6 +21,7 @@ from tfop.make import building
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.project.ops import Workspace, why_bazel_is_needed
+from tfop.project.settings import Settings
 from tfop.wheel import archives
 
 _P = ParamSpec("_P")
@@ -57,6 +59,8 @@ def _has_ops(project: Project) -> bool:
 def _build_ops(project: Project) -> Contents:
     if not _has_ops(project):
         return Contents({}, [])
+    if not system.IS_LINUX:  # Only portable ops build there, and they need no TensorFlow.
+        return building.wheel_contents(project, None, Settings(sys.executable))
     python = _python_of_the_target()
     with target.without_isolation() if python else nullcontext():
         settings = project.settings(keep_saved=False, python=python or sys.executable)
@@ -69,7 +73,7 @@ def _requires(kind: str, config_settings: object) -> list[str]:
     project, found = _project(), list(tools.FOR_WHEELS)
     if project.config.build_backend:
         found += WrappedBackend(project, sys.executable, config_settings).build_requirements(kind)
-    if kind != "sdist" and _has_ops(project) and not _python_of_the_target():
+    if kind != "sdist" and system.IS_LINUX and _has_ops(project) and not _python_of_the_target():
         found.append(versions.any_listed(project))
     return found
 

@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import difflib
-import fcntl
 import io
 import os
 import shutil
-import signal
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
-
-_INTERRUPTIONS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
 @contextmanager
 def exclusive(root: Path) -> Iterator[None]:
     """Makes other commands that change the project wait."""
-    descriptor = os.open(root, os.O_RDONLY)
+    descriptor = system.open_to_lock(root)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        system.lock(descriptor)
         yield
     finally:
         os.close(descriptor)
@@ -103,13 +100,10 @@ class Changes:
         sys.stdout.buffer.flush()
 
     def apply(self) -> None:
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, _INTERRUPTIONS)
-        try:
+        with system.interruptions_held() as is_interrupted:
             with tempfile.TemporaryDirectory(prefix=".tfop-", dir=self.root) as scratch:
-                _rename_all(self._stage(Path(scratch)))
+                _rename_all(self._stage(Path(scratch)), is_interrupted)
             self._remove_emptied_folders()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def _stage(self, scratch: Path) -> list[tuple[Path, Path]]:
         renames = [(self.root / old, self.root / new) for old, new in self.moved.items()]
@@ -135,7 +129,7 @@ class Changes:
                 folder.rmdir()
 
 
-def _rename_all(renames: list[tuple[Path, Path]]) -> None:
+def _rename_all(renames: list[tuple[Path, Path]], is_interrupted: Callable[[], bool]) -> None:
     with ExitStack() as undo:
         for source, destination in renames:
             for folder in reversed([each for each in destination.parents if not each.exists()]):
@@ -143,6 +137,6 @@ def _rename_all(renames: list[tuple[Path, Path]]) -> None:
                 undo.callback(folder.rmdir)
             source.rename(destination)
             undo.callback(destination.rename, source)
-        if signal.sigpending() & _INTERRUPTIONS:
+        if is_interrupted():
             raise KeyboardInterrupt
         undo.pop_all()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
 
 
@@ -53,8 +53,8 @@ def write_script(path: Path, lines: list[str]) -> None:
 def locked(path: Path) -> Iterator[None]:
     """Makes other processes that lock `path` wait."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    with path.open("a") as file:
+        system.lock(file.fileno())
         yield
 
 

@@ -40,7 +40,7 @@ def run(
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE if quiet else None,
             stderr=subprocess.STDOUT if quiet else None,
-            text=True,
+            encoding="utf-8",
             errors="replace",
         )
     except OSError as error:

@@ -1,13 +1,16 @@
-"""The compilers of `--config=aarch64` and `--config=android_arm64`, and the choice among all."""
+"""The compiler of `--config=android_arm64`, and the choice among all."""
 
 from __future__ import annotations
 
+import hashlib
 import os
 import platform
+import shlex
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.bootstrap import libcxx, manylinux
+from tfop.base.files import write_script
+from tfop.bootstrap import libcxx, manylinux, zig
 from tfop.project import Project
 
 _ANDROID_TOOLS = {
@@ -17,7 +20,7 @@ _ANDROID_TOOLS = {
 _SET_IT = "Set ANDROID_NDK_HOME to the folder that holds the NDK's `toolchains`, r25 or later."
 
 
-def android_tools() -> dict[str, Path]:
+def android_tools(project: Project) -> dict[str, Path]:
     if not (ndk := os.environ.get("ANDROID_NDK_HOME")):
         raise UserError(f"The Android NDK is missing: ANDROID_NDK_HOME is not set. {_SET_IT}")
     if not os.path.isabs(ndk):
@@ -27,12 +30,19 @@ def android_tools() -> dict[str, Path]:
     for path in tools.values():
         if not path.is_file():
             raise UserError(f"The Android NDK is missing: there is no {path}. {_SET_IT}")
-    return tools
+    # Bazel starts a tool through a link. The clang of r25 to r27 then misses its sysroot.
+    clang = shlex.join([str(tools["gcc"]), f"--sysroot={folder.with_name('sysroot')}"])
+    name = hashlib.sha256(os.fsencode(ndk)).hexdigest()[:16]
+    script = project.downloads / "android" / name / "clang"
+    write_script(script, [f'exec {clang} "$@"'])
+    return tools | {"gcc": script, "cpp": script, "clang": tools["gcc"]}
 
 
 def tools_of(project: Project, kind: str) -> dict[str, Path]:
     if kind == "android_arm64":
-        return android_tools()
+        return android_tools(project)
+    if kind in zig.TARGETS:
+        return zig.cross_tools(project, kind)
     if kind == "libcxx":
         return libcxx.toolchain(project, cuda=os.environ.get("TF_NEED_CUDA") == "1")
     if kind == "aarch64":

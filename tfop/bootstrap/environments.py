@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,14 +47,16 @@ class Environments:
         prefix = self._project.downloads / f"python-{version}"
         return conda.install(prefix, [f"python={version}"], self.tools_python) / "bin/python"
 
-    def install(self, python: Path, *requirements: str | Path, **variables: str) -> None:
+    def install(
+        self, python: Path, *requirements: str | Path, options: Sequence[str] = (), **variables: str
+    ) -> None:
         """With tf-nightly among them, none brings in `tensorflow`, which would overwrite it."""
         with tempfile.NamedTemporaryFile("w") as overrides:
             if any(str(each).startswith("tf-nightly") for each in requirements):
                 print("tensorflow; sys_platform == 'never'", file=overrides, flush=True)
                 variables["UV_OVERRIDE"] = overrides.name
             run(
-                self._uv("pip", "install", "--python", python, "--", *requirements),
+                self._uv("pip", "install", "--python", python, *options, "--", *requirements),
                 f"uv cannot install {' '.join(map(str, requirements))}:",
                 env=variables,
                 quiet=True,

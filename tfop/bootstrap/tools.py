@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import locked
 from tfop.base.process import has_module, run, succeeds
@@ -16,7 +17,7 @@ from tfop.project import Project
 FOR_WHEELS = [
     "auditwheel>=6.4",
     "packaging",
-    "patchelf>=0.17",
+    *["patchelf>=0.17"] * system.IS_LINUX,
     "pathspec",
     "pyelftools",
     "setuptools>=77",

@@ -19,7 +19,8 @@ _START_AGAIN = "chmod -fR u+w .tfop; rm -rf .tfop .tf_configure.bazelrc"
 class Venv:
     def __init__(self, folder: Path) -> None:
         """Makes the environment, unless an earlier call did."""
-        self.python = folder / "bin/python"
+        programs = folder / ("Scripts" if os.name == "nt" else "bin")
+        self.python = programs / ("python.exe" if os.name == "nt" else "python")
         self._folder = folder
         self._marker = folder / VENV_MARKER
         if not self._marker.exists():
@@ -30,7 +31,7 @@ class Venv:
                 f"{folder} was made in {self._marker.read_text()}, and cannot be moved. "
                 f"Run `{command}`, then try again."
             )
-        if not (folder / "bin/pip").exists() or not self.python.exists():
+        if not shutil.which("pip", path=programs) or not self.python.exists():
             self._create()
 
     def _claim(self) -> None:

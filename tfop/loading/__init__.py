@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.loading import modules, restart
 from tfop.loading.builder import Builder
@@ -65,6 +66,8 @@ def load(
     if "tensorflow" not in sys.modules and not importlib.util.find_spec("tensorflow"):
         raise ImportError(f"{sys.executable} has no TensorFlow. Run `pip install tensorflow`.")
     try:
+        if not system.IS_LINUX and config:
+            raise UserError(f"The config {config} needs Linux, and this is {system.NAME}.")
         cache = Cache.of_this_user()
         sources = read_sources(paths, source, cuda_source, cache)
         flags = {"copts": copts, "cuda_copts": cuda_copts, "linkopts": linkopts}

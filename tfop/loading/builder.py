@@ -11,6 +11,7 @@ from functools import cache, cached_property, partial
 from itertools import takewhile
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.process import Command, run, words_of
 from tfop.loading.cache import Cache, digest, digest_of_file
@@ -19,7 +20,7 @@ from tfop.loading.errors import first_error
 from tfop.loading.kinds import PRIVATE, NativeKind, PortableKind
 from tfop.loading.sources import INLINE_NAME, Source, abi_of
 from tfop.make import debugging, toolchain
-from tfop.make.portable import STUB, Portable
+from tfop.make.portable import STUB, STUB_FLAGS, Portable
 from tfop.project import bazelrc, sdk
 
 LIBRARY = "ops.so"
@@ -162,7 +163,7 @@ class Builder:
     def _preamble(self, source: Source, command: list[str]) -> list[str]:
         """Flags that give the headers at the source's start precompiled."""
         names = list(takewhile(self.kind.is_fixed_header, source.leading_includes()))
-        if not any("/" in name for name in names):
+        if not any("/" in name for name in names) or not system.IS_LINUX:
             return []
         recipe = [self._tools, command, names]
         # TensorFlow's take as long as three builds, which only repays an author who edits.
@@ -188,10 +189,16 @@ class Builder:
         def build(folder: Path) -> None:
             stub = sdk.HOME / Portable(sdk.HOME, sdk.HOME).stub_source
             commands: list[Command] = [
-                [*self._cpp, *_as_one(sources), "-o", folder / f"{number}.o"]
+                [
+                    *self._cpp,
+                    *self.kind.runtime_copts,
+                    *_as_one(sources),
+                    "-o",
+                    folder / f"{number}.o",
+                ]
                 for number, sources in enumerate(self.kind.runtime)
             ]
-            commands.append([*link(STUB.name), "-fPIC", stub, "-o", folder / STUB.name])
+            commands.append([*link(STUB.name), *STUB_FLAGS, stub, "-o", folder / STUB.name])
             if debugging.needs_tsan_edges(self._own_linkopts):
                 edges = sdk.HOME / debugging.TSAN_EDGES
                 commands.append([*self._cpp, debugging.NO_TSAN, "-c", edges, "-o", folder / "t.o"])

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
+from tfop.base import system
+from tfop.base.errors import UserError
 from tfop.base.files import locked
 from tfop.loading.cache import Cache, digest
 from tfop.make.cuda import SIMULATED_GPU, Cuda
@@ -24,6 +26,8 @@ def _architectures_here() -> str:
 
 
 def find_cuda(cache: Cache, config: str | None) -> Cuda:
+    if not system.IS_LINUX:
+        raise UserError(f"CUDA needs Linux, and this is {system.NAME}. Leave out the CUDA sources.")
     if config == SIMULATED_GPU:
         return Cuda.simulated(sdk.HOME)
     architectures = os.environ.get("TF_CUDA_COMPUTE_CAPABILITIES") or _architectures_here()

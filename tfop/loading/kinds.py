@@ -8,6 +8,8 @@ import re
 import sys
 from pathlib import Path
 
+from tfop.base import system
+from tfop.base.errors import UserError
 from tfop.base.files import locked
 from tfop.bootstrap import libcxx
 from tfop.loading.cache import Cache, digest
@@ -16,7 +18,7 @@ from tfop.make.flags import native_link_flags
 from tfop.make.portable import Portable
 from tfop.make.toolchain import cxx_command, is_gcc
 from tfop.project import Project, sdk
-from tfop.project.probes import uses_libcxx
+from tfop.project.probes import NO_NATIVE_OPS_HERE, uses_libcxx
 from tfop.project.settings import Settings
 from tfop.project.supported import PORTABLE
 
@@ -26,8 +28,9 @@ _STANDARD_HEADER = re.compile("(?!cassert)[a-z_]+")  # That one may be included 
 
 class PortableKind:
     abi, standard = "portable", "-std=c++17"
-    # The functions that the renaming, in `runtime`, takes over.
-    wrapped = ("_ZN8portable8internal11register_opERKNS0_6OpInfoE",)
+    # With these, the renaming in `runtime` takes over the functions that register an op.
+    runtime_copts = ("-Dregister_op=register_op_as_named",)
+    wrapped = ()
 
     def __init__(self, cache: Cache) -> None:
         self._portable = portable = Portable(sdk.HOME, sdk.HOME)
@@ -43,9 +46,10 @@ class PortableKind:
                 *(sdk.HOME / path for path in portable.runtime.srcs),
                 PRIVATE / "renaming_portable.cc",
             ],
+            *([sdk.HOME / path for path in part.srcs] for part in portable.imports),
         ]
         # One build serves every TensorFlow, so the ops' names are checked as it loads.
-        self.tensorflow, self.host = None, Path(os.devnull)
+        self.tensorflow, self.host = None, cache.text_file("none.txt", b"")
         needs = json.dumps({"oldest": PORTABLE[0]})
         self.needs = cache.text_file("portable.json", needs.encode())
         self.own_headers = [sdk.HOME / "portable"]
@@ -59,13 +63,15 @@ class PortableKind:
 
 
 class NativeKind:
-    abi = "native"
+    abi, runtime_copts = "native", ()
     wrapped = (
         "_ZN10tensorflow11register_op19OpDefBuilderWrapperclEv",
         "_ZN10tensorflow16KernelDefBuilder5BuildEv",
     )
 
     def __init__(self, cache: Cache) -> None:
+        if not system.IS_LINUX:
+            raise UserError(NO_NATIVE_OPS_HERE)
         project = Project(cache.root)  # It keeps a compiler for libc++, if one is needed.
         python = digest(os.fsencode(f"{sys.executable}:{sdk.HOME}"))
         self._probed = probed = cache.root / "tensorflow" / python

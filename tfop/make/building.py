@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import copy_files, install_file, locked
 from tfop.bootstrap.workspace import set_up_python
@@ -25,6 +27,8 @@ from tfop.project.targets import Op, abi_of, with_dependencies
 
 def current_settings(project: Project) -> Settings:
     """The configured settings, under those in the environment. Nothing is saved."""
+    if not system.IS_LINUX:
+        return Settings(sys.executable)
     return project.settings(keep_saved=True, python=partial(set_up_python, project))
 
 
@@ -35,7 +39,8 @@ def _compiler(
     folder = project.state / "make" / (f"config-{config}" if config else "")
     with locked(project.state / "make.lock"):
         compiler = Compiler(project, settings, folder, abi_of(ops), config)
-        print(summary(compiler.tensorflow, compiler.toolkit, config == SIMULATED_GPU))
+        if system.IS_LINUX:
+            print(summary(compiler.tensorflow, compiler.toolkit, config == SIMULATED_GPU))
         yield compiler
 
 

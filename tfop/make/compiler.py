@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.process import Command, run, words_of
 from tfop.base.stamp import Stamp
@@ -18,7 +19,7 @@ from tfop.bootstrap import libcxx
 from tfop.make.cuda import SIMULATED_GPU, Cuda
 from tfop.make.debugging import NO_TSAN, TSAN_EDGES
 from tfop.make.flags import Flags, native_link_flags
-from tfop.make.portable import STUB, Portable
+from tfop.make.portable import STUB, STUB_FLAGS, Portable
 from tfop.make.toolchain import cxx_command, dependencies, in_parallel, link_command
 from tfop.project import Project
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES
@@ -199,7 +200,7 @@ class Compiler:
 
     def _link_stub(self) -> None:
         source = self._root / self.portable.stub_source
-        self._link("portable", STUB, self._output(STUB), [source], ["-fPIC"])
+        self._link("portable", STUB, self._output(STUB), [source], STUB_FLAGS)
 
     def _linked_as(self, library: Library, abi: str) -> list[Path]:
         """From an archive, the linker takes only the objects that something refers to."""
@@ -211,8 +212,12 @@ class Compiler:
         (archive,) = self._linked_as(library, abi)
         objects = self._linked_as(replace(library, alwayslink=True), abi)
         # The compiler knows its own, also on a system that has none.
-        ar = run([*self._cxx[abi], "-print-prog-name=ar"], "", quiet=True).strip()
-        command: Command = [*words_of("AR", shlex.quote(ar)), "qcsD", archive, *objects]
+        if system.IS_LINUX:
+            own = run([*self._cxx[abi], "-print-prog-name=ar"], "", quiet=True).strip()
+            ar = words_of("AR", shlex.quote(own))
+        else:
+            ar = [self._cxx[abi][0], "ar"]
+        command: Command = [*ar, "qcsD", archive, *objects]
         self._step(
             f"Archiving //{library.package}:{library.name}", command, lambda: objects, archive
         )
@@ -256,6 +261,9 @@ class Compiler:
         self._step(action, command, lambda: [*inputs, *scripts.glob("*.py")], *outputs)
 
     def _list_built_in_ops(self) -> None:
+        if not system.IS_LINUX:  # The loader finds a name that is taken.
+            self._built_in_ops.parent.mkdir(parents=True, exist_ok=True)
+            return self._built_in_ops.touch()
         files = [self._runtime, self._built_in_ops]
         self._run_script("Listing TensorFlow's own ops", "record.py", files, files[:1], files[1])
 

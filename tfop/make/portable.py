@@ -6,10 +6,15 @@ import ast
 from collections.abc import Iterable
 from pathlib import Path
 
+from tfop.base import system
 from tfop.make.toolchain import stub_flags
 from tfop.project.targets import Op
 
-STUB = Path("portable/stub/libtensorflow_framework.so.2")
+# It has the name of TensorFlow's own library.
+_STUB_NAMES = {"Windows": "tensorflow.dll", "macOS": "libtensorflow_framework.2.dylib"}
+STUB = Path("portable/stub", _STUB_NAMES.get(system.NAME, "libtensorflow_framework.so.2"))
+_STUB_ON_MACOS = [f"-Wl,-install_name,@rpath/{STUB.name}", "-Wl,-compatibility_version,0.0.0"]
+STUB_FLAGS = ["-fPIC", *_STUB_ON_MACOS * (system.NAME == "macOS")]
 
 
 class Portable:
@@ -21,22 +26,25 @@ class Portable:
         self.guard = self._folder / "guard"
         self.stub_source = self._folder / "stub/stub.cc"
         # The sources that portable ops link, each set in the form of an op.
-        self.runtime = self._sources("private")
+        self.runtime = self._sources("private", "systems")
         xla, cuda = self._sources("xla"), self._sources("cuda")
+        self.imports = [self._sources("tf/windows")] * (system.NAME == "Windows")
         self.adapters = {
             "tf": [self._sources("tf"), xla, cuda],
             "lite": [self._sources("lite")],
             "jax": [self._sources("jax"), xla, cuda],
         }
 
-    def _sources(self, name: str) -> Op:
-        found = sorted((self._root / self._folder / name).glob("*.cc"))
+    def _sources(self, *names: str) -> Op:
+        folders = (self._root / self._folder / name for name in names)
+        found = [path for folder in folders for path in sorted(folder.glob("*.cc"))]
         sources = [path.relative_to(self._root) for path in found]
         return Op("runtime", self._folder, sources, abi="portable")
 
     def parts(self, adapters: Iterable[str]) -> list[Op]:
         """The runtime and these adapters, with nothing twice."""
         parts = [self.runtime, *(part for name in adapters for part in self.adapters[name])]
+        parts += self.imports * (self.adapters["tf"][0] in parts)
         return list({id(part): part for part in parts}.values())
 
     def exports(self, adapter: str) -> Path:
@@ -54,10 +62,14 @@ class Portable:
 
     def other_link_flags(self, adapter: str) -> list[str]:
         """For a library that needs no TensorFlow."""
+        if not system.IS_LINUX:
+            return []
         own = self._flags("LITE_LINKOPTS") if adapter == "lite" else ["-ldl"]
         return [*own, f"-Wl,--version-script={self.exports(adapter)}", "-pthread"]
 
     def link_flags(self, stub: Path, root: Path = Path()) -> list[str]:
         """`root` is needed by a linker that runs in another folder."""
+        if not system.IS_LINUX:
+            return [str(stub)] * (system.NAME == "macOS")
         exports = f"--version-script={root / self.exports('tf')}"
         return [*stub_flags(stub), "-Xlinker", exports, "-ldl", "-pthread"]

@@ -12,8 +12,10 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.process import run, words_of
+from tfop.bootstrap import zig
 
 _Result = TypeVar("_Result")
 
@@ -29,6 +31,8 @@ VARIABLES = {"LC_ALL": "C", "LD_PRELOAD": ""}
 
 
 def cxx_command() -> list[str]:
+    if not system.IS_LINUX:
+        return zig.command_here()
     command = words_of("CXX", "c++")
     if not shutil.which(command[0]):
         raise UserError(f"There is no C++ compiler {command[0]}. Install g++, or set CXX.")
@@ -51,6 +55,8 @@ def is_gcc(*cxx: str) -> bool:
 
 
 def link_command(cxx: list[str], soname: str) -> list[str]:
+    if not system.IS_LINUX:
+        return [*cxx, "-shared"]
     # With no soname, gold writes the output's path into the library.
     return [*cxx, *_fast_linker(*cxx), *_LINK, f"-Wl,-soname,{soname}"]
 
@@ -61,13 +67,18 @@ def stub_flags(stub: Path) -> list[str]:
 
 def dependencies(root: Path, depfile: Path) -> list[Path]:
     """Reads the makefile rule that a compiler writes."""
-    rule = os.fsdecode(depfile.read_bytes()).replace("\\\n", " ").partition(": ")[2]
+    rule = (
+        os.fsdecode(depfile.read_bytes())
+        .replace("\r\n", "\n")
+        .replace("\\\n", " ")
+        .partition(": ")[2]
+    )
     words = re.findall(r"(?:\\.|\S)+", rule)
     return [root / re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
 
 
 def in_parallel(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:
-    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    pool = ThreadPoolExecutor(system.usable_cores())
     try:
         return [future.result() for future in [pool.submit(job) for job in jobs]]
     finally:

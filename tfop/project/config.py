@@ -62,6 +62,7 @@ class Config:
     document: dict[str, Any]
     op_namespace: str = ""
     tensorflow_versions: list[str] = field(default_factory=NATIVE.copy)
+    platforms: list[str] = field(default_factory=lambda: ["linux-x86_64"])
     tensorflow_dependency: str = "required"
     dependencies: list[str] = field(default_factory=list)
     optional_dependencies: dict[str, list[str]] = field(default_factory=dict)

@@ -8,12 +8,19 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from tfop.base import system
+from tfop.base.errors import UserError
 from tfop.base.process import run
 from tfop.base.stamp import Stamp
 from tfop.project.settings import Settings
+from tfop.project.supported import PORTABLE
 
 # The probe scripts say what these hold.
 Facts = dict[str, Any]
+NO_NATIVE_OPS_HERE = (
+    f"A native op builds only on Linux, and this is {system.NAME}. Write it as a portable op, or "
+    "use a container or WSL 2."
+)
 
 
 def _probe(
@@ -34,10 +41,22 @@ def _probe(
     return facts
 
 
+def _without_tensorflow(settings: Settings, folder: Path, abi: str) -> Facts:
+    """All that a portable op needs."""
+    if abi != "portable":
+        raise UserError(NO_NATIVE_OPS_HERE)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "portable.json").write_text(json.dumps({"oldest": PORTABLE[0]}))
+    identity = {"distribution": "tensorflow", "version": PORTABLE[0], "library": "libtensorflow"}
+    return {"identity": identity, "python": settings.python, "runtime": ""}
+
+
 def probe_tensorflow(
     sdk: Path, settings: Settings, folder: Path, abi: str, cache: Path | None
 ) -> Facts:
     """`cache` keeps TensorFlow's answers, as importing it takes seconds."""
+    if not system.IS_LINUX:
+        return _without_tensorflow(settings, folder, abi)
     script = sdk / "tf/private/probe.py"
     arguments = [abi, *([str(cache)] if cache else [])]
     return _probe(script, folder / "tensorflow.json", settings.python, {}, *arguments)

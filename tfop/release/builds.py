@@ -21,12 +21,15 @@ from tfop.project import Project
 from tfop.project.contents import Contents
 from tfop.project.settings import Settings
 from tfop.project.supported import NATIVE
-from tfop.project.versions import serves_native_ops, too_old
+from tfop.project.versions import is_nightly, serves_native_ops, too_old
+from tfop.release.cross_builds import cross_build
+from tfop.release.platforms import LINUX, Platform
 from tfop.wheel import runfiles
 
 CUDA_12 = ["cuda-nvcc-impl=12.9", "cuda-nvcc-tools=12.9", "cuda-cudart-static=12.9"]
 # Without CXX, a TensorFlow on libc++ gets conda-forge's clang, whose libraries are manylinux too.
-_OPTIONS = ("--config=manylinux", "--repo_env=CXX=", "--noshow_progress", "--show_result=0")
+_QUIET = ("--repo_env=CXX=", "--noshow_progress", "--show_result=0")
+_OPTIONS = ("--config=manylinux", *_QUIET)
 _IF_ABSENT = "leave it out of TF_VERSIONS or tensorflow-versions"
 _NOTHING_RAN = re.compile(r"process(es)?:( \d+ (internal|[a-z ]+ cache hit)[,.])+\n")
 
@@ -60,14 +63,15 @@ def _keep(built: Path, folder: Path) -> Path:
 
 
 def build_each(
-    project: Project, versions: list[str], python_version: str, work: Path
-) -> list[Contents]:
-    """Stops after one build if that is portable."""
+    project: Project, versions: list[str], python_version: str, work: Path, others: list[Platform]
+) -> dict[Platform, list[Contents]]:
+    """For Linux, and for the `others`. It stops after one version if that is portable."""
     older = [version for version in versions if not serves_native_ops(version)]
     versions = versions[len(older) :] or NATIVE[:1]
     wanted = project.settings(keep_saved=True, python=sys.executable)
     toolkit = _cuda_12(project) if wanted.cuda else ""
-    results = []
+    results: list[Contents] = []
+    crossed: dict[Platform, list[Contents]] = {platform: [] for platform in others}
     with Aside(project, work) as aside:
         for number, version in enumerate(versions, 1):
             start = time.monotonic()
@@ -86,11 +90,19 @@ def build_each(
                 )
                 kept = _keep(runfiles.in_output_base(work / "bazel"), work / "builds" / version)
                 results.append(runfiles.read(project, kept, python))
-            cached = ", nothing to compile" * bool(_NOTHING_RAN.search(output))
-            print(f"      {time.monotonic() - start:.0f} s{cached}")
+                cached = ", nothing to compile" * bool(_NOTHING_RAN.search(output))
+                print(f"      {time.monotonic() - start:.0f} s{cached}")
+                for platform in others:
+                    if results[-1].builds_of("native") and is_nightly(version):
+                        continue  # Its C++ library has no cross compiler here.
+                    print(f"      And for {platform.name}, on the CPU")
+                    bazel = [*build, *_QUIET, "--cxxopt=-std=c++17"]
+                    crossed[platform].append(
+                        cross_build(project, bazel, results[-1], platform, work)
+                    )
             if results[0].abi() == "portable":
                 print("      The ops are portable, so this build serves every version.")
                 break
             if older:
                 raise too_old(older[0], "The list of versions")
-    return results
+    return {LINUX: results, **crossed}

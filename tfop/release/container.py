@@ -38,6 +38,7 @@ def release_in_container(project: Project, folder: Path) -> None:
     arguments = {
         "BASE_IMAGE": os.environ.get("BASE_IMAGE"),
         "TF_VERSIONS": os.environ.get("TF_VERSIONS"),
+        "PLATFORMS": os.environ.get("PLATFORMS", ""),
         "TF_NEED_CUDA": str(int(settings.cuda)),
         "TF_CUDA_COMPUTE_CAPABILITIES": settings.compute_capabilities,
     }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import tempfile
@@ -12,13 +13,18 @@ from packaging.utils import parse_wheel_filename
 from tfop.base.errors import UserError
 from tfop.base.files import locked
 from tfop.base.process import run
-from tfop.bootstrap import cc_packages, manylinux
+from tfop.bootstrap import cc_packages, emulators, manylinux
+from tfop.bootstrap.emulators import Emulator
 from tfop.bootstrap.environments import Environments
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.project.ops import why_bazel_is_needed
-from tfop.release import builds, merge, trials
+from tfop.release import builds, merge, platforms, trials
+from tfop.release.platforms import Platform
 from tfop.wheel.archives import build_sdist, build_wheel, publish
+
+# Each version to test, with the build that serves it.
+Targets = list[tuple[str, Contents]]
 
 NEWEST_GLIBC = (2, 28)
 _NIGHTLY_NOTE = (
@@ -52,18 +58,62 @@ def _check_with_twine(project: Project, archive: Path) -> None:
     run([*twine, "check", *strict, archive], failure, quiet=True)
 
 
-def _try_wheel(tester: trials.Trials, wheel: Path, targets: list[tuple[str, Contents]]) -> None:
+def _pack(project: Project, platform: Platform, built: list[Contents], scratch: Path) -> Path:
+    if not built:
+        raise UserError(f"{platform.name} has no native ops for a nightly. List a release too.")
+    print(f"Packing the wheel for {platform.name}")
+    wheel = build_wheel(project, merge.merge(built), scratch / platform.name, tag=platform.tag)
+    if platform == platforms.LINUX:
+        check_tag(wheel)
+    _check_with_twine(project, wheel)
+    return wheel
+
+
+def _targets(chosen: list[str], built: list[Contents]) -> Targets:
+    if built[0].abi() == "portable":
+        return [(each if versions.is_nightly(each) else f"{each}.*", built[0]) for each in chosen]
+    return [(build.tensorflows[0]["version"], build) for build in built]
+
+
+def _emulator_of(project: Project, platform: Platform) -> Emulator | str:
+    """Or why there is none."""
+    if platform == platforms.AARCH64:
+        return emulators.qemu(project)
+    if platform == platforms.WINDOWS:
+        return emulators.wine(project) or "this machine has no wine"
+    return "no emulator runs it"
+
+
+def _try_wheel(
+    project: Project, tester: trials.Trials, platform: Platform, wheel: Path, targets: Targets
+) -> str:
+    """Returns the wheel's part of the summary."""
+    emulator = None if platform == platforms.LINUX else _emulator_of(project, platform)
+    if isinstance(emulator, str):
+        return f"{platform.name}\nCompiled only, as {emulator}."
     results = []
     for number, (version, build) in enumerate(targets, 1):
-        print(f"[{number}/{len(targets)}] Testing the wheel on TensorFlow {version}")
-        results.append(tester.run(wheel, version, build))
+        where = f", for {platform.name}, under {emulator.name}" if emulator else ""
+        print(f"[{number}/{len(targets)}] Testing the wheel on TensorFlow {version}{where}")
+        results.append(tester.run(wheel, version, build, emulator))
         print(results[-1].output, end="")
-    print(f"\n{trials.table(results)}\n")
+    summary = f"{platform.name}\n{trials.table(results)}"
     if failed := [result.tensorflow for result in results if not result.passed]:
+        print(f"\n{summary}\n")
         raise UserError(
             f"The wheel fails on TensorFlow {', '.join(failed)}, as shown above, so nothing "
             "was written. Mend the op, or leave that version out of TF_VERSIONS."
         )
+    return summary
+
+
+def _prepare_runners(
+    tester: trials.Trials, build: Contents, wheels: dict[Platform, Path], kit: Path
+) -> None:
+    """The release workflow tests each wheel with these, on a real machine of its system."""
+    tester.write_kit(build, kit)
+    jobs = [{"runner": each.runner, "wheel": wheel.name} for each, wheel in wheels.items()]
+    (kit / "runners.json").write_text(json.dumps(jobs))
 
 
 def _sdist_works(
@@ -86,7 +136,7 @@ def _sdist_works(
 
 
 def release(project: Project, folder: Path, python_version: str) -> None:
-    chosen = _chosen_versions(project)
+    chosen, wanted = _chosen_versions(project), platforms.chosen(project)
     versions.python_for(chosen[-1], python_version)  # Refuses a bad one before any work.
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder for the release, such as artifacts.")
@@ -100,22 +150,19 @@ def release(project: Project, folder: Path, python_version: str) -> None:
         _check_with_twine(project, sdist)
 
         os.environ["STRIP"] = str(manylinux.install(project)["strip"])
-        built = builds.build_each(project, chosen, python_version, work)
-        print("Packing the wheel")
-        wheel = build_wheel(project, merge.merge(built), Path(scratch))
-        check_tag(wheel)
-        _check_with_twine(project, wheel)
-
-        if built[0].abi() == "portable":
-            targets = [
-                (each if versions.is_nightly(each) else f"{each}.*", built[0]) for each in chosen
-            ]
-        else:
-            targets = [(build.tensorflows[0]["version"], build) for build in built]
-        _try_wheel(tester, wheel, targets)
+        others = [platform for platform in wanted if platform != platforms.LINUX]
+        built = builds.build_each(project, chosen, python_version, work, others)
+        wheels = {each: _pack(project, each, built[each], Path(scratch)) for each in wanted}
+        summaries = [
+            _try_wheel(project, tester, platform, wheel, _targets(chosen, built[platform]))
+            for platform, wheel in wheels.items()
+        ]
+        print("", *summaries, sep="\n\n", end="\n\n")
+        targets = _targets(chosen, built[platforms.LINUX])
         releases = [target for target in targets if not versions.is_nightly(target[0])]
         if releases and releases != targets:
             print(_NIGHTLY_NOTE)
         has_sdist = _sdist_works(project, tester, sdist, *(releases or targets)[-1])
-        for archive in [sdist, wheel] if has_sdist else [wheel]:
+        _prepare_runners(tester, targets[-1][1], wheels, work / "kit")
+        for archive in [*[sdist] * has_sdist, *wheels.values()]:
             print(f"Wrote {publish(archive, folder)} ({archive.stat().st_size / 1e6:.2f} MB)")

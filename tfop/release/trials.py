@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import re
 import shlex
@@ -12,9 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.base.process import run
+from tfop.base.process import Command, run
 from tfop.base.stamp import Stamp
-from tfop.bootstrap import manylinux, tools
+from tfop.bootstrap import emulators, manylinux, tools
+from tfop.bootstrap.emulators import Emulator
 from tfop.bootstrap.environments import Environments
 from tfop.project import Project, versions
 from tfop.project.contents import Contents, is_own_record, library_of
@@ -56,32 +58,39 @@ class Trials:
         parts = [*place.parent.parts, record.stem[1:]] if wrapper else place.parts[:-3]
         return ["-c", "import sys; __import__(sys.argv[1])", ".".join(parts)]
 
-    def _run_tests(self, python: Path, build: Contents) -> str:
+    def write_kit(self, build: Contents, folder: Path) -> list[str]:
+        """Fills the folder of tfop/testing/installed.py. Returns the ops that have no test."""
+        shutil.rmtree(folder, ignore_errors=True)
+        ignore = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(self._project.sdk / "tfop", folder / "tools/tfop", ignore=ignore)
+        shutil.copy(folder / "tools/tfop/testing/installed.py", folder)
+        tools.copy_for_tests(self._project, folder / "tools")
+        tests = dict.fromkeys(test for record in build.records() for test in self._tests_of(record))
+        untested = [record for record in build.records() if not self._tests_of(record)]
+        programs = {
+            "tests": [str(test.relative_to(self._project.root)) for test in tests],
+            "imports": [self._import_of(record, build) for record in untested],
+        }
+        (folder / "programs.json").write_text(json.dumps(programs))
+        (folder / "requirements.txt").write_text("".join(f"{each}\n" for each in self._extra))
+        return [each.name.split(".")[0].strip("_").removesuffix("_ops") for each in untested]
+
+    def _run_tests(self, python: Command, variables: dict[str, str], build: Contents) -> str:
         """Returns what ran."""
-        tests, untested = 0, []
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            # Of the project, only tfop is importable. Python compiles what it imports once.
-            shutil.copytree(self._project.sdk / "tfop", folder / "tools/tfop")
-            tools.copy_for_tests(self._project, folder / "tools")
-            variables = {"PYTHONPATH": str(folder / "tools"), "PYTHONDONTWRITEBYTECODE": ""}
-            counted = folder / "tools/tfop/testing/counted.py"
-            programs: dict[Path, list[str]] = {}
-            for record in build.records():
-                if found := self._tests_of(record):
-                    programs |= {test: [str(counted), str(test)] for test in found}
-                else:
-                    untested.append(record.name.split(".")[0].strip("_").removesuffix("_ops"))
-                    programs[record] = self._import_of(record, build)
-            for arguments in programs.values():
-                failure = f"{arguments[-1]} failed:"
-                output = run([python, *arguments], failure, cwd=folder, env=variables, quiet=True)
-                tests += sum(map(int, re.findall(r"(?m)^Ran (\d+) test", output)))
+        kit = self._work / "kit"
+        untested = self.write_kit(build, kit)
+        try:
+            command = [*python, kit / "installed.py", self._project.root]
+            output = run(command, "", cwd=kit, env=variables, quiet=True)
+        except UserError as error:
+            log, _, failure = str(error).rpartition("\n")
+            raise UserError(f"{failure}\n{log}") from None
         # A library in a layout of its own has its tests where pytest finds them.
         if not any(self._tests_of(each) or is_own_record(each) for each in build.records()):
             raise UserError(
                 "no op has a test:\nWrite one for each op, in its python/ops/NAME_ops_test.py."
             )
+        tests = sum(map(int, re.findall(r"(?m)^Ran (\d+) test", output)))
         return f"{tests} tests" + (f"; only imported {', '.join(untested)}" if untested else "")
 
     def _build_variables(self, python: Path) -> dict[str, str]:
@@ -92,21 +101,39 @@ class Trials:
             variables["CXX"] = shlex.quote(str(gcc).removesuffix("gcc") + "g++")
         return variables
 
-    def run(self, archive: Path, tensorflow: str, build: Contents) -> Result:
+    def _run_here(self, archive: Path, needed: str, version: str, build: Contents) -> str:
+        environments = Environments(self._project)
+        with environments.temporary(self._work / "trial", version, needed) as python:
+            variables = self._build_variables(python)
+            environments.install(python, archive, needed, *self._extra, options=(), **variables)
+            return self._run_tests([python], {"PYTHONPATH": ""}, build)
+
+    def _run_emulated(self, wheel: Path, needed: str, emulator: Emulator, build: Contents) -> str:
+        with tempfile.TemporaryDirectory(dir=self._work) as site:
+            emulator.install(self._project, Path(site), wheel, needed, *self._extra)
+            ran = self._run_tests(emulator.python, emulator.seeing(Path(site)), build)
+        return f"{ran}, emulated by {emulator.name}"
+
+    def run(
+        self, archive: Path, tensorflow: str, build: Contents, emulator: Emulator | None = None
+    ) -> Result:
         """An archive that has passed on this version, with these tests, is not tried again."""
-        version = versions.python_for(tensorflow, self._python_version)
+        version = emulators.PYTHON if emulator else self._python_version
+        version = versions.python_for(tensorflow, version)
         checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
         (self._work / "passed").mkdir(parents=True, exist_ok=True)
-        path = self._work / "passed" / f"{tensorflow}{archive.suffix}.json"
+        place = f"-{emulator.name}" if emulator else ""
+        path = self._work / "passed" / f"{tensorflow}{place}{archive.suffix}.json"
         stamp = Stamp(path, [checksum, version, self._extra])
         if stamp.is_current() and tensorflow != versions.NIGHTLY:
-            return Result(tensorflow, version, True, "in an earlier run of this file")
-        environments, needed = Environments(self._project), versions.installing(tensorflow)
+            how = f", emulated by {emulator.name}" if emulator else ""
+            return Result(tensorflow, version, True, f"in an earlier run of this file{how}")
+        needed = versions.installing(tensorflow)
         try:
-            with environments.temporary(self._work / "trial", version, needed) as python:
-                variables = self._build_variables(python)
-                environments.install(python, archive, needed, *self._extra, **variables)
-                detail = self._run_tests(python, build)
+            if emulator:
+                detail = self._run_emulated(archive, needed, emulator, build)
+            else:
+                detail = self._run_here(archive, needed, version, build)
         except UserError as error:
             first_line = str(error).splitlines()[0].rstrip(":")
             return Result(tensorflow, version, False, first_line, str(error))

@@ -9,6 +9,7 @@ import textwrap
 from contextlib import ExitStack
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.changes import Changes, exclusive
 from tfop.base.errors import UserError
 from tfop.project import SPARE_MAKEFILE, Project, sdk, versions
@@ -97,7 +98,7 @@ def _plan(
         if not _existing(changes, path):
             changes.write(path, content)
     new = "tfop new my_op" + "   # --package a.b puts it in a package of yours" * is_joining
-    steps = [f"{make} setup", Project(root).activation, new]
+    steps = [f"{make} setup", Project(root).activation, new] if system.IS_LINUX else [new]
     if root != Path.cwd():
         steps.insert(0, f"cd {shlex.quote(os.path.relpath(root))}")
     summary += f" Its ops will be named {namespace}>MyOp."

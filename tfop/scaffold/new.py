@@ -8,6 +8,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.changes import Changes, exclusive
 from tfop.base.errors import UserError
 from tfop.base.process import has_module, succeeds
@@ -90,6 +91,9 @@ def _add_files(changes: Changes, place: Place, name: str, files: dict[str, bytes
 
 def _say_what_is_next(project: Project, name: str, place: Place, cuda: bool) -> None:
     print("Next:")
+    if not system.IS_LINUX:
+        print(f"  pip install .\n  python {place.folder / f'python/ops/{name}_ops_test.py'}")
+        return
     if not (project.venv / "bin/bazel").exists():
         print(f"  {project.make} setup && {project.activation}")
     if cuda or not project.bazelrc.exists():
@@ -118,7 +122,7 @@ def new_op(
         if place.is_new_top:
             names.check_top_package_is_free(place.top.name)
         changes = Changes(project.root)
-        change_shipped(changes, add=[f"//{place.folder}:{name}_py"])
+        change_shipped(changes, add=[f"//{place.folder.as_posix()}:{name}_py"])
         files = _rewrapped(project, package_files(name, place.package, op, folders))
         add_to_build_files(project, changes, place, name, files.pop("BUILD"))
         _add_files(changes, place, name, files)

@@ -15,7 +15,7 @@ def render(folder: str, **values: str) -> dict[str, bytes]:
     """
     files = {}
     for path in sorted((_TEMPLATES / folder).rglob("*.tpl")):
-        relative = str(path.relative_to(_TEMPLATES / folder).with_suffix(""))
+        relative = path.relative_to(_TEMPLATES / folder).with_suffix("").as_posix()
         text = Template(path.read_text(encoding="utf-8")).safe_substitute(values)
         files[relative.replace("NAME", values["name"])] = text.encode()
     return files

@@ -11,8 +11,8 @@ import tensorflow as tf
 from tfop.testing import simulated_gpu
 from tfop.testing import wrt as wrt_argument
 from tfop.testing.checks import CHECKS
-from tfop.testing.checks.bounds import STRAY_ADVICE
 from tfop.testing.compare import Tolerance
+from tfop.testing.guards import STRAY_ADVICE
 from tfop.testing.isolated import Isolated
 from tfop.testing.report import CheckFailed, Report, Result, Status
 from tfop.testing.runner import BOUNDS, CALL, Runner

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -12,7 +11,7 @@ from tfop.testing.registrations import op_libraries
 
 class FineSplit:
     def __init__(self) -> None:
-        libraries = (ctypes.CDLL(path, mode=os.RTLD_NOLOAD) for path in op_libraries())
+        libraries = (ctypes.CDLL(path) for path in op_libraries())
         found = (getattr(library, "portable_set_fine_split", None) for library in libraries)
         self._switches = [switch for switch in found if switch]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tfop.testing import pickling
 from tfop.testing.report import Status
 from tfop.testing.runner import BOUNDS, Runner
+from tfop.testing.system import IS_LINUX
 from tfop.testing.worker import Died, Worker
 
 
@@ -39,6 +40,8 @@ class Isolated:
         return status, detail
 
     def _run_with_guards(self, index: int) -> tuple[Status, str]:
+        if not IS_LINUX:
+            return "skipped", "Guard pages need Linux."
         if not self._guarded:
             self._guarded = Worker(self._payload)
             try:

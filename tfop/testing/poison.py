@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfop.testing.compare import Array
+from tfop.testing.system import c_function
 
 # As floats of any width, these are far from zero and from each other.
 FILLS = (0x7B, 0xFA)
@@ -18,7 +18,7 @@ _fills = [0xFF]  # glibc takes the fill's complement, and 0 turns filling off.
 
 
 def _apply() -> None:
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+    if mallopt := c_function("mallopt"):
         mallopt(_M_PERTURB, _fills[-1] ^ 0xFF)
 
 

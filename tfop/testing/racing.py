@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+
+from tfop.testing.system import IS_LINUX, c_function
 
 _CORES_TO_OVERLAP = 1.3
 _LONGEST_SECONDS = 10  # For a kernel that mostly waits.
@@ -47,8 +48,11 @@ def _set_cores(own: set[int], of_others: set[int]) -> None:
 @contextmanager
 def on_a_core_of_its_own() -> Iterator[None]:
     """Keeps this thread apart from its helpers, which a busy machine would run in turns with it."""
+    if not IS_LINUX:
+        yield
+        return
     cores = os.sched_getaffinity(0)
-    own = {ctypes.CDLL(None).sched_getcpu()} & cores
+    own = {c_function("sched_getcpu")()} & cores
     if own and own != cores:
         _set_cores(own, cores - own)
     try:

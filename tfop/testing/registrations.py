@@ -17,10 +17,11 @@ from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.framework import ops
+from tensorflow.python.framework import op_def_registry, ops
 from tensorflow.python.ops.parallel_for.pfor import _pfor_converter_registry
 
 from tfop.testing import pickling
+from tfop.testing.system import IS_LINUX
 
 
 def batching_rules() -> dict[str, Callable[..., Any]]:
@@ -59,8 +60,14 @@ def _name_when_loaded(path: str) -> str:
 _real_path = cache(os.path.realpath)  # Each new process needs hundreds.
 
 
+_restored: list[str] = []
+
+
 def op_libraries() -> list[str]:
     """TensorFlow keeps no list of them that Python can read."""
+    if not IS_LINUX:  # There, each comes through a package's loader, which does.
+        loaded = map(str, vars(op_def_registry).get("_tfop_checksums", ()))
+        return list(dict.fromkeys([*_restored, *loaded]))
     maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
     mapped = dict.fromkeys(re.findall(r"(?m)^\S+ r-xp \S+ \S+ \S+ +(/.*)$", maps))
     extensions = {_real_path(file) for file in module_files().values() if ".so" in file}
@@ -126,6 +133,7 @@ class Registrations:
 
     def restore(self, payload: bytes) -> Any:
         """Repeats them here, and returns the unpickled payload."""
+        _restored.extend(self.libraries)
         for library in self.libraries:
             with suppress(SyntaxError):  # It is loaded by then, and its module is in `generated`.
                 tf.load_op_library(library)

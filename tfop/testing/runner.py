@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tensorflow as tf
@@ -23,12 +23,14 @@ from tfop.testing.checks import (
     repetition,
     shapes,
 )
-from tfop.testing.checks.bounds import Bounds
 from tfop.testing.checks.saved_model import NewProcess
 from tfop.testing.checks.threads import Threads
 from tfop.testing.compare import Array, Tolerance
 from tfop.testing.report import Failure, Mismatch, Skip, Status
 from tfop.testing.roles import dtype_of
+
+if TYPE_CHECKING:
+    from tfop.testing.checks.bounds import Bounds
 
 # A plain call. The checks mean nothing unless it works.
 CALL = "call"
@@ -129,6 +131,8 @@ class Runner:
 
     def install_guards(self) -> str | None:
         """Returns the reason, if it cannot."""
+        from tfop.testing.checks.bounds import Bounds  # Only Linux can import it.
+
         if sanitizer := sanitizers.owner_of_memory():
             return f"{sanitizer} owns the memory, and the guards would hide faults from it."
         with _surroundings():

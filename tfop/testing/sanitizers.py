@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import ctypes
 import re
+
+from tfop.testing.system import c_function
 
 _ALLOCATORS = {"AddressSanitizer": "__asan_init", "ThreadSanitizer": "__tsan_init"}
 _FIRST_LINE = re.compile(r"(?m)^.*(?:(?:ERROR|WARNING): \w+Sanitizer: |:\d+: runtime error: )")
@@ -11,8 +12,7 @@ _FIRST_LINE = re.compile(r"(?m)^.*(?:(?:ERROR|WARNING): \w+Sanitizer: |:\d+: run
 
 def owner_of_memory() -> str | None:
     """The sanitizer that has replaced malloc, if one has."""
-    process = ctypes.CDLL(None)
-    return next((name for name, symbol in _ALLOCATORS.items() if hasattr(process, symbol)), None)
+    return next((name for name, symbol in _ALLOCATORS.items() if c_function(symbol)), None)
 
 
 def report_in(log: str) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copyreg
 import importlib.util
+import mmap
 import os
 import signal
 import sys
@@ -20,6 +21,8 @@ import tensorflow as tf
 from tfop.testing import sanitizers, simulated_gpu
 from tfop.testing.fork_server import SECONDS_TO_START, Fork, search_path
 from tfop.testing.registrations import Registrations, module_files
+from tfop.testing.spawning import Spawn
+from tfop.testing.system import IS_LINUX, usable_cores
 
 _VARIABLES = {
     "GLIBC_TUNABLES": ":".join(
@@ -79,13 +82,18 @@ class Worker:
 
         `threads` is how many an op may use. By default, it is several.
         """
-        threads = threads or max(_FEWEST_THREADS, len(os.sched_getaffinity(0)))
+        threads = threads or max(_FEWEST_THREADS, usable_cores())
         registrations = Registrations.of_this_process()
         environment = os.environ | _VARIABLES
-        self._connection, theirs = Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  close() closes it.
-        with theirs:
-            self._process = Fork(theirs.fileno(), self._log, environment)
+        self._process: Fork | Spawn
+        if IS_LINUX:
+            self._connection, theirs = Pipe()
+            with theirs:
+                self._process = Fork(theirs.fileno(), self._log, environment)
+        else:
+            self._process = Spawn(self._log, environment)
+            self._connection = self._process.connection
         try:
             surroundings = (environment, os.getcwd(), search_path(), module_files())
             self._exchange((surroundings, registrations, payload, threads), SECONDS_TO_START, 0)
@@ -122,8 +130,10 @@ class Worker:
 
     def _read_log(self, start: int) -> str:
         # Not by seeking, since the process shares the position, and writes there.
-        size = os.fstat(self._log.fileno()).st_size
-        return os.pread(self._log.fileno(), size - start, start).decode(errors="replace")
+        if (size := os.fstat(self._log.fileno()).st_size) <= start:
+            return ""
+        with mmap.mmap(self._log.fileno(), size, access=mmap.ACCESS_READ) as log:
+            return log[start:].decode(errors="replace")
 
     def _cause_of_death(self, logged: int) -> str:
         status = self._process.end()
@@ -186,13 +196,16 @@ def _adopt(
 
 
 def serve(descriptor: int) -> None:
-    global _service
     np.random.seed()  # Or every fork would draw the same numbers.
     os.set_inheritable(descriptor, False)
+    # A copy, so that the caller sees it close only once the exit status is settled.
+    serve_over(Connection(os.dup(descriptor)))
+
+
+def serve_over(connection: Connection) -> None:
+    global _service
     # Enough for calls to overlap, however few the cores.
     tf.config.threading.set_inter_op_parallelism_threads(max(4, os.cpu_count() or 1))
-    # A copy, so that the caller sees it close only once the exit status is settled.
-    connection = Connection(os.dup(descriptor))
     surroundings, registrations, payload, threads = connection.recv()
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     _service = _Service(connection, payload)

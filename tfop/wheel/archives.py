@@ -11,6 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import install_file
 from tfop.base.process import run
@@ -31,12 +32,17 @@ class Installer:
 _NONE = Installer()
 
 
+def _serves(wheel: Path) -> tuple[str, str]:
+    """The version, and the processor that ends the tag. No two systems spell that alike."""
+    version, _, platform = wheel.stem.rpartition("-")
+    return version, platform.rpartition("_")[2]
+
+
 def publish(archive: Path, folder: Path) -> Path:
     """Copies it whole or not at all, and returns its new path."""
     install_file(archive, folder / archive.name)
-    same_version, _, _ = archive.name.rpartition("-")
     for other in folder.glob("*.whl"):
-        if other.name != archive.name and other.name.rpartition("-")[0] == same_version:
+        if other.name != archive.name and _serves(other) == _serves(archive):
             print(f"warning: {other} has the same version. Remove it before you install or upload.")
     return folder / archive.name
 
@@ -70,9 +76,11 @@ def _describe(contents: Contents, layout: Layout) -> dict[str, object]:
 
 
 def build_wheel(
-    project: Project, contents: Contents, folder: Path, installer: Installer = _NONE
+    project: Project, contents: Contents, folder: Path, installer: Installer = _NONE, tag: str = ""
 ) -> Path:
+    """`tag` is the platform's, if the libraries are not for this Linux."""
     job = _describe(contents, Layout(project.root, contents))
+    job["tag"] = tag or system.WHEEL_TAG
     # The path of their folder is in each library that links one.
     libraries = [source for path, source in contents.files.items() if ".so" in path.suffixes]
     uses_any = any(

@@ -1,4 +1,4 @@
-"""Packs the built packages into a manylinux wheel."""
+"""Packs the built packages into a wheel. One for this Linux goes through auditwheel."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from typing import Any
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import copy_files, is_elf
 from tfop.base.process import run
 from tfop.project import Project, versions
-from tfop.wheel import graft, licences, own_layout, stage
+from tfop.wheel import graft, licences, own_layout, stage, tagging
 
 # The running TensorFlow and the GPU driver provide these.
 _NEVER_BUNDLED = ("libtensorflow*", "libcuda.so*")
@@ -59,6 +60,14 @@ def _stage_dependencies(libraries: list[str], folder: Path) -> None:
         _remove_build_paths(library)
 
 
+def _pack_stage(project: Project, job: dict[str, Any], base: Path | None, scratch: Path) -> Path:
+    requirement = versions.requirement(job["tensorflows"], job["abi"])
+    if base:
+        packages = list(map(Path, job["packages"]))
+        return graft.onto_wheel(project, base, scratch / "stage", packages, requirement)
+    return stage.run_setuptools(project, "wheel", scratch / "stage", requirement)
+
+
 def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path) -> None:
     """`base` is the wheel of the project's own backend, if it has one."""
     files = {Path(name): Path(source) for name, source in job["files"].items()}
@@ -69,6 +78,14 @@ def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path
         raise UserError("The wheel would be empty. List your ops in build_pip_pkg's data in BUILD.")
     copy_files(files, scratch / "stage")
     own_layout.check_loads(scratch / "stage")
+    if job["tag"]:
+        if base and "-none-any." not in base.name and job["tag"] != system.WHEEL_TAG:
+            raise UserError(
+                "The project's own backend compiles code for this machine, so tfop cannot make "
+                f"its wheel for {job['tag']}. Build that wheel on such a machine, with pip."
+            )
+        tagging.retag(_pack_stage(project, job, base, scratch), job["tag"], scratch / "done")
+        return
     _stage_dependencies(job["dependencies"], scratch / "dependencies")
     search_path = [str(scratch / "dependencies")]
     for name, source in files.items():
@@ -77,12 +94,7 @@ def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path
             search_path += _search_path(source)
             _remove_build_paths(scratch / "stage" / name)
 
-    requirement = versions.requirement(job["tensorflows"], job["abi"])
-    if base:
-        packages = list(map(Path, job["packages"]))
-        wheel = graft.onto_wheel(project, base, scratch / "stage", packages, requirement)
-    else:
-        wheel = stage.run_setuptools(project, "wheel", scratch / "stage", requirement)
+    wheel = _pack_stage(project, job, base, scratch)
     excluded = {*_NEVER_BUNDLED, *(identity["library"] for identity in job["tensorflows"])}
     search_path += filter(None, [os.environ.get("LD_LIBRARY_PATH")])
     run(

@@ -11,6 +11,7 @@ from tfop.testing import growth, poison, worker
 from tfop.testing.case import Case, shapes_of, to_arrays
 from tfop.testing.compare import EXACT, Array
 from tfop.testing.fine_split import FineSplit
+from tfop.testing.guards import STRAY_ADVICE
 from tfop.testing.guards.block import Block, Stray
 from tfop.testing.guards.heap import Heap, Layout
 from tfop.testing.report import Failure
@@ -23,7 +24,6 @@ _BLOCKS_TRIED = 64
 # Of the heap, which never frees. Growing stops at the second.
 _SHARE_TO_START_AT, _SHARE_TO_STOP_AT = 0.1, 0.5
 _TOO_MUCH = ("skipped", "The op allocates more than the guards can hold. Add a smaller sample.")
-STRAY_ADVICE = "Check the limits of the kernel's loops. AddressSanitizer can show the line."
 
 
 @dataclass(frozen=True)

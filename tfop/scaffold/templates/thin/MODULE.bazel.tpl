@@ -10,7 +10,7 @@ local_path_override(
 )
 
 local_config = use_extension("@tensorflow_custom_ops//tf:extensions.bzl", "local_config")
-use_repo(local_config, "cc_packages", "local_config_aarch64", "local_config_android_arm64", "local_config_cuda", "local_config_manylinux", "local_config_tf")
+use_repo(local_config, "cc_packages", "local_config_aarch64", "local_config_android_arm64", "local_config_cuda", "local_config_macos_arm64", "local_config_manylinux", "local_config_tf", "local_config_windows_x86_64")
 
 register_toolchains(
     "@local_config_tf//:all",

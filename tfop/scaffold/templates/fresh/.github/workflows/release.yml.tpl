@@ -7,6 +7,8 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-24.04
+    outputs:
+      runners: ${{ steps.runners.outputs.list }}
     steps:
       - uses: actions/checkout@v5
       # Ubuntu 24.04 otherwise denies Bazel its sandbox.
@@ -18,9 +20,28 @@ jobs:
           TF_NEED_CUDA: ${{ vars.TF_NEED_CUDA }}
       - uses: actions/upload-artifact@v4
         with: { name: release, path: artifacts/ }
+      - uses: actions/upload-artifact@v4
+        with: { name: kit, path: .tfop/release/kit/, include-hidden-files: true }
+      - id: runners
+        run: echo "list=$(cat .tfop/release/kit/runners.json)" >> "$GITHUB_OUTPUT"
+  # Each wheel on a real machine of its system.
+  test:
+    needs: build
+    strategy:
+      matrix:
+        include: ${{ fromJSON(needs.build.outputs.runners) }}
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with: { python-version: "3.12" }
+      - uses: actions/download-artifact@v5
+        with: { path: .tfop/ }
+      - run: python -m pip install .tfop/release/${{ matrix.wheel }} tensorflow -r .tfop/kit/requirements.txt
+      - run: python .tfop/kit/installed.py .
   # A job of its own, so that no build step can use the right to publish.
   publish:
-    needs: build
+    needs: test
     runs-on: ubuntu-24.04
     environment: pypi
     permissions:

@@ -1,0 +1,12 @@
+#ifdef __linux__
+
+#include <sched.h>
+
+#include "portable/private/system.h"
+
+int portable::internal::usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+}
+
+#endif

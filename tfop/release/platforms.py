@@ -1,0 +1,58 @@
+"""The systems that a release has a wheel for."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+
+from tfop.base.errors import UserError
+from tfop.project import Project
+from tfop.project.ops import Workspace, why_bazel_is_needed
+from tfop.project.targets import with_dependencies
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    tag: str  # The wheel's. auditwheel chooses that of Linux on x86-64.
+    config: str  # Bazel's, for the cross build.
+    runner: str  # GitHub's.
+    why_no_native_op: str = ""
+
+
+LINUX = Platform("linux-x86_64", "", "", "ubuntu-24.04")
+AARCH64 = Platform("linux-aarch64", "manylinux_2_17_aarch64", "aarch64", "ubuntu-24.04-arm")
+WINDOWS = Platform(
+    *("windows-x86_64", "win_amd64", "windows_x86_64", "windows-2025"),
+    "TensorFlow's wheels for Windows do not export the C++ classes that it needs",
+)
+MACOS = Platform(
+    *("macos-arm64", "macosx_12_0_arm64", "macos_arm64", "macos-15"),
+    "it would have to be built on a Mac, against the headers of TensorFlow's wheel there",
+)
+ALL = {each.name: each for each in (LINUX, AARCH64, WINDOWS, MACOS)}
+
+
+def chosen(project: Project) -> list[Platform]:
+    names, source = re.findall(r"[^\s,]+", os.environ.get("PLATFORMS", "")), "PLATFORMS"
+    if not names:
+        names, source = project.config.platforms, "platforms in pyproject.toml"
+    if unknown := [name for name in names if name not in ALL] or [""] * (not names):
+        found = repr(unknown[0]) if names else "nothing"
+        raise UserError(f"{source} holds {found}. Use one or more of: {', '.join(ALL)}.")
+    platforms = [platform for platform in ALL.values() if platform.name in names]
+    if platforms != [LINUX] and not why_bazel_is_needed(project.root):
+        ops = with_dependencies(Workspace(project.root).shipped())
+        refuse_native_ops(platforms, [op.name for op in ops if op.abi == "native"])
+    return platforms
+
+
+def refuse_native_ops(platforms: list[Platform], native: list[str]) -> None:
+    for platform in platforms:
+        if native and platform.why_no_native_op:
+            raise UserError(
+                f"{native[0]} is a native op, which cannot be built for {platform.name}: "
+                f"{platform.why_no_native_op}. Write it as a portable op, or leave that "
+                "platform out."
+            )

@@ -1,0 +1,31 @@
+"""Runs a release's tests on the installed wheel: installed.py PROJECT
+
+The release copies this file to the top of a folder that has `tools/`, with tfop.testing, and
+`programs.json`. That folder serves on any system, so GitHub's runners take it too.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+
+def main(kit: Path, project: Path) -> None:
+    programs = json.loads((kit / "programs.json").read_bytes())
+    counted = kit / "tools/tfop/testing/counted.py"
+    tests = [[str(counted), str(project / test)] for test in programs["tests"]]
+    search_path = os.pathsep.join(filter(None, [str(kit / "tools"), os.environ.get("PYTHONPATH")]))
+    # Of the project, only the wheel is importable. Python compiles what it imports once.
+    variables = {**os.environ, "PYTHONPATH": search_path, "PYTHONDONTWRITEBYTECODE": ""}
+    with tempfile.TemporaryDirectory() as empty:
+        for arguments in [*tests, *programs["imports"]]:
+            if subprocess.run([sys.executable, *arguments], cwd=empty, env=variables).returncode:
+                sys.exit(f"{arguments[-1]} failed:")
+
+
+if __name__ == "__main__":
+    main(Path(__file__).absolute().parent, Path(sys.argv[1]).absolute())
