@@ -19,6 +19,7 @@ SHARED_BUILDS = (
     "nightly_workspace",
     "released",
     "whole",
+    "segmentation",
     "workspace",
     "faulty",
     "portable",
@@ -28,6 +29,7 @@ SHARED_BUILDS = (
     "tree",
     "workshop",
     "load_cache",
+    "reader",
 )
 
 
@@ -111,6 +113,15 @@ def conda_forge():
 @pytest.fixture(scope="session")
 def cuda_12(conda_forge):
     return conda_forge("cuda-12", *CUDA_12)
+
+
+@pytest.fixture(scope="session")
+def segmentation(tmp_path_factory):
+    """A copy that ships only that example. Its releases reuse each other's builds and trials."""
+    checkout = Checkout(tmp_path_factory.mktemp("segmentation") / "checkout")
+    checkout.ship_only("//examples/segmentation_ops:segmentation_ops_py")
+    yield checkout
+    checkout.remove()
 
 
 @pytest.fixture

@@ -184,7 +184,7 @@ class State(tf.test.TestCase):
         for path, kind, message in [
             (f"{folder}/absent", tf.errors.NotFoundError, "absent': No such file"),
             (folder, tf.errors.FailedPreconditionError, "is a folder"),
-            ("/dev/zero", tf.errors.FailedPreconditionError, "or a device"),
+            *[("/dev/zero", tf.errors.FailedPreconditionError, "or a device")] * (os.name != "nt"),
             ("ram://table", tf.errors.NotFoundError, "only local files"),
             ("a\0b", Invalid, "zero byte"),
             (self.file(b"bad"), Invalid, "The table is bad"),

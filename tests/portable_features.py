@@ -190,6 +190,7 @@ class Threads(tf.test.TestCase):
             os._exit(int(ops.visit().threads))
         self.assertIn(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), [2, 3])
 
+    @unittest.skipIf(os.name == "nt", "On Windows, an op does not see that limit")
     def test_keeps_to_the_limit_of_a_dataset(self):
         options = tf.data.Options()
         options.threading.max_intra_op_parallelism = 1
@@ -223,6 +224,7 @@ class Heap(ctypes.Structure):
         return counts[4] + counts[7]  # In mappings of their own, and in arenas.
 
 
+@unittest.skipIf(os.name == "nt", "It reads glibc's counters")
 class Memory(tf.test.TestCase):
     def test_repeated_calls_hold_no_more(self):
         # A dataset takes the errors. TensorFlow 2.22 leaks any that reaches Python, from any op.

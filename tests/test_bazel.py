@@ -68,6 +68,7 @@ def test_plain_cc_binary_needs_no_flags_and_sees_the_version(workspace):
 @pytest.mark.parametrize(
     "flag", ["-std=c++14", "-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_DEBUG", "-UNDEBUG"]
 )
+@pytest.mark.full
 def test_incompatible_flag_stops_the_build_by_name(workspace, flag):
     workspace.add_op("flagged", "resource_op.cc", f"copts = [{flag!r}]")
     output = workspace.fail("bazel", "build", "//flagged:flagged_cc")
@@ -147,6 +148,7 @@ def test_demo_prints_the_result(workspace):
     assert f"TensorFlow  {versions.TENSORFLOW}" in output
 
 
+@pytest.mark.full
 def test_unconfigured_workspace_says_to_configure(checkout):
     try:
         assert "Run ./configure.sh" in checkout.fail("bazel", "build", ZERO_OUT)

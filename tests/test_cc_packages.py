@@ -53,6 +53,7 @@ def test_the_manual_shows_the_example():
     assert "zstd" in shown and {*shown} <= {*PROJECT.config.document["tool"]["tfop"]["cc-packages"]}
 
 
+@pytest.mark.full
 def test_wheel_carries_the_library_its_licence_and_the_data(checkout, tmp_path):
     before = (checkout / "cc-packages.lock").read_bytes()
     checkout.write("third_party/tiny/LICENSE", "Its terms")

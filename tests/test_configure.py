@@ -62,10 +62,9 @@ def test_broken_nvcc_is_explained(checkout, tmp_path):
     assert "out of order" in output
 
 
-@pytest.mark.parametrize("system", ["Darwin", "Windows"])
-def test_other_systems_are_told_what_is_supported(system):
-    code = f"import platform; platform.system = lambda: {system!r}; import tfop"
-    assert f"Linux only, and this is {system}" in fail(sys.executable, "-c", code, cwd=ROOT)
+def test_other_systems_are_told_what_is_supported():
+    code = "import platform; platform.system = lambda: 'FreeBSD'; import tfop"
+    assert "and macOS, and this is FreeBSD" in fail(sys.executable, "-c", code, cwd=ROOT)
 
 
 def test_newer_bazel_gets_module_mode(checkout):

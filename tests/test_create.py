@@ -65,6 +65,7 @@ def test_two_ops_share_a_nested_package(thin, tmp_path):
 
 
 @pytest.mark.parametrize(("argument", "place"), [("", "outer/"), ('package = "my_op",', "")])
+@pytest.mark.full
 def test_folder_inside_a_package_ships_there_unless_told(thin, tmp_path, argument, place):
     (thin / "outer").mkdir()
     thin.write("outer/__init__.py", "")
@@ -111,6 +112,7 @@ def test_fresh_clone_installs_the_pinned_tool_and_pip_builds_it(thin, tmp_path):
     assert_square("my_op.my_op", cwd=tmp_path / "site")
 
 
+@pytest.mark.full
 def test_another_tool_hands_over_to_the_pinned_one(thin):
     with thin.edited("pyproject.toml", "tfop @ file:///", "tfop @ file:///absent/"):
         (thin / ".tfop/tool").rename(thin / ".tfop/lent")

@@ -175,6 +175,7 @@ def test_file_that_runs_no_test_fails(tmp_path, text, passes):
     assert ("ran no test" in output) == (not passes and "fail()" not in text)
 
 
+@pytest.mark.full
 def test_make_and_bazel_fail_when_no_test_runs(thin):
     with thin.edited(
         "my_op/python/ops/my_op_ops_test.py", "import numpy", f"{NO_MAIN}exit()\nimport numpy"

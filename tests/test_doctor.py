@@ -117,6 +117,7 @@ def test_docs_example(thin):
     assert_shows(thin.succeed("sh", "-c", command), shown)
 
 
+@pytest.mark.full
 def test_our_wheel_works_here(wheel):
     output = succeed(*DOCTOR, wheel, cwd=ROOT)
     assert "op ZeroOut" in output and "XLA_GPU_JIT kernels" in output
@@ -219,6 +220,7 @@ def test_too_new_a_glibc(workshop):
     assert_cause("glibc", "It needs GLIBC_2.99, but this system's libm.so.6 has GLIBC_2.", library)
 
 
+@pytest.mark.full
 def test_another_architecture(workshop):
     library = workshop.link("i386.so", "int f() { return 1; }", "-m32", "-nostdlib")
     assert_cause("architecture", "x86, 32-bit", library)

@@ -14,9 +14,12 @@ from tests.support.repository import DOWNLOADS, environments
 from tests.support.tool import UV, assert_square
 
 OPS = ("acme.ops.first", "acme.ops.second")
-QUICK = [("setuptools", "flat"), ("hatchling", "src"), ("flit", "flat"), ("poetry", "src")]
-OTHERS = [(name, {"flat": "src", "src": "flat"}[layout]) for name, layout in QUICK]
-LONG = [pytest.param(*case, marks=pytest.mark.full) for case in [*OTHERS, ("setup.py", "flat")]]
+EACH_BACKEND = [("setuptools", "flat"), ("hatchling", "src"), ("flit", "flat"), ("poetry", "src")]
+OTHERS = [(name, {"flat": "src", "src": "flat"}[layout]) for name, layout in EACH_BACKEND]
+LONG = [
+    pytest.param(*case, marks=pytest.mark.full)
+    for case in [*EACH_BACKEND[1:], *OTHERS, ("setup.py", "flat")]
+]
 TENSORFLOW = {"PYTHON_BIN_PATH": sys.executable}
 
 
@@ -54,7 +57,7 @@ def assert_holds_all_it_held(before, after):
     return sorted(new.keys() - old.keys())
 
 
-@pytest.mark.parametrize(("backend", "layout"), QUICK + LONG)
+@pytest.mark.parametrize(("backend", "layout"), EACH_BACKEND[:1] + LONG)
 def test_wheel_from_the_sdist_holds_all_it_held_and_the_ops(tool, tmp_path, backend, layout):
     project = existing(tool, tmp_path, backend, layout)
     before = build(project, tmp_path / "before", "--wheel")
@@ -77,7 +80,7 @@ def test_wheel_from_the_sdist_holds_all_it_held_and_the_ops(tool, tmp_path, back
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("backend", "layout"), QUICK)
+@pytest.mark.parametrize(("backend", "layout"), EACH_BACKEND)
 def test_installs_from_git_and_editable_with_an_op_beside_the_package(
     tool, tmp_path, backend, layout
 ):
@@ -100,7 +103,7 @@ def test_installs_from_git_and_editable_with_an_op_beside_the_package(
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("backend", "layout"), QUICK[:2])
+@pytest.mark.parametrize(("backend", "layout"), EACH_BACKEND[:2])
 def test_bazel_tests_and_packs_it(tool, tmp_path, backend, layout):
     project = existing(tool, tmp_path, backend, layout)
     before = build(project, tmp_path / "before", "--wheel")

@@ -1,7 +1,6 @@
 """One set of delegates and models, in each TFLite runtime."""
 
 import json
-import os
 import re
 import shutil
 import sys
@@ -16,7 +15,7 @@ from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import fail, script, succeed, unittest_passes
 from tests.support.docs import assert_shows, blocks, readme_op
 from tests.support.repository import DOWNLOADS, PROJECT, ROOT, environments
-from tfop.bootstrap import conda, cross
+from tfop.bootstrap import conda, cross, emulators
 from tfop.doctor.flatbuffer import custom_ops
 
 RUNS = ROOT / "tests/lite_runs.py"
@@ -76,7 +75,8 @@ def test_with_no_runtime_the_package_says_what_to_install(site):
 
 
 def test_docs_way_from_a_function_to_the_interpreter(site, tmp_path):
-    convert, run, _ = (block["text"] for block in blocks("docs/how-to/tflite.md", "python"))
+    convert, run, quantise, _ = (each["text"] for each in blocks("docs/how-to/tflite.md", "python"))
+    convert += f"typical_images = [tf.ones([1, 4, 4, 1])]\n{quantise}converter.convert()"
     succeed(sys.executable, "-c", convert, cwd=tmp_path, PYTHONPATH=site)
     output = succeed(python_of("ai-edge-litert"), "-c", run, cwd=tmp_path, PYTHONPATH=site)
     assert "[[0.0, 0.0], [0.0, 3.0]]" in output
@@ -107,6 +107,7 @@ def test_doctor_names_a_package_that_lacks_only_the_delegate(site, models, tmp_p
     assert "scale has it for TensorFlow, but has no delegate" in output
 
 
+@pytest.mark.full
 def test_doctor_knows_an_op_that_the_converter_could_not_lower(tmp_path):
     make_model = """
 import tensorflow as tf
@@ -120,6 +121,7 @@ open("model.tflite", "wb").write(converter.convert())
     assert "the converter found no TFLite op" in fail(*DOCTOR, tmp_path / "model.tflite", cwd=ROOT)
 
 
+@pytest.mark.full
 def test_doctor_lists_a_portable_ops_dtypes(site):
     shown = succeed(*DOCTOR, site / "scale", cwd=ROOT)
     assert "CPU kernels: float16|bfloat16|float32|float64" in shown
@@ -153,6 +155,7 @@ def test_doctor_reads_or_refuses_any_model(models, changes):
         assert re.search("offset|parts|no graph|no op", str(error))
 
 
+@pytest.mark.full
 def test_script_writes_a_mask(site, tmp_path):
     make_model = """
 import numpy as np, tensorflow as tf, segmentation_ops
@@ -202,62 +205,51 @@ def test_android_build_says_that_the_ndk_is_missing(workspace):
         assert f"NDK is missing: {message}" in workspace.fail(*command, ANDROID_NDK_HOME=ndk)
 
 
-@pytest.fixture(scope="module")
-def aarch64_python(tmp_path_factory, conda_forge):
-    """A script that runs an aarch64 Python, with LiteRT, under qemu."""
-    folder = tmp_path_factory.mktemp("aarch64")
-    qemu = conda_forge("qemu", "qemu-execve-aarch64") / "bin/qemu-execve-aarch64"
-    packages = ["python=3.12", "libstdcxx", "sysroot_linux-aarch64=2.34"]
-    prefix = conda.install(DOWNLOADS / "python-aarch64", packages, sys.executable, "linux-aarch64")
-    target = [
-        "--python-version=3.12",
-        "--python-platform=aarch64-manylinux_2_28",
-        "--target",
-        folder,
-    ]
-    succeed(sys.executable, "-m", "uv", "pip", "install", *target, "ai-edge-litert")
-    return script(
-        folder / "python",
-        f'export PYTHONPATH="$PYTHONPATH:{folder}"',
-        f'exec "{qemu}" -L "{prefix}/aarch64-conda-linux-gnu/sysroot" '
-        f'-E "LD_LIBRARY_PATH={prefix}/lib" "{prefix}/bin/python3.12" "$@"',
-    )
-
-
 def stand_in_ndk(folder, conda_forge):
-    """Clang in the NDK's layout, but with glibc, so that qemu can run what it builds."""
+    """Clang and libc++ in the NDK's layout, but with glibc, so that qemu can run what it builds."""
     llvm = conda_forge("clang", "clang=19", "lld=19", "llvm-tools=19") / "bin"
+    packages = ["libcxx-devel=19", "libcxxabi=19"]
+    libcxx = conda.install(DOWNLOADS / "libcxx-aarch64", packages, sys.executable, "linux-aarch64")
     gcc = cross.tools_of(PROJECT, "aarch64")["gcc"].parents[1]
     tools = folder / "toolchains/llvm/prebuilt/linux-x86_64/bin"
-    system = f"--gcc-toolchain={gcc} --sysroot={gcc}/aarch64-conda-linux-gnu/sysroot"
+    # It names no sysroot, as the NDK's finds none when it is started through a link.
     script(
         tools / "clang",
-        f'exec {llvm}/clang "$@" --no-default-config --target=aarch64-conda-linux-gnu {system}',
+        f'exec {llvm}/clang "$@" --no-default-config --target=aarch64-conda-linux-gnu '
+        f"--gcc-toolchain={gcc} --start-no-unused-arguments -stdlib=libc++ "
+        f"-isystem {libcxx}/include/c++/v1 -L{libcxx}/lib -l:libc++abi.a --end-no-unused-arguments",
     )
-    for name in (
-        "ld.lld",
-        *(f"llvm-{t}" for t in ("ar", "cov", "nm", "objcopy", "objdump", "strip")),
-    ):
-        (tools / name).symlink_to(llvm / name)
+    tools.with_name("sysroot").symlink_to(gcc / "aarch64-conda-linux-gnu/sysroot")
+    for name in ("ar", "cov", "nm", "objcopy", "objdump", "strip"):
+        (tools / f"llvm-{name}").symlink_to(llvm / f"llvm-{name}")
+    (tools / "ld.lld").symlink_to(llvm / "ld.lld")
     return folder
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("config", ["aarch64", "android_arm64"])
-def test_cross_built_delegates_under_qemu(
-    config, site, models, aarch64_python, conda_forge, tmp_path
-):
+@pytest.mark.parametrize("config, prefix", [("aarch64", ""), ("android_arm64", "lib")])
+def test_cross_built_delegates_under_qemu(config, prefix, site, models, conda_forge, tmp_path):
     ndk = stand_in_ndk(tmp_path / "ndk", conda_forge) if config != "aarch64" else ""
     crossed = shutil.copytree(site, tmp_path / "site")
     with bazel_checkout(tmp_path / "checkout") as checkout:
         wheels.add_portable_packages(checkout)
-        targets = [TARGET, "//features:features_lite.so", "//scale:scale_lite.so"]
-        checkout.succeed("bazel", "build", f"--config={config}", *targets, ANDROID_NDK_HOME=ndk)
-        for target in targets:
-            path = target[2:].replace(":", os.sep)
-            shutil.copyfile(checkout / "bazel-bin" / path, crossed / path.removeprefix("examples/"))
+        for package in ("examples/segmentation_ops", "features", "scale"):
+            name = package.removeprefix("examples/")
+            library = f"{prefix}{name}_lite.so"
+            build = ("bazel", "build", f"--config={config}", f"//{package}:{library}")
+            checkout.succeed(*build, ANDROID_NDK_HOME=ndk)
+            shutil.copyfile(
+                checkout / "bazel-bin" / package / library, crossed / name / f"{name}_lite.so"
+            )
     assert "AArch64, 64-bit" in fail(*DOCTOR, crossed / DELEGATE, cwd=ROOT)
-    unittest_passes(aarch64_python, RUNS, crossed, MODELS=models)
+    if ndk:
+        dynamic = succeed("readelf", "--dynamic", crossed / DELEGATE)
+        assert "soname: [libsegmentation_ops_lite.so]" in dynamic and "c++" not in dynamic
+        assert b"NSt3__1" in (crossed / DELEGATE).read_bytes()  # libc++'s namespace.
+    qemu = emulators.qemu(PROJECT)
+    qemu.install(PROJECT, tmp_path / "runtime", "ai-edge-litert")
+    variables = qemu.seeing(crossed, tmp_path / "runtime")
+    assert "\nOK" in succeed(*qemu.python, RUNS, MODELS=models, **variables)
 
 
 @pytest.mark.full

@@ -33,7 +33,8 @@ OPTIONS = st.fixed_dictionaries(
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
     program = tmp_path_factory.mktemp("options") / "reader"
-    sources = [*ROOT.glob("portable/private/*.cc"), *ROOT.glob("portable/lite/*.cc")]
+    folders = ("private", "systems", "lite")
+    sources = [path for name in folders for path in ROOT.glob(f"portable/{name}/*.cc")]
     flags = ["-std=c++17", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-pthread"]
     succeed("g++", *flags, f"-I{ROOT}", DATA / "lite_options.cc", *sources, "-o", program)
     with subprocess.Popen(

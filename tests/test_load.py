@@ -131,7 +131,8 @@ def test_processes_that_share_the_cache_compile_once(compiled, load_cache):
 import sys
 from tfop.loading import builder, cache, sources
 store = cache.Cache.of_this_user()
-print(builder.Builder(store, sources.read_sources([], sys.argv[1], store), [], [], None).build())
+found = sources.read_sources([], sys.argv[1], None, store)
+print(builder.Builder(store, found, None, [], [], []).build())
 """
     command = [sys.executable, "-c", code, op("Shared")]
     options = {"env": environment(**variables()), "stdout": subprocess.PIPE, "text": True}

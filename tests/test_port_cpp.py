@@ -416,6 +416,7 @@ def check_old_idioms_compile(python, folder):
     succeed("c++", *flags, folder / "op.cc")
 
 
+@pytest.mark.full
 def test_old_idioms_compile_once_rewritten(tmp_path):
     check_old_idioms_compile(sys.executable, tmp_path)
 

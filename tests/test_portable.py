@@ -14,6 +14,7 @@ from tests.support.portable_ops import (
     FEATURES,
     LIBRARY,
     LISTS,
+    PROGRAMS,
     PROPERTIES,
     UNDER_XLA,
     assert_wheel_passes,
@@ -51,20 +52,22 @@ def test_allowed_symbols_are_those_that_the_adapter_uses(site):
     needed = succeed("nm", "--dynamic", "--undefined-only", site / LIBRARY)
     allowed = (ROOT / "portable/tf/symbols.txt").read_text()
     assert set(re.findall(r"\bTF_\w+", needed)) == set(re.findall(r"(?m)^\w+", allowed))
-    stub = (ROOT / "portable/stub/stub.cc").read_text()
+    stub = (ROOT / "portable/tf/functions.h").read_text()
     assert set(re.findall(r"\bTF_\w+", stub)) == set(re.findall(r"(?m)^\w+", allowed))
 
 
 @pytest.mark.parametrize("minor", VERSIONS)
 def test_same_file_passes_on(minor, portable, site, tmp_path):
     """The library is linked with -z now, so loading it also finds each allowed symbol."""
-    fewer = {"EXAMPLES": 25} if minor == MINOR else {}  # That case is in `make test`.
+    # That case is in `make test`, where Bazel has run the example's own test.
+    fewer = {"EXAMPLES": 25, "programs": PROGRAMS[1:]} if minor == MINOR else {}
     with python_for(minor, tmp_path / "env") as python:
         version = assert_wheel_passes(python, portable, site, tmp_path / "more", **fewer)
     assert version.startswith(f"{minor}.")
 
 
 @pytest.mark.parametrize("width", [16, 32])
+@pytest.mark.full
 def test_narrower_vectors(site, width):
     unittest_passes(sys.executable, PROPERTIES, site, PORTABLE_VECTOR_BYTES=width, EXAMPLES=40)
 

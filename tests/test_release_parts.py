@@ -88,12 +88,18 @@ def test_library_that_the_loader_cannot_choose_is_refused(tmp_path, as_dependenc
 
 def test_other_wheel_of_the_same_version_is_pointed_out(tmp_path, capsys):
     (tmp_path / "out").mkdir()
-    for name in ("out/a-1-py3-none-new.whl", "out/a-0-py3-none-old.whl", "a-1-py3-none-old.whl"):
-        (tmp_path / name).touch()
-    publish(tmp_path / "a-1-py3-none-old.whl", tmp_path / "out")
+    new, twin = "a-1-py3-none-manylinux_2_17_x86_64.whl", "a-1-py3-none-linux_x86_64.whl"
+    others = [
+        new.replace("a-1", "a-0"),
+        new.replace("x86_64", "aarch64"),
+        "a-1-py3-none-win_amd64.whl",
+    ]
+    for name in (twin, *others, f"../{new}"):
+        (tmp_path / "out" / name).touch()
+    publish(tmp_path / new, tmp_path / "out")
     (warning,) = capsys.readouterr().out.splitlines()
-    assert "a-1-py3-none-new.whl has the same version" in warning
-    assert len(list((tmp_path / "out").iterdir())) == 3
+    assert f"{twin} has the same version" in warning
+    assert len(list((tmp_path / "out").iterdir())) == 5
 
 
 def test_sdist_leaves_out_what_git_does_not_track_and_is_reproducible(checkout):

@@ -28,6 +28,7 @@ def doctor(site, *options, **variables):
     return succeed(*command, cwd=ROOT, **variables)
 
 
+@pytest.mark.full
 def test_pool_can_be_turned_off(site):
     unittest_passes(
         sys.executable, FEATURES, site, "Threads", PORTABLE_THREAD_POOL=0, EXPECT_SERIAL=1
@@ -48,6 +49,7 @@ def test_without_the_device_the_variable_sizes_the_pool(site, tmp_path):
     )
 
 
+@pytest.mark.full
 def test_doctor_names_the_pool_and_the_reason(site, tmp_path):
     assert (
         "  threads: the library's own pool, because it does not know this version of TensorFlow\n"
@@ -109,7 +111,7 @@ def test_lists_state_and_xla_are_clean_under_tsan(checkout, site):
 def test_own_pool_is_clean_under_tsan(tmp_path):
     tests = [f"portable/tests/{name}.cc" for name in ("own_pool_test", "expect", "fake_host")]
     flags = ["-std=c++17", "-I.", "-O1", "-g", "-fsanitize=thread", "-pthread"]
-    sources = [*tests, *ROOT.glob("portable/private/*.cc")]
+    sources = [*tests, *ROOT.glob("portable/private/*.cc"), *ROOT.glob("portable/systems/*.cc")]
     succeed("c++", *flags, *sources, "-o", tmp_path / "test", cwd=ROOT)
     # Older runtimes cannot start where addresses are as random as on a recent kernel.
     output = succeed(

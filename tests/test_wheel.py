@@ -41,17 +41,22 @@ def test_runs_on_another_python_with_tensorflow_cpu(installed, cpu_python):
     wheels.run_op_tests(cpu_python, installed)
 
 
+FOUND_BY_SETUPTOOLS = [
+    ("\ndependencies = []", '\ndependencies = ["numpy >>> 1"]', "mend this entry"),
+    ("dynamic = [", "dependencies = [", "put your own under [tool.tfop]"),
+    ('version = "0.1.0"', 'version = "first"', "project.version"),
+    ('"README.md"', '"MISSING.md"', "MISSING.md"),
+]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ('= "required"', '= "maybe"', 'Use "required" or "extra"'),
         ("tensorflow-dependency", "tensorflow_dependency", "has no setting tensorflow_dependency"),
         ("\ndependencies = []", '\ndependencies = "numpy"', "Write a list"),
-        ("\ndependencies = []", '\ndependencies = ["numpy >>> 1"]', "mend this entry"),
-        ("dynamic = [", "dependencies = [", "put your own under [tool.tfop]"),
         ('version = "0.1.0"', "version = 0.1.0", "not valid TOML"),
-        ('version = "0.1.0"', 'version = "first"', "project.version"),
-        ('"README.md"', '"MISSING.md"', "MISSING.md"),
+        *(pytest.param(*case, marks=pytest.mark.full) for case in FOUND_BY_SETUPTOOLS),
     ],
 )
 def test_mistake_in_pyproject_is_explained(wheel, workspace, tmp_path, old, new, message):
@@ -63,6 +68,7 @@ def test_mistake_in_pyproject_is_explained(wheel, workspace, tmp_path, old, new,
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.full
 def test_output_folder_is_text_and_its_files_stay(wheel, workspace, tmp_path):
     folder = tmp_path / "a b; $(touch x)"
     folder.mkdir()

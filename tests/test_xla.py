@@ -35,6 +35,7 @@ def train(request, installed, tmp_path_factory):
     return run
 
 
+@pytest.mark.full
 def test_keras_model_trains_under_xla_saves_and_reloads(train, tmp_path):
     train("fit", tmp_path)
     train("load", tmp_path)

@@ -12,6 +12,7 @@ from tfop.project.settings import VARIABLES
 
 _INHERITED_SETTINGS = (
     *VARIABLES,
+    "PLATFORMS",
     "TF_VERSIONS",
     "TRITON_PACKAGES",
     "TRITON_PYTHON",

@@ -13,6 +13,7 @@ FEATURES = ROOT / "tests/portable_features.py"
 LISTS = ROOT / "tests/list_features.py"
 UNDER_XLA = ROOT / "tests/xla_features.py"
 IN_JAX = ROOT / "tests/jax_features.py"
+PROGRAMS = (EXAMPLE, PROPERTIES, FEATURES, LISTS, UNDER_XLA)
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_ops.so"
 IMPORT = """
 import tensorflow as tf, scale, segmentation_ops
@@ -23,13 +24,13 @@ print(result, tf.__version__)
 """
 
 
-def assert_wheel_passes(python, wheel, site, scratch, **variables):
+def assert_wheel_passes(python, wheel, site, scratch, programs=PROGRAMS, **variables):
     """Returns the version of TensorFlow, having seen that it loads the wheel's very bytes."""
     uv = (sys.executable, "-m", "uv", "pip", "install", "--python", python)
     succeed(*uv, "--target", scratch, "hypothesis")
     *_, loaded, result = succeed(python, "-c", IMPORT, cwd=site).splitlines()
     assert result.startswith("[3. 6.] ")
     assert Path(loaded).read_bytes() == wheels.contents(wheel)[LIBRARY]
-    for program in (EXAMPLE, PROPERTIES, FEATURES, LISTS, UNDER_XLA):
+    for program in programs:
         unittest_passes(python, program, site, PYTHONPATH=f"{site}:{scratch}", **variables)
     return result.split()[-1]
