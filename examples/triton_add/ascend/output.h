@@ -12,8 +12,10 @@ namespace triton_add {
 template <typename Context, typename Tensor>
 Tensor* OutputLike(Context& context, const Tensor& x, size_t bytes) {
   const auto allocate = [&](auto&... size)
-      -> decltype(context.MallocOutputTensor(0, x.GetShape(), x.GetFormat(), x.GetDataType(), size...)) {
-    return context.MallocOutputTensor(0, x.GetShape(), x.GetFormat(), x.GetDataType(), size...);
+      -> decltype(context.MallocOutputTensor(0, x.GetShape(), x.GetFormat(),
+                                             x.GetDataType(), size...)) {
+    return context.MallocOutputTensor(0, x.GetShape(), x.GetFormat(),
+                                      x.GetDataType(), size...);
   };
   if constexpr (std::is_invocable_v<decltype(allocate), size_t&>) {
     return allocate(bytes);

@@ -16,7 +16,8 @@ struct Tensor {
 };
 
 struct WithSize {
-  Tensor* MallocOutputTensor(size_t, int shape, int format, int dtype, size_t bytes) {
+  Tensor* MallocOutputTensor(size_t, int shape, int format, int dtype,
+                             size_t bytes) {
     return &(output = {shape, format, dtype, bytes});
   }
   Tensor output;
@@ -33,7 +34,8 @@ template <typename Context>
 bool Allocates(size_t expected_bytes) {
   Context context;
   const Tensor* z = triton_add::OutputLike(context, Tensor{1, 2, 3, 0}, 40);
-  return z->shape == 1 && z->format == 2 && z->dtype == 3 && z->bytes == expected_bytes;
+  return z->shape == 1 && z->format == 2 && z->dtype == 3 &&
+         z->bytes == expected_bytes;
 }
 
 }  // namespace
