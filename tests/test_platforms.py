@@ -44,6 +44,12 @@ def test_setting_counts_as_the_variable_does(checkout, value, message):
     assert message in checkout.fail(*RELEASE)
 
 
+def test_package_from_conda_forge_is_refused_before_the_build(checkout):
+    checkout.ship_only("//examples/zstd_strings:zstd_py")
+    output = checkout.fail(*RELEASE, "PLATFORMS=linux-aarch64")
+    assert "zstd needs @cc_packages//:zstd" in output and "Packing" not in output
+
+
 @pytest.fixture(scope="module")
 def summary(segmentation):
     return release_for(segmentation, " ".join(platforms.ALL), MINOR)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import platform
 import shlex
 import shutil
-import sys
 from importlib import metadata
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import locked, user_cache, write_script
 from tfop.bootstrap.environments import Environments
@@ -17,12 +18,16 @@ from tfop.project import Project
 REQUIREMENT = "ziglang==0.17.*"
 # By the name of the Bazel config. zig links Windows's own C runtime, whose heap TensorFlow uses.
 TARGETS = {"windows_x86_64": "x86_64-windows-gnu", "macos_arm64": "aarch64-macos.12.0"}
+_HERE = {
+    "Windows": {"AMD64": ("zig.exe", "windows_x86_64")},
+    "macOS": {"arm64": ("zig", "macos_arm64")},
+}
 # With -s it writes no debug information, in which the build's paths would stand.
 _FLAGS = ["-s", "-fno-sanitize=undefined", "-Wno-nullability-completeness"]
 
 
 def _lasting_copy() -> Path:
-    """zig builds its libraries again whenever it moves, and pip puts it in a new place each time."""
+    """zig builds its libraries again whenever it moves, and pip's builds move it each time."""
     try:
         package = metadata.distribution("ziglang")
     except metadata.PackageNotFoundError:
@@ -39,9 +44,9 @@ def _lasting_copy() -> Path:
 
 def command_here() -> list[str]:
     """For this machine, from this Python's package."""
-    name, kind = (
-        ("zig.exe", "windows_x86_64") if sys.platform == "win32" else ("zig", "macos_arm64")
-    )
+    if (machine := platform.machine()) not in _HERE[system.NAME]:
+        raise UserError(f"tfop does not build for {system.NAME} on {machine}. Use a container.")
+    name, kind = _HERE[system.NAME][machine]
     return [str(_lasting_copy() / name), "c++", "-target", TARGETS[kind], *_FLAGS]
 
 

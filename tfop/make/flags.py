@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.process import words_of
 from tfop.bootstrap import cc_packages
@@ -68,6 +69,11 @@ class Flags:
 
     @cached_property
     def _packages(self) -> dict[str, Any]:
+        if not system.IS_LINUX:
+            raise UserError(
+                f"cc-packages need Linux, and this is {system.NAME}. Build that code from source "
+                "in a cc_library, or use a container."
+            )
         return cc_packages.provide(self._project)
 
     def _package(self, label: str) -> tuple[Path, dict[str, list[str]]]:

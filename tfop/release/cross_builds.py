@@ -5,14 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from tfop.base.errors import UserError
 from tfop.base.files import copy_files, is_elf
 from tfop.base.process import run
 from tfop.project import Project
 from tfop.project.contents import Contents, library_of
 from tfop.project.folders import build_file_in
 from tfop.project.packages import OTHER_LIBRARIES
-from tfop.release.platforms import Platform, refuse_native_ops
+from tfop.release.platforms import Platform, no_shared_libraries, refuse_native_ops
 
 
 def _linked_libraries(build: Contents, platform: Platform) -> dict[Path, Path]:
@@ -23,10 +22,8 @@ def _linked_libraries(build: Contents, platform: Platform) -> dict[Path, Path]:
     others = [path for path, source in build.files.items() if path not in linked and is_elf(source)]
     uses_packages = (p for p in linked if b"/cc-packages/" in build.files[p].read_bytes())
     if foreign := [*others, *build.dependencies, *uses_packages]:
-        raise UserError(
-            f"{foreign[0].name} is, or needs, a shared library that no custom_op builds, such as "
-            f"one from cc-packages. Those exist only for linux-x86_64, so leave out "
-            f"{platform.name}, or build that code from source in a cc_library."
+        raise no_shared_libraries(
+            f"The wheel holds or needs the library {foreign[0].name}", platform
         )
     return linked
 

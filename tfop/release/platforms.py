@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from tfop.base.errors import UserError
 from tfop.project import Project
 from tfop.project.ops import Workspace, why_bazel_is_needed
-from tfop.project.targets import with_dependencies
+from tfop.project.targets import CC_PACKAGES, closure, with_dependencies
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,18 @@ def chosen(project: Project) -> list[Platform]:
     if platforms != [LINUX] and not why_bazel_is_needed(project.root):
         ops = with_dependencies(Workspace(project.root).shipped())
         refuse_native_ops(platforms, [op.name for op in ops if op.abi == "native"])
+        for op in ops:
+            labels = (dep for dep in closure(op.deps) if isinstance(dep, str))
+            if package := next((each for each in labels if each.startswith(CC_PACKAGES)), None):
+                raise no_shared_libraries(f"{op.name} needs {package}", platforms[-1])
     return platforms
+
+
+def no_shared_libraries(finding: str, platform: Platform) -> UserError:
+    return UserError(
+        f"{finding}. A shared library that no custom_op builds exists only for linux-x86_64. So "
+        f"leave out {platform.name}, or build that code from source in a cc_library."
+    )
 
 
 def refuse_native_ops(platforms: list[Platform], native: list[str]) -> None:
