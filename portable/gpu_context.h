@@ -23,8 +23,13 @@ struct Extent {
 };
 
 struct Grid {
+  // Any integer type, as a product with sizeof is unsigned.
+  template <typename Bytes = int64_t>
+  constexpr Grid(Extent blocks, Extent threads, Bytes shared_bytes = 0)
+      : blocks(blocks), threads(threads), shared_bytes(shared_bytes) {}
+
   Extent blocks, threads;
-  int64_t shared_bytes = 0;
+  int64_t shared_bytes;
 };
 
 // For a kernel that loops over grid_range(count).

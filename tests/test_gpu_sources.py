@@ -101,6 +101,13 @@ def test_mistake_is_named(old, new, message, tmp_path):
     assert message in fail("c++", *flags, tmp_path / "op.cc")
 
 
+def test_shared_memory_is_sized_with_sizeof(tmp_path):
+    code = "portable::Grid f(int n) { return {n, {8, 8}, n * sizeof(float)}; }\n"
+    code += "static_assert(portable::Grid(1, 1, sizeof(float)).shared_bytes == 4);"
+    (tmp_path / "op.cc").write_text(f'#include "portable/op.h"\n{code}')
+    succeed("c++", "-std=c++17", "-Werror", "-fsyntax-only", f"-I{ROOT}", tmp_path / "op.cc")
+
+
 @pytest.mark.full
 def test_command_for_a_real_gpu_needs_only_jax():
     python = environments.cached("3.13", "jax[cuda12-local]")

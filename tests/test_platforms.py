@@ -44,6 +44,11 @@ def test_setting_counts_as_the_variable_does(checkout, value, message):
     assert message in checkout.fail(*RELEASE)
 
 
+def test_system_in_place_of_the_folder_is_refused(checkout):
+    output = checkout.fail(sys.executable, "-m", "tfop", "release", "windows-x86_64")
+    assert "set PLATFORMS=windows-x86_64" in output
+
+
 def test_package_from_conda_forge_is_refused_before_the_build(checkout):
     checkout.ship_only("//examples/zstd_strings:zstd_py")
     output = checkout.fail(*RELEASE, "PLATFORMS=linux-aarch64")

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from tests.support.commands import fail
 from tests.support.repository import PROJECT
 from tfop.base.errors import UserError
+from tfop.base.process import run
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.release.merge import merge
@@ -84,6 +85,11 @@ def test_library_that_the_loader_cannot_choose_is_refused(tmp_path, as_dependenc
         )
     with pytest.raises(UserError, match=r"libplain.so differs in the build against .* 2\.22"):
         merge(builds)
+
+
+def test_error_of_a_child_keeps_one_prefix():
+    with pytest.raises(UserError, match=r"^bad$"):
+        run(["sh", "-c", "echo error: bad; exit 1"], "", quiet=True)
 
 
 def test_other_wheel_of_the_same_version_is_pointed_out(tmp_path, capsys):

@@ -25,6 +25,7 @@ asm(".private_extern __Znwm, __Znam, __ZdlPv, __ZdaPv, __ZdlPvm, __ZdaPvm");
 asm(".private_extern __ZnwmSt11align_val_t, __ZnamSt11align_val_t");
 asm(".private_extern __ZdlPvSt11align_val_t, __ZdaPvSt11align_val_t");
 asm(".private_extern __ZdlPvmSt11align_val_t, __ZdaPvmSt11align_val_t");
+asm(".private_extern __ZnwmRKSt9nothrow_t, __ZdlPvRKSt9nothrow_t");
 
 using Alignment = std::align_val_t;
 
@@ -37,6 +38,10 @@ void* operator new(size_t bytes, Alignment alignment) {
 void* operator new(size_t n) { return operator new(n, Alignment{16}); }
 void* operator new[](size_t n) { return operator new(n); }
 void* operator new[](size_t n, Alignment a) { return operator new(n, a); }
+void* operator new(size_t n, const std::nothrow_t&) noexcept {
+  return std::malloc(n + !n);
+}
+void operator delete(void* p, const std::nothrow_t&) noexcept { std::free(p); }
 void operator delete(void* p) noexcept { std::free(p); }
 void operator delete[](void* p) noexcept { std::free(p); }
 void operator delete(void* p, size_t) noexcept { std::free(p); }

@@ -47,7 +47,7 @@ def run(
         raise UserError(f"cannot run {command[0]}: {error.strerror}.\n{failure}".strip()) from None
     output = result.stdout or ""
     if result.returncode != 0:
-        message = f"{failure}\n{output}".strip()
+        message = f"{failure}\n{output}".strip().removeprefix("error: ")  # Ours adds its own.
         raise UserError(message or f"{command[0]} ended with status {result.returncode}.")
     return output
 

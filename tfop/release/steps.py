@@ -140,6 +140,11 @@ def release(project: Project, folder: Path, python_version: str) -> None:
     versions.python_for(chosen[-1], python_version)  # Refuses a bad one before any work.
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder for the release, such as artifacts.")
+    if str(folder) in platforms.ALL:
+        raise UserError(
+            f"The argument is the output folder. For that system, set PLATFORMS={folder}."
+        )
+    print(f"Releasing for {', '.join(platform.name for platform in wanted)}")
     work = project.state / "release"
     with locked(project.state / "release.lock"), tempfile.TemporaryDirectory() as scratch:
         # First, because they find a mistake in pyproject.toml in seconds.
