@@ -8,11 +8,6 @@
 namespace portable::internal {
 namespace {
 
-void write_text(std::string_view text, Words& words) {
-  words.push_back(text.size());
-  for (const unsigned char byte : text) words.push_back(byte);
-}
-
 void write_arguments(const OpInfo& op, const List<const char*>& names,
                      const List<Argument>& arguments, Words& words) {
   words.push_back(names.size);
@@ -55,17 +50,6 @@ void write_type_attributes(const OpInfo& op, Words& words) {
       write_text(name_of(dtype), words);
       words.push_back(int(dtype));
     }
-  }
-}
-
-template <typename Write>
-void reply_with(WordsReply reply, const Write& write) noexcept {
-  try {
-    Words words;
-    write(words);
-    reply(words.data(), words.size(), nullptr);
-  } catch (...) {
-    reply(nullptr, 0, current_failure().message);
   }
 }
 

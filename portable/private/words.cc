@@ -71,16 +71,18 @@ Attributes read_attributes(const OpInfo& op, const int64_t*& word) {
   return attributes;
 }
 
+void write_text(std::string_view text, Words& words) {
+  words.push_back(text.size());
+  for (const unsigned char byte : text) words.push_back(byte);
+}
+
 void write_attribute(const AttrValue& value, Words& words) {
   words.push_back(value.size());
   for (const int64_t number : value.ints) words.push_back(number);
   for (const float number : value.floats) {
     words.push_back(bit_cast<uint32_t>(number));
   }
-  for (const std::string& text : value.strings) {
-    words.push_back(text.size());
-    for (const unsigned char byte : text) words.push_back(byte);
-  }
+  for (const std::string& text : value.strings) write_text(text, words);
 }
 
 Shape read_shape(const int64_t*& word) {
@@ -99,12 +101,9 @@ void write_shape(const Shape& shape, Words& words) {
 
 void reply_with_shapes(const char* op, const int64_t* words,
                        WordsReply reply) noexcept {
-  try {
-    const Words shapes = shapes_from_rule(require_op(op), words);
-    reply(shapes.data(), shapes.size(), nullptr);
-  } catch (...) {
-    reply(nullptr, 0, current_failure().message);
-  }
+  reply_with(reply, [&](Words& shapes) {
+    shapes = shapes_from_rule(require_op(op), words);
+  });
 }
 
 }  // namespace portable::internal

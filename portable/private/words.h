@@ -9,6 +9,7 @@
 #ifndef PORTABLE_PRIVATE_WORDS_H_
 #define PORTABLE_PRIVATE_WORDS_H_
 
+#include <string_view>
 #include <vector>
 
 #include "portable/private/runtime.h"
@@ -28,6 +29,7 @@ struct Attributes {
 std::vector<std::pair<const char*, AttrType>> attribute_types(const OpInfo& op);
 
 Attributes read_attributes(const OpInfo& op, const int64_t*& word);
+void write_text(std::string_view text, Words& words);
 void write_attribute(const AttrValue& value, Words& words);
 Shape read_shape(const int64_t*& word);
 void write_shape(const Shape& shape, Words& words);
@@ -35,6 +37,17 @@ void write_shape(const Shape& shape, Words& words);
 // Gets a result, or else an error.
 using WordsReply = void (*)(const int64_t* words, int64_t count,
                             const char* error);
+
+template <typename Write>
+void reply_with(WordsReply reply, const Write& write) noexcept {
+  try {
+    Words words;
+    write(words);
+    reply(words.data(), words.size(), nullptr);
+  } catch (...) {
+    reply(nullptr, 0, current_failure().message);
+  }
+}
 
 // `words` has the attributes, then the inputs. `reply` is called once, with the
 // outputs' shapes.
