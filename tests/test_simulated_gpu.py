@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from tests.support import gpu, versions
+from tests.support.checkout import DATA
 from tests.support.commands import succeed
 from tests.support.docs import blocks
 from tests.support.repository import ROOT, environments
@@ -58,6 +59,12 @@ def test_features(simulation):
     names = ["Eager", "WithoutXla", "UnderXla.test_transform_broadcasts"]
     names += ["UnderXla.test_op_with_no_gpu_kernel_between_two_that_have_one"]
     assert "\nOK" in simulation.succeed(sys.executable, gpu.FEATURES, *names)
+
+
+def test_threads_may_share_an_event(simulation, tmp_path):
+    driver = simulation.site / "gpu/simulated/libtfop_simulated_gpu.so"
+    succeed("c++", "-pthread", DATA / "shared_event.cc", driver, "-o", tmp_path / "program")
+    assert succeed(tmp_path / "program", LD_LIBRARY_PATH=driver.parent) == "4 calls\n"
 
 
 @pytest.mark.parametrize("runs", [1, pytest.param(20, marks=pytest.mark.full)])

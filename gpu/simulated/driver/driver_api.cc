@@ -125,14 +125,14 @@ int cuStreamGetCtx(cudaStream_t, void** context) { return answer(context, &the_c
 int cuStreamIsCapturing(cudaStream_t, int* status) { return answer(status, 0); }
 int cuStreamQuery(cudaStream_t stream) { return query(clock_of(stream)); }
 int cuStreamSynchronize(cudaStream_t stream) { return synchronise(clock_of(stream)), 0; }
-int cuStreamWaitEvent(cudaStream_t stream, cudaEvent_t event) { return make_wait(stream, event->clock), 0; }
+int cuStreamWaitEvent(cudaStream_t stream, cudaEvent_t event) { return make_wait(stream, event->clock()), 0; }
 int cuLaunchHostFunc(cudaStream_t stream, void (*function)(void*), void* argument) { return enqueue_callback(stream, [=] { function(argument); }), 0; }
 
 int cuEventCreate(cudaEvent_t* event) { return answer(event, new CUevent_st); }
 int cuEventDestroy_v2(cudaEvent_t event) { return delete event, 0; }
-int cuEventRecord(cudaEvent_t event, cudaStream_t stream) { return answer(&event->clock, clock_of(stream)); }
-int cuEventQuery(cudaEvent_t event) { return query(event->clock); }
-int cuEventSynchronize(cudaEvent_t event) { return synchronise(event->clock), 0; }
+int cuEventRecord(cudaEvent_t event, cudaStream_t stream) { return event->record(stream), 0; }
+int cuEventQuery(cudaEvent_t event) { return query(event->clock()); }
+int cuEventSynchronize(cudaEvent_t event) { return synchronise(event->clock()), 0; }
 // clang-format on
 
 }  // extern "C"

@@ -148,7 +148,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 }
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
                                 unsigned) {
-  return make_wait(stream, event->clock), cudaSuccess;
+  return make_wait(stream, event->clock()), cudaSuccess;
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t* event) {
@@ -161,11 +161,11 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return delete event, cudaSuccess;
 }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return event->clock = clock_of(stream), cudaSuccess;
+  return event->record(stream), cudaSuccess;
 }
-cudaError_t cudaEventQuery(cudaEvent_t event) { return query(event->clock); }
+cudaError_t cudaEventQuery(cudaEvent_t event) { return query(event->clock()); }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return synchronise(event->clock), cudaSuccess;
+  return synchronise(event->clock()), cudaSuccess;
 }
 
 }  // extern "C"

@@ -164,3 +164,13 @@ void run_queue() {
 }
 
 }  // namespace simulated_gpu
+
+void CUevent_st::record(cudaStream_t stream) {
+  const simulated_gpu::Lock lock(simulated_gpu::queue.mutex);
+  clock_ = simulated_gpu::queue.streams[stream];
+}
+
+simulated_gpu::Clock CUevent_st::clock() const {
+  const simulated_gpu::Lock lock(simulated_gpu::queue.mutex);
+  return clock_;
+}

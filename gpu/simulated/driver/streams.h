@@ -64,8 +64,14 @@ void run_queue();
 
 }  // namespace simulated_gpu
 
+// TensorFlow's threads record one event and wait for it at the same time.
 struct CUevent_st {
-  simulated_gpu::Clock clock;
+ public:
+  void record(cudaStream_t stream);
+  simulated_gpu::Clock clock() const;
+
+ private:
+  simulated_gpu::Clock clock_;
 };
 
 #endif  // GPU_SIMULATED_DRIVER_STREAMS_H_
