@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.support import versions, wheels
+from tests.support import debian, versions, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import fail, script, succeed, unittest_passes
 from tests.support.docs import assert_shows, blocks, readme_op
-from tests.support.repository import DOWNLOADS, PROJECT, ROOT, environments
-from tfop.bootstrap import conda, cross, emulators
+from tests.support.repository import PROJECT, ROOT, environments
+from tfop.bootstrap import cross, emulators
 from tfop.doctor.flatbuffer import custom_ops
 
 RUNS = ROOT / "tests/lite_runs.py"
@@ -208,8 +208,7 @@ def test_android_build_says_that_the_ndk_is_missing(workspace):
 def stand_in_ndk(folder, conda_forge):
     """Clang and libc++ in the NDK's layout, but with glibc, so that qemu can run what it builds."""
     llvm = conda_forge("clang", "clang=19", "lld=19", "llvm-tools=19") / "bin"
-    packages = ["libcxx-devel=19", "libcxxabi=19"]
-    libcxx = conda.install(DOWNLOADS / "libcxx-aarch64", packages, sys.executable, "linux-aarch64")
+    libcxx = debian.libcxx_for_aarch64()
     gcc = cross.tools_of(PROJECT, "aarch64")["gcc"].parents[1]
     tools = folder / "toolchains/llvm/prebuilt/linux-x86_64/bin"
     # It names no sysroot, as the NDK's finds none when it is started through a link.
@@ -233,7 +232,7 @@ def test_cross_built_delegates_under_qemu(config, prefix, site, models, conda_fo
     crossed = shutil.copytree(site, tmp_path / "site")
     with bazel_checkout(tmp_path / "checkout") as checkout:
         wheels.add_portable_packages(checkout)
-        for package in ("examples/segmentation_ops", "features", "scale"):
+        for package in ("examples/segmentation_ops", "features", "lists", "scale"):
             name = package.removeprefix("examples/")
             library = f"{prefix}{name}_lite.so"
             build = ("bazel", "build", f"--config={config}", f"//{package}:{library}")

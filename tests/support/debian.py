@@ -23,7 +23,7 @@ def _needs_root():
         pytest.skip("debootstrap and chroot need root")
 
 
-def bootstrap(root, suite, packages):
+def bootstrap(root, suite, packages, *options):
     _needs_root()
     if not shutil.which("apt-get"):
         pytest.skip("debootstrap comes through Debian's apt")
@@ -35,7 +35,7 @@ def bootstrap(root, suite, packages):
         succeed(*apt, "download", "debootstrap", cwd=folder)
         succeed("dpkg", "--extract", *folder.glob("*.deb"), folder)
         command = [folder / "usr/sbin/debootstrap", "--variant=minbase", f"--include={packages}"]
-        succeed(*command, suite, root, DEBOOTSTRAP_DIR=folder / "usr/share/debootstrap")
+        succeed(*command, *options, suite, root, DEBOOTSTRAP_DIR=folder / "usr/share/debootstrap")
 
 
 def inside(root, *folders):
@@ -43,16 +43,37 @@ def inside(root, *folders):
     return ["unshare", "--mount", "sh", "-ec", _ENTER, "sh", root, "/proc", "/dev", *folders, "--"]
 
 
-def with_swift():
-    """Debian 13, which is the first to have it."""
-    _needs_root()
-    root = DOWNLOADS / "debian-swift"
+def _kept(name, fill):
+    root = DOWNLOADS / f"debian-{name}"
     with locked(root.with_suffix(".lock")):
         if not (root / "complete").exists():
             shutil.rmtree(root, ignore_errors=True)
-            bootstrap(root, "trixie", "binutils,libc6-dev,libstdc++-14-dev")
-            install = ["install", "--yes", "--no-install-recommends", "swiftlang", "swiftlang-dev"]
-            for arguments in (["update"], install, ["clean"]):
-                succeed(*inside(root), "apt-get", *arguments, TMPDIR="/tmp")
+            fill(root)
             (root / "complete").touch()
     return root
+
+
+def with_swift():
+    """Debian 13, which is the first to have it."""
+
+    def fill(root):
+        bootstrap(root, "trixie", "binutils,libc6-dev,libstdc++-14-dev")
+        install = ["install", "--yes", "--no-install-recommends", "swiftlang", "swiftlang-dev"]
+        for arguments in (["update"], install, ["clean"]):
+            succeed(*inside(root), "apt-get", *arguments, TMPDIR="/tmp")
+
+    _needs_root()
+    return _kept("swift", fill)
+
+
+def libcxx_for_aarch64():
+    """The folder with its `include` and `lib`."""
+
+    def fill(root):
+        packages = "libc++-19-dev,libc++abi-19-dev"
+        bootstrap(root, "bookworm", packages, "--arch=arm64", "--download-only")
+        for package in root.glob("var/cache/apt/archives/libc++*-dev_*.deb"):
+            succeed("dpkg", "--extract", package, root)
+        shutil.rmtree(root / "var")
+
+    return _kept("libcxx-aarch64", fill) / "usr/lib/llvm-19"
