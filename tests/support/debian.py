@@ -24,7 +24,8 @@ def _needs_root():
 
 
 def bootstrap(root, suite, packages, *options):
-    _needs_root()
+    if "--download-only" not in options:
+        _needs_root()
     if not shutil.which("apt-get"):
         pytest.skip("debootstrap comes through Debian's apt")
     with tempfile.TemporaryDirectory() as scratch:
