@@ -1,6 +1,7 @@
 """Importing a package again, or damaged, and converting an op whose rank only Python knows."""
 
 import shutil
+import struct
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.support.checkout import Checkout
 from tests.support.commands import succeed, unittest_passes
 from tests.support.repository import ROOT
+from tfop.doctor import elf
 
 PROGRAM = ROOT / "tests/importing.py"
 TILED = """
@@ -22,6 +24,7 @@ struct Tiled {
 };
 PORTABLE_OP(op::Op<Tiled>("Tiled").inputs("x").outputs("y").attr("times", &Tiled::times));
 """
+CALL_FRESH = "from fresh import fresh; print(fresh([3.0]))"
 NOTEBOOK = """
 import os, pathlib, sys, time
 from IPython.core.interactiveshell import InteractiveShell
@@ -70,6 +73,17 @@ def test_imports_and_conversions(packages):
 
 def test_imports_and_conversions_on_the_oldest_tensorflow(packages, oldest_python):
     unittest_passes(oldest_python, PROGRAM, packages)
+
+
+def test_empty_segment_may_lie_past_the_files_end(packages):
+    """lld puts one there for thread-local variables with a large alignment, as CUDA's are."""
+    library = packages / "fresh/python/ops/_fresh_ops.so"
+    data = bytearray(library.read_bytes())
+    header_of_the_stack = data.index(struct.pack("<I", 0x6474E551))
+    struct.pack_into("<Q", data, header_of_the_stack + 8, len(data) + 4096)
+    library.write_bytes(data)
+    assert elf.read(library).needed
+    assert "[9.]" in succeed(sys.executable, "-c", CALL_FRESH, cwd=packages)
 
 
 @pytest.mark.full

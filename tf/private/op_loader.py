@@ -433,7 +433,8 @@ def _shipped_with(file: BinaryIO, path: Path) -> list[Path]:
     segments = list(struct.iter_unpack("<I4xQQ8xQ16x", read(segments_at, 56 * count)))
     tags: list[tuple[int, int]] = []
     for kind, start, _, length in segments:
-        read(start + length, 0)
+        if length:  # A linker may place an empty one past the end.
+            read(start + length, 0)
         if kind == _PT_DYNAMIC:
             tags += struct.iter_unpack("<qQ", read(start, length - length % 16))
 

@@ -90,7 +90,8 @@ def _end_of_headers(file: Any) -> int:
 def _read(path: Path, file: Any, size: int, symbols: bool) -> Elf:
     if max(file["e_phnum"], file.num_sections()) > _MAX_ENTRIES:
         raise ValueError("it claims too many parts")
-    segments = list(file.iter_segments())
+    # A linker may place an empty one past the end.
+    segments = [each for each in file.iter_segments() if each["p_filesz"]]
     _check_is_whole(
         max((each["p_offset"] + each["p_filesz"] for each in segments), default=0), size
     )
