@@ -12,11 +12,12 @@ from tests.support.repository import environments
 
 PAGE = "docs/how-to/jax.md"
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_jax.so"
-OLDEST, NEWEST = ("3.10", "jax==0.5.0"), ("3.13", "jax")
+# The oldest one's jax.export needs absl-py, and does not ask for it.
+OLDEST, NEWEST = ("3.10", "jax==0.5.0", "absl-py"), ("3.13", "jax")
 
 
-def jax_python(version, requirement):
-    return environments.cached(version, requirement, "hypothesis")
+def jax_python(version, *requirements):
+    return environments.cached(version, *requirements, "hypothesis")
 
 
 def test_library_needs_no_framework(site):
