@@ -5,78 +5,23 @@ It needs JAX with CUDA, nvcc and g++. It needs no TensorFlow, no Bazel and no ne
 
 from __future__ import annotations
 
-import argparse
-import importlib.util
-import os
 import shutil
 import sys
-import tempfile
-from functools import partial
-from pathlib import Path
 
 from benchmarks import PROJECT
-from tfop.base.errors import UserError, exit_status
-from tfop.base.files import copy_files
-from tfop.base.process import Command, run
-from tfop.make import toolchain
-from tfop.make.cuda import Cuda, simulation_variables
-from tfop.make.portable import Portable
+from benchmarks.jax_site import WORKER, asks_for_simulation, jax_site
+from tfop.base.errors import exit_status
+from tfop.base.process import run
 from tfop.project.ops import Workspace
-from tfop.project.settings import Settings
-from tfop.project.targets import Op
 
 OPS = ("portable_time_two", "segmentation_ops")
-WORKER = Path(__file__).with_name("gpu_worker.py")
-
-
-def find_cuda(folder: Path) -> Cuda:
-    asking = [sys.executable, str(WORKER), "--architecture"]
-    architecture = run(asking, "", quiet=True).split()[-1]
-    toolkit = os.environ.get("CUDA_TOOLKIT_PATH", "")
-    settings = Settings(sys.executable, True, toolkit, architecture)
-    return Cuda.of_toolkit(PROJECT.sdk, PROJECT.cuda(settings, folder), folder)
-
-
-def build_for_jax(ops: list[Op], cuda: Cuda, site: Path) -> None:
-    """make's own route would ask for TensorFlow."""
-    portable, cxx = Portable(PROJECT.root, PROJECT.sdk), toolchain.cxx_command()
-    flags = [*toolchain.COMPILE, "-std=c++17", "-iquote", ".", *portable.compile_flags()]
-    runtime = [source for part in portable.parts(["jax"]) for source in part.srcs]
-    build = partial(run, failure="The build failed:", cwd=PROJECT.root, quiet=True)
-
-    def output(source: Path) -> Path:
-        return site / f"{'-'.join(source.parts)}.o"
-
-    commands = [cuda.command(cxx, flags, [], s, output(s)) for op in ops for s in op.cuda_srcs]
-    sources = [*(source for op in ops for source in op.srcs), *runtime]
-    commands += [[*cxx, *flags, "-c", str(s), "-o", str(output(s))] for s in sources]
-    toolchain.in_parallel(partial(build, command) for command in commands)
-    for op in ops:
-        files = {path: PROJECT.root / path for path in op.package_files(PROJECT.root)}
-        for kind in ("jax", "library"):
-            loader = f"{kind}_loader.py"
-            files[op.package / f"python/ops/_{loader}"] = PROJECT.sdk / "tf/private" / loader
-        copy_files({path.relative_to(op.package.parent): files[path] for path in files}, site)
-        library = site / op.name / f"python/ops/_{op.name}_jax.so"
-        objects = map(output, [*op.srcs, *op.cuda_srcs, *runtime])
-        link: Command = [*toolchain.link_command(cxx, library.name), "-o", library, *objects]
-        build([*link, *cuda.archives, *cuda.linkopts, *portable.other_link_flags("jax")])
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.gpu", description=__doc__)
-    parser.add_argument(
-        "--simulated", action="store_true", help="try this command itself, on the simulated GPU"
-    )
-    is_simulated = parser.parse_args().simulated
-    if not importlib.util.find_spec("jax"):
-        raise UserError(f'{sys.executable} has no JAX. Run `pip install "jax[cuda12]"`.')
-    with tempfile.TemporaryDirectory() as scratch:
-        site = Path(scratch)
-        cuda = Cuda.simulated(PROJECT.sdk) if is_simulated else find_cuda(site / "cuda")
-        build_for_jax([Workspace(PROJECT.root, cuda=True).find(name) for name in OPS], cuda, site)
+    is_simulated = asks_for_simulation("benchmarks.gpu", __doc__)
+    ops = [Workspace(PROJECT.root, cuda=True).find(name) for name in OPS]
+    with jax_site(ops, is_simulated) as (site, variables):
         (site / "portable_time_two/__init__.py").write_text("")  # It imports TensorFlow.
-        variables = simulation_variables(PROJECT.sdk, site / "driver") if is_simulated else {}
         worker = shutil.copy(WORKER, site)  # Or it would import the sources beside it.
         run([sys.executable, worker], "The check failed, as shown above.", env=variables)
 

@@ -120,6 +120,13 @@ def test_command_for_a_real_gpu_needs_only_jax():
     assert output.count("GB/s, a copy") == 8
 
 
+@pytest.mark.full
+def test_features_in_jax():
+    python = environments.cached("3.13", "jax[cuda12-local]")
+    output = succeed(python, "-m", "tests.gpu_features_in_jax", "--simulated", cwd=ROOT)
+    assert "test_transform) ... ok" in output
+
+
 @pytest.mark.parametrize(
     "before, kernel",
     [

@@ -1,4 +1,4 @@
-// An op for each thing that a portable GPU kernel can do. gpu_features.py
+// An op for each thing that a portable GPU kernel can do. gpu_cases.py
 // compares the two devices.
 
 #include <algorithm>

@@ -1,0 +1,79 @@
+"""What the package on_gpu must do on a GPU, in any framework."""
+
+import numpy as np
+from ml_dtypes import bfloat16
+
+RANDOM = np.random.default_rng(0)
+FLOATS = (np.float16, bfloat16, np.float32, np.float64)
+X = RANDOM.normal(size=(5, 70)).astype(np.float32)
+NUMBERS = RANDOM.integers(-99, 99, 3001, np.int32)
+
+
+class GpuCases:
+    """For a TestCase that has `ops`, `on_gpu`, `on_cpu` and `assert_fails`."""
+
+    def assert_agrees(self, function, *arguments):
+        results = self.on_gpu(function, *arguments), self.on_cpu(function, *arguments)
+        for got, wanted in zip(*results, strict=True):
+            self.assertEqual((got.dtype, got.shape), (wanted.dtype, wanted.shape))
+            np.testing.assert_array_equal(got.astype(float), wanted.astype(float))
+
+    def test_gpu_kernel_runs_for_its_dtypes_alone(self):
+        for dtype, kernel in [(np.float32, 2), (np.int32, 2), (np.float64, 1)]:
+            (found,) = self.on_gpu(self.ops.which_device, np.zeros(5, dtype))
+            self.assertEqual(found.tolist(), [kernel] * 5, dtype)
+
+    def blend(self, dtype, *shapes):
+        x, y, is_x = (RANDOM.normal(size=shape) for shape in shapes)
+        arguments = x.astype(dtype), y.astype(dtype), np.asarray(is_x > 0), np.array(0.5, "f")
+        self.assert_agrees(lambda *inputs: self.ops.blend(*inputs, offset=3.0), *arguments)
+
+    def test_transform(self):
+        for dtype in FLOATS:
+            for size in (0, 3, 8, 4099):
+                self.blend(dtype, size, size, size)
+
+    def test_transform_broadcasts(self):
+        self.blend(np.float32, (4, 1, 5), (3, 1), ())
+        self.blend(np.float64, (2, 3, 4, 5), (2, 1, 1, 5), (3, 4, 1))
+        self.blend(np.float32, (0, 3), (3,), (1, 1))
+
+    def test_list_with_shuffles_shared_memory_and_atomics(self):
+        self.assert_agrees(lambda *parts: self.ops.total(parts), NUMBERS, NUMBERS[:0], NUMBERS[:33])
+
+    def test_chevrons_and_dynamic_shared_memory(self):
+        self.assert_agrees(self.ops.mirror, X)
+
+    def test_input_that_decides_a_shape(self):
+        self.assert_agrees(lambda x: self.ops.widen(x, [2, 5, 70]), X)
+
+    def test_op_with_no_gpu_kernel_between_two_that_have_one(self):
+        def chain(x):
+            difference, count = self.ops.differences(self.ops.mirror(x), x)
+            return self.ops.mirror(difference), count
+
+        self.assert_agrees(chain, abs(X))
+        self.assert_agrees(self.ops.differences, X[:0], X[:0])
+        self.assert_fails("x is negative", self.ops.differences, X, X)
+
+    def test_warp_functions_and_atomics(self):
+        me = np.arange(64)
+        expected = [
+            me // 8 * 8 + 3,
+            np.where(me % 16 < 3, me, me - 3),
+            np.where(me % 32 > 26, me, me + 5),
+            me ^ 6,
+            me // 32 * 32 + 2 - me % 2,
+            me < 32,
+            np.full(64, 22),
+            np.full(64, 10763),
+        ]
+        np.testing.assert_array_equal(self.on_gpu(self.ops.warp_functions)[0], expected)
+
+    def test_bad_launch_is_an_error(self):
+        message = r"bad launch size.*\(2048, 1, 1\)"
+        self.assert_fails(message, lambda x: self.ops.faulty(x, "checked_large_block"), X)
+
+    def test_sound_uses_of_streams_pass(self):
+        for use in ("", "wait", "other_stream_with_events"):
+            self.assert_agrees(lambda x, use=use: self.ops.faulty(self.ops.mirror(x), use), X)
