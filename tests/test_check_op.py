@@ -10,6 +10,7 @@ from tests.support.checkout import DATA, Checkout
 from tests.support.commands import pytest_passes, succeed
 from tests.support.docs import assert_shows, blocks
 from tests.support.repository import ROOT
+from tfop.make.portable import Portable
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +62,7 @@ except CheckFailed as error:
 )
 def test_sanitizers_report_reaches_the_failure(tmp_path, sanitizer, runtime, op, finding):
     flags = ["-std=c++17", "-shared", "-fPIC", "-g", f"-fsanitize={sanitizer}", f"-I{ROOT}"]
-    core = [
-        file for part in ("private", "tf", "xla") for file in ROOT.glob(f"portable/{part}/*.cc")
-    ]
+    core = [ROOT / file for part in Portable(ROOT, ROOT).parts(["tf"]) for file in part.srcs]
     stub = "libtensorflow_framework.so.2"
     succeed("c++", "-shared", "-xc++", "/dev/null", f"-Wl,-soname,{stub}", "-o", stub, cwd=tmp_path)
     sources = [DATA / "faulty_portable_ops.cc", *core]
