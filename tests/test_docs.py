@@ -95,10 +95,7 @@ def test_reference_lists_each_macro_argument_and_variable():
 
 @pytest.mark.full
 def test_c_host_commands(workspace):
-    (commands,), (printed,) = (
-        blocks("docs/how-to/hosts.md", "sh"),
-        blocks("docs/how-to/hosts.md", "text"),
-    )
+    commands, printed = (blocks("docs/how-to/hosts.md", kind)[0] for kind in ("sh", "text"))
     try:
         assert workspace.succeed("bash", "-ec", commands["text"]).count(printed["text"]) == 3
     finally:
