@@ -104,7 +104,7 @@ def test_example_installs_from_its_release_wheel_and_its_sdist(checkout, tmp_pat
     checkout.ship_only(f"//{EXAMPLE}:zstd_py")
     checkout.commit()
     output = checkout.succeed(*RELEASE, TF_VERSIONS=MINOR)
-    assert "The sdist works: 5 tests" in output
+    assert "The sdist works: 6 tests" in output
     (wheel,), (sdist,) = ((checkout / "artifacts").glob(end) for end in ("*.whl", "*.tar.gz"))
     check_tag(wheel)
     # The system's zstd cannot serve either, as it has none of the renamed symbols.
