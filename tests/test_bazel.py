@@ -156,6 +156,15 @@ def test_unconfigured_workspace_says_to_configure(checkout):
         checkout.succeed("bazel", "clean", "--expunge")
 
 
+@pytest.mark.full
+def test_outputs_may_go_to_another_disk(checkout, tmp_path):
+    checkout.succeed("./configure.sh")
+    checkout.write("made/BUILD", "genrule(name = 'made', outs = ['file'], cmd = 'echo 7 > $@')")
+    checkout.succeed("bazel", "--batch", f"--output_user_root={tmp_path}/disk", "build", "//made")
+    made = (checkout / "bazel-bin/made/file").resolve()
+    assert made.is_relative_to(tmp_path / "disk") and made.read_text() == "7\n"
+
+
 def test_wildcard_installs_no_triton(workspace):
     workspace.succeed("bazel", "build", "--nobuild", "//examples/...")
     repositories = [

@@ -85,8 +85,11 @@ def provide(project: Project, launcher: Path, python: Path) -> None:
             return
 
     prefix = conda.install(project.state / "bazel", [f"bazel={version}"], python)
-    # conda's own script splits arguments at spaces, and its helpers run only from this root.
+    # conda's own script splits arguments at spaces.
     command = [str(prefix / "bin/bazel-real"), f"--output_user_root={prefix / 'share/bazel'}"]
+    # Its helpers run only where conda put them, also if the user names another root.
+    helpers = prefix.glob("share/bazel/install/*/process-wrapper")
+    command += [f"--install_base={helper.parent}" for helper in helpers]
     write_script(
         launcher,
         [
