@@ -37,7 +37,7 @@ def simulation(workspace, tmp_path_factory):
 
 def test_new_portable_op_passes_check_op(workspace, simulation):
     (commands, *_) = blocks(PAGE, "sh")
-    new, test = commands["text"].splitlines()
+    new, _, test = commands["text"].splitlines()
     shipped = (workspace / "BUILD").read_text()
     try:
         workspace.succeed(sys.executable, "-m", *new.split())
@@ -172,6 +172,12 @@ def test_make_simulates_too(checkout):
     )
     checkout.succeed(sys.executable, "-m", "tfop", "lint")
     assert "The GPU is simulated" in checkout.succeed("make", "both_test", "CONFIG=simulated_gpu")
+    launch = "gpu.transform(y, Square(), x);"
+    with checkout.edited(
+        "both/cc/both.cu.cc", launch, f"{launch} cudaMemsetAsync(y.data(), 0, 1);"
+    ):
+        output = checkout.fail("make", "both_test", "CONFIG=simulated_gpu")
+    assert "failed the check 'gpu'" in output and "work on the default stream" in output
     checkout.append("both/cc/both.cu.cc", "__global__ void f(int* x) { *x = __activemask(); }\n")
     output = checkout.fail("make", "both_test", "CONFIG=simulated_gpu")
     assert "__activemask" in output and "is not simulated" in output

@@ -52,6 +52,7 @@ def main(test: Path, arguments: list[str]) -> None:
         from tfop.testing import simulated_gpu
 
         simulated_gpu.place_ops()
+        simulated_gpu.show_failures_at_once()
     try:
         runpy.run_path(str(test), run_name="__main__")
     except SystemExit as end:

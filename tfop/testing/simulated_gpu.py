@@ -5,6 +5,8 @@ from __future__ import annotations
 import atexit
 import ctypes
 import os
+import sys
+import unittest
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -68,6 +70,21 @@ def settle() -> None:
     """Runs the work that nothing has waited for, so that its faults show."""
     if is_on():
         ctypes.CDLL("libtfop_simulated_gpu.so").tfop_simulated_settle()
+
+
+def show_failures_at_once() -> None:
+    """unittest keeps them for the end, which a fault in a later test never lets it reach."""
+    run = unittest.TestCase.run
+
+    def showing_run(case: unittest.TestCase, *args: Any, **kwargs: Any) -> Any:
+        result = run(case, *args, **kwargs)
+        if isinstance(result, unittest.TestResult):  # pytest passes an object of its own.
+            for failed, report in result.failures + result.errors:
+                if failed is case:
+                    print(report, file=sys.stderr, flush=True)
+        return result
+
+    unittest.TestCase.run = showing_run  # type: ignore[assignment, method-assign]
 
 
 @cache
