@@ -27,10 +27,7 @@ RANDOM = np.random.default_rng(0)
 
 
 def find_gpu() -> Any:
-    try:
-        return jax.devices("cuda")[0]
-    except RuntimeError as error:
-        sys.exit(f'error: JAX sees no GPU ({error}). This needs one, and "jax[cuda12]".')
+    return jax.devices("cuda")[0]
 
 
 def let_jax_see_the_simulated_gpu() -> None:
@@ -100,7 +97,7 @@ def gigabytes_a_second(function: Function, *inputs: Any) -> float:
 def report(what: str, function: Function, *inputs: Any, target: float = 0) -> None:
     ours = gigabytes_a_second(function, *inputs)
     copy = gigabytes_a_second(jax.numpy.copy, inputs[0])
-    verdict = ", below the target" * (ours < target * copy)
+    verdict = ", below the target" * (ours < target * copy and not IS_SIMULATED)
     print(f"{what:<20}{ours:7.0f} GB/s, a copy {copy:5.0f} GB/s: {ours / copy:4.0%}{verdict}")
 
 

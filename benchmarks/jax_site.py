@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -27,7 +28,16 @@ WORKER = Path(__file__).with_name("gpu_worker.py")
 
 def find_cuda(folder: Path) -> Cuda:
     asking = [sys.executable, str(WORKER), "--architecture"]
-    architecture = run(asking, "", quiet=True).split()[-1]
+    try:
+        architecture = run(asking, "", quiet=True).split()[-1]
+    except UserError as error:
+        # JAX prints a traceback for each plugin that it cannot start.
+        reasons = re.findall(r"(?m)^\w+Error: (.*)", str(error))
+        raise UserError(
+            "JAX sees no GPU. With no NVIDIA GPU, add --simulated. With one, check that "
+            'nvidia-smi lists it, and run `pip install "jax[cuda12]"`. JAX says:'
+            + "".join(f"\n  {reason}" for reason in reasons)
+        ) from None
     toolkit = os.environ.get("CUDA_TOOLKIT_PATH", "")
     settings = Settings(sys.executable, True, toolkit, architecture)
     return Cuda.of_toolkit(PROJECT.sdk, PROJECT.cuda(settings, folder), folder)
@@ -62,7 +72,7 @@ def build_for_jax(ops: list[Op], cuda: Cuda, site: Path) -> None:
 def asks_for_simulation(module: str, description: str | None) -> bool:
     parser = argparse.ArgumentParser(f"python -m {module}", description=description)
     parser.add_argument(
-        "--simulated", action="store_true", help="try this command itself, on the simulated GPU"
+        "--simulated", action="store_true", help="use the simulated GPU, which needs no nvcc"
     )
     return bool(parser.parse_args().simulated)
 

@@ -112,12 +112,16 @@ def test_shared_memory_is_sized_with_sizeof(tmp_path):
 def test_command_for_a_real_gpu_needs_only_jax():
     python = environments.cached("3.13", "jax[cuda12-local]")
     command = (python, "-m", "benchmarks.gpu")
-    assert "JAX sees no GPU" in succeed(
-        "sh", "-c", '! "$@"', "sh", *command, cwd=ROOT, CUDA_VISIBLE_DEVICES=""
-    )
+    output = fail(*command, cwd=ROOT, CUDA_VISIBLE_DEVICES="")
+    assert "add --simulated" in output and "cuda" in output.partition("JAX says")[2]
     output = succeed(*command, "--simulated", cwd=ROOT)
     assert "Results are right on tfop simulated GPU" in output
     assert output.count("GB/s, a copy") == 8
+
+
+@pytest.mark.parametrize("module", ["benchmarks.gpu", "tests.gpu_features_in_jax"])
+def test_commands_for_a_real_gpu_say_that_jax_is_missing(module):
+    assert "has no JAX" in fail(sys.executable, "-S", "-m", module, cwd=ROOT)
 
 
 @pytest.mark.full

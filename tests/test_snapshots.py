@@ -125,7 +125,9 @@ LOAD = "import tensorflow as tf, scale; print('result', float(tf.saved_model.loa
 def test_the_test_fails_when_a_saved_model_would(checkout):
     source, snapshot = "scale/portable_ops.cc", "scale/python/ops/scale_ops.pbtxt"
     checkout.add_portable_op("scale", readme_op())
-    checkout.write("scale/python/ops/scale_ops_test.py", "import scale\nassert scale.ops.scale(3.0) == 6\n")
+    checkout.write(
+        "scale/python/ops/scale_ops_test.py", "import scale\nassert scale.ops.scale(3.0) == 6\n"
+    )
     update = [sys.executable, "-m", "tfop", "snapshot", "scale"]
     assert f"Wrote {snapshot}" in checkout.succeed(*update)
     checkout.succeed(sys.executable, "-c", SAVE)
