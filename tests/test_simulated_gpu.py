@@ -176,7 +176,8 @@ def test_make_simulates_too(checkout):
     with checkout.edited(
         "both/cc/both.cu.cc", launch, f"{launch} cudaMemsetAsync(y.data(), 0, 1);"
     ):
-        output = checkout.fail("make", "both_test", "CONFIG=simulated_gpu")
+        # Not `fail`, which takes check_op's traceback for a crash.
+        output = checkout.succeed("sh", "-c", "! make both_test CONFIG=simulated_gpu")
     assert "failed the check 'gpu'" in output and "work on the default stream" in output
     checkout.append("both/cc/both.cu.cc", "__global__ void f(int* x) { *x = __activemask(); }\n")
     output = checkout.fail("make", "both_test", "CONFIG=simulated_gpu")
