@@ -113,6 +113,7 @@ def test_command_for_a_real_gpu_needs_only_jax():
     python = environments.cached("3.13", "jax[cuda12-local]")
     command = (python, "-m", "benchmarks.gpu")
     output = fail(*command, cwd=ROOT, CUDA_VISIBLE_DEVICES="")
+    assert "JAX sees no GPU" in output
     assert "add --simulated" in output and "cuda" in output.partition("JAX says")[2]
     output = succeed(*command, "--simulated", cwd=ROOT)
     assert "Results are right on tfop simulated GPU" in output
