@@ -36,7 +36,7 @@ test-full: test
 endif
 
 known-good: setup
-	$(IN_VENV) python -m tfop.bootstrap.renew_known_good
+	$(IN_VENV) python -m tfop.environments.renew_known_good
 
 bench: setup
 	$(IN_VENV) python -m benchmarks

@@ -10,7 +10,7 @@ import tensorflow as tf
 from benchmarks import PROJECT
 from benchmarks.time_two import prepare_tensorflow
 from tfop.base.errors import exit_status
-from tfop.make.building import build_in_place
+from tfop.build.building import build_in_place
 from tfop.project.settings import Settings
 from tfop.testing import benchmark
 

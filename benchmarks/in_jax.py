@@ -7,8 +7,8 @@ import sys
 from benchmarks import PROJECT
 from tfop.base.errors import exit_status
 from tfop.base.process import run
-from tfop.bootstrap.environments import Environments
-from tfop.make.building import build_in_place
+from tfop.build.building import build_in_place
+from tfop.environments.environments import Environments
 from tfop.project.settings import Settings
 
 

@@ -17,9 +17,9 @@ from benchmarks import PROJECT
 from tfop.base.errors import UserError
 from tfop.base.files import copy_files
 from tfop.base.process import Command, run
-from tfop.make import toolchain
-from tfop.make.cuda import Cuda, simulation_variables
-from tfop.make.portable import Portable
+from tfop.build import toolchain
+from tfop.build.cuda import Cuda, simulation_variables
+from tfop.build.portable import Portable
 from tfop.project.packages import LOADER_PARTS
 from tfop.project.settings import Settings
 from tfop.project.targets import Op

@@ -17,7 +17,7 @@ import numpy as np
 
 from benchmarks import PROJECT
 from tfop.base.errors import UserError, exit_status
-from tfop.make.building import build_in_place
+from tfop.build.building import build_in_place
 from tfop.testing.timing import compare
 
 TARGET = 1.5

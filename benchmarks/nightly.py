@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks import PROJECT
 from tfop.base.errors import UserError, exit_status
-from tfop.bootstrap.environments import Environments
-from tfop.make.building import build_in_place
+from tfop.build.building import build_in_place
+from tfop.environments.environments import Environments
 from tfop.project.settings import Settings
 from tfop.testing.timing import compare
 

@@ -14,7 +14,7 @@ from benchmarks.time_two import (
     report_speed,
 )
 from tfop.base.errors import exit_status
-from tfop.make.building import build_in_place
+from tfop.build.building import build_in_place
 from tfop.project.settings import Settings
 
 TARGET = 1.1

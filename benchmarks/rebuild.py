@@ -17,8 +17,8 @@ import tensorflow as tf
 from benchmarks import PROJECT
 from tfop.base.errors import exit_status
 from tfop.base.process import run
-from tfop.bootstrap import conda
-from tfop.make.cuda import Cuda
+from tfop.build.cuda import Cuda
+from tfop.environments import conda
 from tfop.project.settings import Settings
 from tfop.project.sources import copy_sources
 from tfop.release.builds import CUDA_12

@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from benchmarks import PROJECT
 from tfop.base.errors import exit_status
-from tfop.make.building import build_in_place
+from tfop.build.building import build_in_place
 from tfop.project.settings import Settings
 from tfop.testing import benchmark
 

@@ -12,7 +12,7 @@ from benchmarks import PROJECT
 from benchmarks.wordpiece_peer import peer, peer_ids, texts_by_language, vocabulary
 from tfop.base.errors import exit_status
 from tfop.base.process import run
-from tfop.make.building import build_in_place
+from tfop.build.building import build_in_place
 from tfop.project.settings import Settings
 from tfop.testing.timing import compare
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import PROJECT
-from tfop.bootstrap.environments import Environments
+from tfop.environments.environments import Environments
 
 # Each model, by whether it is uncased.
 MODELS = {True: "google-bert/bert-base-uncased", False: "google-bert/bert-base-multilingual-cased"}

@@ -10,7 +10,7 @@ from tests.support.docs import blocks
 from tests.support.groups import GROUPS, group_of
 from tests.support.repository import DOWNLOADS, environments
 from tests.support.tool import Tool
-from tfop.bootstrap import conda
+from tfop.environments import conda
 from tfop.release.builds import CUDA_12
 
 SHARED_BUILDS = (

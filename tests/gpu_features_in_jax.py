@@ -25,7 +25,7 @@ def main():
     is_simulated = asks_for_simulation("tests.gpu_features_in_jax", __doc__)
     with jax_site([ON_GPU], is_simulated) as (site, variables):
         path = os.pathsep.join([str(site), *sys.path])
-        command = [sys.executable, "-m", "unittest", "--verbose", "tests.jax_gpu_cases"]
+        command = [sys.executable, "-m", "unittest", "--verbose", "tests.ops.cases.jax_gpu_cases"]
         run(command, "The check failed, as shown above.", env={**variables, "PYTHONPATH": path})
 
 

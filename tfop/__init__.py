@@ -1,7 +1,6 @@
 """The tool that builds TensorFlow ops. It is in no op wheel. `tfop.load` compiles one at once."""
 
 import importlib
-import os
 import platform
 import sys
 from typing import TYPE_CHECKING
@@ -11,8 +10,6 @@ if TYPE_CHECKING:
     from tfop.loading import load as load
 
 __version__ = "0.2.0"
-# The first release's modules, under the names that its projects import.
-__path__.append(os.path.join(__path__[0], "legacy"))
 
 # Before importing anything that an unsupported platform could not run.
 if platform.system() not in ("Linux", "Windows", "Darwin"):

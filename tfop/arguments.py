@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from tfop import __version__
 from tfop.base.spelling import suggestion
-from tfop.make.debugging import CONFIGS
+from tfop.build.debugging import CONFIGS
 
 _CONFIGURE_VARIABLES = """environment variables:
   PYTHON_BIN_PATH               the Python whose TensorFlow to build against

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tfop.base.errors import UserError
-from tfop.make.building import build_in_place
+from tfop.build.building import build_in_place
 from tfop.project import Project
 from tfop.project.build_file import NeedsBazel
 from tfop.project.folders import build_file_in

@@ -14,7 +14,7 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, str(_HERE if (_HERE / "tfop").is_dir() else _HERE.parent))
 
 import tfop  # noqa: E402
-from tfop.bootstrap import known_good, tools, zig  # noqa: E402
+from tfop.environments import known_good, tools, zig  # noqa: E402
 from tfop.project import sdk  # noqa: E402
 
 

@@ -1,4 +1,4 @@
-// Lets CUDA's math headers compile with libc++ 17. tfop/bootstrap/libcxx.py
+// Lets CUDA's math headers compile with libc++ 17. tfop/environments/libcxx.py
 // installs this file as math.h, which those headers include as they begin.
 
 #include_next <math.h>

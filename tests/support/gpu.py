@@ -7,7 +7,7 @@ from tests.support.checkout import DATA
 from tests.support.commands import succeed
 from tests.support.repository import ROOT
 
-FEATURES = ROOT / "tests/gpu_features.py"
+FEATURES = ROOT / "tests/ops/cases/gpu_features.py"
 LIBRARY = "on_gpu/python/ops/_on_gpu_ops.so"
 SOURCES = ["gpu_ops.cu.cc", "gpu_faults.cu.cc"]
 

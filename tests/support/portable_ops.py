@@ -8,12 +8,12 @@ from tests.support.commands import succeed, unittest_passes
 from tests.support.repository import ROOT
 
 EXAMPLE = ROOT / "examples/segmentation_ops/python/ops/segmentation_ops_ops_test.py"
-PROPERTIES = ROOT / "tests/segmentation_properties.py"
-FEATURES = ROOT / "tests/portable_features.py"
-LISTS = ROOT / "tests/list_features.py"
-UNDER_XLA = ROOT / "tests/xla_features.py"
-IN_JAX = ROOT / "tests/jax_features.py"
-ON_MESHES = ROOT / "tests/jax_meshes.py"
+PROPERTIES = ROOT / "tests/ops/cases/segmentation_properties.py"
+FEATURES = ROOT / "tests/ops/cases/portable_features.py"
+LISTS = ROOT / "tests/ops/cases/list_features.py"
+UNDER_XLA = ROOT / "tests/ops/cases/xla_features.py"
+IN_JAX = ROOT / "tests/ops/cases/jax_features.py"
+ON_MESHES = ROOT / "tests/ops/cases/jax_meshes.py"
 PROGRAMS = (EXAMPLE, PROPERTIES, FEATURES, LISTS, UNDER_XLA)
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_ops.so"
 IMPORT = """

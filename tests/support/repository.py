@@ -4,8 +4,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from tfop.bootstrap import conda, known_good
-from tfop.bootstrap.environments import Environments
+from tfop.environments import conda, known_good
+from tfop.environments.environments import Environments
 from tfop.project import Project
 
 PROJECT = Project.around(Path(__file__).parent).with_sdk()

@@ -4,7 +4,7 @@ import re
 
 from tests.support.commands import succeed
 from tests.support.repository import PROJECT
-from tfop.bootstrap import triton
+from tfop.environments import triton
 
 _CUDA_ELF = rb"\x7fELF\x02\x01\x01.{11}\xbe\x00"
 

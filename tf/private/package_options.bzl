@@ -1,6 +1,6 @@
 """Gives an op the right Abseil and protobuf, when a library of @cc_packages brings its own.
 
-A native op uses TensorFlow's, and a portable op the package's. tfop/bootstrap/cc_packages writes
+A native op uses TensorFlow's, and a portable op the package's. tfop/environments/cc_packages writes
 the files that this rule reads.
 """
 

@@ -15,9 +15,9 @@ from tfop.base import system
 from tfop.base.errors import UserError, explanation
 from tfop.base.files import install_file
 from tfop.base.process import has_module
-from tfop.bootstrap import tools
-from tfop.bootstrap.wrapped import WrappedBackend
-from tfop.make import building
+from tfop.build import building
+from tfop.environments import tools
+from tfop.environments.wrapped_backend import WrappedBackend
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.project.ops import Workspace, why_bazel_is_needed

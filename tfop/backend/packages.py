@@ -12,8 +12,8 @@ from pathlib import Path
 from packaging.version import Version
 
 from tfop.backend import target
-from tfop.bootstrap import known_good
-from tfop.bootstrap.venv import Venv
+from tfop.environments import known_good
+from tfop.environments.venv import Venv
 
 _PYTHON = "{}.{}".format(*sys.version_info)
 

@@ -7,8 +7,8 @@ import shutil
 
 from tfop.base.files import locked
 from tfop.base.process import run, words_of
-from tfop.bootstrap import bazel, tools
-from tfop.bootstrap.aside import Aside
+from tfop.environments import bazel, tools
+from tfop.environments.isolated_bazel import IsolatedBazel
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.project.settings import Settings
@@ -37,11 +37,11 @@ def wheel_contents(project: Project, settings: Settings, reason: str) -> Content
         if not launcher.exists():
             launcher = work / "bin/bazel"
             bazel.provide(project, launcher, tools.python_for_conda(project))
-        with Aside(project, work, launcher) as aside:
+        with IsolatedBazel(project, work, launcher) as aside:
             tensorflow = aside.tensorflow(settings, "portable")
             build = aside.command("build", settings, tensorflow)
             run(
-                [*build, *_options(tensorflow["identity"]["version"]), "//:build_pip_pkg"],
+                [*build, *_options(tensorflow.identity.version), "//:build_pip_pkg"],
                 "Bazel cannot build the ops, as shown above. If they were written for an older "
                 "TensorFlow, `tfop port PATH` may mend them.",
                 cwd=project.root,

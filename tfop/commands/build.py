@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfop.make import building
+from tfop.build import building
 from tfop.project import Project
 
 

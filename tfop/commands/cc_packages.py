@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from tfop.bootstrap import cc_packages
+from tfop.environments import cc_packages
 from tfop.project import Project
 
 

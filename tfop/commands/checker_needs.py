@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from tfop.bootstrap import tools
+from tfop.environments import tools
 from tfop.project import Project
 
 

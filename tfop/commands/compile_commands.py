@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfop.make.editor import write_compile_commands
+from tfop.build.editor import write_compile_commands
 from tfop.project import Project
 
 

@@ -7,8 +7,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from tfop.bootstrap import bazel
-from tfop.bootstrap.workspace import set_up
+from tfop.environments import bazel
+from tfop.environments.workspace import set_up
 from tfop.project import Project
 from tfop.project.probes import summary
 from tfop.project.settings import choose_settings, named_variables, save
@@ -40,16 +40,16 @@ def run(project: Project, keep: bool, reset: bool = False) -> None:
         tensorflow = project.tensorflow(settings, Path(scratch, "tf"))
 
     # The name on PATH may be a shim, which picks another Python in another folder.
-    settings = replace(settings, python=tensorflow["python"])
+    settings = replace(settings, python=tensorflow.python)
     options = []
-    if tensorflow["std_flag"] != _DEFAULT_STANDARD:  # A repeated flag would miss Bazel's caches.
-        options.append(("build", f"--cxxopt={tensorflow['std_flag']}"))
-    if tensorflow["user_base"]:  # Tests run with another HOME.
-        options.append(("build", f"--test_env=PYTHONUSERBASE={tensorflow['user_base']}"))
+    if tensorflow.std_flag != _DEFAULT_STANDARD:  # A repeated flag would miss Bazel's caches.
+        options.append(("build", f"--cxxopt={tensorflow.std_flag}"))
+    if tensorflow.user_base:  # Tests run with another HOME.
+        options.append(("build", f"--test_env=PYTHONUSERBASE={tensorflow.user_base}"))
     if bazel.major_version(project) >= 8:
         options.append(("common", "--enable_bzlmod"))
     if cuda:
-        settings = replace(settings, cuda_toolkit=cuda["toolkit"])
+        settings = replace(settings, cuda_toolkit=cuda.toolkit)
         options.append(("build", "--config=cuda"))
     save(project.bazelrc, settings, options, named_variables(saved))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfop.make import gdb
+from tfop.build import gdb
 from tfop.project import Project
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tfop.base import process
 from tfop.base.errors import UserError
-from tfop.bootstrap import linters
+from tfop.environments import linters
 from tfop.project import Project
 from tfop.project.sources import source_files
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfop.base.errors import UserError
-from tfop.bootstrap import cc_packages
+from tfop.environments import cc_packages
 from tfop.project import Project
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from tfop.base.errors import UserError
 from tfop.base.files import locked
-from tfop.bootstrap import requirements
-from tfop.bootstrap.aside import Aside
+from tfop.environments import requirements
+from tfop.environments.isolated_bazel import IsolatedBazel
 from tfop.project import Project, versions
 from tfop.project.ops import Workspace
 from tfop.project.probes import summary
@@ -33,7 +33,7 @@ def run(project: Project, op: str | None, version: str, python_version: str) -> 
         each for each in requirements.of_tests(project) if not versions.tensorflow_among([each])
     ]
     work = project.state / "other-tensorflow"
-    with locked(work.with_suffix(".lock")), Aside(project, work) as aside:
+    with locked(work.with_suffix(".lock")), IsolatedBazel(project, work) as aside:
         print(f"Installing {versions.installing(version)} for Python {python_version}")
         with aside.python_with(version, python_version, *needs, if_absent=_IF_ABSENT) as python:
             settings = replace(wanted, python=str(python))
@@ -43,7 +43,7 @@ def run(project: Project, op: str | None, version: str, python_version: str) -> 
             # Bazel does not know that a test depends on the environment's packages.
             command += ["--nocache_test_results", "--keep_going", targets]
             status = subprocess.run(command, cwd=project.root).returncode
-    tested = f"TensorFlow {tensorflow['identity']['version']}"
+    tested = f"TensorFlow {tensorflow.identity.version}"
     if status == _BAZEL_FOUND_NO_TEST:
         raise UserError(f"There is no test to run. Add an op with `{project.command} new NAME`.")
     if status != 0:

@@ -6,7 +6,7 @@ import os
 import shutil
 
 from tfop.base.errors import UserError
-from tfop.make import debugging
+from tfop.build import debugging
 from tfop.project import Project
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfop.bootstrap.workspace import set_up
+from tfop.environments.workspace import set_up
 from tfop.project import Project
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from tfop.base import process
 from tfop.base.errors import UserError
-from tfop.bootstrap import bazel
-from tfop.make.building import build_in_place, current_settings
-from tfop.make.op_tests import run_snapshot_script
+from tfop.build.building import build_in_place, current_settings
+from tfop.build.op_tests import run_snapshot_script
+from tfop.environments import bazel
 from tfop.project import Project
 from tfop.project.build_file import NeedsBazel
 from tfop.project.ops import Workspace

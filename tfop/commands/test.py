@@ -6,9 +6,9 @@ import subprocess
 
 from tfop.base import process
 from tfop.base.errors import UserError
-from tfop.bootstrap import bazel
+from tfop.build import op_tests
 from tfop.commands import configure, demo
-from tfop.make import op_tests
+from tfop.environments import bazel
 from tfop.project import Project
 from tfop.project.ops import Workspace
 

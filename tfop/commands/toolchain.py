@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tfop.bootstrap import cross, manylinux
+from tfop.environments import cross, manylinux
 from tfop.project import Project
 
 

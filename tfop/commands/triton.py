@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tfop.bootstrap import triton
+from tfop.environments import triton
 from tfop.project import Project
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from tfop.make import building
+from tfop.build import building
 from tfop.project import Project
 from tfop.wheel.archives import build_wheel
 from tfop.wheel.runfiles import of_workspace, read

@@ -14,7 +14,7 @@ from typing import Any
 from tfop.base.process import QUIET_TENSORFLOW
 from tfop.doctor.installed import Installed
 from tfop.doctor.report import Refusal
-from tfop.project.probes import TENSORFLOW_LOADER
+from tfop.project.runtime import TENSORFLOW_LOADER
 
 _SCRIPT = Path(__file__).with_name("host.py")
 _SECONDS = 90

@@ -215,7 +215,7 @@ class Linking:
     def _check_version(self, missing: set[str]) -> None:
         version = self._host["version"]
         built_for, evidence = self._built_for()
-        if built_for and built_for != versions.abi_version(self._host):
+        if built_for and built_for != versions.abi_version(self._host["version"]):
             raise Refusal(
                 "tensorflow_version",
                 f"It was built for TensorFlow {built_for}{evidence}, but {version} is installed. "

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import run
-from tfop.bootstrap import bazel
+from tfop.build.toolchain import cxx_command
 from tfop.doctor.report import Problem, Report
-from tfop.make.toolchain import cxx_command
+from tfop.environments import bazel
 from tfop.project import Project
 from tfop.project.probes import summary
 
@@ -31,7 +31,7 @@ def examine(project: Project, python: str, report: Report) -> None:
     settings = project.settings(keep_saved=True, python=python)
     with tempfile.TemporaryDirectory() as scratch:
         tensorflow = project.tensorflow(settings, Path(scratch, "tf"))
-        report.tensorflow = tensorflow["identity"]["version"]
+        report.tensorflow = tensorflow.identity.version
         cuda = None
         try:
             cuda = project.cuda(settings, Path(scratch, "cuda")) if settings.cuda else None

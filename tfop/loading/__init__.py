@@ -11,14 +11,14 @@ from typing import Any
 
 from tfop.base import system
 from tfop.base.errors import UserError
+from tfop.build.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
+from tfop.build.debugging import CONFIG_VARIABLE, CONFIGS
 from tfop.loading import modules, restart
 from tfop.loading.builder import Builder
 from tfop.loading.cache import Cache
 from tfop.loading.errors import CompileError
 from tfop.loading.sources import Paths, read_sources
-from tfop.make.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
-from tfop.make.debugging import CONFIG_VARIABLE, CONFIGS
-from tfop.project.probes import import_tensorflow
+from tfop.project.runtime import import_tensorflow
 
 __all__ = ["CompileError", "load"]
 

@@ -15,14 +15,14 @@ from pathlib import Path
 from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.process import Command, run, words_of
+from tfop.build import debugging, toolchain
+from tfop.build.portable import STUB, STUB_FLAGS, Portable
 from tfop.loading import headers
 from tfop.loading.cache import Cache, digest, digest_of_file, digests_of_inputs
 from tfop.loading.cuda import find_cuda
 from tfop.loading.errors import first_error
 from tfop.loading.kinds import PRIVATE, NativeKind, PortableKind
 from tfop.loading.sources import INLINE_NAME, Source, abi_of
-from tfop.make import debugging, toolchain
-from tfop.make.portable import STUB, STUB_FLAGS, Portable
 from tfop.project import bazelrc, sdk
 
 LIBRARY = "ops.so"

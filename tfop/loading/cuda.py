@@ -8,9 +8,9 @@ import sys
 from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import locked
+from tfop.build.cuda import SIMULATED_GPU, Cuda
 from tfop.loading.cache import Cache, digest
-from tfop.make.cuda import SIMULATED_GPU, Cuda
-from tfop.project import probes, sdk
+from tfop.project import probes, runtime, sdk
 from tfop.project.settings import Settings
 
 # Any nvcc has it. With no GPU the kernels cannot run, so one architecture is enough.
@@ -18,7 +18,7 @@ _WITHOUT_A_GPU = "7.5"
 
 
 def _architectures_here() -> str:
-    tf = probes.import_tensorflow()
+    tf = runtime.import_tensorflow()
     gpus = map(tf.config.experimental.get_device_details, tf.config.list_physical_devices("GPU"))
     found = {"sm_{}{}".format(*gpu["compute_capability"]) for gpu in gpus}
     return ",".join(sorted(found)) or _WITHOUT_A_GPU

@@ -11,14 +11,14 @@ from pathlib import Path
 from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import locked
-from tfop.bootstrap import libcxx
+from tfop.build.flags import native_link_flags
+from tfop.build.portable import Portable
+from tfop.build.toolchain import cxx_command, is_gcc
+from tfop.environments import libcxx
 from tfop.loading.cache import Cache, digest
 from tfop.loading.sources import PORTABLE_HEADER
-from tfop.make.flags import native_link_flags
-from tfop.make.portable import Portable
-from tfop.make.toolchain import cxx_command, is_gcc
 from tfop.project import Project, sdk
-from tfop.project.probes import NO_NATIVE_OPS_HERE, uses_libcxx
+from tfop.project.probes import NO_NATIVE_OPS_HERE
 from tfop.project.settings import Settings
 from tfop.project.supported import PORTABLE
 
@@ -76,20 +76,22 @@ class NativeKind:
         python = digest(os.fsencode(f"{sys.executable}:{sdk.HOME}"))
         self._probed = probed = cache.root / "tensorflow" / python
         with locked(probed.with_suffix(".lock")):
-            self.tensorflow = facts = project.tensorflow(Settings(sys.executable), probed)
-        self.cxx = [str(libcxx.toolchain(project)["gcc"])] if uses_libcxx(facts) else cxx_command()
-        self.standard: str = facts["std_flag"]
+            self.tensorflow = tensorflow = project.tensorflow(Settings(sys.executable), probed)
+        self.cxx = (
+            [str(libcxx.toolchain(project)["gcc"])] if tensorflow.uses_libcxx else cxx_command()
+        )
+        self.standard: str = tensorflow.std_flag
         self.copts = [
-            *(f"-D{define}" for define in [*facts["defines"], "TFOP_RENAMES_OPS"]),
-            *(f"-isystem{probed / name}" for name in facts["includes"] + facts["xla_includes"]),
-            *facts["op_copts"],
+            *(f"-D{define}" for define in [*tensorflow.defines, "TFOP_RENAMES_OPS"]),
+            *(f"-isystem{probed / name}" for name in tensorflow.includes + tensorflow.xla_includes),
+            *tensorflow.op_copts,
         ]
         if is_gcc(*self.cxx):
             # Or an edited library would take its static variables from the one before it.
             self.copts.append("-fno-gnu-unique")
         self.runtime = [[PRIVATE / "renaming_native.cc"]]
-        self.host, self.needs = probed / "lib" / facts["runtime"], probed / "identity.json"
-        self.own_headers = [probed, Path(facts["package_dir"])]
+        self.host, self.needs = probed / "lib" / tensorflow.runtime, probed / "identity.json"
+        self.own_headers = [probed, Path(tensorflow.package_dir)]
 
     def link_flags(self, stub: Path, is_with_xla: bool) -> list[str]:
         return native_link_flags(self.tensorflow, self._probed, stub, is_with_xla)

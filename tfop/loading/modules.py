@@ -22,7 +22,7 @@ from tfop.base.process import run
 from tfop.loading import gradients, saving
 from tfop.loading.builder import LIBRARY, Builder
 from tfop.loading.kinds import PRIVATE
-from tfop.project.probes import import_tensorflow
+from tfop.project.runtime import import_tensorflow
 
 _LOAD_IN_TURN = """
 import os, sys

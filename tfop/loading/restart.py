@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.make.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
-from tfop.make.debugging import sanitizer_variables, variables_of
+from tfop.build.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
+from tfop.build.debugging import sanitizer_variables, variables_of
 from tfop.project import sdk
-from tfop.project.probes import import_tensorflow
+from tfop.project.runtime import import_tensorflow
 
 
 def _is_plain_script() -> bool:

@@ -1,5 +1,5 @@
 """The Project value: its folder, its settings, its SDK and its TensorFlow."""
 
-from tfop.project.value import LAUNCHER, SPARE_MAKEFILE, VENV_MARKER, Project
+from tfop.project.project import LAUNCHER, SPARE_MAKEFILE, VENV_MARKER, Project
 
 __all__ = ["LAUNCHER", "SPARE_MAKEFILE", "VENV_MARKER", "Project"]

@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfop.project.probes import Facts
+from tfop.project.toolkits import Identity
 
 
 def is_own_record(path: Path) -> bool:
@@ -26,9 +26,24 @@ def library_of(record: Path) -> Path:
 
 
 @dataclass(frozen=True)
+class Record:
+    """The part of a library's build record that packing needs."""
+
+    abi: str
+    package: str  # custom_op's argument of that name.
+    tensorflow: Identity | None  # A portable op serves any.
+
+    @classmethod
+    def read(cls, path: Path) -> Record:
+        record = json.loads(path.read_bytes())
+        tensorflow = Identity(**record["tensorflow"]) if record["abi"] == "native" else None
+        return cls(record["abi"], record.get("package", ""), tensorflow)
+
+
+@dataclass(frozen=True)
 class Contents:
     files: dict[Path, Path]  # From a path in the project to the file that has its content.
-    tensorflows: list[Facts]  # The identities of what the libraries were built against.
+    tensorflows: list[Identity]  # What the libraries were built against.
     dependencies: list[Path] = field(default_factory=list)  # Libraries for auditwheel to bundle.
 
     def records(self) -> list[Path]:
@@ -38,13 +53,12 @@ class Contents:
             if op_folder_of_record(path) or (is_own_record(path) and library_of(path) in self.files)
         )
 
-    def record(self, path: Path) -> Facts:
-        record: Facts = json.loads(self.files[path].read_text())
-        return record
+    def record(self, path: Path) -> Record:
+        return Record.read(self.files[path])
 
     def builds_of(self, abi: str) -> list[Path]:
         """The op libraries that have this ABI, and their records."""
-        records = [p for p in self.records() if self.record(p)["abi"] == abi]
+        records = [p for p in self.records() if self.record(p).abi == abi]
         return [path for record in records for path in (library_of(record), record)]
 
     def abi(self) -> str:
@@ -52,6 +66,6 @@ class Contents:
         portable = self.builds_of("portable")
         others = [source for path, source in self.files.items() if path not in portable]
         libraries = [path for path in others + self.dependencies if ".so" in path.suffixes]
-        marks = (b"libtensorflow", *(each["library"].encode() for each in self.tensorflows))
+        marks = (b"libtensorflow", *(each.library.encode() for each in self.tensorflows))
         is_tied = any(mark in path.read_bytes() for path in libraries for mark in marks)
         return "portable" if portable and not is_tied else "native"

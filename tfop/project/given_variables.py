@@ -10,8 +10,8 @@ from pathlib import Path
 from tfop.base.errors import UserError
 from tfop.base.spelling import nearest
 from tfop.project.config import PLATFORMS, check_platforms
+from tfop.project.project import SPARE_MAKEFILE
 from tfop.project.settings import VARIABLES
-from tfop.project.value import SPARE_MAKEFILE
 
 _RELEASES = ("release", "docker-release")
 _WITHOUT_BAZEL = ("pip_pkg", "*_op", "*_test", "*_debug", "*_gpu_only", "*_pip_pkg")

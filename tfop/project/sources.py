@@ -13,7 +13,7 @@ import tfop.project.git as git
 from tfop.base.errors import UserError
 from tfop.base.files import copy_files
 from tfop.project.folders import BUILD_FILE_NAMES, walk
-from tfop.project.value import LAUNCHER
+from tfop.project.project import LAUNCHER
 
 # Stands in for git in a container's copy of the project.
 TRACKED_LIST = Path(".tfop/tracked-files")

@@ -11,9 +11,9 @@ from packaging.version import Version
 
 from tfop.base.errors import UserError
 from tfop.project.ops import shipped_abi
-from tfop.project.probes import Facts
+from tfop.project.project import Project
 from tfop.project.supported import NATIVE, PORTABLE
-from tfop.project.value import Project
+from tfop.project.toolkits import Identity
 
 OLDEST_PORTABLE = PORTABLE[0]
 NIGHTLY = "nightly"  # The newest one.
@@ -63,9 +63,8 @@ def python_for(version: str, wanted: str) -> str:
     return wanted if serves_native_ops(version) else min(wanted, "3.11")
 
 
-def abi_version(identity: Facts) -> str:
+def abi_version(version: str) -> str:
     """The patch releases of a minor version share an ABI. No two nightlies do."""
-    version: str = identity["version"]
     return version if is_nightly(version) else ".".join(version.split(".")[:2])
 
 
@@ -115,14 +114,14 @@ def admitting(distribution: str, versions: list[str]) -> str:
     return f"{distribution}>=2.{minors[0]},<2.{minors[-1] + 1}{''.join(gaps)}"
 
 
-def requirement(tensorflows: list[Facts], abi: str = "native") -> str:
+def requirement(tensorflows: list[Identity], abi: str = "native") -> str:
     """Admits the versions that the loader will accept, and no others. Releases come first."""
-    distribution, version = tensorflows[0]["distribution"], Version(tensorflows[0]["version"])
+    distribution, version = tensorflows[0].distribution, Version(tensorflows[0].version)
     if abi == "portable":
         return f"{distribution}>={OLDEST_PORTABLE}"
     if version.is_devrelease and len(tensorflows) == 1:
         return f"{distribution}=={version}"
-    return admitting(distribution, [abi_version(identity) for identity in tensorflows])
+    return admitting(distribution, [abi_version(each.version) for each in tensorflows])
 
 
 def any_listed(project: Project) -> str:

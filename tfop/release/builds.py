@@ -14,9 +14,9 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import run
-from tfop.bootstrap import conda
-from tfop.bootstrap.aside import Aside
-from tfop.bootstrap.environments import Environments
+from tfop.environments import conda
+from tfop.environments.environments import Environments
+from tfop.environments.isolated_bazel import IsolatedBazel
 from tfop.project import Project
 from tfop.project.contents import Contents
 from tfop.project.settings import Settings
@@ -44,7 +44,7 @@ def _cuda_12(project: Project) -> str:
         )
     named = os.path.abspath(os.path.expanduser(named))
     with tempfile.TemporaryDirectory() as scratch:
-        version = project.cuda(Settings(sys.executable, True, named), Path(scratch, "c"))["version"]
+        version = project.cuda(Settings(sys.executable, True, named), Path(scratch, "c")).version
     if not version.startswith("12."):
         raise UserError(
             f"CUDA_TOOLKIT_PATH holds CUDA {version}, but a release uses CUDA 12, as TensorFlow "
@@ -72,7 +72,7 @@ def build_each(
     toolkit = _cuda_12(project) if wanted.cuda else ""
     results: list[Contents] = []
     crossed: dict[Platform, list[Contents]] = {platform: [] for platform in others}
-    with Aside(project, work) as aside:
+    with IsolatedBazel(project, work) as aside:
         for number, version in enumerate(versions, 1):
             start = time.monotonic()
             kind = "with CUDA 12" if wanted.cuda else "for the CPU"

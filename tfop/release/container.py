@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import run, succeeds
-from tfop.bootstrap import tools
+from tfop.environments import tools
 from tfop.project import Project
 from tfop.wheel.archives import publish
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tfop.base.errors import UserError, exit_status
 from tfop.base.files import copy_files
-from tfop.bootstrap.cc_packages import LOCK_FILE
+from tfop.environments.cc_packages import LOCK_FILE
 from tfop.project import Project, git, pin
 from tfop.project.sources import TRACKED_LIST, publishable_files, source_files, warn_of_untracked
 

@@ -51,6 +51,6 @@ def cross_build(
     )
     suffix = platform.config.partition("_")[0]
     (outputs,) = work.glob(f"bazel/execroot/*/bazel-out/*-opt-{suffix}/bin")
-    folder = work / "builds" / f"{build.tensorflows[0]['version']}-{platform.name}"
+    folder = work / "builds" / f"{build.tensorflows[0].version}-{platform.name}"
     copy_files({path: outputs / made for path, made in linked.items()}, folder)
     return replace(build, files=build.files | {path: folder / path for path in linked})

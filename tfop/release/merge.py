@@ -15,13 +15,13 @@ def merge(builds: list[Contents]) -> Contents:
     files: dict[Path, Path] = {}
     dependencies: dict[Path, Path] = {}
     first = builds[0].tensorflows[0]
-    releases = [build for build in builds if not is_nightly(build.tensorflows[0]["version"])]
+    releases = [build for build in builds if not is_nightly(build.tensorflows[0].version)]
     for build in builds:
-        version = abi_version(build.tensorflows[0])
+        version = abi_version(build.tensorflows[0].version)
         shared = [(dependencies, Path(library.name), library) for library in build.dependencies]
         native = build.builds_of("native")
         # Another C++ library means another compiler, and either one's portable code serves all.
-        is_second_compiler = build.tensorflows[0]["cxx_library"] != first["cxx_library"]
+        is_second_compiler = build.tensorflows[0].cxx_library != first.cxx_library
         portable = build.builds_of("portable")
         for path, source in build.files.items():
             if path in native and (is_own_record(path) or record_beside(path) in native):

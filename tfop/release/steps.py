@@ -13,10 +13,10 @@ from packaging.utils import parse_wheel_filename
 from tfop.base.errors import UserError
 from tfop.base.files import locked
 from tfop.base.process import run
-from tfop.bootstrap import cc_packages, emulators, known_good, manylinux
-from tfop.bootstrap.emulators import Emulator
-from tfop.bootstrap.environments import Environments
-from tfop.bootstrap.requirements import of_tests
+from tfop.environments import cc_packages, emulators, known_good, manylinux
+from tfop.environments.emulators import Emulator
+from tfop.environments.environments import Environments
+from tfop.environments.requirements import of_tests
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.project.ops import why_bazel_is_needed
@@ -75,7 +75,7 @@ def _pack(project: Project, platform: Platform, built: list[Contents], scratch: 
 def _targets(chosen: list[str], built: list[Contents]) -> Targets:
     if built[0].abi() == "portable":
         return [(each if versions.is_nightly(each) else f"{each}.*", built[0]) for each in chosen]
-    return [(build.tensorflows[0]["version"], build) for build in built]
+    return [(build.tensorflows[0].version, build) for build in built]
 
 
 def _emulator_of(project: Project, platform: Platform) -> Emulator | str:

@@ -15,9 +15,9 @@ from pathlib import Path
 from tfop.base.errors import UserError
 from tfop.base.process import Command, run
 from tfop.base.stamp import Stamp
-from tfop.bootstrap import emulators, manylinux, tools
-from tfop.bootstrap.emulators import Emulator
-from tfop.bootstrap.environments import Environments
+from tfop.environments import emulators, manylinux, tools
+from tfop.environments.emulators import Emulator
+from tfop.environments.environments import Environments
 from tfop.project import Project, versions
 from tfop.project.contents import Contents, is_own_record, library_of
 from tfop.wheel.layout import Layout

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfop.base.changes import Changes, exclusive
 from tfop.base.errors import UserError
-from tfop.bootstrap.cc_packages import LOCK_FILE
+from tfop.environments.cc_packages import LOCK_FILE
 from tfop.project import Project, config
 from tfop.project.shipping import change_shipped
 from tfop.scaffold import names

@@ -14,7 +14,7 @@ from tfop.base.errors import UserError
 from tfop.base.process import run
 from tfop.project.config import is_namespace
 from tfop.project.ops import Workspace
-from tfop.project.probes import TENSORFLOW_LOADER
+from tfop.project.runtime import TENSORFLOW_LOADER
 
 _CPP_KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t

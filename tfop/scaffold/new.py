@@ -12,7 +12,7 @@ from tfop.base import system
 from tfop.base.changes import Changes, exclusive
 from tfop.base.errors import UserError
 from tfop.base.process import has_module, succeeds
-from tfop.bootstrap import linters
+from tfop.environments import linters
 from tfop.project import Project
 from tfop.project.shipping import change_shipped
 from tfop.scaffold import names

@@ -8,7 +8,7 @@ from typing import Any
 
 from tfop.base.changes import Changes
 from tfop.base.errors import UserError
-from tfop.bootstrap.tools import FOR_AUTHORS
+from tfop.environments.tools import FOR_AUTHORS
 from tfop.project import Project, sdk
 from tfop.project.sources import source_files
 from tfop.scaffold import thin

@@ -16,7 +16,7 @@ from pathlib import Path
 
 def main(kit: Path, project: Path) -> None:
     programs = json.loads((kit / "programs.json").read_bytes())
-    counted = kit / "tools/tfop/testing/counted.py"
+    counted = kit / "tools/tfop/testing/run_test_file.py"
     tests = [[str(counted), str(project / test)] for test in programs["tests"]]
     search_path = os.pathsep.join(filter(None, [str(kit / "tools"), os.environ.get("PYTHONPATH")]))
     # Of the project, only the wheel is importable. Python compiles what it imports once.

@@ -16,7 +16,7 @@ from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import install_file
 from tfop.base.process import run
-from tfop.bootstrap import cc_packages, tools
+from tfop.environments import cc_packages, tools
 from tfop.project import Project
 from tfop.project.contents import Contents
 from tfop.wheel.layout import Layout
@@ -67,7 +67,7 @@ def _pack(project: Project, job: dict[str, object], folder: Path, installer: Ins
 
 def _describe(contents: Contents, layout: Layout) -> dict[str, object]:
     return {
-        "tensorflows": contents.tensorflows,
+        "tensorflows": [vars(each) for each in contents.tensorflows],
         "abi": contents.abi(),
         "dependencies": contents.dependencies,
         "files": {str(path): source for path, source in layout.files().items()},

@@ -17,7 +17,7 @@ class Layout:
         for record in contents.records():
             packages = (each for each in record.parents[:-1] if each / "__init__.py" in self._files)
             folder = op_folder_of_record(record) or next(packages, record.parent)
-            top = top_folder(root, folder, contents.record(record).get("package", ""))
+            top = top_folder(root, folder, contents.record(record).package)
             self._top_of_op[folder] = top
             # Python imports a package's parents first.
             for parent in parents_within(folder, top):

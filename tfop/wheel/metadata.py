@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from tfop.base.errors import UserError
-from tfop.bootstrap import known_good
+from tfop.environments import known_good
 from tfop.project import Project, versions
 from tfop.project.config import Config, strings, table
 from tfop.project.supported import NATIVE

@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 
 from tfop.base.errors import exit_status
-from tfop.bootstrap.wrapped import WrappedBackend
+from tfop.environments.wrapped_backend import WrappedBackend
 from tfop.project import Project
 from tfop.wheel import pack_editable, pack_sdist, pack_wheel
 

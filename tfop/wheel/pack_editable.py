@@ -8,8 +8,9 @@ from typing import Any
 
 from auditwheel.wheeltools import InWheel
 
-from tfop.bootstrap.wrapped import packages_of_ops_alone
+from tfop.environments.wrapped_backend import packages_of_ops_alone
 from tfop.project import Project, versions
+from tfop.project.toolkits import Identity
 from tfop.wheel import metadata, stage
 
 
@@ -27,7 +28,9 @@ def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path
     if base and not packages:
         shutil.move(base, scratch / "done")
         return
-    requirement = versions.requirement(job["tensorflows"], job["abi"])
+    requirement = versions.requirement(
+        [Identity(**each) for each in job["tensorflows"]], job["abi"]
+    )
     wheel = base or stage.run_setuptools(project, "wheel", scratch / "stage", requirement)
     with InWheel(wheel, scratch / "done" / wheel.name) as unpacked:
         if base:  # It exposes the packages that it knows.

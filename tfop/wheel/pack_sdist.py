@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from tfop.base.files import copy_files
-from tfop.bootstrap.cc_packages import LOCK_FILE
-from tfop.bootstrap.wrapped import packages_of_ops_alone
+from tfop.environments.cc_packages import LOCK_FILE
+from tfop.environments.wrapped_backend import packages_of_ops_alone
 from tfop.project import SPARE_MAKEFILE, Project, versions
 from tfop.project.folders import BUILD_FILE_NAMES, build_files
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES, HEADER_SUFFIXES

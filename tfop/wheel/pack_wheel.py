@@ -16,6 +16,7 @@ from tfop.base.errors import UserError
 from tfop.base.files import copy_files, is_elf
 from tfop.base.process import run
 from tfop.project import Project, versions
+from tfop.project.toolkits import Identity
 from tfop.wheel import graft, licences, own_layout, stage, tagging
 
 # The running TensorFlow and the GPU driver provide these.
@@ -61,7 +62,9 @@ def _stage_dependencies(libraries: list[str], folder: Path) -> None:
 
 
 def _pack_stage(project: Project, job: dict[str, Any], base: Path | None, scratch: Path) -> Path:
-    requirement = versions.requirement(job["tensorflows"], job["abi"])
+    requirement = versions.requirement(
+        [Identity(**each) for each in job["tensorflows"]], job["abi"]
+    )
     if base:
         packages = list(map(Path, job["packages"]))
         return graft.onto_wheel(project, base, scratch / "stage", packages, requirement)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.project import Project
-from tfop.project.contents import Contents, is_own_record, library_of, op_folder_of_record
-from tfop.wheel import plain
+from tfop.project.contents import Contents, Record, is_own_record, library_of, op_folder_of_record
+from tfop.project.toolkits import Identity
+from tfop.wheel import cc_binary_records
 
 _NOT_SHIPPED = ("build_pip_pkg", "build_pip_pkg.sh", "tf", "external")
 
@@ -24,9 +25,8 @@ def in_output_base(output_base: Path) -> Path:
     return of_workspace(built)
 
 
-def _is_for_another(record: Path, tensorflow: object) -> bool:
-    facts = json.loads(record.read_text())
-    return bool(facts["abi"] == "native" and facts["tensorflow"] != tensorflow)
+def _is_for_another(record: Path, tensorflow: Identity) -> bool:
+    return Record.read(record).tensorflow not in (None, tensorflow)
 
 
 def read(project: Project, runfiles: Path, python: str | Path = "") -> Contents:
@@ -34,13 +34,13 @@ def read(project: Project, runfiles: Path, python: str | Path = "") -> Contents:
     identity = runfiles / "tf/identity.json"
     if not identity.exists():
         raise UserError("The wheel's files are not built. Run `bazel build :build_pip_pkg`.")
-    tensorflow = json.loads(identity.read_text())
+    tensorflow = Identity(**json.loads(identity.read_text()))
     files, dependencies = {}, []
     for folder, _, names in os.walk(runfiles):
         for source in (Path(folder, name) for name in names):
             path = source.relative_to(runfiles)
             if path.parts[0].startswith("_solib_"):
-                if source.name != tensorflow["library"]:
+                if source.name != tensorflow.library:
                     dependencies.append(source)
             elif path.parts[0] not in _NOT_SHIPPED:
                 files[path] = source
@@ -49,4 +49,4 @@ def read(project: Project, runfiles: Path, python: str | Path = "") -> Contents:
         if not source.exists() or (is_record and _is_for_another(source, tensorflow)):
             raise UserError(f"{path} is out of date. Run `bazel build :build_pip_pkg`.")
     contents = Contents(files, [tensorflow], dependencies)
-    return plain.with_records(project, contents, python or runfiles / "tf/python")
+    return cc_binary_records.with_records(project, contents, python or runfiles / "tf/python")

@@ -12,7 +12,7 @@ from tfop.testing.checks.empty import REFUSALS, emptied
 from tfop.testing.checks.kernels import has_kernel
 from tfop.testing.checks.modes import check_elsewhere, map_tensors
 from tfop.testing.growth.last_element import check_last_element, mixes_slices
-from tfop.testing.growth.leeway import check_alike
+from tfop.testing.growth.tolerance import check_alike
 from tfop.testing.report import Mismatch, Skip
 
 # Enough for many blocks, and few enough for the simulated GPU.

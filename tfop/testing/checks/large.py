@@ -11,7 +11,7 @@ from tfop.testing.case import Case, shapes_of
 from tfop.testing.checks.memory import check_written
 from tfop.testing.compare import Array, are_finite
 from tfop.testing.growth.last_element import check_last_element, mixes_slices
-from tfop.testing.growth.leeway import check_alike
+from tfop.testing.growth.tolerance import check_alike
 from tfop.testing.report import Failure, Mismatch, Skip
 
 _NAMES = ("from the op", "from the reference")

@@ -10,7 +10,7 @@ from tfop.testing.case import Case, to_arrays
 from tfop.testing.checks.repetition import VARIES_ON_ONE_THREAD
 from tfop.testing.compare import EXACT, Array
 from tfop.testing.fine_split import FineSplit
-from tfop.testing.growth.leeway import check_alike
+from tfop.testing.growth.tolerance import check_alike
 from tfop.testing.racing import Effort, on_a_core_of_its_own
 from tfop.testing.report import Failure, Mismatch, Skip
 

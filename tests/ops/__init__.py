@@ -1,0 +1,1 @@
+"""Tests of built ops, and of the tools that run or examine them."""

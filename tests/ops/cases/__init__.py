@@ -1,0 +1,1 @@
+"""What a test runs in a Python that has its built ops."""

@@ -1,0 +1,149 @@
+"""Every road gives NumPy's answer, or refuses as the manual says. agreement/ has the program."""
+
+import re
+import shutil
+import sys
+
+import pytest
+
+from tests.agreement.calls import draw_calls
+from tests.agreement.refusals import read_refusals
+from tests.ops.test_jax import NEWEST, OLDEST, jax_python
+from tests.support import gpu, versions
+from tests.support.checkout import Checkout
+from tests.support.repository import ROOT, environments
+
+PROGRAM = ("-m", "tests.agreement")
+LONG = "--times=50"
+BUILD = """load("//tf:defs.bzl", "custom_op")
+custom_op(
+    name = "agreed",
+    srcs = ["ops.cc"],
+    hdrs = ["ops.h"],
+    cuda_srcs = ["ops.cu.cc"],
+    abi = "portable",
+    jax = True,
+    lite = True,
+)
+"""
+
+
+def add_package(checkout):
+    checkout.write("agreed/BUILD", BUILD)
+    checkout.write("agreed/__init__.py", "")
+    for source in (ROOT / "tests/agreement").glob("ops.*"):
+        shutil.copy(source, checkout / "agreed")
+    return checkout
+
+
+@pytest.fixture(scope="module")
+def agreed(tmp_path_factory):
+    checkout = add_package(Checkout(tmp_path_factory.mktemp("agreement") / "checkout"))
+    checkout.succeed("make", "agreed_op")
+    return checkout
+
+
+@pytest.fixture(scope="module")
+def simulated(workspace, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("agreement_on_gpu")
+    yield gpu.Simulation(add_package(workspace), folder, "//agreed:agreed_py")
+    for name in ("simulated", "agreed"):
+        shutil.rmtree(workspace / name)
+
+
+def assert_agrees(output):
+    print(output)
+    assert re.search(r"\w+: [1-9]\d+ calls, 0 faults", output)
+
+
+def test_each_refusal_is_of_a_feature_that_the_calls_have():
+    features = set().union(*(call.features for call in draw_calls(0, 1)))
+    assert all(refusal.features <= features for refusal in read_refusals())
+
+
+@pytest.mark.parametrize("framework", ["tensorflow", "jax"])
+def test_roads_agree(agreed, framework):
+    assert_agrees(agreed.succeed(sys.executable, *PROGRAM, framework))
+
+
+CHECK_OP = """
+import numpy as np, tensorflow as tf
+from tests.agreement.calls import register_gradients
+from agreed.python.ops._op_loader import load_ops
+from tfop.testing import check_op
+ops = load_ops("agreed")
+print(check_op(lambda key: ops.agreed_append(key, 1, True), [(np.int32(3),)]))
+check_op(ops.agreed_echo_floats, [(np.uint8(3),)], require=["threads", "saved_model", "lite"])
+register_gradients(ops, tf.RegisterGradient)
+ones = np.ones(3)
+check_op(ops.agreed_scale, [(ones, ones)], checks=["xla", "saved_model"], rtol=1e-14)
+"""
+
+
+@pytest.mark.full
+def test_check_op_passes_a_stateful_op_and_exact_attributes(agreed):
+    assert "skipped  vectorized_map" in agreed.succeed(sys.executable, "-c", CHECK_OP)
+
+
+@pytest.mark.parametrize("times", ["--times=1", pytest.param(LONG, marks=pytest.mark.full)])
+def test_simulated_gpu_agrees(simulated, times):
+    assert_agrees(simulated.succeed(sys.executable, *PROGRAM, "gpu", times))
+
+
+# For each fault that the test must find: a road, and an edit that brings it back.
+FAULTS = {
+    "float default": (
+        ("tensorflow", "--road=eager", "EchoFloats"),
+        (
+            "tf/private/op_loader.py",
+            "map(shortest, ",
+            "map(lambda number: float(f'{number:.6g}'), ",
+        ),
+    ),
+    "shard_map gradient": (
+        ("jax", "--road=shard_map", "Scale"),
+        (
+            "tf/private/jax_mesh_loader.py",
+            "    return varying_axes(operands)",
+            "    return frozenset()",
+        ),
+    ),
+    "stateful order under XLA": (
+        ("tensorflow", "--road=xla", "Append"),
+        ("portable/xla/call.h", "return op.names.is_stateful &&", "return false &&"),
+    ),
+    "stateful order in JAX": (
+        ("jax", "--road=jit", "Append"),
+        (
+            "tf/private/jax_order_loader.py",
+            "isinstance(primitive := _primitive(), BaseException)",
+            "True",
+        ),
+    ),
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("fault", FAULTS)
+def test_fault_that_is_put_back_is_found(agreed, fault):
+    (framework, road, op), edit = FAULTS[fault]
+    try:
+        with agreed.edited(*edit):
+            agreed.succeed("make", "agreed_op")
+            assert f"[Call(op='{op}'" in agreed.fail(sys.executable, *PROGRAM, framework, road)
+    finally:
+        agreed.succeed("make", "agreed_op")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("minor", [versions.OLDEST, versions.NEWEST])
+def test_many_calls_agree_in_tensorflow(agreed, minor):
+    is_here = minor == versions.MINOR
+    python = sys.executable if is_here else environments.cached("3.10", f"tensorflow=={minor}.*")
+    assert_agrees(agreed.succeed(python, *PROGRAM, "tensorflow", LONG))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("jax", [OLDEST, NEWEST], ids=["oldest", "newest"])
+def test_many_calls_agree_in_jax(agreed, jax):
+    assert_agrees(agreed.succeed(jax_python(*jax), *PROGRAM, "jax", LONG))

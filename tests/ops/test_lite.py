@@ -1,0 +1,270 @@
+"""One set of delegates and models, in each TFLite runtime."""
+
+import json
+import re
+import shutil
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from tests.support import debian, versions, wheels
+from tests.support.checkout import DATA, bazel_checkout
+from tests.support.commands import fail, script, succeed, unittest_passes
+from tests.support.docs import assert_shows, blocks, readme_op
+from tests.support.repository import PROJECT, ROOT, environments
+from tfop.doctor.flatbuffer import custom_ops
+from tfop.environments import cross, emulators
+
+RUNS = ROOT / "tests/ops/cases/lite_runs.py"
+DOCTOR = (sys.executable, "-m", "tfop", "doctor")
+DELEGATE = "segmentation_ops/segmentation_ops_lite.so"
+TARGET = "//examples/segmentation_ops:segmentation_ops_lite.so"
+RUNTIMES = {
+    "ai-edge-litert": ("3.11", "ai-edge-litert"),
+    "tflite-runtime": ("3.11", "tflite-runtime==2.14.*", "numpy<2"),
+    "oldest TensorFlow": ("3.10", f"tensorflow=={versions.OLDEST}.*"),
+    "this TensorFlow": None,
+}
+
+
+def python_of(runtime):
+    return environments.cached(*RUNTIMES[runtime]) if RUNTIMES[runtime] else sys.executable
+
+
+@pytest.fixture(scope="module")
+def models(site, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    succeed(sys.executable, ROOT / "tests/ops/cases/lite_models.py", folder, PYTHONPATH=site)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "runtime", [pytest.param(r, marks=[pytest.mark.full] * ("oldest" in r)) for r in RUNTIMES]
+)
+def test_same_delegates_run_the_models(site, models, runtime):
+    unittest_passes(python_of(runtime), RUNS, site, MODELS=models)
+
+
+@pytest.mark.parametrize(
+    "converter", ["this TensorFlow", pytest.param("oldest TensorFlow", marks=pytest.mark.full)]
+)
+def test_int8_model_is_as_close_to_float_as_one_of_built_in_ops(site, converter, tmp_path):
+    succeed(
+        python_of(converter), ROOT / "tests/ops/cases/lite_quantising.py", tmp_path, PYTHONPATH=site
+    )
+    command = (
+        python_of("ai-edge-litert"),
+        ROOT / "tests/ops/cases/lite_quantised_runs.py",
+        tmp_path,
+    )
+    assert succeed(*command, cwd=site, PYTHONPATH=site).count("with built-in ops") == 3
+
+
+@pytest.mark.parametrize(
+    "runtime", ["this TensorFlow", pytest.param("oldest TensorFlow", marks=pytest.mark.full)]
+)
+def test_stored_models_give_their_numbers(site, runtime):
+    unittest_passes(python_of(runtime), ROOT / "tests/ops/cases/stored_models.py", site)
+
+
+def test_registrations_serve_as_an_apps_custom_ops(site, models, tmp_path):
+    source, resolver = DATA / "lite_resolver.cc", tmp_path / "resolver.so"
+    succeed("g++", "-std=c++17", "-shared", "-fPIC", f"-I{ROOT}", source, "-o", resolver)
+    unittest_passes(python_of("ai-edge-litert"), RUNS, site, MODELS=models, RESOLVER=resolver)
+
+
+def test_delegate_needs_no_tensorflow_and_exports_little(site):
+    assert b"tensorflow" not in (site / DELEGATE).read_bytes()
+    exported = succeed("nm", "--dynamic", "--defined-only", "--just-symbols", site / DELEGATE)
+    assert all(name.startswith(("portable_lite_", "tflite_plugin_")) for name in exported.split())
+
+
+def test_with_no_runtime_the_package_says_what_to_install(site):
+    code = "import segmentation_ops; segmentation_ops.lite_delegate()"
+    assert "pip install ai-edge-litert" in fail(sys.executable, "-S", "-c", code, cwd=site)
+
+
+def test_docs_way_from_a_function_to_the_interpreter(site, tmp_path):
+    convert, run, quantise, _ = (each["text"] for each in blocks("docs/how-to/tflite.md", "python"))
+    convert += f"typical_images = [tf.ones([1, 4, 4, 1])]\n{quantise}converter.convert()"
+    succeed(sys.executable, "-c", convert, cwd=tmp_path, PYTHONPATH=site)
+    output = succeed(python_of("ai-edge-litert"), "-c", run, cwd=tmp_path, PYTHONPATH=site)
+    assert "[[0.0, 0.0], [0.0, 3.0]]" in output
+    (block,) = blocks("docs/how-to/tflite.md", "console")
+    command, _, shown = block["text"].removeprefix("$ ").partition("\n")
+    assert_shows(
+        succeed("sh", "-c", f"python -m {command}", cwd=tmp_path, PYTHONPATH=f"{site}:{ROOT}"),
+        shown,
+    )
+
+
+def test_doctor_says_which_ops_have_kernels(site, models):
+    def kernels(run, model, **variables):
+        report = json.loads(
+            run(*DOCTOR, "--json", models / f"{model}.tflite", cwd=ROOT, **variables)
+        )
+        return {op["name"]: op["kernel"] for op in report["custom_ops"]}
+
+    assert kernels(succeed, "unread output") == {"MaxPoolingWithArgmax2D": TARGET}
+    assert kernels(fail, "strings") == {"Tally": None}
+    assert kernels(succeed, "in a loop", PYTHONPATH=site) == {"Scale": "scale.lite_delegate()"}
+    assert "lite, loaded\n  op Convolution2D" in succeed(*DOCTOR, site / DELEGATE, cwd=ROOT)
+
+
+def test_doctor_names_a_package_that_lacks_only_the_delegate(site, models, tmp_path):
+    shutil.copytree(site / "scale", tmp_path / "scale", ignore=shutil.ignore_patterns("*_lite.so"))
+    output = fail(*DOCTOR, models / "in a loop.tflite", cwd=ROOT, PYTHONPATH=tmp_path)
+    assert "scale has it for TensorFlow, but has no delegate" in output
+
+
+@pytest.mark.full
+def test_doctor_knows_an_op_that_the_converter_could_not_lower(tmp_path):
+    make_model = """
+import tensorflow as tf
+f = tf.function(lambda x: x + 1)
+traced = f.get_concrete_function(tf.TensorSpec([2], tf.float64))
+converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], f)
+converter.allow_custom_ops = True
+open("model.tflite", "wb").write(converter.convert())
+"""
+    succeed(sys.executable, "-c", make_model, cwd=tmp_path)
+    assert "the converter found no TFLite op" in fail(*DOCTOR, tmp_path / "model.tflite", cwd=ROOT)
+
+
+@pytest.mark.full
+def test_doctor_lists_a_portable_ops_dtypes(site):
+    shown = succeed(*DOCTOR, site / "scale", cwd=ROOT)
+    assert "CPU kernels: float16|bfloat16|float32|float64" in shown
+
+
+def test_make_removes_a_delegate_that_is_no_longer_wanted(checkout):
+    checkout.add_portable_op("scale", readme_op(), "lite = True")
+    checkout.succeed("make", "scale_op")
+    assert (checkout / "scale/scale_lite.so").exists()
+    checkout.replace("scale/BUILD", "lite = True", "")
+    checkout.succeed("make", "scale_op")
+    assert not (checkout / "scale/scale_lite.so").exists()
+
+
+def test_doctor_refuses_a_damaged_model(models, tmp_path):
+    whole = (models / "network.tflite").read_bytes()
+    for content, cause in ((whole[: len(whole) // 2], "truncated"), (b"", "not a TFLite model")):
+        (tmp_path / "bad.tflite").write_bytes(content)
+        assert cause in fail(*DOCTOR, tmp_path / "bad.tflite", cwd=ROOT)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.tuples(st.integers(0, 9999), st.integers(0, 255)), min_size=1, max_size=30))
+def test_doctor_reads_or_refuses_any_model(models, changes):
+    data = bytearray((models / "network.tflite").read_bytes())
+    for position, value in changes:
+        data[position % len(data)] = value
+    try:
+        assert all(custom_ops(bytes(data)).values())
+    except ValueError as error:
+        assert re.search("offset|parts|no graph|no op", str(error))
+
+
+@pytest.mark.full
+def test_script_writes_a_mask(site, tmp_path):
+    make_model = """
+import numpy as np, tensorflow as tf, segmentation_ops
+red_or_not = np.float32([[0, 1, 1], [1, 0, 0]]).reshape(2, 1, 1, 3)
+f = tf.function(lambda x: segmentation_ops.conv2d_transpose_bias(x, red_or_not, [0.0, 0.0], 1))
+converter = tf.lite.TFLiteConverter.from_concrete_functions(
+    [f.get_concrete_function(tf.TensorSpec([1, 8, 16, 3]))], f)
+converter.allow_custom_ops = True
+open("model.tflite", "wb").write(converter.convert())
+"""
+    succeed(sys.executable, "-c", make_model, cwd=tmp_path, PYTHONPATH=site)
+    image = Image.new("RGB", (64, 40), "blue")
+    image.paste("red", (0, 0, 32, 40))
+    image.save(tmp_path / "photo.jpg")
+    program = shutil.copy(ROOT / "examples/segment_image.py", tmp_path)
+    command = [sys.executable, program, "model.tflite", "photo.jpg", "mask.png"]
+    assert "50% of the image" in succeed(*command, cwd=tmp_path, PYTHONPATH=site)
+    with Image.open(tmp_path / "mask.png") as mask:
+        assert (mask.size, mask.getpixel((5, 30)), mask.getpixel((60, 5))) == ((64, 40), 255, 0)
+        assert len(mask.getcolors()) == 2
+    assert "mask.png exists" in fail(*command, cwd=tmp_path, PYTHONPATH=site)
+
+
+@pytest.mark.full
+def test_bazel_links_the_kernels_into_an_app(workspace):
+    workspace.add_portable_op("lite_op", blocks("README.md", "cpp")[0]["text"], "lite = True")
+    workspace.append(
+        "lite_op/BUILD", "cc_binary(name = 'app', srcs = ['app.c'], deps = [':lite_op_lite_cc'])"
+    )
+    workspace.write(
+        "lite_op/app.c",
+        '#include <stdio.h>\n#include "portable/lite/kernels.h"\n'
+        "int main() { const char* name = portable_lite_op_name(0);\n"
+        'printf("has %s\\n", name); return !portable_lite_registration(name); }\n',
+    )
+    assert "has Scale" in workspace.succeed("bazel", "run", "//lite_op:app")
+    code = "from lite_op.python.ops._lite_loader import *; print(load_delegate('lite_op'))"
+    assert "Delegate object" in workspace.bazel_python("//lite_op:lite_op_py", code)
+    with workspace.edited("lite_op/BUILD", "abi = 'portable',", ""):
+        for command in (["make", "lite_op_op"], ["bazel", "build", "//lite_op:all"]):
+            assert "only a portable op runs in TFLite" in workspace.fail(*command)
+
+
+def test_android_build_says_that_the_ndk_is_missing(workspace):
+    for ndk, message in (("", "ANDROID_NDK_HOME is not set"), ("/nowhere", "there is no /nowhere")):
+        command = ["bazel", "build", "--config=android_arm64", TARGET]
+        assert f"NDK is missing: {message}" in workspace.fail(*command, ANDROID_NDK_HOME=ndk)
+
+
+def stand_in_ndk(folder, conda_forge):
+    """Clang and libc++ in the NDK's layout, but with glibc, so that qemu can run what it builds."""
+    llvm = conda_forge("clang", "clang=19", "lld=19", "llvm-tools=19") / "bin"
+    libcxx = debian.libcxx_for_aarch64()
+    gcc = cross.tools_of(PROJECT, "aarch64")["gcc"].parents[1]
+    tools = folder / "toolchains/llvm/prebuilt/linux-x86_64/bin"
+    # It names no sysroot, as the NDK's finds none when it is started through a link.
+    script(
+        tools / "clang",
+        f'exec {llvm}/clang "$@" --no-default-config --target=aarch64-conda-linux-gnu '
+        f"--gcc-toolchain={gcc} --start-no-unused-arguments -stdlib=libc++ "
+        f"-isystem {libcxx}/include/c++/v1 -L{libcxx}/lib -l:libc++abi.a --end-no-unused-arguments",
+    )
+    tools.with_name("sysroot").symlink_to(gcc / "aarch64-conda-linux-gnu/sysroot")
+    for name in ("ar", "cov", "nm", "objcopy", "objdump", "strip"):
+        (tools / f"llvm-{name}").symlink_to(llvm / f"llvm-{name}")
+    (tools / "ld.lld").symlink_to(llvm / "ld.lld")
+    return folder
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("config, prefix", [("aarch64", ""), ("android_arm64", "lib")])
+def test_cross_built_delegates_under_qemu(config, prefix, site, models, conda_forge, tmp_path):
+    ndk = stand_in_ndk(tmp_path / "ndk", conda_forge) if config != "aarch64" else ""
+    crossed = shutil.copytree(site, tmp_path / "site")
+    with bazel_checkout(tmp_path / "checkout") as checkout:
+        wheels.add_portable_packages(checkout)
+        for package in ("examples/segmentation_ops", "features", "lists", "scale"):
+            name = package.removeprefix("examples/")
+            library = f"{prefix}{name}_lite.so"
+            build = ("bazel", "build", f"--config={config}", f"//{package}:{library}")
+            checkout.succeed(*build, ANDROID_NDK_HOME=ndk)
+            shutil.copyfile(
+                checkout / "bazel-bin" / package / library, crossed / name / f"{name}_lite.so"
+            )
+    assert "AArch64, 64-bit" in fail(*DOCTOR, crossed / DELEGATE, cwd=ROOT)
+    if ndk:
+        dynamic = succeed("readelf", "--dynamic", crossed / DELEGATE)
+        assert "soname: [libsegmentation_ops_lite.so]" in dynamic and "c++" not in dynamic
+        assert b"NSt3__1" in (crossed / DELEGATE).read_bytes()  # libc++'s namespace.
+    qemu = emulators.qemu(PROJECT)
+    qemu.install(PROJECT, tmp_path / "runtime", "ai-edge-litert")
+    variables = qemu.seeing(crossed, tmp_path / "runtime")
+    assert "\nOK" in succeed(*qemu.python, RUNS, MODELS=models, **variables)
+
+
+@pytest.mark.full
+def test_delegates_under_asan_and_ubsan(sanitized, models):
+    site, variables = sanitized
+    unittest_passes(python_of("ai-edge-litert"), RUNS, site, MODELS=models, **variables)

@@ -1,0 +1,156 @@
+"""One wheel of portable ops, on each TensorFlow."""
+
+import re
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support import wheels
+from tests.support.checkout import RELEASE, Checkout
+from tests.support.commands import fail, succeed, unittest_passes
+from tests.support.portable_ops import (
+    EXAMPLE,
+    FEATURES,
+    LIBRARY,
+    LISTS,
+    PROGRAMS,
+    PROPERTIES,
+    UNDER_XLA,
+    assert_wheel_passes,
+)
+from tests.support.repository import ROOT, environments
+from tests.support.versions import ALL_FOR_PORTABLE, MINOR
+from tfop.environments.known_good import LIMITS
+
+VERSIONS = [
+    pytest.param(minor, marks=() if minor == MINOR else pytest.mark.full)
+    for minor in ALL_FOR_PORTABLE
+]
+
+
+@contextmanager
+def python_for(minor, folder):
+    if minor == MINOR:
+        yield sys.executable
+        return
+    version = "3.10" if minor < "2.16" else "3.12"
+    with environments.temporary(folder, version, f"tensorflow=={minor}.*") as python:
+        yield python
+
+
+def test_wheel_has_no_upper_bound_and_no_trace_of_a_version(portable, site):
+    assert wheels.metadata(portable).get_all("Requires-Dist") == ["tensorflow>=2.12", *LIMITS]
+    assert len(list(site.rglob("_*_ops.so"))) == 4
+    headers = succeed("objdump", "--private-headers", site / LIBRARY)
+    assert re.findall(r"(.*)libtensorflow_framework.so.2", headers)[0].split() == ["NEEDED"]
+    assert headers.count("libtensorflow") == 1
+    exported = succeed("nm", "--dynamic", "--defined-only", "--just-symbols", site / LIBRARY)
+    assert all(name.startswith("portable_") for name in exported.split())
+
+
+def test_allowed_symbols_are_those_that_the_adapter_uses(site):
+    needed = succeed("nm", "--dynamic", "--undefined-only", site / LIBRARY)
+    allowed = (ROOT / "portable/tf/symbols.txt").read_text()
+    assert set(re.findall(r"\bTF_\w+", needed)) == set(re.findall(r"(?m)^\w+", allowed))
+    stub = (ROOT / "portable/tf/functions.h").read_text()
+    assert set(re.findall(r"\bTF_\w+", stub)) == set(re.findall(r"(?m)^\w+", allowed))
+
+
+@pytest.mark.parametrize("minor", VERSIONS)
+def test_same_file_passes_on(minor, portable, site, tmp_path):
+    """The library is linked with -z now, so loading it also finds each allowed symbol."""
+    # That case is in `make test`, where Bazel has run the example's own test.
+    fewer = {"EXAMPLES": 25, "programs": PROGRAMS[1:]} if minor == MINOR else {}
+    with python_for(minor, tmp_path / "env") as python:
+        version = assert_wheel_passes(python, portable, site, tmp_path / "more", **fewer)
+    assert version.startswith(f"{minor}.")
+
+
+@pytest.mark.parametrize("width", [16, 32])
+@pytest.mark.full
+def test_narrower_vectors(site, width):
+    unittest_passes(sys.executable, PROPERTIES, site, PORTABLE_VECTOR_BYTES=width, EXAMPLES=40)
+
+
+@pytest.mark.full
+def test_million_calls_do_not_grow_memory(site):
+    assert "1000000 calls" in unittest_passes(
+        sys.executable, FEATURES, site, "Memory", CALLS=1_000_000
+    )
+
+
+@pytest.mark.full
+def test_xla_can_be_turned_off(site):
+    unittest_passes(sys.executable, UNDER_XLA, site, "NotCompiled", PORTABLE_XLA=0)
+
+
+def test_too_old_a_tensorflow_is_told_so(site):
+    code = "import tensorflow as tf; tf.__version__ = '2.9.3'; import scale"
+    assert "needs TensorFlow 2.12 or later, but 2.9.3" in fail(sys.executable, "-c", code, cwd=site)
+
+
+@pytest.mark.full
+def test_under_asan_and_ubsan(sanitized):
+    site, variables = sanitized
+    assert b"__asan_report" in (site / LIBRARY).read_bytes()
+    for program in (EXAMPLE, PROPERTIES, FEATURES, LISTS, UNDER_XLA):
+        unittest_passes(sys.executable, program, site, CALLS=1000, **variables)
+
+
+SAVE_MODEL = """
+import sys, tensorflow as tf
+from segmentation_ops import *
+model = tf.Module()
+model.weights = tf.Variable(tf.reshape(tf.range(9.0), [1, 3, 3, 1]))
+def serve(x):
+    unpooled = max_unpool(*max_pool_with_argmax(tf.reshape(x, [1, 2, -1, 1])))
+    return conv2d_transpose_bias(unpooled, model.weights, [0.5])
+model.serve = tf.function(serve, input_signature=[tf.TensorSpec([None], name="x")])
+tf.saved_model.save(model, sys.argv[1], signatures=model.serve)
+y = model.serve(list(map(float, sys.argv[2:])))
+print("model:", *(f"{value:.9g}" for value in y.numpy().flat))
+"""
+
+
+@pytest.mark.full
+def test_c_host_on_conda_forges_libtensorflow(site, conda_forge, tmp_path):
+    prefix = conda_forge("libtensorflow", "libtensorflow=2.19.1=cpu*")
+    numbers, model, host = "15203487", tmp_path / "model", tmp_path / "c_host"
+    expected = succeed(sys.executable, "-c", SAVE_MODEL, model, *numbers, cwd=site).splitlines()[-1]
+    assert len(set(expected.split())) > 8
+    succeed(
+        *("cc", ROOT / "examples/c_host/c_host.c", "-o", host, f"-I{prefix}/include"),
+        *(f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-ltensorflow", "-ltensorflow_framework"),
+    )
+    output = succeed(host, "--model-only", site / LIBRARY, model, *numbers, LD_DEBUG="libs")
+    assert expected in output.splitlines()
+    assert f"calling init: {prefix}/lib/libtensorflow_framework" in output
+
+
+@pytest.mark.full
+def test_release_builds_once_and_passes_on_each_version(checkout):
+    checkout.ship_only("//examples/segmentation_ops:segmentation_ops_py")
+    checkout.append("user.bazelrc", "build --copt=-Werror\n")
+    output = checkout.succeed(*RELEASE, TF_VERSIONS=" ".join(ALL_FOR_PORTABLE))
+    assert output.count("Building against") == 1
+    assert re.findall(r"(?m)^(2\.\d+)\.\* +3\.1\d +passed \(\d\d tests", output) == ALL_FOR_PORTABLE
+    (wheel,) = (checkout / "artifacts").glob("*.whl")
+    assert wheels.metadata(wheel)["Requires-Dist"] == "tensorflow>=2.12"
+    libraries = {name for name in wheels.contents(wheel) if name.endswith(".so")}
+    assert libraries == {
+        LIBRARY,
+        "segmentation_ops/segmentation_ops_lite.so",
+        LIBRARY.replace("_ops.so", "_jax.so"),
+    }
+    checkout.remove()
+
+
+@pytest.mark.full
+def test_pip_builds_against_the_oldest(tmp_path):
+    source = Checkout(tmp_path / "source", with_venv=False)
+    source.ship_only("//examples/segmentation_ops:segmentation_ops_py")
+    python = environments.create(tmp_path / "env", "3.10", "pip", "tensorflow==2.12.*")
+    source.succeed(python, "-m", "pip", "install", ".")
+    unittest_passes(python, EXAMPLE, tmp_path)
+    assert "Version: 2.12." in succeed(python, "-m", "pip", "show", "tensorflow")

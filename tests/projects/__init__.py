@@ -1,0 +1,1 @@
+"""Tests of whole commands, as an author runs them in a project."""

@@ -1,0 +1,189 @@
+"""`tfop create`, and the life of a thin project."""
+
+import re
+import shutil
+import sys
+
+import pytest
+
+from tests.support import wheels
+from tests.support.checkout import Checkout, Folder
+from tests.support.commands import fail, path_without, succeed
+from tests.support.docs import blocks
+from tests.support.repository import ROOT, environments
+from tests.support.tool import assert_square
+from tfop.environments.known_good import LIMITS
+
+
+def test_tracks_little_and_stays_clean(thin):
+    assert thin.tracked_lines(besides=("my_op/", "LICENSE")) <= 250
+    assert thin.succeed("git", "status", "--porcelain") == ""
+    assert thin.succeed("git", "grep", "-c", "tfop @ file") == "pyproject.toml:1\n"
+
+
+def test_wheel_has_the_op_alone_and_runs_without_the_tool(thin, tmp_path):
+    (wheel,) = (thin / "artifacts").iterdir()
+    assert wheels.metadata(wheel).get_all("Requires-Dist") == ["tensorflow>=2.12", *LIMITS]
+    tops = {name.partition("/")[0] for name in wheels.contents(wheel)}
+    assert tops == {"my_op", "acme-0.1.0.dist-info"}
+    wheels.assert_holds_no_build_path(wheel, thin)
+    code = """
+import doctest, importlib.util, sys
+assert not importlib.util.find_spec("tfop")
+print(doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(sys.argv[1], {}, "", "", 0)))
+"""
+    example = blocks("README.md", "pycon")[0]["text"]
+    output = succeed(sys.executable, "-c", code, example, cwd=wheels.install(wheel, tmp_path))
+    assert "failed=0, attempted=2" in output
+
+
+def test_make_test_and_lint_pass(thin):
+    assert "demo: " not in (output := thin.succeed("make", "--assume-old=setup", "test", "lint"))
+    assert "2 tests pass" in output and "\nimport my_op\n" in output
+    assert "shellcheck: 3 files" in output and "actionlint: 3 files" in output
+
+
+@pytest.mark.full
+def test_two_ops_share_a_nested_package(thin, tmp_path):
+    commands = blocks("docs/tutorial/starting.md", "sh")[1]["text"]
+    try:
+        assert "4 tests pass" in thin.succeed("bash", "-ec", commands)
+        thin.succeed("tfop", "lint")
+        thin.write("acme/__init__.py", "from . import t_test\n")
+        thin.write("acme/t_test.py", "def test_statistic(x):\n    return x\n")
+        thin.write("acme/ops/z_test.py", "def z_test(x):\n    assert x\n")
+        thin.write("acme/ops/real_test.py", "import unittest\n")
+        from_bazel = wheels.contents(thin.bazel_wheel(tmp_path / "bazel"))
+        thin.succeed("tfop", "wheel", tmp_path / "make")
+    finally:
+        thin.succeed("sh", "-c", "git checkout -q . && rm -r acme")
+    (wheel,) = (tmp_path / "make").iterdir()
+    assert wheels.contents(wheel).keys() == from_bazel.keys()
+    tests = [name for name in from_bazel if name.endswith("_test.py")]
+    assert sorted(tests) == ["acme/ops/z_test.py", "acme/t_test.py"]
+    site = wheels.install(wheel, tmp_path / "site")
+    assert_square("acme.ops.first", "acme.ops.second", "my_op.my_op", cwd=site)
+
+
+@pytest.mark.parametrize(("argument", "place"), [("", "outer/"), ('package = "my_op",', "")])
+@pytest.mark.full
+def test_folder_inside_a_package_ships_there_unless_told(thin, tmp_path, argument, place):
+    (thin / "outer").mkdir()
+    thin.write("outer/__init__.py", "")
+    (thin / "my_op").rename(thin / "outer/my_op")
+    try:
+        with thin.edited("outer/my_op/BUILD", "    abi", f"{argument} abi"):
+            thin.succeed("tfop", "wheel", "--op", "my_op", tmp_path)
+    finally:
+        (thin / "outer/my_op").rename(thin / "my_op")
+        shutil.rmtree(thin / "outer")
+    names = wheels.contents(next(tmp_path.iterdir()))
+    assert f"{place}my_op/__init__.py" in names and ("outer/__init__.py" in names) == bool(place)
+
+
+def test_ops_of_each_kind_and_depth_get_tidy_build_files(tool, tmp_path):
+    project = tool.create(tmp_path / "acme", with_tensorflow=False)
+    (project / ".venv/bin").mkdir(parents=True)
+    for linter in ("actionlint", "buildifier", "clang-format", "ruff", "shellcheck"):
+        (project / ".venv/bin" / linter).symlink_to(f"{sys.prefix}/bin/{linter}")
+    for name, package, *options in [
+        ("middle", "a.b.c"),
+        ("late", "a.b.c", "--cuda"),
+        ("early", "a.b.c", "--cuda"),
+        ("above", "a", "--abi=native"),
+    ]:
+        project.succeed("tfop", "new", name, "--package", package, *options)
+    project.succeed("tfop", "lint")
+    assert (project / "a/b/c/BUILD").read_text().count('"//a:above_py"') == 3
+    exports = (project / "a/b/c/__init__.py").read_text()
+    assert '__all__ += ["early", "late", "middle"]' in exports
+
+
+@pytest.mark.full
+def test_fresh_clone_installs_the_pinned_tool_and_pip_builds_it(thin, tmp_path):
+    succeed("git", "clone", "--quiet", "-c", "core.autocrlf=true", thin.path, tmp_path / "clone")
+    clone = Folder(tmp_path / "clone")
+    assert not shutil.which("tfop", path=f"{sys.prefix}/bin")
+    assert "run_configure_sh_first" in clone.fail("bazel", "build", "//...")
+    clone.succeed("bazel", "shutdown")
+    assert "Installing tfop @ file:" in (output := clone.succeed("make", "help"))
+    assert "make release" in output and "Installing" not in clone.succeed("./configure.sh")
+    shutil.rmtree(clone / ".tfop")
+    clone.succeed("pip", "install", "--no-deps", "--target", tmp_path / "site", ".")
+    assert_square("my_op.my_op", cwd=tmp_path / "site")
+
+
+@pytest.mark.full
+def test_another_tool_hands_over_to_the_pinned_one(thin):
+    with thin.edited("pyproject.toml", "tfop @ file:///", "tfop @ file:///absent/"):
+        (thin / ".tfop/tool").rename(thin / ".tfop/lent")
+        try:
+            output = thin.fail(sys.executable, "-m", "tfop", "clean", PYTHONPATH=ROOT)
+        finally:
+            shutil.rmtree(thin / ".tfop/tool")
+            (thin / ".tfop/lent").rename(thin / ".tfop/tool")
+    assert "The pinned tool does not install" in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["create", "a/b c"], "Pass it as --name"),
+        (["create", "3d"], "--namespace Acme"),
+        (["create", "file"], "is a file"),
+        (["create", "acme", "--tool", "tfop"], "A bare name is refused"),
+        (["create", "made"], "is a tfop project already"),
+        (["create", "blocked"], "tf is in the way"),
+        (["new", "my_op"], "is in no project"),
+        (["upgrade"], "is in no project"),
+    ],
+)
+def test_refusal_changes_nothing(tool, tmp_path, arguments, message):
+    folder = tool.folder(tmp_path)
+    for name in ("file", "made/tf/tfop.sh", "blocked/tf"):
+        folder.write(name, "mine")
+    before = folder.state()
+    assert message in folder.fail("tfop", *arguments)
+    assert folder.state() == before
+
+
+def test_files_of_a_new_repository_stay(tool, tmp_path):
+    folder = tool.folder(tmp_path / "acme")
+    for name in ("README.md", "LICENSE", ".gitignore"):
+        folder.write(name, "mine")
+    folder.succeed("tfop", "create", ".")
+    assert {(folder / name).read_text() for name in ("README.md", "LICENSE")} == {"mine"}
+    assert (folder / ".gitignore").read_text().startswith("mine\n/.venv\n")
+
+
+@pytest.mark.full
+def test_readme_from_an_empty_folder(tmp_path):
+    """With nothing borrowed, and a package that has a requirement."""
+    repository = Checkout(tmp_path / "repository", with_venv=False)
+    repository.commit()
+    empty = Folder(tmp_path / "émpty")
+    empty.path.mkdir()
+    path = path_without(tmp_path / "bin", "bazel", "python", "python3", "pytest")
+    (path / "python3").symlink_to(environments.interpreter("3.10"))
+    empty.variables = {"PIPX_HOME": tmp_path / "pipx", "PIPX_BIN_DIR": path, "PATH": path}
+    commands = blocks("README.md", "sh")[0]["text"].replace("URL", repository.path.as_uri())
+    project = Folder(empty / "acme")
+    try:
+        assert "2 tests pass" in empty.succeed("bash", "-ec", commands, PIPX_MAN_DIR=tmp_path)
+        project.commit()
+        assert project.tracked_lines(besides=("my_op/", "LICENSE")) <= 250
+        site = wheels.install(next((project / "artifacts").iterdir()), tmp_path / "site")
+        assert "No module named" in fail(sys.executable, "-c", "import tfop", cwd=site)
+        assert_square("my_op.my_op", cwd=site)
+
+        project.replace("pyproject.toml", "dependencies = []", 'dependencies = ["tomli-w"]')
+        project.append("my_op/__init__.py", "\n\nimport tomli_w\n")
+        project.write(
+            "tests/test_mine.py", "from tfop.testing import CHECKS\ndef test(): assert CHECKS"
+        )
+        output = project.succeed("make", "test", PATH=path)
+        assert re.search(r"(?s)2 tests pass.*import my_op.* 3 passed", output)
+    finally:
+        if (project / ".venv/bin/bazel").exists():
+            project.succeed(".venv/bin/bazel", "clean", "--expunge")
+    project.remove()

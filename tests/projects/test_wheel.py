@@ -1,0 +1,80 @@
+"""What the wheel holds, and where it runs."""
+
+import re
+import sys
+
+import pytest
+
+from tests.support import versions, wheels
+from tests.support.commands import succeed
+from tfop.environments.known_good import LIMITS
+
+
+def test_tag_is_auditwheels_verdict(wheel):
+    assert wheel.match("tensorflow_custom_ops-*-py3-none-manylinux_*.whl")
+    report = " ".join(succeed(sys.executable, "-m", "auditwheel", "show", wheel).split())
+    # TensorFlow's library is outside the wheel, so auditwheel gives the tag as a constraint.
+    verdicts = re.findall(r'"(manylinux_\w+)"', report)
+    assert any(verdict in wheel.name for verdict in verdicts), report
+
+
+def test_holds_only_the_packages(wheel):
+    wheels.assert_holds_only_the_examples(wheel)
+
+
+def test_holds_no_path_of_the_build_machine(wheel, workspace):
+    wheels.assert_holds_no_build_path(wheel, workspace)
+
+
+def test_requires_the_tensorflow_that_it_was_built_against(wheel):
+    assert wheels.metadata(wheel).get_all("Requires-Dist") == [versions.REQUIREMENT, *LIMITS]
+
+
+@pytest.mark.full
+def test_one_setting_makes_tensorflow_an_extra(workspace, tmp_path):
+    with workspace.edited("pyproject.toml", 'dependency = "required"', 'dependency = "extra"'):
+        wheel = workspace.bazel_wheel(tmp_path)
+    requirements = wheels.metadata(wheel).get_all("Requires-Dist")
+    assert requirements[0] == f'{versions.REQUIREMENT}; extra == "tensorflow"'
+    assert all(each.endswith('extra == "tensorflow"') for each in requirements)
+
+
+def test_runs_on_another_python_with_tensorflow_cpu(installed, cpu_python):
+    wheels.run_op_tests(cpu_python, installed)
+
+
+FOUND_BY_SETUPTOOLS = [
+    ("\ndependencies = []", '\ndependencies = ["numpy >>> 1"]', "mend this entry"),
+    ("dynamic = [", "dependencies = [", "put your own under [tool.tfop]"),
+    ('version = "0.1.0"', 'version = "first"', "project.version"),
+    ('"README.md"', '"MISSING.md"', "MISSING.md"),
+]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('= "required"', '= "maybe"', 'Use "required" or "extra"'),
+        ("tensorflow-dependency", "tensorflow_dependency", "has no setting tensorflow_dependency"),
+        ("\ndependencies = []", '\ndependencies = "numpy"', "Write a list"),
+        ('version = "0.1.0"', "version = 0.1.0", "not valid TOML"),
+        *(pytest.param(*case, marks=pytest.mark.full) for case in FOUND_BY_SETUPTOOLS),
+    ],
+)
+def test_mistake_in_pyproject_is_explained(wheel, workspace, tmp_path, old, new, message):
+    workspace.succeed("bazel", "build", ":build_pip_pkg")
+    with workspace.edited("pyproject.toml", old, new):
+        output = workspace.fail("bazel-bin/build_pip_pkg", tmp_path)
+    assert message in output
+    assert "Traceback" not in output
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.full
+def test_output_folder_is_text_and_its_files_stay(wheel, workspace, tmp_path):
+    folder = tmp_path / "a b; $(touch x)"
+    folder.mkdir()
+    (folder / "notes.txt").write_text("mine")
+    assert workspace.bazel_wheel(folder).read_bytes() == wheel.read_bytes()
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert "is a file" in workspace.fail("bazel-bin/build_pip_pkg", folder / "notes.txt")

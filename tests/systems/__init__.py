@@ -1,0 +1,1 @@
+"""Tests on other systems, languages and TensorFlow versions."""

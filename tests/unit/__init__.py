@@ -1,0 +1,1 @@
+"""Quick tests of one part of the tool. They build no op."""

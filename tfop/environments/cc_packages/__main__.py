@@ -1,0 +1,27 @@
+"""Locks and installs a project's packages, and describes them: PROJECT ANSWER [--newest]."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from pathlib import Path
+
+from tfop.base.errors import exit_status
+from tfop.environments.cc_packages import LOCK_FILE, layout, lock
+from tfop.project import Project
+
+
+def main(root: str, answer: str, newest: str = "") -> None:
+    project = Project(Path(root))
+    description: object = {"folder": "", "targets": {}, "packages": {}}
+    if requested := project.config.cc_packages:
+        pins = lock.pins(project.root / LOCK_FILE, requested, newest=bool(newest))
+        description = layout.install(pins, project.downloads / "cc-packages")
+    Path(answer).write_text(json.dumps(description))
+
+
+if __name__ == "__main__":
+    status = exit_status(lambda: main(*sys.argv[1:]))
+    sys.stdout.flush()
+    os._exit(status)  # rattler's threads can crash an interpreter that shuts down around them.

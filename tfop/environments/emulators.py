@@ -1,0 +1,86 @@
+"""Pythons of other systems, which run here under wine or qemu."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfop.base.files import locked
+from tfop.base.process import run
+from tfop.base.stamp import Stamp
+from tfop.environments import conda
+from tfop.environments.environments import Environments
+from tfop.project import Project
+
+PYTHON = "3.11"  # Each supported TensorFlow has wheels for it.
+# With wine's own, NumPy aborts.
+_FROM_MICROSOFT = "ucrtbase,msvcp140,msvcp140_1,msvcp140_2,vcruntime140,vcruntime140_1,concrt140"
+
+
+@dataclass(frozen=True)
+class Emulator:
+    name: str
+    python: list[str]  # The command.
+    variables: dict[str, str]
+    uv_platform: str
+    path_separator: str = ":"
+    drive: str = ""  # The one that holds this machine's files.
+
+    def install(self, project: Project, site: Path, *requirements: str | Path) -> None:
+        """The host's Python compiles the bytecode, which is far quicker."""
+        environments = Environments(project)
+        options = [f"--target={site}", f"--python-platform={self.uv_platform}"]
+        options += ["--only-binary=:all:", "--compile-bytecode"]
+        environments.install(environments.interpreter(PYTHON), *requirements, options=options)
+
+    def seeing(self, *folders: Path) -> dict[str, str]:
+        """The variables for a program that imports from these."""
+        paths = (f"{self.drive}{folder}" for folder in folders)
+        return self.variables | {"PYTHONPATH": self.path_separator.join(paths)}
+
+
+def qemu(project: Project) -> Emulator:
+    tools = Environments(project).tools_python
+    program = conda.install(project.downloads / "qemu", ["qemu-execve-aarch64"], tools)
+    packages = [f"python={PYTHON}", "libstdcxx", "sysroot_linux-aarch64=2.34"]
+    prefix = conda.install(
+        project.downloads / f"python-{PYTHON}-aarch64", packages, tools, "linux-aarch64"
+    )
+    emulator = str(program / "bin/qemu-execve-aarch64")
+    variables = {
+        "QEMU_LD_PREFIX": str(prefix / "aarch64-conda-linux-gnu/sysroot"),
+        "QEMU_SET_ENV": f"LD_LIBRARY_PATH={prefix / 'lib'}",
+        "QEMU_EXECVE": emulator,  # For the programs that it starts.
+        # By default it has every extension, and emulating those of security is slow.
+        "QEMU_CPU": "neoverse-n1",
+    }
+    python = [emulator, str(prefix / f"bin/python{PYTHON}")]
+    return Emulator("qemu", python, variables, "aarch64-manylinux_2_31")
+
+
+def wine(project: Project) -> Emulator | None:
+    """None if this machine lacks it. conda-forge has none."""
+    if not (program := shutil.which("wine")):
+        return None
+    folder, tools = project.downloads / "wine", Environments(project).tools_python
+    prefix = conda.install(folder / "python", [f"python={PYTHON}", "pip"], tools, "win-64")
+    variables = {
+        "WINEPREFIX": str(folder / "prefix"),
+        "WINEPATH": f"{prefix};{prefix / 'Library/bin'}",
+        "WINEDLLOVERRIDES": f"{_FROM_MICROSOFT}=n,b;mscoree,mshtml=",
+        "WINEDEBUG": "-all",
+        "LC_ALL": "C.UTF-8",  # Or it cannot see a file with an accent.
+    }
+    with locked(folder / "prefix.lock"):
+        stamp = Stamp(folder / "prefix.json", variables)
+        if not stamp.is_current():
+            run(
+                [program, "winecfg", "-v", "win10"],
+                "wine does not start:",
+                env=variables,
+                quiet=True,
+            )
+            stamp.write([], [folder / "prefix/.update-timestamp"])
+    python = [program, str(prefix / "python.exe")]
+    return Emulator("wine", python, variables, "x86_64-pc-windows-msvc", ";", "Z:")

@@ -1,1 +1,0 @@
-"""The first release's modules of tfop.make."""

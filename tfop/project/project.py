@@ -1,0 +1,152 @@
+"""Finding a project, and where things lie in it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import tfop.project.pin as pin
+import tfop.project.probes as probes
+import tfop.project.sdk as sdk
+from tfop.base.changes import undo_killed_change
+from tfop.base.errors import UserError
+from tfop.project.config import Config
+from tfop.project.settings import Settings, choose_settings
+from tfop.project.toolkits import CudaToolkit, TensorFlow
+
+# The script that starts a thin project's pinned tool.
+LAUNCHER = Path("tf/tfop.sh")
+# Holds the targets where the author has a Makefile of their own.
+SPARE_MAKEFILE = "ops.mk"
+# The file that marks a virtual environment as the tool's own.
+VENV_MARKER = "made-by-tfop"
+_SDK_COPY = Path(".tfop/sdk")
+
+
+def _is_thin(root: Path) -> bool:
+    return (root / LAUNCHER).is_file()
+
+
+def _has_own_sdk(root: Path) -> bool:
+    """As tfop's repository has, and each copy of it."""
+    parts = ("pyproject.toml", "tf/private/probe.py", "tfop/__main__.py")
+    return not _is_thin(root) and all((root / part).is_file() for part in parts)
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    sdk: Path = sdk.HOME
+    is_prepared: bool = False  # By `with_sdk`, so the tool may write in its state folder.
+
+    @classmethod
+    def around(cls, start: Path) -> Project:
+        """The project that holds `start`, or else the one that holds the running tool.
+
+        It reads the running tool's SDK, and so writes nothing. If there is no such project, its
+        root is `start`, and `exists` is false.
+        """
+        start = start.resolve()
+        for folder in (start, *start.parents):
+            if _is_thin(folder) or _has_own_sdk(folder):
+                return cls(folder)
+        if _has_own_sdk(sdk.HOME):
+            return cls(sdk.HOME)
+        return cls(sdk.HOME.parents[1] if sdk.HOME.match(str(_SDK_COPY)) else start)
+
+    def with_sdk(self) -> Project:
+        """The project as a build needs it: with the SDK inside its folder."""
+        undo_killed_change(self.root)
+        if self.is_thin:
+            self._refresh_sdk(self.root / _SDK_COPY)
+            return Project(self.root, self.root / _SDK_COPY, True)
+        if not self.exists:
+            raise UserError(
+                f"{self.root} is in no project. Go to a project's folder, or make one with "
+                "`tfop create FOLDER`."
+            )
+        return Project(self.root, self.root, True)
+
+    def _refresh_sdk(self, folder: Path) -> None:
+        if folder.resolve() == sdk.HOME:
+            return
+        wanted, copied = pin.as_written(self.pyproject), sdk.pin_of(folder)
+        # pytest runs the tool of .venv, which only `make setup` moves to a new pin.
+        is_in_venv = sdk.PACKAGE.is_relative_to(self.venv.resolve())
+        may_be_old = is_in_venv and copied is not None and pin.of_running_tool() != wanted
+        if may_be_old and (copied != wanted or sdk.differences(folder)):
+            raise UserError(
+                f"The tfop in {self.venv} is not the one that pyproject.toml pins. "
+                f"Run `{self.make} setup`."
+            )
+        sdk.copy_to(folder, wanted)
+
+    @property
+    def is_thin(self) -> bool:
+        return _is_thin(self.root)
+
+    @property
+    def exists(self) -> bool:
+        return self.is_thin or _has_own_sdk(self.root)
+
+    @property
+    def command(self) -> str:
+        """How its author starts the tool."""
+        return "tfop" if self.is_thin else "python -m tfop"
+
+    @property
+    def make(self) -> str:
+        """How its author reaches the tool's targets."""
+        has_spare = self.is_thin and (self.root / SPARE_MAKEFILE).exists()
+        return f"make -f {SPARE_MAKEFILE}" if has_spare else "make"
+
+    @property
+    def pyproject(self) -> Path:
+        return self.root / "pyproject.toml"
+
+    @property
+    def bazelrc(self) -> Path:
+        return self.root / ".tf_configure.bazelrc"
+
+    @property
+    def state(self) -> Path:
+        """Downloaded tools and the object files of make. Safe to delete."""
+        return self.root / ".tfop"
+
+    @property
+    def downloads(self) -> Path:
+        """Compilers and Pythons. Projects can share them through a symlink."""
+        return (self.state / "downloads").resolve()
+
+    @property
+    def venv(self) -> Path:
+        """Where `make setup` installs. A thin project's author may have a .venv of their own."""
+        usual, aside = self.root / ".venv", self.state / "venv"
+        is_taken = (usual / "pyvenv.cfg").exists() and not (usual / VENV_MARKER).exists()
+        return aside if aside.exists() or (is_taken and not _has_own_sdk(self.root)) else usual
+
+    @property
+    def activation(self) -> str:
+        return f"source {self.venv.relative_to(self.root)}/bin/activate"
+
+    @cached_property
+    def config(self) -> Config:
+        return Config.read(self.pyproject)
+
+    def settings(self, *, keep_saved: bool, python: str | Callable[[], Path]) -> Settings:
+        """What to build against. A setting that the author gave ./configure.sh always holds.
+
+        Args:
+          keep_saved: Whether the Python and the toolkit that it found by itself hold too.
+          python: As for `choose_settings`.
+        """
+        return choose_settings(self.bazelrc, python, search_again=not keep_saved)
+
+    def tensorflow(self, settings: Settings, folder: Path, abi: str = "native") -> TensorFlow:
+        cache = self.downloads / "probes" if self.is_prepared and self.state.exists() else None
+        return probes.probe_tensorflow(self.sdk, settings, folder, abi, cache)
+
+    def cuda(self, settings: Settings, folder: Path) -> CudaToolkit:
+        return probes.probe_cuda(self.sdk, settings, folder)
