@@ -10,29 +10,30 @@
 #include <utility>
 
 #include "portable/errors.h"
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 #include "portable/tensor.h"
 #include "portable/vectorised.h"
 
 namespace portable {
 
-// Memory from the framework's allocator, aligned to 64 bytes and not
-// initialised. It is freed at the end of its scope.
+// A Scratch is memory from the framework's allocator. It is aligned to 64
+// bytes, is not initialised, and is freed at the end of its scope.
 template <typename T>
 class Scratch {
   static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= 64,
                 "Scratch memory holds plain data. Use a std::vector.");
 
  public:
-  Scratch(internal::Host& host, int64_t size) : host_(host), size_(size) {
+  Scratch(internal::Executor& executor, int64_t size)
+      : executor_(executor), size_(size) {
     check<ResourceExhausted>(uint64_t(size) <= INT64_MAX / sizeof(T),
                              "The op cannot have ", size,
                              " elements of scratch memory.");
-    block_ = host.allocate_scratch(size * sizeof(T));
+    block_ = executor.allocate_scratch(size * sizeof(T));
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { host_.free_scratch(block_); }
+  ~Scratch() { executor_.free_scratch(block_); }
 
   int64_t size() const { return size_; }
   T* data() const& { return static_cast<T*>(block_.data); }
@@ -43,14 +44,15 @@ class Scratch {
   T& operator[](int64_t position) const { return data()[position]; }
 
  private:
-  internal::Host& host_;
+  internal::Executor& executor_;
   int64_t size_;
   internal::Block block_;
 };
 
 namespace internal {
 
-// Through an integer, since the address may lie past the tensor's end.
+// The address is computed as an integer, since it may lie past the tensor's
+// end.
 PORTABLE_INLINE void prefetch_ahead_of(const void* element) {
   __builtin_prefetch(
       reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(element) + 2048));
@@ -89,12 +91,12 @@ void transform_erased(const Function& function, int64_t count, bool prefetch,
 }
 
 template <typename T>
-inline constexpr LoadedType kLoadedType = {
+inline constexpr CachedType kLoadedType = {
     [](std::string_view bytes) -> void* { return new T(bytes); },
     [](void* value) { delete static_cast<T*>(value); }};
 
-// A library has one of these only if its code calls from_file. It runs as the
-// library loads, before any op is registered.
+// A library has a FileUse only if its code calls from_file. It is constructed
+// as the library loads, before any op is registered.
 template <typename T>
 struct FileUse {
   __attribute__((constructor(1000))) static void note() { note_use_of_files(); }
@@ -102,11 +104,11 @@ struct FileUse {
 
 }  // namespace internal
 
-// Any thread of a parallel_for may use it too.
+// Any thread of a parallel_for may use the Context too.
 class Context {
  public:
-  explicit Context(internal::Host& host, internal::Call* call = nullptr)
-      : host_(host), call_(call) {}
+  explicit Context(internal::Executor& executor, internal::Call* call = nullptr)
+      : executor_(executor), call_(call) {}
 
   // Calls body(begin, end) on ranges that cover 0 to `count`, on the
   // framework's threads. `cost` is roughly the number of simple operations for
@@ -122,7 +124,7 @@ class Context {
       const auto run = [](const void* erased, int64_t begin, int64_t end) {
         (*static_cast<const Body*>(erased))(begin, end);
       };
-      internal::parallel_for(host_, count, cost, run, &body);
+      internal::parallel_for(executor_, count, cost, run, &body);
     }
   }
 
@@ -150,14 +152,14 @@ class Context {
       };
       const internal::Operand operands[] = {
           {&in.shape(), in.data(), sizeof(In)}..., {}};
-      internal::transform(host_, out.shape(), operands, sizeof...(In), run,
+      internal::transform(executor_, out.shape(), operands, sizeof...(In), run,
                           &body);
     }
   }
 
-  // The T that is built from a file's bytes, as T(std::string_view). It is
-  // built again only when the file changes, and all calls and threads share it.
-  // The bytes outlive it.
+  // Returns the T that is built from a file's bytes, as T(std::string_view). It
+  // is built again only when the file changes, and all calls and threads share
+  // it. The bytes outlive it.
   template <typename T>
   const T& from_file(std::string_view path) const {
     static_cast<void>(&internal::FileUse<T>::note);
@@ -165,23 +167,23 @@ class Context {
         internal::load_file(*call_, internal::kLoadedType<T>, path));
   }
 
-  // The same, for bytes that the op was given.
+  // Does as from_file does, with bytes that the op was given.
   template <typename T>
   const T& from_bytes(std::string_view bytes) const {
     return *static_cast<const T*>(
         internal::load_bytes(*call_, internal::kLoadedType<T>, bytes));
   }
 
-  // The most threads that parallel_for uses.
-  int threads() const { return host_.threads(); }
+  // Returns the most threads that parallel_for uses.
+  int threads() const { return executor_.threads(); }
 
   template <typename T>
   Scratch<T> scratch(int64_t size) const {
-    return Scratch<T>(host_, size);
+    return Scratch<T>(executor_, size);
   }
 
  private:
-  internal::Host& host_;
+  internal::Executor& executor_;
   internal::Call* call_;
 };
 

@@ -25,7 +25,7 @@ template <typename... Done, typename... Next, typename... More>
 struct Flatten<TypeList<Done...>, TypeList<Next...>, More...>
     : Flatten<TypeList<Done...>, Next..., More...> {};
 
-// The members that hold attributes, last first.
+// These types list the members that hold attributes, last first.
 struct NoMembers {
   static constexpr int kCount = 0;
 };
@@ -101,7 +101,7 @@ class Op {
     return attr(name, member);
   }
 
-  // The same, with no default.
+  // Does as `attr` does, but gives the attribute no default.
   template <typename Pointer>
   constexpr auto required_attr(
       const char* name, Pointer member,
@@ -126,8 +126,9 @@ class Op {
     return result;
   }
 
-  // Keeps these inputs in the host's memory when the op runs on a GPU, so that
-  // compute_gpu can read them. Strings and a shape rule's Sizes always are.
+  // Keeps these inputs in the CPU's memory when the op runs on a GPU, so that
+  // compute_gpu can read them. Strings and a shape rule's Sizes always lie
+  // there.
   template <typename... Name>
   constexpr Op host_memory(Name... inputs) const {
     Op result = *this;
@@ -135,7 +136,7 @@ class Op {
     return result;
   }
 
-  // For an op whose results vary, which must not be folded or merged.
+  // Marks an op whose results vary, so that no graph folds or merges its calls.
   constexpr Op stateful() const {
     Op result = *this;
     result.names.is_stateful = true;

@@ -22,7 +22,7 @@ PORTABLE_HOST_DEVICE To bit_cast(From from) {
   return to;
 }
 
-// A mask and not a branch, so that loops over 16-bit floats are vectorised.
+// This uses a mask, as a branch would keep a loop from being vectorised.
 PORTABLE_HOST_DEVICE inline uint32_t select(bool condition, uint32_t yes,
                                             uint32_t no) {
   const uint32_t mask = -static_cast<uint32_t>(condition);
@@ -141,7 +141,8 @@ enum class DType {
   kString,
 };
 
-// Known by its members, since <complex> would slow the build of every op.
+// A complex type is known by its members, since including <complex> would slow
+// the build of every op.
 template <typename T, typename = void>
 struct ComplexPart {
   using type = void;

@@ -12,7 +12,7 @@
 
 namespace portable {
 
-// The canonical status codes, with their usual numbers.
+// These are the canonical status codes, with their usual numbers.
 enum class Code {
   kCancelled = 1,
   kUnknown,
@@ -44,7 +44,7 @@ void append_value(std::string& text, double value);
 void append_value(std::string& text, const Dim& value);
 void append_value(std::string& text, const Shape& value);
 
-// What a range-based `for` takes.
+// These find whatever a range-based `for` takes.
 using std::begin;
 template <typename T, typename = void>
 constexpr bool kIsContainer = false;
@@ -125,7 +125,7 @@ using Unauthenticated = ErrorOf<Code::kUnauthenticated>;
 
 namespace internal {
 
-// Out of line, so that a check adds only a test to a loop.
+// This is out of line, so that a check adds only a test to a loop.
 template <typename E, typename... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
   throw E(parts...);

@@ -36,7 +36,7 @@
 
 namespace portable {
 
-// The positions below `count` that this thread of a kernel takes.
+// A grid_range has the positions below `count` that this thread takes.
 class grid_range {
  public:
   __device__ explicit grid_range(int64_t count)
@@ -82,7 +82,7 @@ struct alignas(sizeof(T) * kWidth) Pack {
   T values[kWidth];
 };
 
-// As many elements as fill 16 bytes, which is the widest load.
+// Returns how many elements fill 16 bytes, which is the widest load.
 template <typename... T>
 constexpr int pack_width() {
   size_t largest = 1;

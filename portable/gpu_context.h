@@ -12,7 +12,7 @@
 
 namespace portable {
 
-// Like CUDA's dim3, but wide enough that too large a size is noticed.
+// An Extent is like CUDA's dim3, but wide enough to notice too large a size.
 struct Extent {
   constexpr Extent(int64_t x = 1, int64_t y = 1, int64_t z = 1)
       : x(x), y(y), z(z) {}
@@ -23,7 +23,7 @@ struct Extent {
 };
 
 struct Grid {
-  // Any integer type, as a product with sizeof is unsigned.
+  // `Bytes` may be any integer type, as a product with sizeof is unsigned.
   template <typename Bytes = int64_t>
   constexpr Grid(Extent blocks, Extent threads, Bytes shared_bytes = 0)
       : blocks(blocks), threads(threads), shared_bytes(shared_bytes) {}
@@ -32,20 +32,20 @@ struct Grid {
   int64_t shared_bytes;
 };
 
-// For a kernel that loops over grid_range(count).
+// Returns the grid for a kernel that loops over grid_range(count).
 constexpr Grid grid_for(int64_t count) {
   constexpr int64_t kThreads = 256, kMostBlocks = 1 << 20;
   const int64_t blocks = count / kThreads + (count % kThreads > 0);
   return {blocks < kMostBlocks ? blocks : kMostBlocks, kThreads};
 }
 
-// All its work goes to the framework's stream, and runs in that order.
+// All work goes to the framework's stream, and runs in the order of the calls.
 class GpuContext {
  public:
-  explicit GpuContext(internal::Host& host)
-      : host_(host), stream_(host.gpu_stream()) {}
+  explicit GpuContext(internal::Executor& executor)
+      : executor_(executor), stream_(executor.gpu_stream()) {}
 
-  // A cudaStream_t, for a library such as CUB.
+  // Returns the cudaStream_t, for a library such as CUB.
   CUstream_st* stream() const { return stream_; }
 
   // Throws if CUDA refuses the launch, and does nothing if there is no block.
@@ -53,15 +53,17 @@ class GpuContext {
   void launch(void (*kernel)(Parameters...), const Grid& grid,
               const Arguments&... arguments) const;
 
-  // As Context's. The function is PORTABLE_HOST_DEVICE, and is copied.
+  // Works as Context::transform does. The function must be
+  // PORTABLE_HOST_DEVICE, and is copied.
   template <typename Out, typename Function, typename... In>
   void transform(Output<Out> out, const Function& function,
                  View<In>... in) const;
 
-  // In the GPU's memory. Work that is queued may use it after its scope ends.
+  // Allocates in the GPU's memory, which queued work may use after the scope
+  // ends.
   template <typename T>
   Scratch<T> scratch(int64_t size) const {
-    return Scratch<T>(host_, size);
+    return Scratch<T>(executor_, size);
   }
 
   template <typename T>
@@ -69,7 +71,7 @@ class GpuContext {
     internal::cuda::set_to_zero(on_device, count * sizeof(T), stream_);
   }
 
-  // These two wait for the stream, so the host's memory is then free to use.
+  // Both copies wait for the stream, so the CPU's memory is then free to use.
   template <typename T>
   void copy_to_device(T* to, const T* from, int64_t count) const {
     internal::cuda::copy_to_device(to, from, count * sizeof(T), stream_);
@@ -82,7 +84,7 @@ class GpuContext {
   }
 
  private:
-  internal::Host& host_;
+  internal::Executor& executor_;
   CUstream_st* stream_;
 };
 

@@ -5,7 +5,7 @@
 #define PORTABLE_LISTS_H_
 
 #include "portable/errors.h"
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 #include "portable/shape.h"
 #include "portable/tensor.h"
 
@@ -65,13 +65,13 @@ class Outputs : public internal::ListOf<Output<T>> {
   using internal::ListOf<Output<T>>::ListOf;
 };
 
-// What a shape rule takes for an Inputs<T>.
+// A shape rule takes a ShapeList for an Inputs<T>.
 class ShapeList : public internal::ListOf<const Shape&> {
  public:
   using ListOf::ListOf;
 };
 
-// As for two shapes, for all the shapes of a list.
+// Checks that all the shapes are equal, and returns all that is known of them.
 Shape same(const ShapeList& shapes);
 Shape broadcast(const ShapeList& shapes);
 

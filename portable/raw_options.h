@@ -19,7 +19,8 @@ class RawOptions {
 
   size_t remaining() const { return bytes_.size() - position_; }
 
-  // The next field, little-endian. It fails if the options end before that.
+  // Reads the next field, little-endian. It fails if the options end before
+  // that.
   template <typename T>
   T next() {
     static_assert(std::is_arithmetic_v<T> && !std::is_same_v<T, bool>,

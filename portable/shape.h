@@ -24,12 +24,12 @@ struct NotKnownYet {};
 
 [[noreturn]] void not_known_yet();
 
-// The most that TensorFlow's shapes hold.
+// TensorFlow's shapes hold no more dimensions.
 inline constexpr int kMaxRank = 253;
 
 }  // namespace internal
 
-// The result of comparing sizes: true, false or not known yet.
+// A comparison of sizes is true, false or not known yet.
 class Maybe {
  public:
   constexpr Maybe(bool may_hold, bool may_fail)
@@ -58,7 +58,7 @@ void check(Maybe condition, const Parts&... message) {
   check<E>(condition.may_hold(), message...);
 }
 
-// The size of one dimension. By default, it is unknown.
+// A Dim is the size of one dimension. By default, it is unknown.
 class Dim {
  public:
   constexpr Dim() = default;
@@ -125,7 +125,7 @@ Dim ceil_div(Dim a, Dim b);
 
 class Shape {
  public:
-  // The shape of a scalar.
+  // Makes the shape of a scalar.
   Shape() {}
   Shape(std::initializer_list<Dim> dims);
   static Shape of_unknown_rank();
@@ -148,19 +148,19 @@ class Shape {
   const Dim* begin() const { return many_ ? many_ : few_; }
   const Dim* end() const { return begin() + rank(); }
 
-  // The number of elements.
+  // Returns the number of elements.
   Dim size() const;
 
   // Checks the rank. The result has it, even if this shape's is unknown.
   Shape with_rank(int rank) const;
-  // A copy, in which one dimension has another size.
+  // Returns a copy, in which one dimension has another size.
   Shape with_dim(int axis, Dim size) const;
-  // A copy that lacks one dimension.
+  // Returns a copy that lacks one dimension.
   Shape without_dim(int axis) const;
   // Adds a dimension at the end.
   Shape& append(Dim size);
 
-  // What errors call this shape: the name of its input, if it has one.
+  // Errors call the shape by this name, which is its input's if it has one.
   const char* name() const { return name_; }
   void set_name(const char* name) { name_ = name; }
 
@@ -181,7 +181,7 @@ inline Maybe operator!=(const Shape& a, const Shape& b) { return !(a == b); }
 // Checks that two shapes are equal, and returns all that is known of them.
 Shape same(const Shape& a, const Shape& b);
 
-// The shape of a + b in NumPy. It checks that there is one.
+// Returns the shape of a + b in NumPy, and checks that there is one.
 Shape broadcast(const Shape& a, const Shape& b);
 template <typename... More>
 Shape broadcast(const Shape& a, const Shape& b, const More&... more) {
@@ -195,7 +195,7 @@ void check_broadcasts(const Shape& in, const Shape& out);
 
 }  // namespace internal
 
-// What a shape rule returns for outputs that differ in shape.
+// A shape rule returns Shapes for outputs that differ in shape.
 template <size_t kOutputs>
 using Shapes = std::array<Shape, kOutputs>;
 

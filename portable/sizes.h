@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 #include "portable/shape.h"
 
 namespace portable {
@@ -15,10 +15,10 @@ class Sizes {
  public:
   explicit Sizes(const internal::Buffer& input) : input_(&input) {}
 
-  // The shape of the input itself.
+  // Returns the shape of the input itself.
   const Shape& shape() const { return input_->shape; }
 
-  // By the position among all elements, which is checked.
+  // Takes a position among all elements, and checks it.
   Dim operator[](int64_t position) const;
   // Checks that the input is a scalar.
   Dim scalar() const;

@@ -12,7 +12,7 @@
 
 #include "portable/devices.h"
 #include "portable/errors.h"
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 #include "portable/shape.h"
 
 namespace portable {
@@ -44,12 +44,12 @@ class View {
   PORTABLE_HOST_DEVICE Element* begin() const { return data_; }
   PORTABLE_HOST_DEVICE Element* end() const { return data_ + size_; }
 
-  // By the position among all elements. It is not checked.
+  // Takes a position among all elements, and does not check it.
   PORTABLE_HOST_DEVICE Element& operator[](int64_t position) const {
     return data_[position];
   }
 
-  // By one index for each dimension. They are not checked.
+  // Takes one index for each dimension, and does not check them.
   template <typename... Index>
   PORTABLE_HOST_DEVICE Element& operator()(Index... indices) const {
     int64_t position = 0;
@@ -61,7 +61,7 @@ class View {
     return data_[position];
   }
 
-  // By position, which is checked. It suits an index that comes from data.
+  // Takes a position, and checks it. That suits an index that comes from data.
   Element& at(int64_t position) const {
     check(0 <= position && position < size_, "The index ", position,
           " is outside ", shape_->name(), ", which has ", size_, " elements.");
@@ -116,28 +116,28 @@ class Input : public View<internal::InputElement<T>> {
  public:
   using View<internal::InputElement<T>>::View;
 
-  // The same elements in another shape, which must outlive the result.
+  // Views the same elements in another shape, which must outlive the result.
   Input reshaped(const Shape& shape) const {
     return this->with_shape(*this, shape);
   }
   Input reshaped(Shape&&) const = delete;  // Keep the Shape in a variable.
 };
 
-// It has the shape that the rule gave. The op must write every element.
+// An Output has the shape that the rule gave. The op must write every element.
 template <typename T>
 class Output : public View<T> {
  public:
   using View<T>::View;
 
-  // The same elements in another shape, which must outlive the result.
+  // Views the same elements in another shape, which must outlive the result.
   Output reshaped(const Shape& shape) const {
     return this->with_shape(*this, shape);
   }
   Output reshaped(Shape&&) const = delete;  // Keep the Shape in a variable.
 };
 
-// An output whose shape depends on data. The op allocates it once, and not
-// inside a parallel_for.
+// A DynamicOutput has a shape that depends on data. The op allocates it once,
+// and not inside a parallel_for.
 template <typename T>
 class DynamicOutput {
  public:

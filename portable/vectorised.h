@@ -18,8 +18,8 @@
 namespace portable {
 namespace internal {
 
-// The bytes in this CPU's widest vector, or fewer if PORTABLE_VECTOR_BYTES
-// says.
+// Returns the bytes in this CPU's widest vector, or fewer if
+// PORTABLE_VECTOR_BYTES says so.
 int vector_bytes();
 
 // `flatten` inlines the body, which then gets the target too.
@@ -60,8 +60,8 @@ void run_widest(const Body& body, Width...) {
   run_baseline(body, Width()...);
 }
 
-// For loops that memory limits. With no fused operations, the result is the
-// same on every x86 CPU.
+// This suits loops that memory limits. It fuses no operations, so the result is
+// the same on every x86 CPU.
 template <typename Body>
 void vectorised_exactly(const Body& body) {
 #if defined(__x86_64__)

@@ -10,7 +10,8 @@
 
 namespace portable::internal::lite {
 
-// Elsewhere, the size of a struct that is passed by value would matter.
+// On any other machine, the size of a struct that is passed by value would
+// matter.
 static_assert(sizeof(void*) == 8 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
               "The TFLite adapter needs a 64-bit, little-endian processor.");
 
@@ -20,7 +21,7 @@ inline constexpr int kCustomOp = 32;
 inline constexpr int kUInt8Type = 3;
 inline constexpr int64_t kAllowDynamicTensors = 1;
 
-// The runtime frees one with free().
+// The runtime frees an Ints with free().
 struct Ints {
   int* begin() { return &size + 1; }
   const int* begin() const { return &size + 1; }
@@ -49,7 +50,7 @@ struct Tensor {
   void* sparsity;
   const Ints* declared_dims;
 };
-// The context holds an array of them.
+// The size matters, as the context holds an array of tensors.
 static_assert(sizeof(Tensor) == 112);
 
 struct LiteNode {
@@ -71,7 +72,7 @@ struct Registration {
   int32_t builtin_code;
   const char* custom_name;
   int version;
-  // Zeros for the fields that later runtimes have, or will have.
+  // These are zeros for the fields that later runtimes have, or will have.
   void* newer_fields[16];
 };
 
@@ -83,13 +84,13 @@ struct Delegate {
   void* newer_fields[8];
 };
 
-// What `init` gets as its buffer, for a delegate's node.
+// `init` gets this as its buffer, for a delegate's node.
 struct DelegateParameters {
   Delegate* delegate;
   Ints *nodes, *inputs, *outputs;
 };
 
-// Only the runtime makes one, so its later fields are left out.
+// Only the runtime makes a context, so its later fields are left out.
 struct LiteContext {
   size_t tensor_count;
   Status (*get_plan)(LiteContext*, Ints** nodes);

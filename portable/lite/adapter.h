@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "portable/lite/abi.h"
+#include "portable/private/node.h"
 #include "portable/private/registry.h"
-#include "portable/private/runtime.h"
 
 namespace portable::internal::lite {
 

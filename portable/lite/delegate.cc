@@ -25,8 +25,8 @@ void* init(LiteContext* context, const char* buffer, size_t) {
   return new_kernel(*op, {node->options, size}, node);
 }
 
-// One node at a time, so that TFLite plans the memory between two of them, and
-// can resize what follows a dynamic output.
+// This takes one node at a time, so that TFLite plans the memory between two of
+// them, and can resize what follows a dynamic output.
 Status take_nodes(LiteContext* context, Delegate* delegate) noexcept try {
   Ints* plan;
   if (context->get_plan(context, &plan) != kOk) return kError;

@@ -19,9 +19,11 @@ enum Type {
   kIndirectFloat,
   kMap,
   kMixedList,
-  kIntList,  // Then lists of the next four types.
+  kIntList,  // Lists of the next four types follow.
   kStringList = 15,
-  kIntPair,  // Then of uint and float, and the same for three and four items.
+  // Pairs of uint and of float follow, and then the same for three and four
+  // items.
+  kIntPair,
   kBlob = 25,
   kBool,
   kBoolList = 36,
@@ -72,7 +74,7 @@ std::vector<FlexValue::Entry> FlexValue::root_map(std::string_view bytes) {
   const FlexValue keys(
       bytes, map.target() - 3 * map.width_, map.width_,
       (kIntList + kKey - kInt) << 2 | __builtin_ctz(key_width));
-  // No op has nearly so many, and each key costs a search for its end.
+  // No op has nearly so many options, and each key costs a search for its end.
   expect(keys.size() == map.size() && map.size() <= 256);
   std::vector<Entry> entries;
   for (uint64_t i = 0; i < map.size(); ++i) {
@@ -98,7 +100,7 @@ bool FlexValue::is_list() const {
   return (kMixedList <= type_ && type_ < kBlob) || type_ == kBoolList;
 }
 
-// Its bits, and how many bytes they are.
+// Returns the value's bits, and how many bytes they are.
 std::pair<uint64_t, int> FlexValue::scalar() const {
   if (kIndirectInt <= type_ && type_ <= kIndirectFloat) {
     return {read(target(), width_), width_};

@@ -15,10 +15,10 @@ class FlexValue {
  public:
   using Entry = std::pair<std::string_view, FlexValue>;
 
-  // The entries of the map that `bytes` must be.
+  // Returns the entries of the map that `bytes` must be.
   static std::vector<Entry> root_map(std::string_view bytes);
 
-  bool is_integer() const;  // A bool is one too.
+  bool is_integer() const;  // A bool counts as an integer.
   bool is_float() const;
   bool is_string() const;
   bool is_list() const;
@@ -37,10 +37,10 @@ class FlexValue {
   std::pair<uint64_t, int> scalar() const;
 
   std::string_view bytes_;
-  uint64_t at_;  // Where the value, or the offset back to it, lies.
-  int slot_;     // The bytes that it takes there.
+  uint64_t at_;  // The value lies here, or else the offset back to it.
+  int slot_;     // It takes this many bytes there.
   int type_;
-  int width_;  // The bytes of each item that the offset leads to.
+  int width_;  // Each item that the offset leads to has this many bytes.
 };
 
 }  // namespace portable::internal::lite

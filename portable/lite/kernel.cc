@@ -35,7 +35,7 @@ class Kernel {
   void invoke(LiteContext& context) const;
 
  private:
-  class LiteHost;
+  class LiteExecutor;
 
   void connect(const LiteNode& node) {
     inputs_.assign(node.inputs->begin(),
@@ -49,8 +49,8 @@ class Kernel {
 
   const OpInfo& op_;
   const std::string options_;
-  // Indices into the context's tensors. A delegate's node lists them in another
-  // order, and leaves out an output that nothing reads.
+  // These are indices into the context's tensors. A delegate's node lists them
+  // in another order, and leaves out an output that nothing reads.
   std::vector<int> inputs_, outputs_;
   bool is_connected_ = false;
   std::vector<bool> read_outputs_;
@@ -119,7 +119,7 @@ void Kernel::prepare(LiteContext& context, const LiteNode& node) {
     if (!std::count(listed.begin(), listed.end(), outputs_[i])) continue;
     read_outputs_[i] = true;
     Tensor& tensor = context.tensors[outputs_[i]];
-    // A dynamic tensor keeps XNNPACK from the graph, so only where it must be.
+    // A dynamic tensor keeps XNNPACK from the graph, so few are made dynamic.
     if (!shapes[i].size().known() || node_->output_dtype(i) == DType::kString) {
       make_dynamic(tensor);
     } else {
@@ -128,11 +128,11 @@ void Kernel::prepare(LiteContext& context, const LiteNode& node) {
   }
 }
 
-class Kernel::LiteHost final : public Host {
+class Kernel::LiteExecutor final : public Executor {
  public:
-  LiteHost(const Kernel& kernel, LiteContext& context)
+  LiteExecutor(const Kernel& kernel, LiteContext& context)
       : kernel_(kernel), node_(*kernel.node_), context_(context) {}
-  ~LiteHost() {
+  ~LiteExecutor() {
     for (const Block block : blocks_) free_scratch(block);
   }
 
@@ -172,7 +172,7 @@ class Kernel::LiteHost final : public Host {
     return tensor.data;
   }
 
-  // It is -1 unless the app has chosen.
+  // The number is -1 unless the app has chosen one.
   int threads() override { return std::max(context_.threads, 1); }
   void schedule(void (*task)(void*), void* argument) override {
     schedule_on_own_pool(threads() - 1, task, argument);
@@ -212,9 +212,9 @@ class Kernel::LiteHost final : public Host {
 
 void Kernel::invoke(LiteContext& context) const {
   check<FailedPrecondition>(node_ != nullptr, "Allocate the tensors first.");
-  LiteHost host(*this, context);
-  node_->run(host);
-  host.write_string_outputs();
+  LiteExecutor executor(*this, context);
+  node_->run(executor);
+  executor.write_string_outputs();
   invocations.fetch_add(1, std::memory_order_relaxed);
 }
 

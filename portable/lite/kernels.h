@@ -21,14 +21,14 @@ extern "C" {
 
 struct TfLiteRegistration;
 
-// The name of each op that is linked in, and then null.
+// Returns the name of each op that is linked in, and then null.
 PORTABLE_LITE_API const char* portable_lite_op_name(int index);
 
-// Null if there is no such op.
+// Returns null if there is no such op.
 PORTABLE_LITE_API const struct TfLiteRegistration* portable_lite_registration(
     const char* name);
 
-// How often these kernels have run. It shows that no other delegate took them.
+// Counts the runs of these kernels, to show that no other delegate took them.
 PORTABLE_LITE_API int64_t portable_lite_invocations(void);
 
 #ifdef __cplusplus

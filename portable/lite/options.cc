@@ -1,4 +1,4 @@
-// From a node's options to its op's attributes.
+// Turns a node's options into its op's attributes.
 
 #include "portable/lite/adapter.h"
 #include "portable/lite/flexbuffer.h"
@@ -47,7 +47,7 @@ bool is_ignored(const OpInfo& op, std::string_view key) {
   for (const Length& length : op.signature.lengths) {
     if (key == length.name) return true;
   }
-  return key.substr(0, 1) == "_";  // TensorFlow's own notes.
+  return key.substr(0, 1) == "_";  // TensorFlow adds such keys itself.
 }
 
 std::vector<AttrValue> read_attrs(const OpInfo& op,

@@ -10,7 +10,7 @@ namespace portable::internal::lite {
 namespace {
 
 struct Type {
-  int number;  // TFLite's.
+  int number;  // TFLite gives the dtype this number.
   DType dtype;
 };
 

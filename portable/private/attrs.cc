@@ -4,7 +4,7 @@
 
 namespace portable::internal {
 
-// Out of line, so that each op's source does not compile these again.
+// These are out of line, so that each op's source does not compile them again.
 AttrValue::AttrValue() = default;
 AttrValue::AttrValue(AttrValue&&) noexcept = default;
 AttrValue::~AttrValue() = default;

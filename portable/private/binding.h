@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "portable/private/attrs.h"
-#include "portable/private/calling.h"
+#include "portable/private/invoke.h"
 #include "portable/private/op_info.h"
 #include "portable/private/reflection.h"
 #include "portable/private/signature.h"
@@ -146,7 +146,7 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
     const auto indices = std::make_integer_sequence<int, kInputs + kOutputs>();
     if constexpr (Found::kTakesContext) {
       call_compute<Kernel>(function, kernel, call, typename Found::type(),
-                           indices, Context(call.host, &call));
+                           indices, Context(call.executor, &call));
     } else {
       call_compute<Kernel>(function, kernel, call, typename Found::type(),
                            indices);

@@ -13,8 +13,8 @@ struct BroadcastAxis {
   int64_t size, stride;  // The stride is 0 where the input is repeated.
 };
 
-// From the last axis to the first. Neighbours of one kind become one axis. An
-// input of the output's size has none. The shapes have passed
+// Lists the axes from the last to the first. Neighbours of one kind become one
+// axis, and an input of the output's size has none. The shapes must have passed
 // check_broadcasts.
 std::vector<BroadcastAxis> broadcast_axes(const Shape& in, const Shape& out);
 

@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 
 namespace portable {
 
@@ -14,14 +14,14 @@ struct Grid;
 
 namespace internal::cuda {
 
-// driver.cc. Each throws if it fails, and only wait_for waits.
+// These are in driver.cc. Each throws if it fails, and only wait_for waits.
 void copy_to_host(void* to, const void* from, int64_t bytes, CUstream_st*);
 void copy_to_device(void* to, const void* from, int64_t bytes, CUstream_st*);
 void set_to_zero(void* to, int64_t bytes, CUstream_st*);
 void wait_for(CUstream_st*);
 void* allocate(int64_t bytes, CUstream_st*);
 void release(void* memory, CUstream_st*) noexcept;
-// Whether the driver knows it, and it is none of the default streams.
+// Returns whether the driver knows the stream, and it is no default stream.
 bool is_own_stream(CUstream_st*);
 
 // launches.cc
@@ -30,11 +30,12 @@ bool is_own_stream(CUstream_st*);
 bool check_grid(const Grid& grid);
 [[noreturn]] void fail_to_launch(int error, const char* description);
 
-// Where an input of a transform has the element for a position of the output.
+// Strides say which element of an input belongs to a position of the output.
 struct Strides {
   static constexpr int kMostAxes = 8;
 
-  int axes;  // From the last one. 0 if the input has the output's size.
+  // They count from the last. An input of the output's size has none.
+  int axes;
   int64_t sizes[kMostAxes], steps[kMostAxes];
 };
 Strides strides_of(const Shape& in, const Shape& out);

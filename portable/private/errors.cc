@@ -6,7 +6,7 @@
 #include <new>
 #include <stdexcept>
 
-#include "portable/private/runtime.h"
+#include "portable/private/node.h"
 
 namespace portable {
 
@@ -21,7 +21,7 @@ void append_number(std::string& text, const char* format, Number value) {
   text.append(digits, std::snprintf(digits, sizeof(digits), format, value));
 }
 
-// The bytes in the UTF-8 character at `text`, or 0 if it is not one.
+// Returns the size of the UTF-8 character at `text`, or 0 if it is invalid.
 int character_size(const unsigned char* text) {
   const int lead = text[0];
   if (lead < 0x80) return 1;

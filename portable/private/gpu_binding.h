@@ -6,14 +6,14 @@
 #include <type_traits>
 
 #include "portable/declaration.h"
-#include "portable/private/calling.h"
+#include "portable/private/invoke.h"
 
-// As in registration.h.
+// GCC then reports a mistake at the author's line, and quotes no macro.
 #pragma GCC system_header
 
 namespace portable::internal {
 
-// As find_compute.
+// Each of these gives a pointer to compute_gpu, or else nullptr.
 template <typename Kernel, typename... T>
 auto find_compute_gpu(TypeList<T...>, int)
     -> decltype(&Kernel::template compute_gpu<T...>) {
@@ -85,7 +85,7 @@ class GpuBinding<Op<Kernel, Members, TypeLists...>, Only> {
   static void compute(const void* kernel, Call& call) {
     call_compute<Kernel>(find_compute_gpu<Kernel>(Chosen(), 0), kernel, call,
                          CpuTensors<Chosen>(), indices_of(CpuTensors<Chosen>()),
-                         GpuContext(call.host));
+                         GpuContext(call.executor));
   }
 
  public:

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int64_t kMaxLength = 1 << 20;
 
-// In the order of DType.
+// The rows are in the order of DType.
 constexpr struct {
   const char* name;
   size_t bytes;

@@ -1,4 +1,4 @@
-// Binds an op's arguments to the flat rows of tensors that hosts have.
+// Binds an op's arguments to the flat rows of tensors that frameworks have.
 
 #ifndef PORTABLE_PRIVATE_LAYOUT_H_
 #define PORTABLE_PRIVATE_LAYOUT_H_
@@ -10,16 +10,16 @@
 
 namespace portable::internal {
 
-// One for each length of a signature. 0 stands for one that is not known.
+// There is one for each length of a signature, and 0 stands for an unknown one.
 using Lengths = List<int64_t>;
 
-// The inputs of one node, or its outputs.
+// A Side is the inputs of one node, or its outputs.
 class Side {
  public:
   struct Tensor {
-    std::string name;  // Such as x, or parts[2].
+    std::string name;  // A name is like x, or parts[2].
     Argument argument;
-    int item;  // Its position in its list.
+    int item;  // This is its position in its list.
   };
 
   Side(const List<const char*>& names, const List<Argument>& arguments,
@@ -40,7 +40,7 @@ class Side {
 struct Layout {
   Layout(const OpInfo& op, const Lengths& lengths);
 
-  // The input whose memory this output may take, or -1.
+  // Returns the input whose memory this output may take, or -1.
   int reused_input(int output) const;
 
   const OpInfo& op;
@@ -56,7 +56,7 @@ bool complete_lengths(const OpInfo& op, int inputs, int outputs,
 List<DType> bind_dtypes(const Layout& layout, const std::vector<DType>& inputs,
                         const std::vector<DType>& outputs);
 
-const char* name_of(DType dtype);  // As NumPy has it.
+const char* name_of(DType dtype);  // The name is NumPy's.
 size_t element_bytes(DType dtype);
 
 }  // namespace portable::internal

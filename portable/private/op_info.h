@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "portable/dtypes.h"
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 #include "portable/raw_options.h"
 #include "portable/shape.h"
 
@@ -17,7 +17,7 @@ namespace portable::internal {
 
 inline constexpr int kMaxItems = 16;
 
-// A list that can be built at compile time. It counts what does not fit.
+// A List can be built at compile time. It counts what does not fit.
 template <typename T>
 struct List {
   constexpr void add(const T& item) {
@@ -37,7 +37,7 @@ struct List {
   bool overflowed = false;
 };
 
-// What the author declares.
+// Names are what the author declares.
 struct Names {
   struct TypeAttr {
     const char* name;
@@ -62,31 +62,32 @@ struct Names {
   List<Reuse> reuses;
   List<Length> lengths;
   bool is_stateful = false;
-  // The runtime sets it where only a file makes the op stateful. The number of
-  // its calls then does not matter.
+  // The registry sets this where only a file makes the op stateful. The number
+  // of its calls then does not matter.
   bool only_reads = false;
 };
 
-// A tensor or a list of them.
+// An Argument is a tensor, or a list of them.
 struct Argument {
   constexpr bool is_list() const { return length >= 0; }
 
-  DType dtype = DType::kNone;  // Or else that of the type attribute.
+  // With kNone, the type attribute gives the dtype.
+  DType dtype = DType::kNone;
   int type_attr = -1;
   bool is_dynamic = false;
   int reused_input = -1;
-  int length = -1;             // Which of the signature's lengths a list has.
-  bool decides_shape = false;  // The shape rule reads its values.
-  bool is_in_host_memory = false;  // Even when the op runs on a GPU.
+  int length = -1;  // A list has the signature's length of this index.
+  bool decides_shape = false;      // The shape rule reads its values.
+  bool is_in_host_memory = false;  // This holds even when the op runs on a GPU.
 };
 
-// An attribute that gives the length of one or more lists.
+// A Length is an attribute that gives the length of one or more lists.
 struct Length {
   const char* name;
-  int attr;  // Its position among the struct's attributes, or -1.
+  int attr;  // This is its position among the struct's attributes, or -1.
 };
 
-// An op's inputs, or its outputs. Each argument is a range of tensors.
+// These are an op's inputs, or its outputs. Each is a range of tensors.
 struct Arguments {
   Buffer* begin(int argument) const { return tensors + starts[argument]; }
   int length(int argument) const {
@@ -107,7 +108,7 @@ struct AttrValue {
   AttrValue(AttrValue&&) noexcept;
   ~AttrValue();
 
-  void add_int(int64_t value);  // Bools too.
+  void add_int(int64_t value);  // It takes bools too.
   void add_float(float value);
   void add_double(double value);
   void add_string(std::string_view value);
@@ -136,7 +137,7 @@ void set_argument_shapes(const Arguments& outputs, const Shape* shapes);
 void set_tensor_shapes(const Arguments& outputs, const Shape* shapes,
                        size_t count);
 
-// What the compiler reads from the struct.
+// The compiler reads the Signature from the struct.
 struct Signature {
   List<Argument> inputs, outputs;
   List<List<DType>> allowed_types;
@@ -153,12 +154,12 @@ struct OpInfo {
   // These take one value for each attribute.
   void (*defaults)(AttrValue* values);
   void* (*create)(const AttrValue* values);
-  // Null unless the struct has read_options.
+  // This is null unless the struct has read_options.
   void* (*create_from_raw)(RawOptions options);
   void (*destroy)(void* kernel);
   // `kernel` may be null unless the rule needs attributes.
   ShapeRule shape;
-  // Null unless the struct has one. It needs no kernel.
+  // This is null unless the struct has a partial rule, which needs no kernel.
   ShapeRule partial_shape;
   // Takes a dtype for each type attribute. Returns null if one is not allowed.
   ComputeFunction (*compute_for)(const DType* dtypes);
@@ -168,13 +169,13 @@ struct OpInfo {
 
 struct GpuKernel {
   const char* op;
-  // As an OpInfo's. Returns null for dtypes that only the CPU serves.
+  // Works as OpInfo's does. Returns null for dtypes that only the CPU serves.
   ComputeFunction (*compute_for)(const DType* dtypes);
   const GpuKernel* earlier = nullptr;
 };
 
 struct Call {
-  Host& host;
+  Executor& executor;
   Arguments inputs, outputs;
 };
 

@@ -1,7 +1,6 @@
 // The threads start when first needed, and sleep between tasks. Each inherits
-// the floating-point mode of the host's thread that starts it. This uses
-// pthreads, as std::condition_variable would tie the library to a recent
-// libstdc++.
+// the floating-point mode of the thread that starts it. This uses pthreads, as
+// std::condition_variable would tie the library to a recent libstdc++.
 
 #include "portable/private/own_pool.h"
 
@@ -23,10 +22,11 @@ struct Task {
 };
 
 constexpr int kCapacity = 1024;
-// About 0.1 ms. The next loop often comes sooner than a thread could wake.
+// These take about 0.1 ms. The next loop often comes before a thread could
+// wake.
 constexpr int kYieldsBeforeSleep = 400;
 
-// Plain data, so that no destructor runs at exit while the threads use it.
+// This is plain data, so that no destructor runs at exit while threads use it.
 struct Pool {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   pthread_cond_t has_task = PTHREAD_COND_INITIALIZER;
@@ -40,7 +40,7 @@ void* work(void*) {
     for (int i = 0; i < kYieldsBeforeSleep && !pool.waiting; ++i) sched_yield();
     pthread_mutex_lock(&pool.mutex);
     while (!pool.waiting) pthread_cond_wait(&pool.has_task, &pool.mutex);
-    // The newest, whose loop is the likeliest to have work left.
+    // The loop of the newest task is the likeliest to have work left.
     const Task task = pool.tasks[--pool.waiting];
     pthread_mutex_unlock(&pool.mutex);
     task.function(task.argument);
@@ -48,7 +48,8 @@ void* work(void*) {
 }
 
 // A forked child has none of the threads, and one of them may hold the mutex.
-// At load, as a fork could also come in the middle of a later registration.
+// The handler is registered at load, as a fork could also come in the middle of
+// a later registration.
 [[maybe_unused]] const int kResetAtFork =
     pthread_atfork(nullptr, nullptr, [] { new (&pool) Pool(); });
 
@@ -60,7 +61,7 @@ AskedPool asked_pool() {
     const std::string_view value = setting ? setting : "";
     if (value == "0") return AskedPool::kNone;
     if (value == "own") return AskedPool::kOwn;
-    return value == "1" ? AskedPool::kHosts : AskedPool::kAny;
+    return value == "1" ? AskedPool::kFrameworks : AskedPool::kAny;
   }();
   return asked;
 }

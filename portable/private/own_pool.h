@@ -1,4 +1,4 @@
-// The library's own threads, for a host that lends it none.
+// The library's own threads, for a framework that lends it none.
 
 #ifndef PORTABLE_PRIVATE_OWN_POOL_H_
 #define PORTABLE_PRIVATE_OWN_POOL_H_
@@ -11,8 +11,8 @@ namespace portable::internal {
 // `helpers` that were asked for. A task must not wait for a later one.
 void schedule_on_own_pool(int helpers, void (*task)(void*), void* argument);
 
-// What PORTABLE_THREAD_POOL says: nothing, 0, own or 1.
-enum class AskedPool { kAny, kNone, kOwn, kHosts };
+// These stand for PORTABLE_THREAD_POOL being unset, 0, own and 1.
+enum class AskedPool { kAny, kNone, kOwn, kFrameworks };
 AskedPool asked_pool();
 
 }  // namespace portable::internal

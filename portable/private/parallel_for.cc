@@ -11,8 +11,7 @@
 #include <cstring>
 #include <exception>
 
-#include "portable/private/fine_split.h"
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 
 namespace portable::internal {
 namespace {
@@ -36,10 +35,10 @@ class Loop {
   Loop(int64_t count, int64_t chunk, RangeFunction run, const void* body)
       : count_(count), chunk_(chunk), run_(run), body_(body) {}
 
-  void add_helper(Host& host) noexcept {
+  void add_helper(Executor& executor) noexcept {
     ++users_;
     try {
-      host.schedule(help, this);
+      executor.schedule(help, this);
     } catch (...) {
       --users_;  // The other threads do its share.
     }
@@ -93,10 +92,10 @@ class Loop {
   std::exception_ptr error_;
 };
 
-void run_in_chunks(Host& host, int threads, int64_t count, int64_t chunk,
-                   RangeFunction run, const void* body) {
+void run_in_chunks(Executor& executor, int threads, int64_t count,
+                   int64_t chunk, RangeFunction run, const void* body) {
   Loop* loop = new Loop(count, chunk, run, body);
-  for (int i = 1; i < threads; ++i) loop->add_helper(host);
+  for (int i = 1; i < threads; ++i) loop->add_helper(executor);
   loop->finish();
 }
 
@@ -104,21 +103,23 @@ void run_in_chunks(Host& host, int threads, int64_t count, int64_t chunk,
 
 bool set_fine_split(bool on) { return splits_finely.exchange(on); }
 
-void parallel_for(Host& host, int64_t count, int64_t cost, RangeFunction run,
-                  const void* body) {
+void parallel_for(Executor& executor, int64_t count, int64_t cost,
+                  RangeFunction run, const void* body) {
   if (count <= 0) return;
   if (splits_finely.load(std::memory_order_relaxed)) {
-    // An odd length, so that ranges start and end in the middle of a vector.
+    // The length is odd, so that ranges start and end in the middle of a
+    // vector.
     const int64_t chunk = (count / kFineChunks) | 1;
-    return run_in_chunks(host, std::min<int64_t>(count, host.threads()), count,
-                         chunk, run, body);
+    return run_in_chunks(executor, std::min<int64_t>(count, executor.threads()),
+                         count, chunk, run, body);
   }
   cost = std::max<int64_t>(cost, 1);
   const double useful =
       std::min<double>(count, double(count) * cost / kMinCostPerThread);
-  const int threads = useful < 2 ? 1 : std::min<double>(useful, host.threads());
+  const int threads =
+      useful < 2 ? 1 : std::min<double>(useful, executor.threads());
   if (threads < 2) return run(body, 0, count);
-  run_in_chunks(host, threads, count,
+  run_in_chunks(executor, threads, count,
                 std::max<int64_t>(kCostPerChunk / cost, 1), run, body);
 }
 

@@ -47,7 +47,8 @@ struct Parameter<Inputs<T>> : ParameterOf<Role::kInput, T, true> {};
 template <typename T>
 struct Parameter<Outputs<T>> : ParameterOf<Role::kOutput, T, true> {};
 
-// A static or const member function. Any other could race with itself.
+// Describes a static or const member function. Any other could race with
+// itself.
 template <typename Pointer>
 struct Function {
   static constexpr bool kIsValid = false, kIsStatic = false;
@@ -120,8 +121,7 @@ constexpr bool is_enumerator() {
 #endif
 }
 
-// How many of the values 0, 1... have an enumerator, up to the first that has
-// none.
+// Counts the values 0, 1... up to the first that has no enumerator.
 template <typename Enum, int... kValue>
 constexpr int count_enumerators(std::integer_sequence<int, kValue...>) {
   int count = 0;
@@ -133,7 +133,7 @@ template <int... kIndex>
 TypeList<Placeholder<kIndex>...> placeholders(
     std::integer_sequence<int, kIndex...>);
 
-// Compute's tensors: its parameters, but for a leading Context.
+// The tensors of `compute` are its parameters, but for a leading Context.
 template <typename Parameters>
 struct Tensors {
   static constexpr bool kTakesContext = false;

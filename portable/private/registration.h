@@ -4,12 +4,12 @@
 #define PORTABLE_PRIVATE_REGISTRATION_H_
 
 #include "portable/private/binding.h"
-#include "portable/private/mistakes.h"
+#include "portable/private/declaration_mistakes.h"
 
 // GCC then reports a mistake at the author's line, and quotes no macro.
 #pragma GCC system_header
 
-// Outside any template, so that no trace of instantiations comes with it.
+// The assertion is outside any template, so no trace of instantiations follows.
 #define PORTABLE_REFUSE(op, name, message)                     \
   static_assert(::portable::internal::Binding<op>::is_free_of( \
                     ::portable::internal::Mistake::name),      \

@@ -1,6 +1,6 @@
 #include "portable/private/registry.h"
 
-#include "portable/private/loaded.h"
+#include "portable/private/object_cache.h"
 
 namespace portable::internal {
 namespace {

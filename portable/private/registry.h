@@ -11,20 +11,20 @@
 
 namespace portable::internal {
 
-// Hosts pass their callbacks no pointer of ours. So each op takes a slot, for
-// which a host has functions of its own.
+// Frameworks pass their callbacks no pointer of ours. So each op takes a slot,
+// for which an adapter has functions of its own.
 inline constexpr int kSlots = 256;
 
-const OpInfo* op_in_slot(int slot);  // Null if there is none.
-int slot_of(std::string_view name);  // -1 if there is none.
+const OpInfo* op_in_slot(int slot);  // Returns null if there is none.
+int slot_of(std::string_view name);  // Returns -1 if there is none.
 const OpInfo* find_op(std::string_view name);
 const OpInfo& require_op(std::string_view name);
 
-// A copy that lasts as long as the library, which is never unloaded.
+// Returns a copy that lasts as long as the library, which is never unloaded.
 const OpInfo& with_names(const OpInfo& op, const Names& names);
 
 bool has_gpu_kernels();
-// Null if the op has no GPU kernel for these dtypes.
+// Returns null if the op has no GPU kernel for these dtypes.
 ComputeFunction gpu_compute_for(const OpInfo& op, const List<DType>& dtypes);
 
 template <template <int> typename PerSlot, int... kSlot>
@@ -41,8 +41,8 @@ auto function_of_slot(int slot) {
                                    std::make_integer_sequence<int, kSlots>());
 }
 
-// The host that is linked in defines these. One of them is called for each op,
-// as the library loads.
+// The adapter that is linked in defines these. One of them is called for each
+// op, as the library loads.
 void accept_op(const OpInfo& op, int slot) noexcept;
 void refuse_op(const OpInfo& op, const char* reason) noexcept;
 

@@ -111,7 +111,8 @@ Dim Shape::size() const {
     if (!dim.known()) return unknown;
     int64_t next;
     const bool fits = !__builtin_mul_overflow(product, int64_t{dim}, &next);
-    product = fits ? next : int64_t{Dim(product) * dim};  // That says why not.
+    // The product of Dims throws the error.
+    product = fits ? next : int64_t{Dim(product) * dim};
   }
   return product;
 }

@@ -7,7 +7,7 @@
 
 #include "portable/declaration.h"
 #include "portable/private/attrs.h"
-#include "portable/private/mistakes.h"
+#include "portable/private/declaration_mistakes.h"
 #include "portable/private/reflection.h"
 
 namespace portable::internal {
@@ -84,7 +84,8 @@ class SignatureBuilder {
   }
 
   Signature signature = {};
-  Mistake mistake = Mistake::kNone;  // The first, since others follow from it.
+  // Only the first is kept, since others follow from it.
+  Mistake mistake = Mistake::kNone;
 
  private:
   constexpr bool require(bool condition, Mistake otherwise) {

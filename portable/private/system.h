@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <string>
 
-// Before a function that Python or a host looks up.
+// Marks a function that Python or a framework looks up.
 #ifdef _WIN32
 #define PORTABLE_EXPORT extern "C" __declspec(dllexport)
 #else
@@ -26,11 +26,12 @@ inline constexpr bool kIsOnLinux = false;
 
 int usable_cores();
 
-// Aligned to 64 bytes, or null.
+// Returns memory that is aligned to 64 bytes, or null.
 void* allocate_aligned(size_t bytes);
 void free_aligned(void* memory);
 
-// It loads no library. Null stands for the program, and all that it links.
+// This loads no library. A null `library` is the program, and all that it
+// links.
 void* find_address(const char* library, const char* symbol);
 
 struct FileState {
@@ -45,10 +46,11 @@ struct FileState {
 FileState state_of_file(const std::string& path);
 FILE* open_to_read(const std::string& path);
 
-// Texts of the form NAME=VALUE, which end with null. It may be null itself.
+// Returns texts of the form NAME=VALUE, which end with null. It may return
+// null.
 const char* const* environment();
 
-// Of the library that holds this code, or "".
+// Returns the path of the library that holds this code, or "".
 std::string own_path();
 
 }  // namespace portable::internal

@@ -1,13 +1,14 @@
-// Broadcasting. The author's loop is compiled once, for inputs that lie side by
-// side. So an input that is broadcast is first spread over a small block of
-// memory, which stays in the cache and is reused while it is still right.
+// Broadcasts the inputs of a transform. The author's loop is compiled once, for
+// inputs that lie side by side. So an input that is broadcast is first spread
+// over a small block of memory, which stays in the cache and is reused while it
+// is still right.
 
 #include <algorithm>
 #include <cstring>
 #include <vector>
 
 #include "portable/private/broadcast_axes.h"
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 #include "portable/vectorised.h"
 
 namespace portable::internal {
@@ -46,7 +47,7 @@ void repeat_each(char* to, const char* from, int64_t rows, int64_t count,
   }
 }
 
-// An input, as the output's positions see it.
+// A Broadcast is an input, as the output's positions see it.
 class Broadcast {
  public:
   Broadcast(const Operand& in, const Shape& out)
@@ -56,11 +57,11 @@ class Broadcast {
     if (axes_.empty()) axes_.push_back({out.size(), 1});
   }
 
-  // The length of the shortest stretch that is contiguous, or constant.
+  // Returns the length of the shortest stretch that is contiguous, or constant.
   int64_t row() const { return axes_[0].size; }
   int bytes() const { return bytes_; }
 
-  // A thread's memory for this input, and what it holds.
+  // A Spread is a thread's memory for this input, and says what that holds.
   struct Spread {
     char* data;
     int64_t count = 0, phase = -1;
@@ -144,7 +145,8 @@ void run_in_blocks(const void* erased, int64_t at, int64_t end) {
   for (const Broadcast& in : job.broadcasts) {
     row = std::min(row, in.row()), bytes += in.bytes();
   }
-  // Whole rows, so that a row that is broadcast is spread only once.
+  // A block has whole rows, so that a row that is broadcast is spread only
+  // once.
   const int64_t block =
       row < kLongRow ? kBlockElements / row * row : kBlockElements;
   const int64_t room = (std::min(block, end - at) + 63) / 64 * 64;
@@ -206,8 +208,8 @@ std::vector<BroadcastAxis> broadcast_axes(const Shape& in, const Shape& out) {
   return axes;
 }
 
-void transform(Host& host, const Shape& out, const Operand* in, int inputs,
-               TransformFunction run, const void* body) {
+void transform(Executor& executor, const Shape& out, const Operand* in,
+               int inputs, TransformFunction run, const void* body) {
   for (int i = 0; i < inputs; ++i) check_broadcasts(*in[i].shape, out);
   const int64_t size = out.size();
   const bool is_side_by_side =
@@ -219,7 +221,7 @@ void transform(Host& host, const Shape& out, const Operand* in, int inputs,
   for (int i = 0; i < inputs && !is_side_by_side; ++i) {
     job.broadcasts.emplace_back(in[i], out);
   }
-  parallel_for(host, size, inputs,
+  parallel_for(executor, size, inputs,
                is_side_by_side ? run_side_by_side : run_in_blocks, &job);
 }
 

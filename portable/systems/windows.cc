@@ -11,7 +11,7 @@
 namespace portable::internal {
 namespace {
 
-// Pinned, as the library's threads outlive a FreeLibrary.
+// The module is pinned, as the library's threads outlive a FreeLibrary.
 HMODULE own_module() {
   HMODULE module = nullptr;
   GetModuleHandleExW(

@@ -17,11 +17,11 @@ cc_library(
     testonly = True,
     srcs = [
         "expect.cc",
-        "fake_host.cc",
+        "fake_executor.cc",
     ],
     hdrs = [
         "expect.h",
-        "fake_host.h",
+        "fake_executor.h",
     ],
     copts = QUICK_COPTS,
     linkopts = ["-pthread"],
@@ -49,7 +49,7 @@ cc_library(
         "parallel_for",
         "shape",
         "tensor",
-        "variables",
+        "environment_variables",
     ]
 ]
 

@@ -3,7 +3,7 @@
 #include "portable/op.h"
 #include "portable/private/exact_values.h"
 #include "portable/tests/expect.h"
-#include "portable/tests/fake_host.h"
+#include "portable/tests/fake_executor.h"
 
 namespace portable::tests {
 namespace {

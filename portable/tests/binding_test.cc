@@ -2,7 +2,7 @@
 
 #include "portable/op.h"
 #include "portable/tests/expect.h"
-#include "portable/tests/fake_host.h"
+#include "portable/tests/fake_executor.h"
 
 namespace portable::tests {
 namespace {
@@ -68,11 +68,11 @@ Node lookup(DType values, DType indices) {
 }
 
 std::string run_on_a_scalar(const Node& node) {
-  FakeHost host;
+  FakeExecutor executor;
   float x = 1.5;
-  host.add_input({}, &x);
-  node.run(host);
-  return text(host.output_shape(0), ' ', host.output<float>(0));
+  executor.add_input({}, &x);
+  node.run(executor);
+  return text(executor.output_shape(0), ' ', executor.output<float>(0));
 }
 
 Node fill(int64_t promised, const std::vector<int64_t>& allocated) {
@@ -101,19 +101,20 @@ TEST(SignatureJoinsNamesAndStruct) {
 
 template <typename T, typename Index>
 void expect_lookup_runs() {
-  FakeHost host(3);
+  FakeExecutor executor(3);
   T table[] = {0.5, 1.5, 2.5};
   Index indices[] = {2, 0, 1, 2};
-  host.add_input({3}, table);
-  host.add_input({2, 2}, indices);
+  executor.add_input({3}, table);
+  executor.add_input({2, 2}, indices);
   const Node node =
       lookup(internal::dtype_of<T>(), internal::dtype_of<Index>());
-  node.run(host);
-  EXPECT_EQ(text(host.output_shape(0), host.output_shape(1)), "[2, 2][]");
-  EXPECT_TEXT(host.output<T>(0), "[2.5, 0.5, 1.5, 2.5]");
-  EXPECT_TEXT(host.output<int32_t>(1), "[3]");
+  node.run(executor);
+  EXPECT_EQ(text(executor.output_shape(0), executor.output_shape(1)),
+            "[2, 2][]");
+  EXPECT_TEXT(executor.output<T>(0), "[2.5, 0.5, 1.5, 2.5]");
+  EXPECT_TEXT(executor.output<int32_t>(1), "[3]");
 
-  FakeHost outside;
+  FakeExecutor outside;
   outside.add_input({2}, table);
   outside.add_input({1}, indices);
   EXPECT_ERROR(
@@ -139,7 +140,7 @@ TEST(DynamicOutputIsAllocatedOnceAsPromised) {
                "rule gives [1, ?].");
 }
 
-TEST(ImpossibleShapesNeverReachTheHost) {
+TEST(ImpossibleShapesNeverReachTheExecutor) {
   EXPECT_ERROR(run_on_a_scalar(fill(-1, {-1})),
                "InvalidArgument: y would have the shape [-1, 2], with a "
                "negative size. Check the sizes that the op is given. In a "

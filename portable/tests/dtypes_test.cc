@@ -26,12 +26,12 @@ float decode(int bits) {
   return value;
 }
 
-// The float that is so many steps further from zero.
+// Returns the float that is so many steps further from zero.
 float stepped(float value, int steps) {
   return bit_cast<float>(bit_cast<uint32_t>(value) + steps);
 }
 
-// IEEE 754's definition, with no tricks. Infinity reads as the next power of 2.
+// This follows IEEE 754's definition. Infinity reads as the next power of 2.
 double defined_value(int bits, int fraction_bits, int bias) {
   const int one = 1 << fraction_bits, exponent = bits / one;
   const int significand = bits % one + (exponent ? one : 0);

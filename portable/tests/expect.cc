@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <vector>
 
-#include "portable/private/runtime.h"
+#include "portable/private/node.h"
 
 namespace portable::tests {
 namespace {
@@ -21,7 +21,7 @@ std::vector<Test>& all_tests() {
 const char* running = "";
 int failures = 0;
 
-// By the canonical numbers and not by Code, so that this checks them too.
+// These go by the canonical numbers and not by Code, which checks them too.
 constexpr const char* kCodeNames[] = {"Ok",
                                       "Cancelled",
                                       "Unknown",

@@ -12,7 +12,7 @@
 
 #include "portable/context.h"
 #include "portable/tests/expect.h"
-#include "portable/tests/fake_host.h"
+#include "portable/tests/fake_executor.h"
 
 namespace portable::tests {
 namespace {
@@ -21,9 +21,9 @@ namespace {
 constexpr int64_t kCostly = 1 << 20;
 constexpr int kThreads = 4;
 
-class PooledHost final : public FakeHost {
+class PooledExecutor final : public FakeExecutor {
  public:
-  PooledHost() : FakeHost(kThreads) {}
+  PooledExecutor() : FakeExecutor(kThreads) {}
   void schedule(void (*task)(void*), void* argument) override {
     internal::schedule_on_own_pool(kThreads - 1, task, argument);
   }
@@ -31,9 +31,9 @@ class PooledHost final : public FakeHost {
 
 // No item ends before all have begun, so each needs a thread of its own.
 bool all_threads_meet() {
-  PooledHost host;
+  PooledExecutor executor;
   std::atomic<int> begun = 0, met = 0;
-  Context(host).parallel_for(kThreads, kCostly, [&](int64_t, int64_t) {
+  Context(executor).parallel_for(kThreads, kCostly, [&](int64_t, int64_t) {
     ++begun;
     for (int tries = 0; begun < kThreads && tries < 20'000; ++tries) {
       usleep(1000);
@@ -44,8 +44,8 @@ bool all_threads_meet() {
 }
 
 bool nested_loops_visit_each_item_once() {
-  PooledHost host;
-  Context context(host);
+  PooledExecutor executor;
+  Context context(executor);
   std::vector<int> visits(20 * 30);
   context.parallel_for(20, kCostly, [&](int64_t row, int64_t) {
     context.parallel_for(30, kCostly, [&](int64_t column, int64_t) {
@@ -96,7 +96,7 @@ TEST(ConcurrentCallsOfNestedLoops) {
 }
 
 TEST(ErrorOfAHelperReachesTheCaller) {
-  PooledHost host;
+  PooledExecutor executor;
   const std::thread::id caller = std::this_thread::get_id();
   const auto body = [&](int64_t, int64_t) {
     check<Internal>(std::this_thread::get_id() == caller, "It broke.");
@@ -105,7 +105,7 @@ TEST(ErrorOfAHelperReachesTheCaller) {
   // A pool that earlier loops have filled gives one loop no helper.
   const auto many_loops = [&] {
     for (int i = 0; i < 1000; ++i) {
-      Context(host).parallel_for(20, kCostly, body);
+      Context(executor).parallel_for(20, kCostly, body);
     }
   };
   EXPECT_ERROR(many_loops(), "Internal: It broke.");

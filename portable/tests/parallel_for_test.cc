@@ -5,32 +5,32 @@
 #include <atomic>
 
 #include "portable/context.h"
-#include "portable/private/fine_split.h"
+#include "portable/private/executor.h"
 #include "portable/tests/expect.h"
-#include "portable/tests/fake_host.h"
+#include "portable/tests/fake_executor.h"
 
 namespace portable::tests {
 namespace {
 
-using Pool = FakeHost::Pool;
+using Pool = FakeExecutor::Pool;
 
 // Each item is then a chunk, and worth a thread.
 constexpr int64_t kCostly = 1 << 20;
 
-// Not for a host with real threads.
-std::string ranges(FakeHost& host, int64_t count, int64_t cost) {
+// The executor must have no real threads.
+std::string ranges(FakeExecutor& executor, int64_t count, int64_t cost) {
   std::string seen;
-  Context(host).parallel_for(count, cost, [&](int64_t begin, int64_t end) {
+  Context(executor).parallel_for(count, cost, [&](int64_t begin, int64_t end) {
     seen += text('[', begin, ',', end, ')');
   });
-  host.finish_tasks();
+  executor.finish_tasks();
   return seen;
 }
 
 int helpers(int threads, int64_t count, int64_t cost) {
-  FakeHost host(threads);
-  ranges(host, count, cost);
-  return host.scheduled;
+  FakeExecutor executor(threads);
+  ranges(executor, count, cost);
+  return executor.scheduled;
 }
 
 void wait_for(const std::atomic<bool>& flag) {
@@ -41,13 +41,13 @@ void wait_for(const std::atomic<bool>& flag) {
 }
 
 TEST(EmptyLoopCallsNothing) {
-  FakeHost host(4);
-  EXPECT_EQ(ranges(host, 0, kCostly), "");
-  EXPECT_EQ(ranges(host, -5, kCostly), "");
+  FakeExecutor executor(4);
+  EXPECT_EQ(ranges(executor, 0, kCostly), "");
+  EXPECT_EQ(ranges(executor, -5, kCostly), "");
 }
 
 TEST(CheapLoopOrOneThreadGivesOneRange) {
-  FakeHost many(4), one(1);
+  FakeExecutor many(4), one(1);
   EXPECT_EQ(ranges(many, 1000, 10), "[0,1000)");
   EXPECT_EQ(ranges(one, 1000, kCostly), "[0,1000)");
   EXPECT_EQ(many.scheduled + one.scheduled, 0);
@@ -64,14 +64,14 @@ TEST(HelpersGrowWithTheWork) {
 
 TEST(ChunksCoverTheLoopWhateverThePoolDoes) {
   for (const Pool pool : {Pool::kAtOnce, Pool::kAfterTheOp, Pool::kRefuses}) {
-    FakeHost host(4, pool);
-    EXPECT_EQ(ranges(host, 18, 1 << 14), "[0,4)[4,8)[8,12)[12,16)[16,18)");
-    EXPECT_EQ(host.scheduled, 1);
+    FakeExecutor executor(4, pool);
+    EXPECT_EQ(ranges(executor, 18, 1 << 14), "[0,4)[4,8)[8,12)[12,16)[16,18)");
+    EXPECT_EQ(executor.scheduled, 1);
   }
 }
 
 TEST(FineSplitDividesEvenACheapLoop) {
-  FakeHost many(4), one(1);
+  FakeExecutor many(4), one(1);
   EXPECT(!internal::set_fine_split(true));
   EXPECT_EQ(ranges(many, 3, 1), "[0,1)[1,2)[2,3)");
   EXPECT_EQ(many.scheduled, 2);
@@ -82,17 +82,19 @@ TEST(FineSplitDividesEvenACheapLoop) {
 }
 
 TEST(ThreadsVisitEachItemOnce) {
-  FakeHost host(4, Pool::kOnAThread);
+  FakeExecutor executor(4, Pool::kOnAThread);
   static std::atomic<int> visits[100'003];
-  Context(host).parallel_for(100'003, 1000, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) ++visits[i];
-  });
+  Context(executor).parallel_for(100'003, 1000,
+                                 [&](int64_t begin, int64_t end) {
+                                   for (int64_t i = begin; i < end; ++i)
+                                     ++visits[i];
+                                 });
   for (const std::atomic<int>& count : visits) EXPECT_EQ(count.load(), 1);
 }
 
 TEST(NestedLoopsNeedNoFreeThread) {
-  FakeHost host(2, Pool::kAfterTheOp);
-  const Context context(host);
+  FakeExecutor executor(2, Pool::kAfterTheOp);
+  const Context context(executor);
   int64_t items = 0;
   context.parallel_for(3, kCostly, [&](int64_t, int64_t) {
     context.parallel_for(
@@ -103,21 +105,21 @@ TEST(NestedLoopsNeedNoFreeThread) {
 
 TEST(ErrorReachesTheCallerAndStopsTheLoop) {
   for (const Pool pool : {Pool::kAtOnce, Pool::kAfterTheOp}) {
-    FakeHost host(4, pool);
+    FakeExecutor executor(4, pool);
     int chunks = 0;
     const auto body = [&](int64_t begin, int64_t) {
       ++chunks;
       check<DataLoss>(begin < 2, "Item ", begin, " is bad.");
     };
-    EXPECT_ERROR(Context(host).parallel_for(100, kCostly, body),
+    EXPECT_ERROR(Context(executor).parallel_for(100, kCostly, body),
                  "DataLoss: Item 2 is bad.");
-    host.finish_tasks();
+    executor.finish_tasks();
     EXPECT_EQ(chunks, 3);
   }
 }
 
 TEST(ErrorWaitsForTheOtherThread) {
-  FakeHost host(2, Pool::kOnAThread);
+  FakeExecutor executor(2, Pool::kOnAThread);
   const pthread_t caller = pthread_self();
   std::atomic<bool> helper_began = false, caller_failed = false,
                     helper_ended = false;
@@ -132,10 +134,10 @@ TEST(ErrorWaitsForTheOtherThread) {
     usleep(50'000);
     helper_ended = true;
   };
-  EXPECT_ERROR(Context(host).parallel_for(2, kCostly, body),
+  EXPECT_ERROR(Context(executor).parallel_for(2, kCostly, body),
                "Aborted: The caller failed.");
   EXPECT(helper_ended);
-  host.finish_tasks();
+  executor.finish_tasks();
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "portable/context.h"
 #include "portable/tests/expect.h"
-#include "portable/tests/fake_host.h"
+#include "portable/tests/fake_executor.h"
 
 namespace portable::tests {
 namespace {
@@ -66,23 +66,23 @@ TEST(EmptyTensorHasNothingToVisit) {
 }
 
 TEST(ScratchLivesAsLongAsItsScope) {
-  FakeHost host;
+  FakeExecutor executor;
   {
-    const auto scratch = Context(host).scratch<double>(3);
+    const auto scratch = Context(executor).scratch<double>(3);
     for (double& element : scratch) element = 0.5;
     scratch[2] = 4;
     EXPECT_TEXT(scratch, "[0.5, 0.5, 4]");
-    EXPECT_EQ(host.scratch_bytes, 24);
+    EXPECT_EQ(executor.scratch_bytes, 24);
   }
-  EXPECT_EQ(host.scratch_bytes, 0);
+  EXPECT_EQ(executor.scratch_bytes, 0);
 }
 
 TEST(ScratchRefusesImpossibleSizes) {
-  FakeHost host;
+  FakeExecutor executor;
   EXPECT_ERROR(
-      Context(host).scratch<char>(-1),
+      Context(executor).scratch<char>(-1),
       "ResourceExhausted: The op cannot have -1 elements of scratch memory.");
-  EXPECT_ERROR(Context(host).scratch<double>(int64_t{1} << 60),
+  EXPECT_ERROR(Context(executor).scratch<double>(int64_t{1} << 60),
                "ResourceExhausted: The op cannot have 1152921504606846976 "
                "elements of scratch memory.");
 }

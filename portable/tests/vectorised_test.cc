@@ -7,7 +7,7 @@
 #include "portable/context.h"
 #include "portable/dtypes.h"
 #include "portable/tests/expect.h"
-#include "portable/tests/fake_host.h"
+#include "portable/tests/fake_executor.h"
 
 namespace portable::tests {
 namespace {
@@ -32,32 +32,33 @@ TEST(BodyRunsOnceAtTheWidestAllowedWidth) {
 }
 
 TEST(TransformWritesEachElementAndNoMore) {
-  // Around one block, and then enough for threads and prefetching.
+  // The sizes lie around one block, and then suffice for threads and
+  // prefetching.
   for (const int size : {0, 1, 15, 16, 17, 33, 600'001}) {
-    FakeHost host(3, FakeHost::Pool::kOnAThread);
+    FakeExecutor executor(3, FakeExecutor::Pool::kOnAThread);
     std::vector<int> a(size + 1), b(size + 1, -1);
     for (int i = 0; i < size; ++i) a[i] = i, b[i] = 7;
     const auto x = buffer("x", {size}, a.data()),
                y = buffer("y", {size}, b.data());
-    // In place, so that a second visit shows too.
-    Context(host).transform(
+    // It works in place, so that a second visit shows too.
+    Context(executor).transform(
         Output<int>(y), [](int p, int q) { return 3 * p - q; }, Input<int>(x),
         Input<int>(y));
     int wrong = 0;
     for (int i = 0; i < size; ++i) wrong += b[i] != 3 * i - 7;
     EXPECT_EQ(wrong, 0);
     EXPECT_EQ(b[size], -1);
-    EXPECT_EQ(host.scheduled, size > 1000 ? 2 : 0);
+    EXPECT_EQ(executor.scheduled, size > 1000 ? 2 : 0);
   }
 }
 
 TEST(TransformRoundsToTheOutputsType) {
-  FakeHost host;
+  FakeExecutor executor;
   float from[37];
   Half to[37];
   for (int i = 0; i < 37; ++i) from[i] = 2047 + i;
   const auto x = buffer("x", {37}, from), y = buffer("y", {37}, to);
-  Context(host).transform(
+  Context(executor).transform(
       Output<Half>(y), [](float value) { return value + 1; }, Input<float>(x));
   // Halves here are 2 apart, and a tie goes to a multiple of 4.
   for (int i = 0; i < 37; ++i) {
@@ -67,11 +68,11 @@ TEST(TransformRoundsToTheOutputsType) {
 
 #if defined(__x86_64__)
 TEST(TransformFusesNoOperations) {
-  FakeHost host;
+  FakeExecutor executor;
   static float values[33];
   for (float& value : values) value = 1 + 0x1p-12f;
   const auto x = buffer("x", {33}, values);
-  Context(host).transform(
+  Context(executor).transform(
       Output<float>(x), [](float value) { return value * value - 1; },
       Input<float>(x));
   // A fused multiply-add would keep another 0x1p-24.
@@ -82,7 +83,7 @@ TEST(TransformFusesNoOperations) {
 TEST(TransformBroadcastsRowsAndColumns) {
   for (const int columns : {3, 300, 2500}) {
     const int rows = 300'000 / columns;
-    FakeHost host(3, FakeHost::Pool::kOnAThread);
+    FakeExecutor executor(3, FakeExecutor::Pool::kOnAThread);
     std::vector<int> row(columns), sums(rows * columns);
     std::vector<int64_t> column(rows);
     for (int i = 0; i < columns; ++i) row[i] = i;
@@ -90,7 +91,7 @@ TEST(TransformBroadcastsRowsAndColumns) {
     const auto a = buffer("a", {columns}, row.data()),
                b = buffer("b", {rows, 1}, column.data()),
                y = buffer("y", {rows, columns}, sums.data());
-    Context(host).transform(
+    Context(executor).transform(
         Output<int>(y), [](int p, int64_t q) { return p + q; }, Input<int>(a),
         Input<int64_t>(b));
     int wrong = 0;
@@ -100,25 +101,25 @@ TEST(TransformBroadcastsRowsAndColumns) {
 }
 
 TEST(TransformRefusesAnotherSize) {
-  FakeHost host;
+  FakeExecutor executor;
   int values[6] = {};
   const auto x = buffer("x", {5}, values), y = buffer("y", {2, 3}, values);
   const auto copy = [](int value) { return value; };
-  EXPECT_ERROR(Context(host).transform(Output<int>(y), copy, Input<int>(x)),
+  EXPECT_ERROR(Context(executor).transform(Output<int>(y), copy, Input<int>(x)),
                "InvalidArgument: x has the shape [5], but y has [2, 3].");
 }
 
 TEST(TransformPairsAnotherShapeOnlyIfTold) {
-  FakeHost host;
+  FakeExecutor executor;
   int from[6] = {1, 2, 3, 4, 5, 6}, to[6] = {};
   const auto x = buffer("x", {3, 2}, from), y = buffer("y", {2, 3}, to);
   const auto copy = [](int value) { return value; };
   const Input<int> in(x);
-  EXPECT_ERROR(Context(host).transform(Output<int>(y), copy, in),
+  EXPECT_ERROR(Context(executor).transform(Output<int>(y), copy, in),
                "InvalidArgument: x has the shape [3, 2], but y has [2, 3]. If "
                "the op is meant to pair their elements in order, it must call "
                "reshaped().");
-  Context(host).transform(Output<int>(y), copy, in.reshaped(y.shape));
+  Context(executor).transform(Output<int>(y), copy, in.reshaped(y.shape));
   EXPECT_EQ(to[5], 6);
   EXPECT_EQ(in.reshaped(y.shape)(1, 0), 4);
   EXPECT_EQ(Output<int>(y).reshaped(x.shape)(1, 0), 3);

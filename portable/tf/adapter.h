@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "portable/private/node.h"
 #include "portable/private/registry.h"
-#include "portable/private/runtime.h"
-#include "portable/private/words.h"
+#include "portable/private/serialization.h"
 #include "portable/tf/c_api.h"
 
 namespace portable::internal::tf {
@@ -27,9 +27,10 @@ using OwnedTensor = std::unique_ptr<TF_Tensor, Deleter<TF_DeleteTensor>>;
 
 // status.cc
 void throw_if_failed(const TF_Status* status);
-void set_to_current_failure(TF_Status* status) noexcept;  // In a handler.
+// Only a catch block may call this.
+void set_to_current_failure(TF_Status* status) noexcept;
 
-// definition.cc: an op in the words of REGISTER_OP.
+// definition.cc writes an op as REGISTER_OP takes it.
 struct Definition {
   std::vector<std::string> inputs, outputs, attrs;
 };
@@ -44,7 +45,7 @@ void infer(const OpInfo& op, TF_ShapeInferenceContext* context,
 // construction.cc
 struct Kernel {
   Node node;
-  Words words;  // What an XLA kernel needs to make the node again.
+  Serialized settings;  // An XLA kernel makes the node again from this.
 };
 void* create_kernel(const OpInfo& op, TF_OpKernelConstruction* construction,
                     bool is_for_xla) noexcept;
@@ -68,8 +69,8 @@ struct KernelKind {
 void register_kernels(const OpInfo& op, const KernelKind& kind,
                       TF_Status* status);
 
-// gpu_stream.cc
-// Why no GPU kernel may run in this TensorFlow, or null.
+// gpu_stream.cc says why no GPU kernel may run in this TensorFlow, or gives
+// null.
 const char* gpu_obstacle();
 CUstream_st* stream_of(TF_OpKernelContext* context);
 

@@ -24,19 +24,19 @@ class AttrReader {
     if (type.is_list && count <= 0) return value;
     if (type.kind == AttrKind::kBool) {
       const auto bits =
-          numbers(TF_OpKernelConstruction_GetAttrBool,
-                  TF_OpKernelConstruction_GetAttrBoolList, name, count);
+          settings(TF_OpKernelConstruction_GetAttrBool,
+                   TF_OpKernelConstruction_GetAttrBoolList, name, count);
       value.ints.assign(bits.begin(), bits.end());
     } else if (type.kind == AttrKind::kInt) {
       value.ints =
-          numbers(TF_OpKernelConstruction_GetAttrInt64,
-                  TF_OpKernelConstruction_GetAttrInt64List, name, count);
+          settings(TF_OpKernelConstruction_GetAttrInt64,
+                   TF_OpKernelConstruction_GetAttrInt64List, name, count);
     } else if (type.kind == AttrKind::kString) {
       value.strings = strings(name, count, bytes);
     } else {
       const auto floats =
-          numbers(TF_OpKernelConstruction_GetAttrFloat,
-                  TF_OpKernelConstruction_GetAttrFloatList, name, count);
+          settings(TF_OpKernelConstruction_GetAttrFloat,
+                   TF_OpKernelConstruction_GetAttrFloatList, name, count);
       if (type.kind == AttrKind::kFloat) {
         value.floats = floats;
       } else {
@@ -54,10 +54,10 @@ class AttrReader {
   }
 
   template <typename T, typename ListGetter>
-  std::vector<T> numbers(void (*get_one)(TF_OpKernelConstruction*, const char*,
-                                         T*, TF_Status*),
-                         ListGetter get_list, const char* name,
-                         int count) const {
+  std::vector<T> settings(void (*get_one)(TF_OpKernelConstruction*, const char*,
+                                          T*, TF_Status*),
+                          ListGetter get_list, const char* name,
+                          int count) const {
     std::vector<T> values(count < 0 ? 1 : count);
     count < 0 ? get(get_one, name, values.data())
               : get(get_list, name, values.data(), count);
@@ -103,14 +103,14 @@ void* create_kernel(const OpInfo& op, TF_OpKernelConstruction* construction,
     List<DType> dtypes;
     for (const Names::TypeAttr& attr : op.names.type_attrs)
       dtypes.add(reader.dtype(attr.name));
-    Words words;
+    Serialized settings;
     if (is_for_xla) {
       for (const AttrValue& value : attributes.values)
-        write_attribute(value, words);
-      for (const DType dtype : dtypes) words.push_back(int(dtype));
+        write_attribute(value, settings);
+      for (const DType dtype : dtypes) settings.push_back(int(dtype));
     }
     return new Kernel{{op, attributes.values, dtypes, attributes.lengths(op)},
-                      std::move(words)};
+                      std::move(settings)};
   } catch (...) {
     set_to_current_failure(status.get());
     TF_OpKernelConstruction_Failure(construction, status.get());

@@ -85,7 +85,7 @@ std::string decimal(float value) {
   char digits[32];
   std::snprintf(digits, sizeof(digits), "%.9g", value);
   std::string text = digits;
-  // The host's locale may write a comma.
+  // The process's locale may write a comma.
   const std::string_view point = std::localeconv()->decimal_point;
   if (const size_t at = text.find(point); at != text.npos)
     text.replace(at, point.size(), ".");

@@ -12,7 +12,7 @@
 namespace portable::internal::tf {
 namespace {
 
-// A table of virtual functions, as the Itanium C++ ABI has it.
+// This mirrors a table of virtual functions, as the Itanium C++ ABI has it.
 struct StreamInterface {
   const char* class_name() const {
     return reinterpret_cast<const char* const* const*>(functions)[-1][1];
@@ -24,7 +24,7 @@ struct StreamInterface {
   }* functions;
 };
 
-// The start of an Eigen::GpuDevice.
+// This mirrors the start of an Eigen::GpuDevice.
 struct GpuDevice {
   const StreamInterface* interface;
 };
@@ -74,7 +74,7 @@ CUstream_st* stream_of(TF_OpKernelContext* context) {
   return stream_in(interface);
 }
 
-// For the Python loader. Null too if the library has no GPU kernel to lose.
+// Python calls this. It returns null too if the library has no GPU kernel.
 PORTABLE_EXPORT const char* portable_gpu_obstacle() {
   return has_gpu_kernels() ? gpu_obstacle() : nullptr;
 }

@@ -7,12 +7,12 @@
 namespace portable::internal::tf {
 namespace {
 
-// It deletes each TF_Tensor at once. The context keeps the memory, and gives an
+// Deletes each TF_Tensor at once. The context keeps the memory, and gives an
 // input's to an output only if nothing else refers to it.
-class TensorFlowHost final : public Host {
+class TensorFlowExecutor final : public Executor {
  public:
-  TensorFlowHost(const Node& node, TF_OpKernelContext* context,
-                 TF_Status* status, CUstream_st* stream)
+  TensorFlowExecutor(const Node& node, TF_OpKernelContext* context,
+                     TF_Status* status, CUstream_st* stream)
       : node_(node), context_(context), status_(status), stream_(stream) {}
 
   CUstream_st* gpu_stream() override { return stream_; }
@@ -85,10 +85,10 @@ void run_kernel(void* kernel, TF_OpKernelContext* context,
   const OwnedStatus status(TF_NewStatus());
   try {
     const Node& node = static_cast<const Kernel*>(kernel)->node;
-    TensorFlowHost host(node, context, status.get(),
-                        is_on_gpu ? stream_of(context) : nullptr);
-    node.run(host);
-    host.write_string_outputs();
+    TensorFlowExecutor executor(node, context, status.get(),
+                                is_on_gpu ? stream_of(context) : nullptr);
+    node.run(executor);
+    executor.write_string_outputs();
   } catch (...) {
     set_to_current_failure(status.get());
     TF_OpKernelContext_Failure(context, status.get());

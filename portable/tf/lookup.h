@@ -18,15 +18,16 @@ bool find(const char* library, const char* symbol, Function*& result) {
   return result != nullptr;
 }
 
-// The whole name of a library's first symbol that starts so, or else "".
+// Returns the whole name of a library's first symbol that starts so, or "".
 std::string_view complete_symbol(const char* library, std::string_view start);
 
 struct Version {
-  int minor = -1;  // For anything but TensorFlow 2.
+  int minor = -1;  // It stays -1 for anything but TensorFlow 2.
   bool is_nightly = false;
 };
 Version running_version();
-// Why this version's C++ symbols for XLA and the GPU must not be used, or null.
+// Says why this version's C++ symbols for XLA and the GPU must not be used.
+// Returns null if they may be.
 const char* version_obstacle(bool may_be_untested);
 
 std::string_view variable(const char* name);

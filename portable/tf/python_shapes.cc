@@ -29,16 +29,16 @@ PORTABLE_EXPORT bool portable_decides_shape(const char* name,
 }
 
 PORTABLE_EXPORT void portable_infer_shapes(const char* name,
-                                           const int64_t* words,
-                                           WordsReply reply) noexcept {
-  reply_with_shapes(name, words, reply);
+                                           const int64_t* numbers,
+                                           Reply reply) noexcept {
+  reply_with_shapes(name, numbers, reply);
 }
 
 // The reply is text.
 PORTABLE_EXPORT void portable_exact_defaults(const char* name, const int64_t*,
-                                             WordsReply reply) noexcept {
-  reply_with(reply, [&](Words& words) {
-    write_text(exact_defaults(require_op(name)), words);
+                                             Reply reply) noexcept {
+  reply_with(reply, [&](Serialized& numbers) {
+    write_text(exact_defaults(require_op(name)), numbers);
   });
 }
 

@@ -22,7 +22,7 @@ struct Infer {
   }
 };
 
-// For all dtypes of the type attributes that `chosen` does not reach.
+// The kernel serves all dtypes of the type attributes that `chosen` leaves out.
 void add_kernel(const OpInfo& op, const KernelKind& kind,
                 const List<DType>& chosen, TF_Status* status) {
   TF_KernelBuilder* builder = TF_NewKernelBuilder(

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <functional>
 
-#include "portable/private/fine_split.h"
+#include "portable/private/executor.h"
 #include "portable/private/own_pool.h"
 #include "portable/tf/adapter.h"
 #include "portable/tf/lookup.h"
@@ -24,13 +24,14 @@ bool is_tested_version() {
   return TFOP_OLDEST_PORTABLE <= minor && minor <= TFOP_NEWEST;
 }
 
-// The start of an Eigen::ThreadPoolDevice.
+// This mirrors the start of an Eigen::ThreadPoolDevice.
 struct Device {
   void* pool;
   int threads;
 };
 
-// How many threads TensorFlow lets an op use. Only pointers and ints cross.
+// Finds how many threads TensorFlow lets an op use. Only pointers and ints
+// cross.
 class Limit {
  public:
   Limit() {
@@ -55,7 +56,7 @@ class Limit {
   const Device* (*device)(const TF_OpKernelContext*) = nullptr;
 
  private:
-  // As TensorFlow sizes its pool when a program does not.
+  // TensorFlow sizes its pool in this way when a program does not.
   static int default_threads() {
     const int asked = std::atoi(variable("TF_NUM_INTRAOP_THREADS").data());
     return asked > 0 ? std::min(asked, kMostThreads) : usable_cores();
@@ -88,7 +89,7 @@ class TensorFlowPool {
   }
 
  private:
-  // Room for a tsl::thread::ThreadPool, which is three pointers.
+  // This has room for a tsl::thread::ThreadPool, which is three pointers.
   struct Wrapper {
     alignas(16) char bytes[256];
   };
@@ -118,14 +119,14 @@ Choice choose(const Limit& limit, TensorFlowPool& pool) {
   if (asked == AskedPool::kOwn)
     return {Kind::kOwn, "PORTABLE_THREAD_POOL is own"};
   if (!kIsOnLibstdcxx) return {Kind::kOwn, "it is not built with libstdc++"};
-  if (asked != AskedPool::kHosts && !is_tested_version()) {
+  if (asked != AskedPool::kFrameworks && !is_tested_version()) {
     return {Kind::kOwn, "it does not know this version of TensorFlow"};
   }
   if (!limit.device || !pool.find_symbols()) {
     return {Kind::kOwn,
             "this TensorFlow lacks the symbols that reach its pool"};
   }
-  return {Kind::kTensorFlow, asked == AskedPool::kHosts
+  return {Kind::kTensorFlow, asked == AskedPool::kFrameworks
                                  ? "PORTABLE_THREAD_POOL is 1"
                                  : "it is tested with this version"};
 }
@@ -158,7 +159,7 @@ void pool_schedule(TF_OpKernelContext* context, void (*task)(void*),
   }
 }
 
-// For doctor. Returns "none", "own" or "tensorflow".
+// `tfop doctor` calls this. It returns "none", "own" or "tensorflow".
 PORTABLE_EXPORT const char* portable_thread_pool(const char** reason) {
   const Choice& choice = threads().choice;
   *reason = choice.reason;
@@ -166,12 +167,12 @@ PORTABLE_EXPORT const char* portable_thread_pool(const char** reason) {
   return choice.kind == Kind::kOwn ? "own" : "tensorflow";
 }
 
-// For doctor. It is empty unless a variable keeps the ops from running.
+// `tfop doctor` calls this. It returns "" unless a variable stops the ops.
 PORTABLE_EXPORT const char* portable_fault_in_variables() {
   return fault_in_variables().c_str();
 }
 
-// For check_op. Returns the earlier setting.
+// check_op calls this. It returns the earlier setting.
 PORTABLE_EXPORT int portable_set_fine_split(int on) {
   return set_fine_split(on);
 }

@@ -17,9 +17,10 @@ namespace portable::internal::tf {
 namespace {
 
 constexpr int kFirstWithFfi = 18, kFirstWithThreads = 19;
-// Its GPU runs XLA through PjRt, and nothing reads the failure of a program.
+// This version's GPU runs XLA through PjRt, and never reads a program's
+// failure.
 constexpr int kFirstToDropGpuErrors = 23;
-// Values of xla::CustomCallApiVersion.
+// These are values of xla::CustomCallApiVersion.
 constexpr int kUntypedApi = 3, kFfiApi = 4;
 
 struct XlaOp {
@@ -27,12 +28,13 @@ struct XlaOp {
   void* builder;
 };
 
-// An absl::Span, or a std::string_view in the order of its library.
+// This mirrors an absl::Span, or a std::string_view in the order of its
+// library.
 struct TwoWords {
   uintptr_t first, second;
 };
 
-// An absl::StatusOr. A large result is returned through a hidden pointer.
+// This mirrors an absl::StatusOr, which is returned through a hidden pointer.
 struct StatusOr {
   // A failure with a message is a pointer.
   bool is_ok() const { return status <= 1; }
@@ -41,7 +43,8 @@ struct StatusOr {
   char value[sizeof(Opaque)];
 };
 
-// A std::string of libstdc++ or of libc++, which TensorFlow may only read.
+// This mirrors a std::string of libstdc++ or libc++. TensorFlow may only read
+// it.
 struct ForeignString {
   ForeignString(const std::string& text, bool is_libcxx)
       : words{uintptr_t(text.c_str()), text.size(), text.size(), 0} {
@@ -59,7 +62,7 @@ std::string_view read_foreign_string(const uintptr_t* words, bool is_libcxx) {
 }
 
 constexpr char kCallStart[] = "_ZN3xla20CustomCallWithLayoutEPNS_10XlaBuilderE";
-// The rest of that name, on each side of Abseil's version.
+// These are the rest of that name, on each side of Abseil's version.
 constexpr const char* kCallWithLibstdcxx[] = {
     "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEN4absl12lts_",
     "4SpanIKNS_5XlaOpEEERKNS_5ShapeENSC_ISH_EES9_bNSC_IKSt4pairINS_10ShapeIndex"
@@ -191,7 +194,7 @@ const Symbols& symbols() {
   return found;
 }
 
-// An xla::Shape that is a tuple. Its elements lie side by side.
+// Holds an xla::Shape that is a tuple. Its elements lie side by side.
 class TupleShape {
  public:
   explicit TupleShape(const std::string& text) : parsed_(parse(text)) {
@@ -277,7 +280,7 @@ class Chain {
     return link;
   }
 
-  // The builder's first member, after its table of virtual functions.
+  // The name is the builder's first member, after its table of functions.
   std::string_view graph_name() const {
     return read_foreign_string(static_cast<const uintptr_t*>(builder_) + 1,
                                xla_.is_libcxx);
@@ -327,8 +330,8 @@ class Chain {
   int length_ = 0;
 };
 
-// In row-major order, as in (f32[2,3]{1,0}, s32[]{}). A stateful op's link is
-// the last element.
+// Spells a tuple in row-major order, as in (f32[2,3]{1,0}, s32[]{}). A stateful
+// op's link is the last element.
 std::string tuple_text(const Node& node, DType (Node::*dtype)(int) const,
                        const std::vector<Shape>& shapes) {
   constexpr const char* kNames[] = {

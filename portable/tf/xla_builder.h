@@ -11,13 +11,14 @@
 
 namespace portable::internal::tf {
 
-// Why no op may run under this TensorFlow's XLA, or null. It touches no C++.
+// Says why no op may run under this TensorFlow's XLA, or returns null. It calls
+// none of TensorFlow's C++.
 const char* xla_obstacle();
 
-// Whether XLA lends a custom call its threads.
+// Returns whether XLA lends a custom call its threads.
 bool xla_has_threads();
 
-// Room for an object of TensorFlow's, whose size differs between versions.
+// This has room for an object of TensorFlow's, whose size differs by version.
 struct alignas(64) Opaque {
   char bytes[4096];
 };
@@ -28,7 +29,7 @@ class XlaBuilder {
   XlaBuilder(TF_OpKernelContext* context, bool is_on_gpu);
 
   bool has_static_shape(int input);
-  // The elements of an input, if they are known while compiling.
+  // Returns the elements of an input, if they are known while compiling.
   std::optional<std::vector<Dim>> constant(int input, DType dtype,
                                            int64_t count);
 

@@ -46,7 +46,7 @@ void add_to_program(const Kernel& kernel, TF_OpKernelContext* context,
     inputs.push_back(known.back().shape);
   }
   const std::vector<Shape> outputs = infer_shapes(layout, &node.state(), known);
-  Words shapes;
+  Serialized shapes;
   for (const Shape& shape : inputs) write_shape(shape, shapes);
   for (int i = 0; i < layout.outputs.size(); ++i) {
     check<Internal>(outputs[i].size().known(), layout.outputs[i].name,
@@ -56,9 +56,9 @@ void add_to_program(const Kernel& kernel, TF_OpKernelContext* context,
   }
   const int threads =
       is_on_gpu || xla_has_threads() ? 0 : pool_threads(context);
-  builder.add_call(node,
-                   xla::describe_call(node.op(), kernel.words, shapes, threads),
-                   inputs, outputs);
+  builder.add_call(
+      node, xla::describe_call(node.op(), kernel.settings, shapes, threads),
+      inputs, outputs);
 }
 
 // After Unimplemented, a cluster that TensorFlow chose itself runs without XLA.
@@ -110,7 +110,7 @@ void register_xla_kernels(const OpInfo& op, int slot, TF_Status* status) {
                    status);
 }
 
-// For the Python loader.
+// Python calls this.
 PORTABLE_EXPORT const char* portable_xla_obstacle() { return xla_obstacle(); }
 
 }  // namespace portable::internal::tf

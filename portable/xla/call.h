@@ -15,24 +15,25 @@
 #include <string_view>
 #include <vector>
 
-#include "portable/private/words.h"
+#include "portable/private/serialization.h"
 #include "portable/xla/ffi.h"
 
 namespace portable::internal::xla {
 
-// Whether the order and the count of the op's calls matter, so that each has
-// those two links.
+// Returns whether the order and the count of the op's calls matter, so that
+// each has those two links.
 inline bool is_ordered(const OpInfo& op) {
   return op.names.is_stateful && !op.names.only_reads;
 }
 
 // description.cc
 
-// `node` has the attributes, and then a word for each type attribute. `shapes`
-// has those of the inputs, and then those of the outputs. With `threads` above
-// 0, the call uses that many of the library's own, and not XLA's.
-std::string describe_call(const OpInfo& op, const Words& node,
-                          const Words& shapes, int threads);
+// `node` has the attributes, and then a number for each type attribute.
+// `shapes` has those of the inputs, and then those of the outputs. With
+// `threads` above 0, the call uses that many of the library's own, and not
+// XLA's.
+std::string describe_call(const OpInfo& op, const Serialized& node,
+                          const Serialized& shapes, int threads);
 
 std::string_view op_named_in(std::string_view description);
 
@@ -40,7 +41,6 @@ struct Plan {
   std::shared_ptr<const Node> node;
   std::vector<Shape> inputs, outputs;
   int threads;
-  Words node_words;
 };
 
 // Calls with equal attributes share a node, so its `init` runs once.
@@ -51,13 +51,13 @@ std::shared_ptr<const Plan> plan_of(std::string_view description);
 // The description is the call's one attribute.
 ffi::Error* handle(ffi::CallFrame* frame) noexcept;
 ffi::Error* handle_on_gpu(ffi::CallFrame* frame) noexcept;
-// For a host that drops an error, and returns outputs that were never written.
-// No value would show the failure in all that is computed from those, so this
-// prints the error and ends the process.
+// This serves a framework that drops an error, and returns outputs that were
+// never written. No value would show the failure in all that is computed from
+// those, so this prints the error and ends the process.
 ffi::Error* handle_on_gpu_or_abort(ffi::CallFrame* frame) noexcept;
 
-// For an XLA that has no FFI. They throw. `buffers` has the inputs, and then
-// the outputs.
+// These serve an XLA that has no FFI, and throw. `buffers` has the inputs, and
+// then the outputs.
 void run_untyped_on_gpu(std::string_view description, CUstream_st* stream,
                         void* const* buffers);
 void run_untyped(std::string_view description, void* const* inputs,

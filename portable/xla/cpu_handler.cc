@@ -1,14 +1,14 @@
 // Runs a Node on the buffers that XLA has allocated on the CPU.
 
-#include "portable/xla/host.h"
+#include "portable/xla/executor.h"
 
 namespace portable::internal::xla {
 namespace {
 
-class UntypedHost final : public XlaHost {
+class UntypedExecutor final : public XlaExecutor {
  public:
-  UntypedHost(const Plan& plan, void* const* inputs, void* const* outputs)
-      : XlaHost(plan), inputs_(inputs), outputs_(outputs) {}
+  UntypedExecutor(const Plan& plan, void* const* inputs, void* const* outputs)
+      : XlaExecutor(plan), inputs_(inputs), outputs_(outputs) {}
 
  private:
   void* input_data(int index) const override { return inputs_[index]; }
@@ -18,9 +18,10 @@ class UntypedHost final : public XlaHost {
   void* const* outputs_;
 };
 
-class FfiHost final : public XlaHost {
+class FfiExecutor final : public XlaExecutor {
  public:
-  explicit FfiHost(const FfiCall& call) : XlaHost(call.plan()), call_(call) {}
+  explicit FfiExecutor(const FfiCall& call)
+      : XlaExecutor(call.plan()), call_(call) {}
 
   int threads() override {
     if (asked_pool() == AskedPool::kNone) return 1;
@@ -34,7 +35,7 @@ class FfiHost final : public XlaHost {
   void schedule(void (*task)(void*), void* argument) override {
     if (plan_.threads > 0 || !call_.can_borrow() ||
         asked_pool() == AskedPool::kOwn) {
-      return XlaHost::schedule(task, argument);
+      return XlaExecutor::schedule(task, argument);
     }
     ffi::Task request = {nullptr, task, argument};
     check<Unavailable>(call_.ask(call_.api().schedule, request),
@@ -52,16 +53,16 @@ class FfiHost final : public XlaHost {
 
 ffi::Error* handle(ffi::CallFrame* frame) noexcept {
   return handle_with(frame, [](const FfiCall& call) {
-    FfiHost host(call);
-    call.plan().node->run(host);
+    FfiExecutor executor(call);
+    call.plan().node->run(executor);
   });
 }
 
 void run_untyped(std::string_view description, void* const* inputs,
                  void* const* outputs) {
   const auto plan = plan_of(description);
-  UntypedHost host(*plan, inputs, outputs);
-  plan->node->run(host);
+  UntypedExecutor executor(*plan, inputs, outputs);
+  plan->node->run(executor);
 }
 
 }  // namespace portable::internal::xla

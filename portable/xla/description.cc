@@ -1,5 +1,6 @@
-// A description is "FINGERPRINT OP THREADS COUNT WORDS...", where COUNT words
-// belong to the node. The fingerprint spares each call from reading the rest.
+// A description is "FINGERPRINT OP THREADS COUNT NUMBERS...", where COUNT
+// numbers belong to the node. The fingerprint spares each call from reading the
+// rest.
 
 #include <algorithm>
 #include <charconv>
@@ -9,7 +10,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "portable/private/registry.h"
+#include "portable/private/shared_table.h"
 #include "portable/xla/call.h"
 
 namespace portable::internal::xla {
@@ -22,14 +23,14 @@ constexpr char kOtherBuild[] =
     "This program was compiled for another build of the op. Compile it again, "
     "without a cache.";
 
-// FNV-1a.
+// The hash is FNV-1a.
 uint64_t fingerprint_of(std::string_view text) {
   uint64_t hash = 0xCBF29CE484222325;
   for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001B3;
   return hash;
 }
 
-// The signature counts too, so another build never misreads the words.
+// The signature counts too, so another build never misreads the numbers.
 std::string fingerprint_of(const OpInfo& op, std::string_view rest) {
   std::string text(rest);
   text += is_ordered(op) ? 's' : 'p';
@@ -47,13 +48,26 @@ std::string fingerprint_of(const OpInfo& op, std::string_view rest) {
   return digits;
 }
 
-Words numbers_in(std::string_view text) {
-  Words words;
+Serialized numbers_in(std::string_view text) {
+  Serialized numbers;
   const char* end = text.data() + text.size();
   for (const char* at = text.data(); at < end;) {
-    at = std::from_chars(at + 1, end, words.emplace_back()).ptr;
+    at = std::from_chars(at + 1, end, numbers.emplace_back()).ptr;
   }
-  return words;
+  return numbers;
+}
+
+std::shared_ptr<const Node> node_of(const OpInfo& op,
+                                    const Serialized& settings) {
+  return find_or_make<Node>(op, settings, [&] {
+    const int64_t* cursor = settings.data();
+    const Attributes attributes = read_attributes(op, cursor);
+    List<DType> dtypes;
+    for (int i = 0; i < op.names.type_attrs.size; ++i)
+      dtypes.add(DType(*cursor++));
+    return std::make_shared<const Node>(op, attributes.values, dtypes,
+                                        attributes.lengths(op));
+  });
 }
 
 class Plans {
@@ -83,33 +97,18 @@ class Plans {
     check<FailedPrecondition>(
         description.substr(0, kFingerprintDigits) == fingerprint_of(op, rest),
         kOtherBuild);
-    const Words words = numbers_in(rest.substr(name.size()));
-    const int64_t* first = words.data() + 2;
-    const int64_t* word = first + words[1];
-    Plan plan = {nullptr, {}, {}, int(words[0]), Words(first, word)};
-    plan.node = node_of(op, plan.node_words);
+    const Serialized numbers = numbers_in(rest.substr(name.size()));
+    const int64_t* first = numbers.data() + 2;
+    const int64_t* cursor = first + numbers[1];
+    Plan plan = {
+        node_of(op, Serialized(first, cursor)), {}, {}, int(numbers[0])};
     for (int i = 0; i < plan.node->layout().inputs.size(); ++i) {
-      plan.inputs.push_back(read_shape(word));
+      plan.inputs.push_back(read_shape(cursor));
     }
     for (int i = 0; i < plan.node->layout().outputs.size(); ++i) {
-      plan.outputs.push_back(read_shape(word));
+      plan.outputs.push_back(read_shape(cursor));
     }
     return plan;
-  }
-
-  std::shared_ptr<const Node> node_of(const OpInfo& op,
-                                      const Words& words) const {
-    for (const auto& [fingerprint, plan] : plans_) {
-      if (&plan->node->op() == &op && plan->node_words == words)
-        return plan->node;
-    }
-    const int64_t* word = words.data();
-    const Attributes attributes = read_attributes(op, word);
-    List<DType> dtypes;
-    for (int i = 0; i < op.names.type_attrs.size; ++i)
-      dtypes.add(DType(*word++));
-    return std::make_shared<const Node>(op, attributes.values, dtypes,
-                                        attributes.lengths(op));
   }
 
   std::mutex mutex_, adding_;
@@ -118,12 +117,12 @@ class Plans {
 
 }  // namespace
 
-std::string describe_call(const OpInfo& op, const Words& node,
-                          const Words& shapes, int threads) {
+std::string describe_call(const OpInfo& op, const Serialized& node,
+                          const Serialized& shapes, int threads) {
   std::string text = op.names.op;
-  const Words head = {threads, int64_t(node.size())};
-  for (const Words* words : {&head, &node, &shapes}) {
-    for (const int64_t word : *words) append(text += ' ', word);
+  const Serialized head = {threads, int64_t(node.size())};
+  for (const Serialized* numbers : {&head, &node, &shapes}) {
+    for (const int64_t number : *numbers) append(text += ' ', number);
   }
   return fingerprint_of(op, text) + ' ' + text;
 }

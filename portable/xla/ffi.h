@@ -63,7 +63,7 @@ struct Registration {
   Bytes name, platform;
   Handler* earlier_stages[3];
   Handler* execute;
-  // Later stages and traits, whose places differ between versions.
+  // These leave out later stages and traits, whose places differ by version.
   void* none[4];
 };
 
@@ -107,13 +107,15 @@ struct Api {
   Error* (*allocate)(Sized<Allocation>*);
   Error* (*release)(Sized<Release>*);
   Error* (*schedule)(Sized<Task>*);
-  Error* (*count_threads)(Sized<ThreadCount>*);  // Not in TensorFlow 2.18.
+  // TensorFlow 2.18 lacks this one.
+  Error* (*count_threads)(Sized<ThreadCount>*);
 };
 
-// Whether a table has all of those functions. A new minor version only adds to
-// its end. Early ones may state a size that ends at `get_stream`, and have the
-// rest all the same. TensorFlow 2.18's is one of them, and nothing in it shows
-// that it lacks `count_threads`, so its calls name their number of threads.
+// Returns whether a table has all of those functions. A new minor version only
+// adds to its end. Early ones may state a size that ends at `get_stream`, and
+// have the rest all the same. TensorFlow 2.18's is one of them, and nothing in
+// it shows that it lacks `count_threads`, so its calls name their number of
+// threads.
 inline bool has_all_functions(const Sized<Api>& api) {
   constexpr int kLastThatMayUnderstate = 3;
   const auto [major, minor] = api.fields.version.fields;

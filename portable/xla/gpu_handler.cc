@@ -1,23 +1,23 @@
 // Runs a Node on the buffers that XLA has allocated on a GPU. With no GPU
-// kernel for its dtypes, it runs on copies in the host's memory.
+// kernel for its dtypes, it runs on copies in the CPU's memory.
 
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 
 #include "portable/private/cuda.h"
-#include "portable/xla/host.h"
+#include "portable/xla/executor.h"
 
 namespace portable::internal::xla {
 namespace {
 
-class GpuHost final : public XlaHost {
+class GpuExecutor final : public XlaExecutor {
  public:
   // `buffers` has the inputs, and then the outputs. `lender` is the call whose
   // allocator gives scratch memory, or null for the driver's.
-  GpuHost(const Plan& plan, CUstream_st* stream, void* const* buffers,
-          const FfiCall* lender)
-      : XlaHost(plan),
+  GpuExecutor(const Plan& plan, CUstream_st* stream, void* const* buffers,
+              const FfiCall* lender)
+      : XlaExecutor(plan),
         node_(*plan.node),
         stream_(stream),
         buffers_(buffers),
@@ -30,7 +30,7 @@ class GpuHost final : public XlaHost {
     for (int i = 0; i < all; ++i) {
       if (!node_.has_gpu_kernel() ||
           (i < inputs && node_.layout().inputs[i].argument.is_in_host_memory)) {
-        copies_[i].reset(Host::allocate_scratch(bytes_of(i)).data);
+        copies_[i].reset(Executor::allocate_scratch(bytes_of(i)).data);
         must_wait = true;
       }
     }
@@ -57,7 +57,7 @@ class GpuHost final : public XlaHost {
 
   // The handle of device memory is its size.
   Block allocate_scratch(int64_t bytes) override {
-    if (!gpu_stream()) return Host::allocate_scratch(bytes);
+    if (!gpu_stream()) return Executor::allocate_scratch(bytes);
     if (!lender_) return {cuda::allocate(bytes, stream_), nullptr};
     ffi::Allocation request = {nullptr, size_t(bytes), kAlignment, nullptr};
     check<ResourceExhausted>(
@@ -67,7 +67,7 @@ class GpuHost final : public XlaHost {
   }
 
   void free_scratch(Block block) noexcept override {
-    if (!gpu_stream()) return Host::free_scratch(block);
+    if (!gpu_stream()) return Executor::free_scratch(block);
     if (!lender_) return cuda::release(block.data, stream_);
     ffi::Release request = {nullptr, size_t(block.handle), block.data};
     if (block.data) lender_->ask(lender_->api().release, request);
@@ -113,8 +113,8 @@ void run_call_on_gpu(const FfiCall& call) {
     buffers.push_back(call.input(i));
   for (size_t i = 0; i < plan.outputs.size(); ++i)
     buffers.push_back(call.output(i));
-  GpuHost(plan, static_cast<CUstream_st*>(question.stream), buffers.data(),
-          call.can_borrow() ? &call : nullptr)
+  GpuExecutor(plan, static_cast<CUstream_st*>(question.stream), buffers.data(),
+              call.can_borrow() ? &call : nullptr)
       .run();
 }
 
@@ -145,7 +145,7 @@ void run_untyped_on_gpu(std::string_view description, CUstream_st* stream,
       buffers + plan->inputs.size() + is_ordered(plan->node->op());
   std::vector<void*> tensors(buffers, buffers + plan->inputs.size());
   tensors.insert(tensors.end(), outputs, outputs + plan->outputs.size());
-  GpuHost(*plan, stream, tensors.data(), nullptr).run();
+  GpuExecutor(*plan, stream, tensors.data(), nullptr).run();
 }
 
 }  // namespace portable::internal::xla

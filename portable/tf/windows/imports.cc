@@ -9,7 +9,7 @@ namespace {
 
 bool is_any_missing = false;
 
-// As the stub's functions, so that the ops' registration does no harm.
+// This stands in for a missing function, so that registering ops does no harm.
 void* do_nothing() { return nullptr; }
 
 void* find_in_tensorflow(const char* name) {

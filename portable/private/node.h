@@ -1,18 +1,18 @@
 // What every adapter needs to create and run an op.
 
-#ifndef PORTABLE_PRIVATE_RUNTIME_H_
-#define PORTABLE_PRIVATE_RUNTIME_H_
+#ifndef PORTABLE_PRIVATE_NODE_H_
+#define PORTABLE_PRIVATE_NODE_H_
 
 #include <memory>
 #include <vector>
 
 #include "portable/errors.h"
-#include "portable/private/host.h"
+#include "portable/private/environment_variables.h"
+#include "portable/private/executor.h"
 #include "portable/private/layout.h"
-#include "portable/private/loaded.h"
+#include "portable/private/object_cache.h"
 #include "portable/private/op_info.h"
 #include "portable/private/registry.h"
-#include "portable/private/variables.h"
 
 namespace portable::internal {
 
@@ -24,13 +24,13 @@ struct Failure {
 // Describes the exception that is being handled, until its handler ends.
 Failure current_failure() noexcept;
 
-// A message as valid UTF-8, without which Python raises UnicodeDecodeError.
+// Makes a message valid UTF-8, or else Python would raise UnicodeDecodeError.
 struct Printable {
   explicit Printable(const char* message) noexcept;
   char text[4096] = {};
 };
 
-// The op's struct, with its attributes set and `init` called.
+// A State is the op's struct, with its attributes set and `init` called.
 class State {
  public:
   State(const OpInfo& op, const std::vector<AttrValue>& attrs)
@@ -58,7 +58,7 @@ std::shared_ptr<const State> state_for(const OpInfo& op,
 std::shared_ptr<const State> state_for(const OpInfo& op, RawOptions options,
                                        const List<DType>&, const Lengths&);
 
-// An op in a graph. Several threads may run it at once.
+// A Node is an op in a graph. Several threads may run it at once.
 class Node {
  public:
   // Takes what makes a State, a dtype for each type attribute, and the lengths
@@ -82,7 +82,7 @@ class Node {
   DType output_dtype(int index) const { return dtype(layout_.outputs[index]); }
   bool has_gpu_kernel() const { return gpu_compute_ != nullptr; }
 
-  void run(Host& host) const;
+  void run(Executor& executor) const;
 
  private:
   DType dtype(const Side::Tensor& tensor) const {
@@ -95,17 +95,17 @@ class Node {
   const List<DType> dtypes_;
   const ComputeFunction compute_, gpu_compute_;
   const std::shared_ptr<const State> state_;
-  mutable KeptStates kept_;
+  mutable KeptObjects kept_;
 };
 
-// What is known of an input before the op runs.
+// This is what is known of an input before the op runs.
 struct KnownInput {
   Shape shape;
-  // All its elements or none, for an input that decides a shape.
+  // An input that decides a shape has all its elements here, or none.
   std::vector<Dim> values = {};
 };
 
-// The elements of a tensor of int32 or int64.
+// Returns the elements of a tensor of int32 or int64.
 std::vector<Dim> read_sizes(const void* data, DType dtype, int64_t count);
 
 // Applies the shape rule before the op runs. With no `state`, a rule that needs
@@ -115,4 +115,4 @@ std::vector<Shape> infer_shapes(const Layout& layout, const State* state,
 
 }  // namespace portable::internal
 
-#endif  // PORTABLE_PRIVATE_RUNTIME_H_
+#endif  // PORTABLE_PRIVATE_NODE_H_

@@ -1,4 +1,4 @@
-#include "portable/private/variables.h"
+#include "portable/private/environment_variables.h"
 
 #include <algorithm>
 #include <numeric>
@@ -27,7 +27,7 @@ constexpr KnownVariable kKnownVariables[] = {
     {"PORTABLE_XLA", {"0", "1"}, 0},
 };
 
-// Levenshtein's distance, which ignores the case of `given`.
+// Returns Levenshtein's distance, and ignores the case of `given`.
 size_t edits_between(std::string_view given, std::string_view capitals) {
   std::vector<size_t> row(capitals.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -80,7 +80,7 @@ std::string fault_in_variables(const char* const* entries) {
   return "";
 }
 
-// It is never destroyed, as calls may run while the process ends.
+// The text is never destroyed, as calls may run while the process ends.
 const std::string& fault_in_variables() {
   static const auto* fault = new std::string(fault_in_variables(environment()));
   return *fault;

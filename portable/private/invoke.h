@@ -1,7 +1,7 @@
 // Calls a function of an op's struct, for the bindings of both devices.
 
-#ifndef PORTABLE_PRIVATE_CALLING_H_
-#define PORTABLE_PRIVATE_CALLING_H_
+#ifndef PORTABLE_PRIVATE_INVOKE_H_
+#define PORTABLE_PRIVATE_INVOKE_H_
 
 #include <utility>
 
@@ -65,4 +65,4 @@ ComputeFunction choose_types(const DType* dtypes, TypeList<Chosen...>,
 
 }  // namespace portable::internal
 
-#endif  // PORTABLE_PRIVATE_CALLING_H_
+#endif  // PORTABLE_PRIVATE_INVOKE_H_

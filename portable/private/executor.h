@@ -1,7 +1,7 @@
-// What a running op asks of its framework. Each adapter implements Host.
+// What a running op asks of its framework. Each adapter implements Executor.
 
-#ifndef PORTABLE_PRIVATE_HOST_H_
-#define PORTABLE_PRIVATE_HOST_H_
+#ifndef PORTABLE_PRIVATE_EXECUTOR_H_
+#define PORTABLE_PRIVATE_EXECUTOR_H_
 
 #include <cstdint>
 #include <string_view>
@@ -18,19 +18,19 @@ struct Buffer {
   void* data = nullptr;
   int64_t size = 0;
   Shape shape;
-  // The elements of an input that decides a shape, or null if none is known.
+  // These are the elements of an input that decides a shape, if any is known.
   const Dim* values = nullptr;
-  bool is_allocated = false;  // For an output.
+  bool is_allocated = false;  // Only an output sets this.
 };
 
 struct Block {
   void* data;
-  void* handle;  // For the host's own use.
+  void* handle;  // The Executor may keep anything here.
 };
 
-// One call of an op. Functions report failure by throwing. An index counts
-// tensors, so a list takes one for each of its items.
-class Host {
+// An Executor serves one call of an op. Its functions report failure by
+// throwing. An index counts tensors, so a list takes one for each of its items.
+class Executor {
  public:
   // Appends the input's dimensions to `shape`, and returns its data.
   virtual void* input(int index, Shape& shape) = 0;
@@ -38,20 +38,20 @@ class Host {
   virtual void* allocate_output(int index, const Shape& shape,
                                 int64_t size) = 0;
 
-  // Null unless the op's GPU kernel is to run. It is never a default stream.
+  // Returns null unless the GPU kernel is to run, and never a default stream.
   virtual CUstream_st* gpu_stream() { return nullptr; }
 
   // Any thread may call the rest. Scratch memory lies on the device that runs
   // the op. By default, it is malloc's.
   virtual Block allocate_scratch(int64_t bytes);
   virtual void free_scratch(Block block) noexcept;
-  // How many threads may work at once, counting the caller.
+  // Returns how many threads may work at once, counting the caller.
   virtual int threads() = 0;
   // Has another thread call task(argument), perhaps after the op has ended.
   virtual void schedule(void (*task)(void*), void* argument) = 0;
 
  protected:
-  ~Host() = default;
+  ~Executor() = default;
 };
 
 struct Call;
@@ -61,10 +61,14 @@ const Buffer& allocate_dynamic_output(Call& call, int index,
 
 using RangeFunction = void (*)(const void* body, int64_t begin, int64_t end);
 
-void parallel_for(Host& host, int64_t count, int64_t cost, RangeFunction run,
-                  const void* body);
+void parallel_for(Executor& executor, int64_t count, int64_t cost,
+                  RangeFunction run, const void* body);
 
-// An input of a transform.
+// In this mode for tests, parallel_for splits even a short or cheap loop.
+// Returns the earlier setting. PORTABLE_SPLIT=fine turns it on from the start.
+bool set_fine_split(bool on);
+
+// An Operand is an input of a transform.
 struct Operand {
   const Shape* shape;
   const void* data;
@@ -75,21 +79,22 @@ struct Operand {
 using TransformFunction = void (*)(const void* body, int64_t at, int64_t count,
                                    const void* const* in);
 
-void transform(Host& host, const Shape& out, const Operand* in, int inputs,
-               TransformFunction run, const void* body);
+void transform(Executor& executor, const Shape& out, const Operand* in,
+               int inputs, TransformFunction run, const void* body);
 
-// A class of the author's that is built from bytes. Its address names it.
-struct LoadedType {
+// This stands for a class of the author's that is built from bytes. Two are the
+// same class if they have the same address.
+struct CachedType {
   void* (*create)(std::string_view bytes);
   void (*destroy)(void* value);
 };
 
 void note_use_of_files() noexcept;
-const void* load_file(Call& call, const LoadedType& type,
+const void* load_file(Call& call, const CachedType& type,
                       std::string_view path);
-const void* load_bytes(Call& call, const LoadedType& type,
+const void* load_bytes(Call& call, const CachedType& type,
                        std::string_view bytes);
 
 }  // namespace portable::internal
 
-#endif  // PORTABLE_PRIVATE_HOST_H_
+#endif  // PORTABLE_PRIVATE_EXECUTOR_H_

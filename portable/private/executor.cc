@@ -1,4 +1,4 @@
-#include "portable/private/host.h"
+#include "portable/private/executor.h"
 
 #include <algorithm>
 #include <new>
@@ -7,12 +7,12 @@
 
 namespace portable::internal {
 
-Block Host::allocate_scratch(int64_t bytes) {
+Block Executor::allocate_scratch(int64_t bytes) {
   void* data = allocate_aligned(std::max<size_t>(bytes, 1));
   if (!data) throw std::bad_alloc();
   return {data, nullptr};
 }
 
-void Host::free_scratch(Block block) noexcept { free_aligned(block.data); }
+void Executor::free_scratch(Block block) noexcept { free_aligned(block.data); }
 
 }  // namespace portable::internal

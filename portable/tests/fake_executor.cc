@@ -1,4 +1,4 @@
-#include "portable/tests/fake_host.h"
+#include "portable/tests/fake_executor.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -29,41 +29,43 @@ internal::Buffer buffer(const char* name, const Shape& shape, void* data) {
   return result;
 }
 
-FakeHost::FakeHost(int threads, Pool pool) : threads_(threads), pool_(pool) {}
+FakeExecutor::FakeExecutor(int threads, Pool pool)
+    : threads_(threads), pool_(pool) {}
 
-FakeHost::~FakeHost() {
+FakeExecutor::~FakeExecutor() {
   finish_tasks();
   for (const internal::Buffer& output : outputs_) std::free(output.data);
 }
 
-void FakeHost::add_input(const Shape& shape, void* data) {
+void FakeExecutor::add_input(const Shape& shape, void* data) {
   inputs_.add(buffer("", shape, data));
 }
 
-void* FakeHost::input(int index, Shape& shape) {
+void* FakeExecutor::input(int index, Shape& shape) {
   for (const Dim dim : inputs_[index].shape) shape.append(dim);
   return inputs_[index].data;
 }
 
-void* FakeHost::allocate_output(int index, const Shape& shape, int64_t size) {
-  // Enough for any number, and not zero, so that an unwritten element shows.
+void* FakeExecutor::allocate_output(int index, const Shape& shape,
+                                    int64_t size) {
+  // The memory fits any number, and is not zero, so an unwritten element shows.
   const size_t bytes = size * 16 + 1;
   outputs_[index] = {std::memset(std::malloc(bytes), 0x7B, bytes), size, shape};
   return outputs_[index].data;
 }
 
-internal::Block FakeHost::allocate_scratch(int64_t bytes) {
+internal::Block FakeExecutor::allocate_scratch(int64_t bytes) {
   scratch_bytes += bytes;
   return {operator new(bytes, std::align_val_t(64)), new int64_t(bytes)};
 }
 
-void FakeHost::free_scratch(internal::Block block) noexcept {
+void FakeExecutor::free_scratch(internal::Block block) noexcept {
   scratch_bytes -= *static_cast<int64_t*>(block.handle);
   delete static_cast<int64_t*>(block.handle);
   operator delete(block.data, std::align_val_t(64));
 }
 
-void FakeHost::schedule(void (*task)(void*), void* argument) {
+void FakeExecutor::schedule(void (*task)(void*), void* argument) {
   ++scheduled;
   if (pool_ == Pool::kAtOnce) return task(argument);
   check<Unavailable>(pool_ != Pool::kRefuses, "The pool is closed.");
@@ -78,7 +80,7 @@ void FakeHost::schedule(void (*task)(void*), void* argument) {
     std::abort();
 }
 
-void FakeHost::finish_tasks() {
+void FakeExecutor::finish_tasks() {
   for (const Task& task : tasks_) {
     if (pool_ == Pool::kOnAThread) {
       pthread_join(task.thread, nullptr);

@@ -1,4 +1,4 @@
-#include "portable/xla/host.h"
+#include "portable/xla/executor.h"
 
 namespace portable::internal::xla {
 namespace {

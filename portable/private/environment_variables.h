@@ -1,7 +1,7 @@
 // The environment variables that change an op at run time.
 
-#ifndef PORTABLE_PRIVATE_VARIABLES_H_
-#define PORTABLE_PRIVATE_VARIABLES_H_
+#ifndef PORTABLE_PRIVATE_ENVIRONMENT_VARIABLES_H_
+#define PORTABLE_PRIVATE_ENVIRONMENT_VARIABLES_H_
 
 #include <string>
 
@@ -11,9 +11,9 @@ namespace portable::internal {
 // texts of the form NAME=VALUE, and ends with null.
 std::string fault_in_variables(const char* const* entries);
 
-// The same for this process, as it was when this was first called.
+// Does the same for this process, as it was at the first call.
 const std::string& fault_in_variables();
 
 }  // namespace portable::internal
 
-#endif  // PORTABLE_PRIVATE_VARIABLES_H_
+#endif  // PORTABLE_PRIVATE_ENVIRONMENT_VARIABLES_H_

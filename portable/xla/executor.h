@@ -1,16 +1,16 @@
 // What the handlers of both devices share.
 
-#ifndef PORTABLE_XLA_HOST_H_
-#define PORTABLE_XLA_HOST_H_
+#ifndef PORTABLE_XLA_EXECUTOR_H_
+#define PORTABLE_XLA_EXECUTOR_H_
 
 #include "portable/private/own_pool.h"
 #include "portable/xla/call.h"
 
 namespace portable::internal::xla {
 
-class XlaHost : public Host {
+class XlaExecutor : public Executor {
  public:
-  explicit XlaHost(const Plan& plan) : plan_(plan) {}
+  explicit XlaExecutor(const Plan& plan) : plan_(plan) {}
 
   void* input(int index, Shape& shape) final {
     for (const Dim size : plan_.inputs[index]) shape.append(size);
@@ -30,14 +30,14 @@ class XlaHost : public Host {
   }
 
  protected:
-  ~XlaHost() = default;
+  ~XlaExecutor() = default;
   virtual void* input_data(int index) const = 0;
   virtual void* output_data(int index) const = 0;
 
   const Plan& plan_;
 };
 
-// One call through XLA's FFI.
+// An FfiCall is one call through XLA's FFI.
 class FfiCall {
  public:
   FfiCall(const ffi::CallFrame& frame, std::string_view description);
@@ -47,7 +47,7 @@ class FfiCall {
   void* output(int index) const;
 
   const ffi::Api& api() const { return frame_.api->fields; }
-  // Whether `api` has the functions for XLA's threads and allocator.
+  // Returns whether `api` has the functions for XLA's threads and allocator.
   bool can_borrow() const { return ffi::has_all_functions(*frame_.api); }
 
   // Calls a function of `api`, whose request starts with the call's context.
@@ -77,4 +77,4 @@ ffi::Error* handle_with(
 
 }  // namespace portable::internal::xla
 
-#endif  // PORTABLE_XLA_HOST_H_
+#endif  // PORTABLE_XLA_EXECUTOR_H_

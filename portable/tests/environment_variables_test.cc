@@ -1,4 +1,4 @@
-#include "portable/private/variables.h"
+#include "portable/private/environment_variables.h"
 
 #include "portable/tests/expect.h"
 

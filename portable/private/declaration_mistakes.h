@@ -1,9 +1,9 @@
 // The mistakes in an op's declaration, and what the compiler says of each.
 
-#ifndef PORTABLE_PRIVATE_MISTAKES_H_
-#define PORTABLE_PRIVATE_MISTAKES_H_
+#ifndef PORTABLE_PRIVATE_DECLARATION_MISTAKES_H_
+#define PORTABLE_PRIVATE_DECLARATION_MISTAKES_H_
 
-// As in registration.h.
+// GCC then reports a mistake at the author's line, and quotes no macro.
 #pragma GCC system_header
 
 // clang-format off
@@ -47,4 +47,4 @@ enum class Mistake { kNone, PORTABLE_EACH_MISTAKE(PORTABLE_MISTAKE_NAME, ) };
 
 }  // namespace portable::internal
 
-#endif  // PORTABLE_PRIVATE_MISTAKES_H_
+#endif  // PORTABLE_PRIVATE_DECLARATION_MISTAKES_H_

@@ -1,4 +1,4 @@
-#include "portable/private/loaded.h"
+#include "portable/private/object_cache.h"
 
 #include <algorithm>
 #include <atomic>
@@ -14,7 +14,7 @@ namespace portable::internal {
 namespace {
 
 // In eager mode, one node serves every call with the same attributes.
-constexpr size_t kStatesPerNode = 16;
+constexpr size_t kObjectsPerNode = 16;
 
 // Two writes within one tick of a file system's clock leave the same stamp. The
 // longest tick is FAT's, of two seconds.
@@ -27,7 +27,7 @@ using FileStamp = decltype(FileState::stamp);
 using OwnedFile = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 struct Source {
-  const LoadedType* type;
+  const CachedType* type;
   bool is_file;
   std::string_view text;  // The path, or the bytes.
   FileStamp stamp;
@@ -76,12 +76,13 @@ bool has_changed(const std::string& path, std::string_view bytes) {
 
 }  // namespace
 
-class Loaded {
+class CachedObject {
  public:
-  explicit Loaded(const Source& source) : text_(source.text), source_(source) {
+  explicit CachedObject(const Source& source)
+      : text_(source.text), source_(source) {
     source_.text = text_;
   }
-  ~Loaded() {
+  ~CachedObject() {
     if (value_) source_.type->destroy(value_);
   }
 
@@ -94,8 +95,8 @@ class Loaded {
            source_.text == other.text;
   }
 
-  // Null if the file proves to have changed. After a failure, the next call
-  // tries again.
+  // Returns null if the file proves to have changed. After a failure, the next
+  // call tries again.
   const void* value() {
     if (!value_) {
       const std::lock_guard lock(building_);
@@ -133,49 +134,54 @@ class Loaded {
 
 namespace {
 
-std::mutex states_mutex;
+std::mutex cache_mutex;
 
-// Newest first. It is never destroyed, as calls may run while the process ends.
-std::vector<std::weak_ptr<Loaded>>& all_states() {
-  static auto* states = new std::vector<std::weak_ptr<Loaded>>();
-  return *states;
+// The newest comes first. The list is never destroyed, as calls may run while
+// the process ends.
+std::vector<std::weak_ptr<CachedObject>>& all_objects() {
+  static auto* objects = new std::vector<std::weak_ptr<CachedObject>>();
+  return *objects;
 }
 
-std::shared_ptr<Loaded> find_or_add_state(const Source& source) {
-  auto& all = all_states();
-  const auto has_ended = [](const auto& state) { return state.expired(); };
+std::shared_ptr<CachedObject> find_or_add_object(const Source& source) {
+  auto& all = all_objects();
+  const auto has_ended = [](const auto& object) { return object.expired(); };
   all.erase(std::remove_if(all.begin(), all.end(), has_ended), all.end());
-  for (const std::weak_ptr<Loaded>& each : all) {
-    const std::shared_ptr<Loaded> state = each.lock();
-    if (state && state->is_from(source)) return state;
+  for (const std::weak_ptr<CachedObject>& each : all) {
+    const std::shared_ptr<CachedObject> object = each.lock();
+    if (object && object->is_from(source)) return object;
   }
-  const auto added = std::make_shared<Loaded>(source);
+  const auto added = std::make_shared<CachedObject>(source);
   all.insert(all.begin(), added);
   return added;
 }
 
-void put_first(KeptStates& states, const std::shared_ptr<Loaded>& state) {
-  states.erase(std::remove(states.begin(), states.end(), state), states.end());
-  states.insert(states.begin(), state);
+void put_first(KeptObjects& objects,
+               const std::shared_ptr<CachedObject>& object) {
+  objects.erase(std::remove(objects.begin(), objects.end(), object),
+                objects.end());
+  objects.insert(objects.begin(), object);
 }
 
-// Null if the state that it finds is outdated, which it then never finds again.
-const void* load_state(CallWithState& call, const Source& source) {
-  std::unique_lock lock(states_mutex);
-  const KeptStates recent = call.of_node;
+// Returns null if the object that it finds is outdated, and then never finds
+// that one again.
+const void* load_object(CallWithCache& call, const Source& source) {
+  std::unique_lock lock(cache_mutex);
+  const KeptObjects recent = call.of_node;
   // Comparing bytes takes long, and other threads need not wait for that.
   lock.unlock();
   const auto found =
       std::find_if(recent.begin(), recent.end(),
                    [&](const auto& each) { return each->is_from(source); });
   lock.lock();
-  const auto state = found != recent.end() ? *found : find_or_add_state(source);
-  put_first(call.of_call, state);
+  const auto object =
+      found != recent.end() ? *found : find_or_add_object(source);
+  put_first(call.of_call, object);
   lock.unlock();
-  const void* value = state->value();
+  const void* value = object->value();
   lock.lock();
-  put_first(call.of_node, state);
-  if (call.of_node.size() > kStatesPerNode) call.of_node.pop_back();
+  put_first(call.of_node, object);
+  if (call.of_node.size() > kObjectsPerNode) call.of_node.pop_back();
   return value;
 }
 
@@ -199,9 +205,9 @@ bool may_read_a_file(const OpInfo& op) {
   return false;
 }
 
-const void* load_file(Call& erased, const LoadedType& type,
+const void* load_file(Call& erased, const CachedType& type,
                       std::string_view path) {
-  auto& call = static_cast<CallWithState&>(erased);
+  auto& call = static_cast<CallWithCache&>(erased);
   check<FailedPrecondition>(
       call.op.names.is_stateful, call.op.declared_name,
       " calls from_file, and a graph could miss a change to that file. Add "
@@ -210,15 +216,15 @@ const void* load_file(Call& erased, const LoadedType& type,
   check(path.find('\0') == path.npos, "A path cannot hold a zero byte.");
   for (;;) {
     const FileStamp stamp = state_of_file(std::string(path)).stamp;
-    if (const void* value = load_state(call, {&type, true, path, stamp}))
+    if (const void* value = load_object(call, {&type, true, path, stamp}))
       return value;
   }
 }
 
-const void* load_bytes(Call& call, const LoadedType& type,
+const void* load_bytes(Call& call, const CachedType& type,
                        std::string_view bytes) {
-  return load_state(static_cast<CallWithState&>(call),
-                    {&type, false, bytes, {}});
+  return load_object(static_cast<CallWithCache&>(call),
+                     {&type, false, bytes, {}});
 }
 
 }  // namespace portable::internal

@@ -1,17 +1,15 @@
-#include "portable/private/runtime.h"
+#include "portable/private/node.h"
 
 #include <cstring>
-#include <map>
-#include <mutex>
 #include <new>
 
-#include "portable/private/words.h"
+#include "portable/private/shared_table.h"
 
 namespace portable::internal {
 namespace {
 
-// One for each tensor. Unless a list is long they lie on the stack, where only
-// as many are initialised as the node has.
+// Holds a Buffer for each tensor. Unless a list is long they lie on the stack,
+// where only as many are initialised as the node has.
 class Buffers {
  public:
   explicit Buffers(const Side& side)
@@ -38,7 +36,7 @@ class Buffers {
   };
 };
 
-// It keeps the tensor's name.
+// The tensor keeps its name.
 void set_shape(Buffer& tensor, const Shape& shape) {
   const char* name = tensor.shape.name();
   tensor.shape = shape;
@@ -71,7 +69,7 @@ const Buffer& allocate(Call& call, int index) {
                   ". If that depends on data, make it a DynamicOutput, and "
                   "allocate it with known sizes.");
   output.size = size;
-  output.data = call.host.allocate_output(index, output.shape, output.size);
+  output.data = call.executor.allocate_output(index, output.shape, output.size);
   output.is_allocated = true;
   return output;
 }
@@ -130,22 +128,13 @@ std::shared_ptr<const State> state_for(const OpInfo& op,
                                        const std::vector<AttrValue>& attrs,
                                        const List<DType>& dtypes,
                                        const Lengths& lengths) {
-  if (!op.names.is_stateful || op.names.only_reads) {
-    return std::make_shared<const State>(op, attrs);
-  }
-  Words key = {reinterpret_cast<intptr_t>(&op)};
-  for (const AttrValue& value : attrs) write_attribute(value, key);
-  for (const DType dtype : dtypes) key.push_back(int(dtype));
-  key.insert(key.end(), lengths.begin(), lengths.end());
-
-  // They are never destroyed, as calls may run while the process ends.
-  static auto& mutex = *new std::mutex();
-  static auto& states = *new std::map<Words, std::weak_ptr<const State>>();
-  const std::lock_guard lock(mutex);
-  std::weak_ptr<const State>& known = states[key];
-  auto state = known.lock();
-  if (!state) known = state = std::make_shared<const State>(op, attrs);
-  return state;
+  const auto make = [&] { return std::make_shared<const State>(op, attrs); };
+  if (!op.names.is_stateful || op.names.only_reads) return make();
+  Serialized settings;
+  for (const AttrValue& value : attrs) write_attribute(value, settings);
+  for (const DType dtype : dtypes) settings.push_back(int(dtype));
+  settings.insert(settings.end(), lengths.begin(), lengths.end());
+  return find_or_make<State>(op, settings, make);
 }
 
 std::shared_ptr<const State> state_for(const OpInfo& op, RawOptions options,
@@ -153,19 +142,19 @@ std::shared_ptr<const State> state_for(const OpInfo& op, RawOptions options,
   return std::make_shared<const State>(op, options);
 }
 
-void Node::run(Host& host) const {
+void Node::run(Executor& executor) const {
   const Buffers inputs(layout_.inputs), outputs(layout_.outputs);
   std::vector<std::vector<Dim>> sizes;
   for (int i = 0; i < layout_.inputs.size(); ++i) {
     Buffer& input = inputs[i];
-    input.data = host.input(i, input.shape);
+    input.data = executor.input(i, input.shape);
     input.size = input.shape.size();
     if (layout_.inputs[i].argument.decides_shape) {
       sizes.push_back(read_sizes(input.data, input_dtype(i), input.size));
       input.values = sizes.back().data();
     }
   }
-  CallWithState call = {{host, layout_.inputs.over(inputs.data()),
+  CallWithCache call = {{executor, layout_.inputs.over(inputs.data()),
                          layout_.outputs.over(outputs.data())},
                         op(),
                         kept_,
@@ -175,7 +164,7 @@ void Node::run(Host& host) const {
   for (int i = 0; i < layout_.outputs.size(); ++i) {
     if (!layout_.outputs[i].argument.is_dynamic) allocate(call, i);
   }
-  (host.gpu_stream() ? gpu_compute_ : compute_)(state_->get(), call);
+  (executor.gpu_stream() ? gpu_compute_ : compute_)(state_->get(), call);
   for (int i = 0; i < layout_.outputs.size(); ++i) {
     check<Internal>(outputs[i].is_allocated, "The op did not allocate ",
                     layout_.outputs[i].name, ".");

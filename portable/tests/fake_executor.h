@@ -1,30 +1,30 @@
 // Stands in for a framework and its adapter.
 
-#ifndef PORTABLE_TESTS_FAKE_HOST_H_
-#define PORTABLE_TESTS_FAKE_HOST_H_
+#ifndef PORTABLE_TESTS_FAKE_EXECUTOR_H_
+#define PORTABLE_TESTS_FAKE_EXECUTOR_H_
 
 #include <pthread.h>
 
 #include <string_view>
 #include <vector>
 
-#include "portable/private/runtime.h"
+#include "portable/private/node.h"
 
 namespace portable::tests {
 
-// What PORTABLE_OP registered under this name.
+// Returns what PORTABLE_OP registered under this name.
 const internal::OpInfo& registered(std::string_view name);
 std::vector<internal::AttrValue> default_attrs(const internal::OpInfo& op);
 
 internal::Buffer buffer(const char* name, const Shape& shape, void* data);
 
-class FakeHost : public internal::Host {
+class FakeExecutor : public internal::Executor {
  public:
-  // When a scheduled task runs.
+  // Says when a scheduled task runs.
   enum class Pool { kAtOnce, kAfterTheOp, kOnAThread, kRefuses };
 
-  explicit FakeHost(int threads = 1, Pool pool = Pool::kAtOnce);
-  ~FakeHost();
+  explicit FakeExecutor(int threads = 1, Pool pool = Pool::kAtOnce);
+  ~FakeExecutor();
 
   void add_input(const Shape& shape, void* data);
   const Shape& output_shape(int index) const { return outputs_[index].shape; }
@@ -44,7 +44,7 @@ class FakeHost : public internal::Host {
   void schedule(void (*task)(void*), void* argument) override;
 
   int scheduled = 0;
-  int64_t scratch_bytes = 0;  // Those not yet freed.
+  int64_t scratch_bytes = 0;  // It counts those that are not yet freed.
 
  private:
   struct Task {
@@ -62,4 +62,4 @@ class FakeHost : public internal::Host {
 
 }  // namespace portable::tests
 
-#endif  // PORTABLE_TESTS_FAKE_HOST_H_
+#endif  // PORTABLE_TESTS_FAKE_EXECUTOR_H_
