@@ -19,7 +19,7 @@ _WATCHING = ["-fsanitize=kernel-address,bounds,alignment", "-U__SANITIZE_ADDRESS
 _ONLY_CALLS = {"asan-instrumentation-with-call-threshold": 0, "asan-stack": 0, "asan-globals": 0}
 _ADVICE = (
     "The simulated GPU compiles {} as C++. If nvcc takes it, then the error above names something "
-    "that is not simulated. See docs/how-to/simulated-gpu.md."
+    "that is not simulated. See docs/how-to/cuda.md."
 )
 
 _TEXT = r"""R"(?P<mark>[^(\s]*)\((?s:.*?)\)(?P=mark)"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"""

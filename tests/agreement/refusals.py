@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs/reference/refusals.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/portable.md"
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,8 @@ def _names(cell):
 
 
 def read_refusals():
-    lines = [line for line in PAGE.read_text(encoding="utf-8").splitlines() if line.startswith("|")]
+    section = PAGE.read_text(encoding="utf-8").split("\n## Refusals\n")[1].split("\n## ")[0]
+    lines = [line for line in section.splitlines() if line.startswith("|")]
     cells = (line.strip("|").split("|") for line in lines[2:])
     return [
         Refusal(_names(places), _names(features), message.strip().strip("`"))

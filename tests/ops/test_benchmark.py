@@ -21,5 +21,5 @@ def test_cases_on_the_oldest_tensorflow(oldest_python):
 
 @pytest.mark.full
 def test_docs_example(installed):
-    code, shown = (block["text"] for block in blocks("docs/how-to/timing.md"))
+    code, shown = (block["text"] for block in blocks("docs/reference/benchmarks.md#timing-your-op"))
     assert_shows(succeed(sys.executable, "-c", code, cwd=installed, PYTHONPATH=ROOT), shown)

@@ -92,7 +92,7 @@ def diagnose(*arguments, **variables):
     report = json.loads(fail(*DOCTOR, "--json", *arguments, cwd=DATA, **variables))
     (problem,) = report["problems"]
     assert not report["ok"] and problem["fix"]
-    assert f"`{problem['cause']}`" in (ROOT / "docs/how-to/doctor.md").read_text()
+    assert f"`{problem['cause']}`" in (ROOT / "docs/how-to/troubleshooting.md").read_text()
     return problem["cause"], f"{problem['message']} {problem['fix']}"
 
 
@@ -112,7 +112,7 @@ def test_sound_library_lists_its_ops_and_kernels(workshop, sound):
 
 @pytest.mark.full
 def test_docs_example(thin):
-    (block,) = blocks("docs/how-to/doctor.md", "console")
+    (block,) = blocks("docs/how-to/troubleshooting.md#the-doctor", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
     thin.succeed("make", "my_op_op")
     assert_shows(thin.succeed("sh", "-c", command), shown)

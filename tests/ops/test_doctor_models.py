@@ -41,7 +41,7 @@ def report(run, path, site, *options):
     output = run(*DOCTOR, "--json", path, *options, cwd=path.parent, PYTHONPATH=site)
     found = json.loads(output)
     for problem in found["problems"]:
-        assert f"`{problem['cause']}`" in (ROOT / "docs/how-to/doctor.md").read_text()
+        assert f"`{problem['cause']}`" in (ROOT / "docs/how-to/troubleshooting.md").read_text()
     return found
 
 

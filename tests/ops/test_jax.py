@@ -10,7 +10,7 @@ from tests.support.docs import blocks
 from tests.support.portable_ops import IN_JAX, ON_MESHES
 from tests.support.repository import environments
 
-PAGE = "docs/how-to/jax.md"
+PAGE = "docs/how-to/frameworks.md#jax"
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_jax.so"
 # The oldest one's jax.export needs absl-py, and does not ask for it.
 OLDEST, NEWEST = ("3.10", "jax==0.5.0", "absl-py"), ("3.13", "jax")

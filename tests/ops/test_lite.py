@@ -88,12 +88,14 @@ def test_with_no_runtime_the_package_says_what_to_install(site):
 
 
 def test_docs_way_from_a_function_to_the_interpreter(site, tmp_path):
-    convert, run, quantise, _ = (each["text"] for each in blocks("docs/how-to/tflite.md", "python"))
+    convert, run, quantise, _ = (
+        each["text"] for each in blocks("docs/how-to/frameworks.md#tflite", "python")
+    )
     convert += f"typical_images = [tf.ones([1, 4, 4, 1])]\n{quantise}converter.convert()"
     succeed(sys.executable, "-c", convert, cwd=tmp_path, PYTHONPATH=site)
     output = succeed(python_of("ai-edge-litert"), "-c", run, cwd=tmp_path, PYTHONPATH=site)
     assert "[[0.0, 0.0], [0.0, 3.0]]" in output
-    (block,) = blocks("docs/how-to/tflite.md", "console")
+    (block,) = blocks("docs/how-to/frameworks.md#tflite", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
     assert_shows(
         succeed("sh", "-c", f"python -m {command}", cwd=tmp_path, PYTHONPATH=f"{site}:{ROOT}"),

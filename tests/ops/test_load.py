@@ -64,7 +64,7 @@ def variables():
 
 
 def test_readme_example_in_a_jupyter_kernel(compiled, tmp_path, monkeypatch):
-    first, *_ = blocks("README.md")
+    first, *_ = blocks("README.md", "python")
     assert first["kind"] == "python" and "tfop.load" in first["text"]
     monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path))
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))

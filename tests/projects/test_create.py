@@ -45,7 +45,7 @@ def test_make_test_and_lint_pass(thin):
 
 @pytest.mark.full
 def test_two_ops_share_a_nested_package(thin, tmp_path):
-    commands = blocks("docs/tutorial/starting.md", "sh")[1]["text"]
+    commands = blocks("docs/tutorial/starting.md#packages", "sh")[0]["text"]
     try:
         assert "4 tests pass" in thin.succeed("bash", "-ec", commands)
         thin.succeed("tfop", "lint")
@@ -166,7 +166,8 @@ def test_readme_from_an_empty_folder(tmp_path):
     path = path_without(tmp_path / "bin", "bazel", "python", "python3", "pytest")
     (path / "python3").symlink_to(environments.interpreter("3.10"))
     empty.variables = {"PIPX_HOME": tmp_path / "pipx", "PIPX_BIN_DIR": path, "PATH": path}
-    commands = blocks("README.md", "sh")[0]["text"].replace("URL", repository.path.as_uri())
+    (block,) = blocks("README.md#from-an-op-to-a-wheel", "sh")
+    commands = block["text"].replace("URL", repository.path.as_uri())
     project = Folder(empty / "acme")
     try:
         assert "2 tests pass" in empty.succeed("bash", "-ec", commands, PIPX_MAN_DIR=tmp_path)

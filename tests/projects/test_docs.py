@@ -82,7 +82,7 @@ def test_tutorial(thin, page, code, requirement):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     assert_links_lead_somewhere(page)
-    assert page == PAGES[0] or f"({page.relative_to(ROOT)})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({page.relative_to(ROOT)}" in PAGES[0].read_text()
 
 
 def test_reference_lists_each_macro_argument_and_variable():
@@ -95,7 +95,7 @@ def test_reference_lists_each_macro_argument_and_variable():
 
 @pytest.mark.full
 def test_c_host_commands(workspace):
-    commands, printed = (blocks("docs/how-to/hosts.md", kind)[0] for kind in ("sh", "text"))
+    commands, printed = (blocks("examples/c_host/README.md", kind)[0] for kind in ("sh", "text"))
     try:
         assert workspace.succeed("bash", "-ec", commands["text"]).count(printed["text"]) == 3
     finally:

@@ -20,9 +20,8 @@ from tfop.project.checked_loads import with_checked_loads
 from tfop.project.config import Config
 from tfop.project.ops import Workspace
 
-SHOW, WRITE = (
-    line.split() for line in blocks("docs/how-to/porting.md", "sh")[0]["text"].splitlines()[:2]
-)
+SECTION = "docs/how-to/existing-project.md#porting-an-old-op-library"
+SHOW, WRITE = (line.split() for line in blocks(SECTION, "sh")[0]["text"].splitlines()[:2])
 TRIPLE = "import tripling; print(tripling.triple(2.0).numpy())"
 SCALE = "import scaling; print(scaling.halve(3.0).numpy(), scaling.tenfold(3.0).numpy())"
 

@@ -51,7 +51,7 @@ def test_another_workspace_calls_custom_op(checkout, tmp_path):
     other = tmp_path / "other"
     shutil.copytree(checkout / "tensorflow_zero_out", other / "tensorflow_zero_out")
     checkout.path.rename(tmp_path / "tensorflow_custom_ops")
-    for block in blocks("docs/how-to/bazel.md"):
+    for block in blocks("docs/reference/commands.md#bazel"):
         if block["path"] in ("WORKSPACE", ".bazelrc"):
             text = block["text"].replace("/path/to/env/bin/python", sys.executable)
             (other / block["path"]).write_text(text + OPTIONS * (block["path"] == ".bazelrc"))

@@ -250,7 +250,7 @@ def test_build_refuses_an_untested_or_missing_triton(triton_workspace, tmp_path)
 
 def test_interpreter_runs_the_kernel_and_catches_a_wrong_mask(triton_workspace):
     (command,) = (
-        b["text"] for b in blocks("docs/how-to/triton.md", "sh") if "add_test" in b["text"]
+        b["text"] for b in blocks("examples/triton_add/README.md", "sh") if "add_test" in b["text"]
     )
     triton_workspace.succeed("bash", "-ec", command)
     with triton_workspace.edited("examples/triton_add/kernel/add.py", "at < size", "at <= size"):

@@ -60,7 +60,7 @@ def upgraded(tool, tmp_path_factory):
     project.commit()
     project.op_files = op_files(project)
     shutil.copytree(project / "my_op", project.path.parent / "old/my_op")
-    project.succeed("bash", "-ec", blocks("docs/how-to/upgrading.md", "sh")[0]["text"])
+    project.succeed("bash", "-ec", blocks("docs/tutorial/starting.md#upgrading", "sh")[0]["text"])
     tool.lend_to(project)
     project.commit()
     return project

@@ -1,4 +1,4 @@
-"""Reading the code blocks of the docs."""
+"""Reading the code blocks, the sections and the links of the docs."""
 
 import re
 
@@ -6,11 +6,33 @@ from tests.support.repository import ROOT
 
 # A block that follows "`path`:" is that file's content.
 _BLOCK = re.compile(r"(?:^`(?P<path>\S+)`:\n\n)?^```(?P<kind>\w+)\n(?P<text>.*?)^```", re.M | re.S)
+_BLOCK_OR_HEADING = re.compile(r"^```.*?^```|^(?P<marks>#+) (?P<title>[^\n]*)", re.M | re.S)
+
+
+def _headings(text):
+    return [found for found in _BLOCK_OR_HEADING.finditer(text) if found["marks"]]
+
+
+def _anchor(heading):
+    return re.sub(r"[^\w-]", "", heading["title"].lower().replace(" ", "-"))
+
+
+def read(page):
+    """The text of a page, or for "PATH#ANCHOR" that of a section with its subsections."""
+    path, _, anchor = page.partition("#")
+    text = (ROOT / path).read_text(encoding="utf-8")
+    if not anchor:
+        return text
+    headings = _headings(text)
+    (first,) = (heading for heading in headings if _anchor(heading) == anchor)
+    for heading in headings:
+        if heading.start() > first.start() and len(heading["marks"]) <= len(first["marks"]):
+            return text[first.start() : heading.start()]
+    return text[first.start() :]
 
 
 def blocks(page, kind=None):
-    found = _BLOCK.finditer((ROOT / page).read_text())
-    return [block for block in found if kind in (None, block["kind"])]
+    return [block for block in _BLOCK.finditer(read(page)) if kind in (None, block["kind"])]
 
 
 def readme_op():
@@ -24,9 +46,18 @@ def assert_shows(output, shown):
     assert re.search(pattern, output, re.S), output
 
 
+def links(page):
+    """The file and the anchor, which may be empty, of each link in the file `page`."""
+    prose = re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+    return [
+        ((page.parent / path).resolve() if path else page, anchor)
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose)
+    ]
+
+
 def assert_links_lead_somewhere(page):
-    prose = re.sub(r"(?s)```.*?```", "", page.read_text())
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", prose):
-        headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text())
-        anchors = [re.sub(r"[^\w-]", "", text.lower().replace(" ", "-")) for text in headings]
-        assert not anchor or anchor in anchors
+    for target, anchor in links(page):
+        assert target.is_file(), f"{page.name} links to {target}, which is missing."
+        if anchor:
+            anchors = [_anchor(each) for each in _headings(target.read_text(encoding="utf-8"))]
+            assert anchor in anchors, f"{page.name} links to #{anchor}, which {target.name} lacks."

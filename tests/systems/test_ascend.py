@@ -17,6 +17,7 @@ pytestmark = pytest.mark.full
 
 FOLDER = "examples/triton_add/ascend"
 BUILD = ("bazel", "build", "--config=ascend")
+PAGE = "examples/triton_add/ascend/README.md"
 NO_CANN = {"ASCEND_HOME_PATH": ""}
 SCRIPT = ROOT / FOLDER / "run_on_npu.py"
 
@@ -41,9 +42,7 @@ def shown_arguments(mlir):
 
 
 def test_packing_matches_the_compilers_argument_list(ascend_workspace, outputs):
-    (commands,) = (
-        b["text"] for b in blocks("docs/how-to/ascend.md", "sh") if "bazel test" in b["text"]
-    )
+    (commands,) = (b["text"] for b in blocks(PAGE, "sh") if "bazel test" in b["text"])
     ascend_workspace.succeed("bash", "-ec", commands, **NO_CANN)
     launches = {}
     for line in succeed(outputs / "launches_test", "--print").splitlines():
@@ -101,9 +100,7 @@ print(header(load(Path("examples/triton_add/kernel/add.py"), description), sys.a
 
 
 def test_without_cann_its_steps_stop_and_the_rest_builds(ascend_workspace, outputs):
-    (commands,) = (
-        b["text"] for b in blocks("docs/how-to/ascend.md", "sh") if "custom_opp" in b["text"]
-    )
+    (commands,) = (b["text"] for b in blocks(PAGE, "sh") if "custom_opp" in b["text"])
     (build,) = (line for line in commands.splitlines() if line.startswith("bazel"))
     output = ascend_workspace.fail("bash", "-ec", f"{build} --keep_going", **NO_CANN)
     assert "needs Huawei's CANN toolkit, and ASCEND_HOME_PATH is not set" in output

@@ -148,7 +148,7 @@ def test_project_runs_its_tests_on_other_tensorflows(tool, tmp_path):
     output = project.succeed("make", "--assume-old=setup", "test-nightly")
     assert re.search(r"2 tests pass(?s:.*)The tests pass on TensorFlow \S+dev\d+", output)
 
-    (commands,) = blocks("docs/how-to/next-tensorflow.md", "sh")[:1]
+    (commands,) = blocks("docs/how-to/testing.md#other-tensorflow-versions", "sh")[:1]
     assert "tfop test --tensorflow 2.12" in commands["text"]
     assert "pass on TensorFlow 2.12." in project.succeed("tfop", "test", "--tensorflow", "2.12")
     with project.edited("my_op/python/ops/my_op_ops_test.py", "import ", "import absent, "):

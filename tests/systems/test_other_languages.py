@@ -15,7 +15,7 @@ from tests.support.repository import ROOT
 pytestmark = pytest.mark.full
 
 NUMBERS = ("1.7", "-2.3", "1e-6")
-COMMANDS = [block["text"] for block in blocks("docs/how-to/hosts.md", "sh")]
+COMMANDS = [block["text"] for block in blocks("examples/c_host/README.md", "sh")]
 
 
 def command_with(word):

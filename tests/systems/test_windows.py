@@ -17,7 +17,7 @@ from tfop.environments import emulators, zig
 
 pytestmark = pytest.mark.full
 
-PAGE = "docs/how-to/other-systems.md"
+PAGE = "docs/tutorial/starting.md"
 
 
 @pytest.fixture(scope="module")

@@ -123,7 +123,7 @@ class Linking:
             "monolithic_host",
             f"This TensorFlow is monolithic: it has no {FRAMEWORK_LIBRARY} to serve the library.",
             "Install pip's TensorFlow, or rebuild the op against this one "
-            "(see docs/how-to/hosts.md).",
+            "(see docs/how-to/other-languages.md).",
         )
 
     def _check_cxx_library(self) -> None:

@@ -106,7 +106,9 @@ def examine_model(project: Project, path: Path, python: str, report: Report) -> 
                 "A custom op before it gives a rank through its partial_shape."
             )
         report.add(
-            "no_lite_kernel", f"No kernel for {op} was found.", f"{fix} See docs/how-to/tflite.md."
+            "no_lite_kernel",
+            f"No kernel for {op} was found.",
+            f"{fix} See docs/how-to/frameworks.md.",
         )
 
 

@@ -18,7 +18,7 @@ _EVIDENCE = {
 
 @dataclass(frozen=True)
 class Problem:
-    cause: str  # docs/how-to/doctor.md lists them.
+    cause: str  # docs/how-to/troubleshooting.md lists them.
     message: str
     fix: str
     file: str | None = None

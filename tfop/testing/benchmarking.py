@@ -54,7 +54,7 @@ def benchmark(
     atol: float | None = None,
     quiet: bool = False,
 ) -> list[Timing]:
-    """Times an op against a baseline, and prints the ratio. docs/how-to/timing.md has the method.
+    """Times an op against a baseline, and prints the ratio. See docs/reference/benchmarks.md.
 
     Args:
       op: A callable that returns tensors.

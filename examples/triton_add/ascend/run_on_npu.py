@@ -36,7 +36,7 @@ def start_adapter() -> None:
     if not any(all(Path(folder, name).is_file() for name in OPP_FILES) for folder in folders):
         raise CannotRun(
             f"No folder in ASCEND_CUSTOM_OPP_PATH has {' and '.join(OPP_FILES)}. "
-            "Build them with --config=ascend, as docs/how-to/ascend.md shows."
+            "Build them with --config=ascend, as examples/triton_add/ascend/README.md shows."
         )
     if importlib.util.find_spec("npu_device"):
         importlib.import_module("npu_device").compat.enable_v1()
