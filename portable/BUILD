@@ -37,18 +37,28 @@ cc_library(
     textual_hdrs = glob(["guard/**"]),
 )
 
+# Triton's launcher uses this too.
+cc_library(
+    name = "cuda_driver",
+    hdrs = ["cuda/driver.h"],
+    linkopts = by_system(["-ldl"]),
+)
+
 # Calls the GPU's driver, if the framework has loaded one. It needs no CUDA to build.
 cc_library(
     name = "cuda",
     srcs = glob(["cuda/*.cc"]),
     copts = PORTABLE_COPTS,
     linkstatic = True,
-    deps = [":op"],
+    deps = [
+        ":cuda_driver",
+        ":op",
+    ],
 )
 
 # Runs an op as a custom call, for the two adapters whose frameworks compile with XLA.
 cc_library(
-    name = "xla_host",
+    name = "xla",
     srcs = glob(["xla/*.cc"]),
     hdrs = glob(["xla/*.h"]),
     copts = PORTABLE_COPTS,
@@ -67,12 +77,12 @@ cc_library(
     linkstatic = True,
     deps = [
         ":op",
-        ":xla_host",
+        ":xla",
     ],
     alwayslink = True,
 )
 
-# Registers the ops that are linked with it. The host provides TensorFlow.
+# Registers the ops that are linked with it. The process provides TensorFlow.
 cc_library(
     name = "tensorflow_adapter",
     srcs = glob([
@@ -87,7 +97,7 @@ cc_library(
     deps = [
         ":cuda",
         ":op",
-        ":xla_host",
+        ":xla",
     ],
     # Only Python refers to some of it.
     alwayslink = True,

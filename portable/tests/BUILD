@@ -60,7 +60,7 @@ cc_test(
     copts = QUICK_COPTS,
     deps = [
         ":support",
-        "//portable:xla_host",
+        "//portable:xla",
     ],
 )
 
