@@ -122,7 +122,7 @@ def test_lists_state_and_xla_are_clean_under_tsan(checkout, site):
 
 @pytest.mark.full
 def test_own_pool_is_clean_under_tsan(tmp_path):
-    tests = [f"portable/tests/{name}.cc" for name in ("own_pool_test", "expect", "fake_host")]
+    tests = [f"portable/tests/{name}.cc" for name in ("own_pool_test", "expect", "fake_executor")]
     flags = ["-std=c++17", "-I.", "-O1", "-g", "-fsanitize=thread", "-pthread"]
     sources = [*tests, *ROOT.glob("portable/private/*.cc"), *ROOT.glob("portable/systems/*.cc")]
     succeed("c++", *flags, *sources, "-o", tmp_path / "test", cwd=ROOT)
