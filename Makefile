@@ -1,10 +1,7 @@
 # tf/targets.mk has the targets that every project has.
-TFOP := bash tfop/run.sh
-FULL_TFOP := python -m tfop
+HAS_OWN_TEST = $(if $(WITH_CONFIG),,yes)
 include tf/targets.mk
 
-# As in a project that has no op yet.
-BAZEL_FOUND_NO_TEST := 4
 # The tests build with these options too, and so find this build in their cache.
 SHARED_WITH_TESTS := --disk_cache=.tfop/test-cache/bazel --define=precompiled_header=false
 PYTEST := $(IN_VENV) pytest --numprocesses=2 --dist=loadgroup --durations=20 tests
@@ -17,13 +14,10 @@ help::
 	@echo 'make bench          measure the ops and the rebuild time'
 	@echo 'make known-good     renew the versions of the packages that the tool installs'
 
-ifneq ($(WITH_CONFIG),)
-test: setup
-	@$(IN_VENV) $(TFOP) test $(WITH_CONFIG)
-else
+ifneq ($(HAS_OWN_TEST),)
 test: lint
 	@$(IN_VENV) $(TFOP) configure --keep
-	$(IN_VENV) bazel test $(SHARED_WITH_TESTS) //... || [ $$? = $(BAZEL_FOUND_NO_TEST) ]
+	$(IN_VENV) bazel test $(SHARED_WITH_TESTS) //...
 	$(PYTEST) $(PYTEST_FLAGS)
 endif
 

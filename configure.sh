@@ -1,4 +1,3 @@
-#!/usr/bin/env bash
+#!/bin/sh
 # Finds TensorFlow and CUDA, and writes .tf_configure.bazelrc. See ./configure.sh --help.
-set -euo pipefail
-exec bash "$(dirname "${BASH_SOURCE[0]}")/tfop/run.sh" configure "$@"
+exec sh "$(dirname "$0")/tf/tfop.sh" configure "$@"

@@ -8,13 +8,13 @@ from benchmarks import PROJECT
 from tfop.base.errors import exit_status
 from tfop.base.process import run
 from tfop.build.building import build_in_place
-from tfop.environments.environments import Environments
+from tfop.environments.python import Environment
 from tfop.project.settings import Settings
 
 
 def main() -> None:
     build_in_place(PROJECT, "portable_add", Settings(sys.executable))
-    with Environments(PROJECT).temporary(PROJECT.state / "benchmark-jax", "3.13", "jax") as python:
+    with Environment(PROJECT, PROJECT.state / "benchmark-jax", "3.13").temporary("jax") as python:
         command = [python, PROJECT.root / "benchmarks/jax_worker.py"]
         run(command, "The benchmark failed in JAX.", cwd=PROJECT.root)
 

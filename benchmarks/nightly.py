@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks import PROJECT
 from tfop.base.errors import UserError, exit_status
 from tfop.build.building import build_in_place
-from tfop.environments.environments import Environments
+from tfop.environments.python import Environment
 from tfop.project.settings import Settings
 from tfop.testing.timing import compare
 
@@ -60,7 +60,7 @@ def main() -> None:
         build_in_place(PROJECT, name, Settings(sys.executable))
     version, folder = "{}.{}".format(*sys.version_info), PROJECT.state / "benchmark-nightly"
     with (
-        Environments(PROJECT).temporary(folder, version, "tf-nightly") as python,
+        Environment(PROJECT, folder, version).temporary("tf-nightly") as python,
         worker(python) as ours,
         worker(Path(sys.executable)) as peer,
     ):

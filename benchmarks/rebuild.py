@@ -18,10 +18,9 @@ from benchmarks import PROJECT
 from tfop.base.errors import exit_status
 from tfop.base.process import run
 from tfop.build.cuda import Cuda
-from tfop.environments import conda
+from tfop.environments import compilers
 from tfop.project.settings import Settings
 from tfop.project.sources import copy_sources
-from tfop.release.builds import CUDA_12
 from tfop.testing.timing import compare
 
 KERNEL = "tensorflow_zero_out/cc/kernels/zero_out_kernels.cc"
@@ -49,9 +48,7 @@ def cpu_cases() -> list[Case]:
 
 
 def cuda_case(probed: Path) -> Case:
-    toolkit = os.environ.get("CUDA_TOOLKIT_PATH") or str(
-        conda.install(PROJECT.downloads / "cuda-12", CUDA_12, Path(sys.executable))
-    )
+    toolkit = os.environ.get("CUDA_TOOLKIT_PATH") or str(compilers.install(PROJECT, "cuda-12"))
     settings = Settings(sys.executable, True, toolkit, ARCHITECTURE)
     cuda = Cuda.of_toolkit(PROJECT.sdk, PROJECT.cuda(settings, probed), probed)
     flags = ["-O2", "-DNDEBUG", "-w", f"-I{cuda.root}", *tf.sysconfig.get_compile_flags()]

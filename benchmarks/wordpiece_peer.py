@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import PROJECT
-from tfop.environments.environments import Environments
+from tfop.environments.python import cached_python
 
 # Each model, by whether it is uncased.
 MODELS = {True: "google-bert/bert-base-uncased", False: "google-bert/bert-base-multilingual-cased"}
@@ -20,7 +20,7 @@ _PACKAGES = ("tokenizers==1.0.*", "huggingface-hub", "django==5.2.*")
 def _packages() -> Path:
     """Installs them outside .venv, and lets this process import them."""
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    python = Environments(PROJECT).cached(version, *_PACKAGES)
+    python = cached_python(PROJECT, version, *_PACKAGES)
     folder = python.parents[1] / f"lib/python{version}/site-packages"
     sys.path.insert(0, str(folder))
     return folder

@@ -1,6 +1,6 @@
 """Makes the C++ toolchains: one for each --config that names one, and one for libc++."""
 
-load("//tfop:run_probe.bzl", "run_probe", "write_constants")
+load("//tfop:run_probe.bzl", "run_tool", "write_constants")
 
 _CONSTRAINTS = {
     "aarch64": ["@platforms//cpu:aarch64", "@platforms//os:linux"],
@@ -22,7 +22,7 @@ def _toolchain_configure_impl(repository_ctx):
     else:
         repository_ctx.report_progress("Installing a compiler, once")
     arguments = ["toolchain", "--kind=" + kind]
-    toolchain = run_probe(repository_ctx, Label("//tfop:__main__.py"), "toolchain.json", arguments)
+    toolchain = run_tool(repository_ctx, arguments, "toolchain.json")
     write_constants(
         repository_ctx,
         "config.bzl",

@@ -1,5 +1,4 @@
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,10 +7,9 @@ from tests.support import monolith, versions, wheels
 from tests.support.checkout import Checkout, bazel_checkout
 from tests.support.docs import blocks
 from tests.support.groups import GROUPS, group_of
-from tests.support.repository import DOWNLOADS, environments
+from tests.support.repository import DOWNLOADS, PROJECT, environments
 from tests.support.tool import Tool
-from tfop.environments import conda
-from tfop.release.builds import CUDA_12
+from tfop.environments import compilers, conda
 
 SHARED_BUILDS = (
     "ascend_workspace",
@@ -106,14 +104,12 @@ def cpu_python():
 @pytest.fixture(scope="session")
 def conda_forge():
     """Installs packages in .tfop, once, and returns their folder."""
-    return lambda name, *packages: conda.install(
-        DOWNLOADS / name, [*packages], Path(sys.executable)
-    )
+    return lambda name, *packages: conda.install(DOWNLOADS / name, packages)
 
 
 @pytest.fixture(scope="session")
-def cuda_12(conda_forge):
-    return conda_forge("cuda-12", *CUDA_12)
+def cuda_12():
+    return compilers.install(PROJECT, "cuda-12")
 
 
 @pytest.fixture(scope="session")

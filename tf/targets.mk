@@ -1,8 +1,6 @@
 # The targets of every project. No op has a rule here: see BUILD.
-# The project sets TFOP to the command that starts the tool.
+TFOP := sh tf/tfop.sh
 IN_VENV := PATH="$$PWD/.tfop/venv/bin:$$PWD/.venv/bin:$$PATH"
-# For the commands that need the tool's packages.
-FULL_TFOP ?= $(TFOP)
 # The environment may have a CONFIG for another reason, so there only a value of ours counts.
 CONFIG_IS_OURS := $(filter command,$(origin CONFIG))$(filter asan tsan simulated_gpu,$(value CONFIG))
 WITH_CONFIG := $(if $(and $(value CONFIG),$(CONFIG_IS_OURS)),--config="$$CONFIG")
@@ -35,16 +33,22 @@ setup:
 demo: setup
 	@$(IN_VENV) $(TFOP) configure --keep
 	$(IN_VENV) bazel build :build_pip_pkg
-	@$(IN_VENV) $(FULL_TFOP) demo
+	@$(IN_VENV) $(TFOP) demo
+
+# tfop's repository has a recipe of its own.
+ifeq ($(HAS_OWN_TEST),)
+test: setup
+	@$(IN_VENV) $(TFOP) test $(WITH_CONFIG)
+endif
 
 lint: setup
-	@$(IN_VENV) $(FULL_TFOP) lint
+	@$(IN_VENV) $(TFOP) lint
 
 test-nightly: setup
-	@$(IN_VENV) $(FULL_TFOP) test --tensorflow nightly
+	@$(IN_VENV) $(TFOP) test --tensorflow nightly
 
 release: setup
-	@$(IN_VENV) $(FULL_TFOP) release
+	@$(IN_VENV) $(TFOP) release
 
 docker-release:
 	@$(TFOP) docker-release

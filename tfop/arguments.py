@@ -36,12 +36,12 @@ examples:
   tfop create acme
   tfop create . --namespace Acme
 """
-_UPGRADE = """It pins the running tool in pyproject.toml. From a copy of the template, it also
-removes the files that the tool now provides, unless you have edited them. It changes all or
-nothing.
+_UPGRADE = """It pins the running tool in pyproject.toml, and renews the short files that start the
+tool, unless you have edited them. It changes all or nothing.
 """
-_INIT = """It sets the distribution's name and the ops' namespace in pyproject.toml, and writes a
-README and a test of your own. The template's README, tests and examples move to .before-init/.
+_INIT = """The clone becomes the project that `create` makes. The tool's own files, its tests and
+the examples move to .before-init/. The project pins the clone's commit if the remote `origin` has
+it, and otherwise the tool in .before-init/.
 
 example:
   python -m tfop init acme-ops --namespace Acme
@@ -124,10 +124,11 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument("--dry-run", action="store_true", help="show the diff, and change nothing")
     add_tool(command)
 
-    command = add("init", "make a copy of tfop's repository your project", _INIT)
+    command = add("init", "make a clone of tfop's repository your project", _INIT)
     command.add_argument("name", metavar="NAME", help="the name that pip installs")
     command.add_argument("--namespace", help="the ops' prefix (default: NAME in CamelCase)")
     command.add_argument("--keep-examples", action="store_true", help="keep the example ops")
+    add_tool(command)
 
     command = add("new", "add an op, with its build file and tests", _NEW)
     command.add_argument("name", metavar="NAME", help="the op's name, in snake case")

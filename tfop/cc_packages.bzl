@@ -1,6 +1,6 @@
 """Makes @cc_packages: a cc_library for each package of `cc-packages`, and for each that they need."""
 
-load(":run_probe.bzl", "run_probe", "write_constants")
+load(":run_probe.bzl", "run_tool", "write_constants")
 
 _BUILD = """\
 load("@rules_cc//cc:defs.bzl", "cc_library")
@@ -28,7 +28,7 @@ load(":config.bzl", "TARGETS")
 def _cc_packages_impl(repository_ctx):
     repository_ctx.report_progress("Installing the libraries of cc-packages")
     arguments = ["cc-packages", repository_ctx.workspace_root]
-    packages = run_probe(repository_ctx, Label(":__main__.py"), "packages.json", arguments)
+    packages = run_tool(repository_ctx, arguments, "packages.json")
     write_constants(repository_ctx, "config.bzl", TARGETS = packages["targets"])
     repository_ctx.file("BUILD", _BUILD, executable = False)
 

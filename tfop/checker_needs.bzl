@@ -1,6 +1,6 @@
 """Makes @local_config_checker: what tfop.testing imports, which the test's Python may lack."""
 
-load(":run_probe.bzl", "run_probe")
+load(":run_probe.bzl", "run_tool")
 
 _BUILD = """\
 load("@rules_python//python:defs.bzl", "py_library")
@@ -14,7 +14,7 @@ py_library(
 """
 
 def _checker_needs_impl(repository_ctx):
-    run_probe(repository_ctx, Label(":__main__.py"), "needs.json", ["checker-needs"])
+    run_tool(repository_ctx, ["checker-needs"], "needs.json")
     repository_ctx.file("BUILD", _BUILD, executable = False)
 
 checker_needs = repository_rule(implementation = _checker_needs_impl)

@@ -1,4 +1,4 @@
-"""The command line. A command's module is imported when it runs, as some need more packages."""
+"""The command line. A command's module is imported when it runs, which keeps the start quick."""
 
 from __future__ import annotations
 
@@ -14,14 +14,15 @@ from tfop.base.changes import undo_killed_change
 from tfop.base.errors import UserError, exit_status
 from tfop.project import LAUNCHER, Project, given_variables, pin, sdk
 
-_FOR_BAZEL = ("toolchain", "triton", "checker-needs", "cc-packages")
 _FOR_ANY_TOOL = ("create", "upgrade", "doctor", "port", "run")
 _FOR_ANY_SYSTEM = ("create", "new", "upgrade", "build", "wheel", "clean")
 
 
 def _is_the_projects_tool(project: Project) -> bool:
-    if not project.is_thin:
-        return project.root == sdk.HOME or not project.exists
+    if not project.exists:
+        return True
+    if project.holds_tool:
+        return project.root == sdk.HOME
     if any(sdk.PACKAGE.is_relative_to((project.state / n).resolve()) for n in ("tool", "sdk")):
         return True
     # Once the pinned one is installed, it alone writes the SDK.
@@ -32,17 +33,13 @@ def _is_the_projects_tool(project: Project) -> bool:
 
 
 def _hand_over(project: Project) -> None:
-    """A project is built by the tool that it pins or holds, whichever one was started."""
+    """A project is built by the tool that it pins, whichever one was started."""
     if not system.IS_LINUX:
         raise UserError(
             f"{project.root} has another tfop than this one. Install the one that its "
             "pyproject.toml pins, or run `tfop upgrade`."
         )
-    if project.is_thin:
-        os.execvp("sh", ["sh", str(project.root / LAUNCHER), *sys.argv[1:]])
-    os.execv(
-        sys.executable, [sys.executable, str(project.root / "tfop/__main__.py"), *sys.argv[1:]]
-    )
+    os.execvp("sh", ["sh", str(project.root / LAUNCHER), *sys.argv[1:]])
 
 
 def _run(command: str, **options: object) -> None:
@@ -53,30 +50,19 @@ def _run(command: str, **options: object) -> None:
         )
     # The scripts that start the tool name their project. No child process is to see that.
     named = os.environ.pop("TFOP_PROJECT", None)
-    if command in _FOR_BAZEL:  # It runs them in a folder of its own.
-        project = Project.around(sdk.HOME).with_sdk()
-    else:
-        start = Path(named or ".").resolve()
-        undo_killed_change(start)
-        project = Project.around(start)
-    if command not in _FOR_BAZEL + _FOR_ANY_TOOL:
+    start = Path(named or ".").resolve()
+    undo_killed_change(start)
+    project = Project.around(start)
+    if command not in _FOR_ANY_TOOL:
         if not _is_the_projects_tool(project):
             _hand_over(project)
         given_variables.check(project.root, command)
         project = project.with_sdk()
-    try:
-        importlib.import_module(f"tfop.commands.{command.replace('-', '_')}").run(
-            project, **options
-        )
-    except ModuleNotFoundError as error:
-        raise UserError(
-            f"{sys.executable} has no {error.name}. Run `make setup`, then "
-            f"`{project.activation}`, and try again."
-        ) from None
+    importlib.import_module(f"tfop.commands.{command.replace('-', '_')}").run(project, **options)
 
 
 def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True)  # Keeps our lines in order with children's.
+        sys.stdout.reconfigure(line_buffering=True)  # Our lines then keep their order.
     options = vars(parser().parse_args())
     return exit_status(lambda: _run(**options))

@@ -14,7 +14,7 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, str(_HERE if (_HERE / "tfop").is_dir() else _HERE.parent))
 
 import tfop  # noqa: E402
-from tfop.environments import known_good, tools, zig  # noqa: E402
+from tfop.environments import known_good, tools  # noqa: E402
 from tfop.project import sdk  # noqa: E402
 
 
@@ -32,10 +32,10 @@ class Metadata(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
         metadata["version"] = tfop.__version__
         # The rest, TensorFlow among it, goes into each project's own folder.
-        compiler = f"{zig.REQUIREMENT}; sys_platform != 'linux'"
-        metadata["dependencies"] = [*tools.FOR_TFOP, compiler, *known_good.LIMITS]
+        compiler = f"{tools.ZIG}; sys_platform != 'linux'"
+        metadata["dependencies"] = [*tools.REQUIREMENTS, compiler, *known_good.LIMITS]
         # tf/tfop.sh asks for this. In a user's environment, such bounds would be in the way.
-        metadata["optional-dependencies"] = {"known-good": _known_good(tools.FOR_TFOP)}
+        metadata["optional-dependencies"] = {"known-good": _known_good([*tools.REQUIREMENTS])}
 
 
 class Files(BuildHookInterface[Any]):

@@ -26,12 +26,12 @@ jobs:
       - run: make release
         env:
           TF_NEED_CUDA: ${{ vars.TF_NEED_CUDA }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: release
           path: artifacts/
           if-no-files-found: error
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: kit
           path: .tfop/release/kit/
@@ -51,7 +51,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: .tfop/
       - run: python -m pip install .tfop/release/${{ matrix.wheel }} tensorflow -r .tfop/kit/requirements.txt
@@ -65,7 +65,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: release
           path: dist/

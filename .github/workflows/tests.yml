@@ -15,7 +15,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          # Some tests start from the first release.
+          # The test of `upgrade` starts from an earlier commit.
           fetch-depth: 0
       - uses: ./.github/actions/prepare
       - run: .ci/run

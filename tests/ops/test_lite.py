@@ -16,7 +16,7 @@ from tests.support.commands import fail, script, succeed, unittest_passes
 from tests.support.docs import assert_shows, blocks, readme_op
 from tests.support.repository import PROJECT, ROOT, environments
 from tfop.doctor.flatbuffer import custom_ops
-from tfop.environments import cross, emulators
+from tfop.environments import compilers, emulators
 
 RUNS = ROOT / "tests/ops/cases/lite_runs.py"
 DOCTOR = (sys.executable, "-m", "tfop", "doctor")
@@ -224,7 +224,7 @@ def stand_in_ndk(folder, conda_forge):
     """Clang and libc++ in the NDK's layout, but with glibc, so that qemu can run what it builds."""
     llvm = conda_forge("clang", "clang=19", "lld=19", "llvm-tools=19") / "bin"
     libcxx = debian.libcxx_for_aarch64()
-    gcc = cross.tools_of(PROJECT, "aarch64")["gcc"].parents[1]
+    gcc = compilers.install(PROJECT, "cross-aarch64")
     tools = folder / "toolchains/llvm/prebuilt/linux-x86_64/bin"
     # It names no sysroot, as the NDK's finds none when it is started through a link.
     script(

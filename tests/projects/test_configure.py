@@ -16,10 +16,10 @@ def test_writes_one_ignored_file_and_is_safe_to_repeat(checkout):
     (checkout / ".tfop/downloads").unlink()
     checkout.succeed("git", "init", "--quiet")
     checkout.succeed("git", "add", ".")
-    output = checkout.succeed("./configure.sh", PYTHONDONTWRITEBYTECODE=1)
+    output = checkout.succeed("./configure.sh")
     assert f"TensorFlow  {versions.TENSORFLOW}" in output
     assert "Next: bazel build :build_pip_pkg" in output
-    others = checkout.succeed("git", "ls-files", "--others", "--exclude=/.tfop/downloads/probes/")
+    others = checkout.succeed("git", "ls-files", "--others", "-x/.tfop/", "-x__pycache__")
     assert others.split() == [SAVED, "user.bazelrc"]
     assert not checkout.succeed("git", "ls-files", "--others", "--modified", "--exclude-standard")
 

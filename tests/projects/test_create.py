@@ -1,4 +1,4 @@
-"""`tfop create`, and the life of a thin project."""
+"""`tfop create`, and the life of the project that it makes."""
 
 import re
 import shutil
@@ -10,9 +10,10 @@ from tests.support import wheels
 from tests.support.checkout import Checkout, Folder
 from tests.support.commands import fail, path_without, succeed
 from tests.support.docs import blocks
-from tests.support.repository import ROOT, environments
+from tests.support.repository import PROJECT, ROOT
 from tests.support.tool import assert_square
 from tfop.environments.known_good import LIMITS
+from tfop.environments.python import interpreter
 
 
 def test_tracks_little_and_stays_clean(thin):
@@ -106,7 +107,7 @@ def test_fresh_clone_installs_the_pinned_tool_and_pip_builds_it(thin, tmp_path):
     assert not shutil.which("tfop", path=f"{sys.prefix}/bin")
     assert "run_configure_sh_first" in clone.fail("bazel", "build", "//...")
     clone.succeed("bazel", "shutdown")
-    assert "Installing tfop @ file:" in (output := clone.succeed("make", "help"))
+    assert "Installing tfop in" in (output := clone.succeed("make", "help"))
     assert "make release" in output and "Installing" not in clone.succeed("./configure.sh")
     shutil.rmtree(clone / ".tfop")
     clone.succeed("pip", "install", "--no-deps", "--target", tmp_path / "site", ".")
@@ -164,7 +165,7 @@ def test_readme_from_an_empty_folder(tmp_path):
     empty = Folder(tmp_path / "émpty")
     empty.path.mkdir()
     path = path_without(tmp_path / "bin", "bazel", "python", "python3", "pytest")
-    (path / "python3").symlink_to(environments.interpreter("3.10"))
+    (path / "python3").symlink_to(interpreter(PROJECT, "3.10"))
     empty.variables = {"PIPX_HOME": tmp_path / "pipx", "PIPX_BIN_DIR": path, "PATH": path}
     (block,) = blocks("README.md#from-an-op-to-a-wheel", "sh")
     commands = block["text"].replace("URL", repository.path.as_uri())

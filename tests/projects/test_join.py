@@ -13,6 +13,8 @@ from tests.support.existing import PYPROJECTS, write_project
 from tests.support.repository import DOWNLOADS, environments
 from tests.support.tool import UV, assert_square
 from tfop.environments.known_good import LIMITS
+from tfop.environments.requirements import of_tests
+from tfop.project import Project
 
 OPS = ("acme.ops.first", "acme.ops.second")
 EACH_BACKEND = [("setuptools", "flat"), ("hatchling", "src"), ("flit", "flat"), ("poetry", "src")]
@@ -120,8 +122,7 @@ def test_bazel_tests_and_packs_it(tool, tmp_path, backend, layout):
         project.succeed("bazel", "clean", "--expunge")
     assert "4 tests pass" in output and "\nimport acme.ops\n" in output
     assert len(assert_holds_all_it_held(before, next((project / "artifacts").iterdir()))) == 11
-    ask = ["python", "-m", "tfop.environments.requirements", "."]
-    assert '"six>=1.16"' in project.succeed(*ask, PYTHONPATH=project / ".tfop/sdk")
+    assert "six>=1.16" in of_tests(Project(project.path))
 
 
 def test_wheel_stays_the_same_until_there_is_an_op(tool, tmp_path):

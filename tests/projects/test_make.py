@@ -156,9 +156,9 @@ def test_full_disk_is_one_line_and_leaves_no_output(tree, make, variables, tmp_p
     make("zero_out_op")
     steps = 'mount -t tmpfs -o size=$1 small "$0" && eval "$2"; status=$?; ls -A "$0"; exit $status'
     for size, command in [
-        ("4k", 'tfop/run.sh wheel --op=zero_out "$0"'),
-        ("64k", 'TMPDIR="$0" tfop/run.sh wheel --op=zero_out elsewhere'),
-        ("160k", 'TMPDIR="$0" tfop/run.sh wheel --op=zero_out elsewhere'),
+        ("4k", 'tf/tfop.sh wheel --op=zero_out "$0"'),
+        ("64k", 'TMPDIR="$0" tf/tfop.sh wheel --op=zero_out elsewhere'),
+        ("160k", 'TMPDIR="$0" tf/tfop.sh wheel --op=zero_out elsewhere'),
     ]:
         output = tree.fail(*unshare, "sh", "-c", steps, tmp_path, size, command, **variables)
         *_, before, error = output.splitlines()

@@ -4,13 +4,14 @@ import os
 import re
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support.checkout import Checkout
 from tests.support.commands import path_without, script, succeed
+from tfop.base.errors import UserError
 from tfop.environments import bazel
+from tfop.environments.workspace import set_up
 from tfop.project import Project
 
 
@@ -22,7 +23,7 @@ def provide(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "get_exec_path", lambda env=None: [str(tmp_path / "user")])
 
     def provide():
-        bazel.provide(Project(tmp_path), tmp_path / "venv/bazel", Path(sys.executable))
+        bazel.provide(Project(tmp_path), tmp_path / "venv/bazel")
         monkeypatch.undo()
         return tmp_path / "venv/bazel"
 
@@ -45,10 +46,26 @@ def test_users_unusable_bazel_gives_way_to_condas(provide, tmp_path, capsys, ans
 
 
 def test_users_own_venv_is_left_alone(tmp_path):
-    checkout = Checkout(tmp_path / "checkout", with_venv=False)
-    checkout.write(".venv/pyvenv.cfg", "mine")
-    assert "was not made by `make setup`" in checkout.fail("make", "setup")
-    assert [path.name for path in (checkout / ".venv").iterdir()] == ["pyvenv.cfg"]
+    (tmp_path / ".venv").mkdir()
+    (tmp_path / ".venv/notes.txt").write_text("mine")
+    with pytest.raises(UserError, match="was not made by `make setup`"):
+        set_up(Project(tmp_path))
+    (tmp_path / ".venv/pyvenv.cfg").write_text("mine")
+    assert Project(tmp_path).venv == tmp_path / ".tfop/venv"
+    assert sorted(os.listdir(tmp_path / ".venv")) == ["notes.txt", "pyvenv.cfg"]
+
+
+def test_any_python_starts_the_tool_in_a_clone(checkout, tmp_path):
+    succeed(sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare")
+    checkout.succeed(
+        tmp_path / "bare/bin/python", "-m", "tfop", "new", "fine", PATH="/usr/bin:/bin"
+    )
+    assert (checkout / "fine/BUILD").is_file()
+
+
+def test_python_that_cannot_hold_the_tool_is_named(checkout):
+    (checkout / ".tfop/tool").unlink()
+    assert "and /no/python is not that" in checkout.fail("make", "setup", "PYTHON=/no/python")
 
 
 def test_advice_after_a_move_removes_all_that_holds_the_old_path(tmp_path):
@@ -65,6 +82,7 @@ def test_advice_after_a_move_removes_all_that_holds_the_old_path(tmp_path):
 def test_scripts_keep_their_line_ends_in_a_clone_for_windows(checkout, tmp_path):
     checkout.commit()
     succeed("git", "clone", "--quiet", "-c", "core.autocrlf=true", checkout.path, tmp_path / "crlf")
+    (tmp_path / "crlf/.tfop").symlink_to(checkout / ".tfop")
     assert "TF_NEED_CUDA" in succeed("./configure.sh", "--help", cwd=tmp_path / "crlf")
     assert "make setup" in succeed("make", "help", cwd=tmp_path / "crlf")
 
@@ -78,16 +96,17 @@ def test_setup_restores_the_modes_that_a_zip_lost(checkout):
 
 
 @pytest.mark.full
-def test_demo_on_a_machine_with_no_tensorflow_bazel_or_micromamba(tmp_path):
+def test_demo_on_a_machine_with_no_tensorflow_or_bazel(tmp_path):
     checkout = Checkout(tmp_path / "checkout", with_venv=False)
-    missing = ("micromamba", "bazel", "bazelisk", "python", "python3")
+    (checkout / ".tfop/tool").unlink()
+    missing = ("bazel", "bazelisk", "python", "python3")
     path = path_without(tmp_path / "bin", *missing)
     succeed(sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare")
     variables = {"PATH": f"{tmp_path}/bare/bin:{path}"}
     checkout.succeed("git", "init", "--quiet")
     checkout.succeed("git", "add", ".")
     try:
-        assert "with py-rattler" in checkout.succeed("./configure.sh", **variables)
+        assert "from conda-forge" in checkout.succeed("./configure.sh", **variables)
         output = checkout.succeed("make", "demo", **variables)
         assert "zero_out([[1, 2], [3, 4]]) = [[1, 0], [0, 0]]" in output
         assert "Installing" not in output

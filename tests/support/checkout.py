@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.commands import fail, succeed
-from tests.support.repository import COMPILE_CACHE, DOWNLOADS, ROOT
+from tests.support.repository import COMPILE_CACHE, DOWNLOADS, ROOT, installed_tool
 from tfop.base.files import copy_files
 from tfop.project.sources import source_files
 
@@ -148,6 +148,7 @@ class Checkout(Folder):
         super().__init__(path)
         copy_files({name: ROOT / name for name in SOURCES}, path)
         self.share_tools(with_venv=with_venv)
+        (self / ".tfop/tool").symlink_to(installed_tool())
 
 
 @contextmanager

@@ -1,18 +1,35 @@
 """This repository, and what its tests download and cache in it."""
 
-import sys
 from functools import cache
 from pathlib import Path
 
+from tfop.base.process import run
 from tfop.environments import conda, known_good
-from tfop.environments.environments import Environments
-from tfop.project import Project
+from tfop.environments.python import Environment, cached_python
+from tfop.project import LAUNCHER, Project
 
 PROJECT = Project.around(Path(__file__).parent).with_sdk()
 ROOT, DOWNLOADS = PROJECT.root, PROJECT.downloads
-environments = Environments(PROJECT, known_good.TOOLS, known_good.DEVELOPMENT)
 # Every build of every test shares it, and `make test` fills it first.
 COMPILE_CACHE = PROJECT.state / "test-cache"
+
+
+class environments:
+    """Python environments, within the versions that are known to work for the tests."""
+
+    SECTIONS = (known_good.TOOLS, known_good.DEVELOPMENT)
+
+    @classmethod
+    def cached(cls, python_version, *requirements):
+        return cached_python(PROJECT, python_version, *requirements, sections=cls.SECTIONS)
+
+    @classmethod
+    def temporary(cls, folder, python_version, *requirements):
+        return Environment(PROJECT, folder, python_version, cls.SECTIONS).temporary(*requirements)
+
+    @classmethod
+    def create(cls, folder, python_version, *requirements):
+        return Environment(PROJECT, folder, python_version, cls.SECTIONS).ensure(*requirements)
 
 
 def python_with(tensorflow, python_version):
@@ -21,4 +38,11 @@ def python_with(tensorflow, python_version):
 
 @cache
 def ccache():
-    return conda.install(DOWNLOADS / "ccache", ["ccache=4"], Path(sys.executable)) / "bin/ccache"
+    return conda.install(DOWNLOADS / "ccache", ["ccache=4"]) / "bin/ccache"
+
+
+@cache
+def installed_tool():
+    """The environment that tf/tfop.sh makes, which the copies of this repository share."""
+    run(["sh", ROOT / LAUNCHER, "--version"], "", quiet=True)
+    return (PROJECT.state / "tool").resolve()

@@ -7,14 +7,12 @@ import subprocess
 import sys
 import tarfile
 
-import pytest
-
 from tests.support.checkout import Folder
 from tests.support.commands import environment, succeed
 from tests.support.repository import ROOT
 
 UV = (sys.executable, "-m", "uv", "--quiet")
-FIRST_RELEASE = "fd5a90a"
+FIRST_RELEASE, LAST_RELEASE = "fd5a90a", "ed92021"
 SQUARE = """
 import importlib, sys
 for name in sys.argv[1:]:
@@ -52,12 +50,14 @@ class Tool:
     def lend_to(self, project):
         """In place of the first run of tf/tfop.sh."""
         (project / ".tfop").mkdir(exist_ok=True)
+        if (project / ".tfop/tool").is_symlink():  # It is a copy of this repository.
+            (project / ".tfop/tool").unlink()
         shutil.copytree(self.environment, project / ".tfop/tool", True, copy_function=os.link)
         project.write(".tfop/tool/pin", self.pin)
 
-    def create(self, path, *, with_tensorflow=True):
+    def create(self, path, *options, with_tensorflow=True):
         project = self.folder(path)
-        project.succeed("tfop", "create", ".", "--name", "acme")
+        project.succeed("tfop", "create", ".", "--name", "acme", *options)
         self.lend_to(project)
         project.share_tools(with_venv=with_tensorflow)
         if not with_tensorflow:  # `new` is then quick.
@@ -65,10 +65,10 @@ class Tool:
         return project
 
 
-def first_release(path):
-    """Unpacks that commit."""
-    done = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
-    if done.returncode:
-        pytest.skip("This copy lacks the git history that holds the first release.")
+def unpack(commit, path):
+    """Writes the files of a commit in `path`, and returns that."""
+    done = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+    assert done.returncode == 0, f"This clone lacks commit {commit}. Run `git fetch --unshallow`."
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extractall(path, filter="tar")
+    return path

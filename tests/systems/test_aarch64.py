@@ -9,7 +9,7 @@ from tests.support.portable_ops import LIBRARY
 from tests.support.releases import emulated_versions, release_for
 from tests.support.repository import PROJECT
 from tests.support.versions import ALL_FOR_PORTABLE, NEWEST
-from tfop.environments import cross
+from tfop.environments import compilers
 
 
 def test_portable_wheel_passes_on_the_oldest_and_the_newest(segmentation, tmp_path):
@@ -19,7 +19,7 @@ def test_portable_wheel_passes_on_the_oldest_and_the_newest(segmentation, tmp_pa
 
     (wheel,) = (segmentation / "artifacts").glob("*aarch64.whl")
     (tmp_path / "ops.so").write_bytes(wheels.contents(wheel)[LIBRARY])
-    objdump = cross.tools_of(PROJECT, "aarch64")["objdump"]
+    objdump = compilers.programs(compilers.install(PROJECT, "cross-aarch64"), "aarch64")["objdump"]
     assert re.search(
         r"fm(la|ul)\s+v\d+\.4s", segmentation.succeed(objdump, "-d", tmp_path / "ops.so")
     )

@@ -7,7 +7,8 @@ import pytest
 from tests.support import versions, wheels
 from tests.support.checkout import DATA, OP_TESTS, bazel_checkout
 from tests.support.commands import fail
-from tests.support.repository import environments
+from tests.support.repository import PROJECT, environments
+from tfop.environments.python import Environment
 
 pytestmark = pytest.mark.skipif(
     versions.MINOR == versions.OLDEST, reason="these need .venv to hold a newer TensorFlow"
@@ -55,7 +56,9 @@ def test_upgrade_in_place_is_noticed(tmp_path):
         )
         shutil.copy(DATA / "print_version.cc", checkout / "v")
         assert f"version {versions.OLDEST}." in checkout.succeed("bazel", "run", "//v")
-        environments.install(python, f"tensorflow-cpu=={versions.MINOR}.*")
+        Environment(PROJECT, tmp_path / "env", "3.10").install(
+            f"tensorflow-cpu=={versions.MINOR}.*"
+        )
         assert f"version {versions.MINOR}." in checkout.succeed("bazel", "run", "//v")
     shutil.rmtree(tmp_path / "env")
 

@@ -10,7 +10,7 @@ from tests.support.checkout import Folder
 from tfop.base.errors import UserError
 from tfop.project import bazelrc, ops
 from tfop.project.build_file import NeedsBazel
-from tfop.scaffold.thin import starters
+from tfop.scaffold import starters
 
 FILES = ("__init__.py", "python/ops/x_ops.py", "a.cc", "b.cc", "sub/BUILD", "sub/c.cc")
 
@@ -69,7 +69,7 @@ def test_reads_what_only_looks_doubtful(read, text):
 def test_an_edited_forwarder_is_a_macro_of_the_authors(tmp_path):
     project = Folder(tmp_path)
     project.add_op("x", "plain_op.cc")
-    project.write("tf/defs.bzl", starters()["tf/defs.bzl"].decode())
+    project.write("tf/defs.bzl", starters.files()["tf/defs.bzl"].decode())
     assert ops.Workspace(tmp_path).find("x").name == "x"
     project.replace("tf/defs.bzl", "custom_op = _custom_op", "def custom_op(**given): pass")
     with pytest.raises(NeedsBazel, match=r"BUILD:2: .* which //tf:defs\.bzl defines"):

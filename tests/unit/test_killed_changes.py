@@ -90,8 +90,8 @@ def test_edits_since_the_kill_stay_and_so_does_the_earlier_file(tmp_path, capsys
     assert "op.cc.earlier-1" in capsys.readouterr().err
 
 
-def _copy_of_the_template():
-    names = ("pyproject.toml", "BUILD", "Makefile", "tf/private/probe.py", "tfop/__main__.py")
+def _clone():
+    names = ("pyproject.toml", "BUILD", "Makefile", "LICENSE", "tf/tfop.sh", "tool/hatch_build.py")
     return {name: (ROOT / name).read_text() for name in (*names, ".gitignore")}
 
 
@@ -100,11 +100,13 @@ def _copy_of_the_template():
     [
         (["port", ".", "--write"], lambda: old_library.WITH_SETUP_PY),
         (["create", "."], lambda: {"pyproject.toml": "[project]\nname = 'a'\n", ".gitignore": "x"}),
-        (["upgrade"], _copy_of_the_template),
+        (["init", "acme"], _clone),
     ],
-    ids=["port", "create", "upgrade"],
+    ids=["port", "create", "init"],
 )
-def test_second_run_gives_what_a_whole_run_does(tmp_path, command, files):
+def test_second_run_gives_what_a_whole_run_does(tmp_path, monkeypatch, command, files):
+    monkeypatch.setattr(cli, "_is_the_projects_tool", lambda _: True)
+
     def run():
         os.chdir(tmp_path / "acme")
         sys.argv = ["tfop", *command, *TOOL]

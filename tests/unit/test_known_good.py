@@ -1,6 +1,5 @@
 """No new release of another package reaches an environment that the tool makes."""
 
-import shutil
 import sys
 import zipfile
 from pathlib import Path
@@ -13,9 +12,8 @@ from tests.support.repository import PROJECT, ROOT
 from tfop import backend
 from tfop.base.errors import UserError
 from tfop.environments import known_good, tools, workspace
-from tfop.environments.environments import Environments
-from tfop.environments.venv import Venv
-from tfop.project import VENV_MARKER, Project
+from tfop.environments.python import Environment, _index_of_pip, cached_python
+from tfop.project import Project
 from tfop.project.settings import Settings
 from tfop.project.supported import PORTABLE
 from tfop.release import steps
@@ -71,48 +69,45 @@ def installed(python):
 def test_environment_of_a_tensorflow(index, tmp_path, monkeypatch, requirements, expected):
     (tmp_path / "a b").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "a b"))
-    python = Environments(PROJECT).create(tmp_path / "env", PYTHON, *requirements)
+    python = Environment(PROJECT, tmp_path / "env").ensure(*requirements)
     assert expected.items() <= installed(python).items()
 
 
 def test_conflict_that_no_bound_causes_is_reported(index, tmp_path):
     with pytest.raises(UserError, match="modern"):
-        Environments(PROJECT).create(tmp_path / "env", PYTHON, TENSORFLOW, "modern", "ml_dtypes<9")
+        Environment(PROJECT, tmp_path / "env").ensure(TENSORFLOW, "modern", "ml_dtypes<9")
 
 
 def test_cached_environment_follows_the_table(index, tmp_path, monkeypatch):
-    environments = Environments(Project(tmp_path))
-    assert installed(environments.cached(PYTHON, TENSORFLOW))["numpy"] == GOOD["numpy"]
+    assert installed(cached_python(Project(tmp_path), PYTHON, TENSORFLOW))["numpy"] == GOOD["numpy"]
     monkeypatch.setattr(known_good, "newest", lambda *_: {"numpy": NEXT})
-    assert installed(environments.cached(PYTHON, TENSORFLOW))["numpy"] == NEXT
+    assert installed(cached_python(Project(tmp_path), PYTHON, TENSORFLOW))["numpy"] == NEXT
 
 
-def test_setup_bounds_tensorflows_packages_and_yields_to_the_author(index, tmp_path, capsys):
-    root = tmp_path / "project"
-    for name in ("tfop", "tf", "portable"):
-        shutil.copytree(ROOT / name, root / name)
-    (root / "pyproject.toml").write_text('[tool.tfop]\ndependencies = ["modern"]\n')
-    python = Environments(PROJECT).create(root / ".venv", PYTHON)
-    (site,) = root.glob(".venv/lib/*/site-packages")
-    for name in ("pip", "packaging", "tomli"):  # Borrowing them saves seconds.
-        (site / name).symlink_to(Path(__import__(name).__path__[0]))
-    python.with_name("pip").symlink_to(python)
-    (root / ".venv" / VENV_MARKER).write_text(str(root / ".venv"))
+def test_setup_bounds_tensorflows_packages_and_yields_to_the_author(
+    index, tmp_path, capsys, monkeypatch
+):
+    (tmp_path / "pyproject.toml").write_text('[tool.tfop]\ndependencies = ["modern"]\n')
+    monkeypatch.setattr(workspace, "_add_tools", lambda *_: None)
+    venv = Environment(Project(tmp_path), tmp_path / ".venv")
 
     def set_up():
-        venv = Venv(root / ".venv")
-        venv.compile_bytecode = lambda: None
-        workspace._add_requirements(Project(root), venv)
-        return installed(python)["numpy"], installed(python)["ml_dtypes"]
+        versions = installed(workspace.set_up_python(Project(tmp_path)))
+        return versions["numpy"], versions["ml_dtypes"]
 
     assert set_up() == (GOOD["numpy"], NEXT)
     assert "note: the requirements rule out ml-dtypes" in capsys.readouterr().out
     assert set_up() and not capsys.readouterr().out
 
-    # As in a .venv that was made before the table had this bound.
-    Environments(PROJECT).install(python, f"numpy=={NEXT}")
-    (root / ".venv/stamps/requirements").unlink()
+    # This is a .venv that was made before the table had this bound.
+    venv.install(f"numpy=={NEXT}")
+    (venv.folder / "receipts/requirements").unlink()
     assert set_up() == (GOOD["numpy"], NEXT)
+
+
+def test_uv_asks_the_mirror_that_pip_asks(monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", "https://example.org/simple")
+    assert _index_of_pip.__wrapped__() == {"UV_INDEX_URL": "https://example.org/simple"}
 
 
 def test_release_workflow_installs_the_same_versions(index, tmp_path, monkeypatch):
@@ -122,7 +117,7 @@ def test_release_workflow_installs_the_same_versions(index, tmp_path, monkeypatc
     (kit / "requirements.txt").write_text("modern\n")
     monkeypatch.setattr(steps, "_RUNNERS_PYTHON", PYTHON)
     steps._bound_runners(Project(tmp_path), f"{PORTABLE[-1]}.*", kit)
-    python = Environments(PROJECT).create(tmp_path / "env", PYTHON)
+    python = Environment(PROJECT, tmp_path / "env").ensure()
     pip = (sys.executable, "-m", "pip", "--python", python)
     succeed(*pip, "install", "tensorflow", "-r", kit / "requirements.txt")
     assert {"numpy": GOOD["numpy"], "ml_dtypes": NEXT}.items() <= installed(python).items()
@@ -134,7 +129,7 @@ def test_pip_builds_with_known_versions_and_never_disowns_what_it_installed(monk
     monkeypatch.setattr(backend.packages, "_installed", lambda: {"packaging": NEXT})
     required = list(map(Requirement, backend.get_requires_for_build_wheel()))
     bounded = {each.name for each in required if NEXT not in each.specifier}
-    assert bounded >= {"auditwheel", "setuptools", "numpy", "protobuf"}
+    assert bounded >= {"numpy", "protobuf"}
     assert not {"packaging", "twine"} & bounded
 
 
@@ -163,8 +158,9 @@ def test_only_the_copy_that_python_imports_counts(tmp_path, monkeypatch):
 @pytest.mark.parametrize("python", known_good.PYTHONS)
 def test_table_has_each_tool_and_tensorflow_within_the_limits(python):
     versions = known_good.newest([known_good.TOOLS], python)
-    for each in map(Requirement, [*tools.FOR_AUTHORS, *tools.FOR_TFOP]):
-        assert versions[each.name] in each.specifier, "Run `make known-good`."
+    for each in map(Requirement, [*tools.FOR_AUTHORS, *tools.REQUIREMENTS]):
+        if not each.marker or each.marker.evaluate({"python_version": python}):
+            assert versions[each.name] in each.specifier, "Run `make known-good`."
     for minor in PORTABLE:
         versions = known_good.newest([f"tensorflow {minor}"], python)
         for limit in map(Requirement, known_good.LIMITS):
@@ -196,8 +192,8 @@ def test_wheel_keeps_out_what_breaks_tensorflow_unless_it_is_needed(tmp_path, ow
     assert required == [own, TENSORFLOW, *known_good.LIMITS * is_limited]
 
 
-def test_a_bare_python_reads_the_table():
-    succeed(sys.executable, "-S", "-c", "import tfop.environments.workspace", cwd=ROOT)
+def test_pip_gives_this_repository_the_packages_of_the_tool():
+    assert PROJECT.config.build_requirements == list(tools.REQUIREMENTS)
 
 
 @pytest.mark.parametrize("python", known_good.PYTHONS)

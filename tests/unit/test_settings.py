@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,8 +15,9 @@ from tfop.base.errors import UserError
 from tfop.commands import configure
 from tfop.project import Project, config, given_variables, ops, sdk
 from tfop.project.settings import VARIABLES
+from tfop.project.toolkits import TensorFlow
 from tfop.release import platforms
-from tfop.scaffold.thin import starters
+from tfop.scaffold import starters
 
 
 @pytest.fixture
@@ -37,9 +39,10 @@ def configured(tmp_path, monkeypatch, variables):
     """Runs `configure` with the probes replaced, and returns what a build would then use."""
     project = Project(tmp_path)
     (tmp_path / ".bazelversion").write_text("7.7.1\n")
-    usual = {"std_flag": "-std=c++17", "user_base": ""}
-    monkeypatch.setattr(Project, "tensorflow", lambda _, s, __: usual | {"python": s.python})
-    monkeypatch.setattr(Project, "cuda", lambda _, s, __: {"toolkit": s.cuda_toolkit or "/found"})
+    monkeypatch.setattr(Project, "tensorflow", lambda _, s, __: TensorFlow(None, s.python))
+    monkeypatch.setattr(
+        Project, "cuda", lambda _, s, __: SimpleNamespace(toolkit=s.cuda_toolkit or "/found")
+    )
     monkeypatch.setattr(configure, "summary", lambda *_: "")
 
     def run(active="first", *, keep=False, reset=False, **values):
@@ -186,7 +189,7 @@ def test_make_test_in_a_clone_gives_bazel_the_config(checkout):
 
 def test_old_tool_in_the_venv_does_not_serve_a_new_pin(tmp_path):
     folder = Folder(tmp_path)
-    folder.write("tf/tfop.sh", starters()["tf/tfop.sh"].decode())
+    folder.write("tf/tfop.sh", starters.files()["tf/tfop.sh"].decode())
     folder.write("pyproject.toml", '# "tfop @ not"\nrequires = ["tfop @ git+URL@one"]')
     Project(tmp_path).with_sdk()
     assert sdk.pin_of(tmp_path / ".tfop/sdk") == "tfop @ git+URL@one"

@@ -1,4 +1,4 @@
-"""Stops Bazel in a thin project whose SDK is a copy of another tool than the pinned one."""
+"""Stops Bazel in a project whose SDK is a copy of another tool than the pinned one."""
 
 def _pin_in(pyproject):
     """Finds it as tfop/project/pin.py does."""
@@ -15,7 +15,8 @@ def _read(repository_ctx, name):
     return repository_ctx.read(path, watch = "no") if path.exists else None
 
 def _pin_check_impl(repository_ctx):
-    if _read(repository_ctx, "tf/tfop.sh") != None:
+    # tfop's repository is its own SDK, and another workspace may use that one.
+    if _read(repository_ctx, "tf/tfop.sh") != None and _read(repository_ctx, "tool/hatch_build.py") == None:
         wanted = _pin_in(_read(repository_ctx, "pyproject.toml") or "")
         if wanted != _read(repository_ctx, ".tfop/sdk/pin"):
             fail("pyproject.toml pins %s, but .tfop/sdk is not a copy of that tool. " % wanted +

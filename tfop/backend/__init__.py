@@ -16,7 +16,6 @@ from tfop.base.errors import UserError, explanation
 from tfop.base.files import install_file
 from tfop.base.process import has_module
 from tfop.build import building
-from tfop.environments import tools
 from tfop.environments.wrapped_backend import WrappedBackend
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
@@ -64,7 +63,9 @@ def _build_ops(project: Project) -> Contents:
     python = _python_of_the_target()
     with ExitStack() as stack:
         if not python and not packages.has_room_for(versions.any_listed(project)):
-            python = stack.enter_context(packages.python_with(versions.any_listed(project)))
+            python = stack.enter_context(
+                packages.python_with(project, versions.any_listed(project))
+            )
         if python:
             stack.enter_context(target.without_isolation())
         settings = project.settings(keep_saved=False, python=python or sys.executable)
@@ -74,7 +75,8 @@ def _build_ops(project: Project) -> Contents:
 
 
 def _requires(kind: str, config_settings: object) -> list[str]:
-    project, ours, others = _project(), list(tools.FOR_WHEELS), []
+    project, others = _project(), []
+    ours: list[str] = []
     if project.config.build_backend:
         others = WrappedBackend(project, sys.executable, config_settings).build_requirements(kind)
     if kind != "sdist" and system.IS_LINUX and _has_ops(project) and not _python_of_the_target():

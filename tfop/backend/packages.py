@@ -13,7 +13,8 @@ from packaging.version import Version
 
 from tfop.backend import target
 from tfop.environments import known_good
-from tfop.environments.venv import Venv
+from tfop.environments.python import Environment
+from tfop.project import Project
 
 _PYTHON = "{}.{}".format(*sys.version_info)
 
@@ -47,10 +48,11 @@ def has_room_for(tensorflow: str) -> bool:
 
 
 @contextmanager
-def python_with(tensorflow: str) -> Iterator[str]:
+def python_with(project: Project, tensorflow: str) -> Iterator[str]:
     """Yields the Python of an environment that lasts for this build."""
     with tempfile.TemporaryDirectory() as scratch:
         with target.without_isolation():
-            venv = Venv(Path(scratch))
-            venv.install_package(tensorflow, [], known_good.tensorflow_sections([tensorflow]))
-        yield str(venv.python)
+            environment = Environment(project, Path(scratch))
+            environment.create()
+            environment.install(tensorflow)
+        yield str(environment.python)

@@ -7,7 +7,7 @@ import shutil
 
 from tfop.base.files import locked
 from tfop.base.process import run, words_of
-from tfop.environments import bazel, tools
+from tfop.environments import bazel
 from tfop.environments.isolated_bazel import IsolatedBazel
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
@@ -36,7 +36,7 @@ def wheel_contents(project: Project, settings: Settings, reason: str) -> Content
         launcher = project.venv / "bin/bazel"
         if not launcher.exists():
             launcher = work / "bin/bazel"
-            bazel.provide(project, launcher, tools.python_for_conda(project))
+            bazel.provide(project, launcher)
         with IsolatedBazel(project, work, launcher) as aside:
             tensorflow = aside.tensorflow(settings, "portable")
             build = aside.command("build", settings, tensorflow)

@@ -19,17 +19,13 @@ from tfop.base.journal import FOLDER, Journal
 @contextmanager
 def exclusive(root: Path) -> Iterator[None]:
     """Makes other commands that change the project wait, and first undoes one that was killed."""
-    descriptor = system.open_to_lock(root)
-    try:
-        system.lock(descriptor)
+    with system.folder_locked(root):
         if (root / FOLDER).exists() and Journal(root).undo():
             print(
                 f"An earlier command was killed, so its changes to {root} were undone.",
                 file=sys.stderr,
             )
         yield
-    finally:
-        os.close(descriptor)
 
 
 def undo_killed_change(start: Path) -> None:

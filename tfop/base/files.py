@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tfop.base import system
+import filelock
+
 from tfop.base.errors import UserError
 
 
@@ -53,8 +54,7 @@ def write_script(path: Path, lines: list[str]) -> None:
 def locked(path: Path) -> Iterator[None]:
     """Makes other processes that lock `path` wait."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as file:
-        system.lock(file.fileno())
+    with filelock.FileLock(path):
         yield
 
 

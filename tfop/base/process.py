@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -50,6 +52,17 @@ def run(
         message = f"{failure}\n{output}".strip().removeprefix("error: ")  # Ours adds its own.
         raise UserError(message or f"{command[0]} ended with status {result.returncode}.")
     return output
+
+
+def run_module(name: str, arguments: Command, failure: str = "") -> str:
+    """Runs a module in a new process that imports what this one does, and returns its output."""
+    # pip adds the packages of a build's environment to sys.path, and not to its Python.
+    code = (
+        "import json, runpy, sys; sys.path[:] = json.loads(sys.argv.pop(1)); "
+        f"runpy.run_module({name!r}, run_name='__main__')"
+    )
+    paths = json.dumps([os.path.abspath(path) for path in sys.path])
+    return run([sys.executable, "-I", "-c", code, paths, *arguments], failure, quiet=True)
 
 
 def succeeds(command: Command, cwd: Path | None = None) -> bool:

@@ -7,13 +7,13 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
 IS_LINUX = sys.platform == "linux"
 NAME = {"win32": "Windows", "darwin": "macOS"}.get(sys.platform, "Linux")
-# That of what the tool builds here. On Linux, auditwheel chooses it.
+# This is the tag of what the tool builds here. On Linux, auditwheel chooses it.
 WHEEL_TAG = {"Windows": "win_amd64", "macOS": "macosx_12_0_arm64"}.get(NAME, "")
 
 
@@ -22,17 +22,14 @@ def usable_cores() -> int:
 
 
 if sys.platform == "win32":
-    import msvcrt
+    import filelock
 
-    def lock(descriptor: int) -> None:
-        while True:
-            with suppress(OSError):  # Each try gives up after ten seconds.
-                return msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
-
-    def open_to_lock(folder: Path) -> int:
+    @contextmanager
+    def folder_locked(folder: Path) -> Iterator[None]:
         """A folder cannot be opened, so a file elsewhere stands for it."""
         name = sha256(os.fsencode(os.path.normcase(folder))).hexdigest()[:16]
-        return os.open(Path(tempfile.gettempdir(), f"tfop-{name}.lock"), os.O_CREAT | os.O_RDWR)
+        with filelock.FileLock(Path(tempfile.gettempdir(), f"tfop-{name}.lock")):
+            yield
 
     @contextmanager
     def interruptions_held() -> Iterator[Callable[[], bool]]:
@@ -46,12 +43,15 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-    def lock(descriptor: int) -> None:
-        """Waits for other processes. It holds until the descriptor is closed."""
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-
-    def open_to_lock(folder: Path) -> int:
-        return os.open(folder, os.O_RDONLY)
+    @contextmanager
+    def folder_locked(folder: Path) -> Iterator[None]:
+        """Makes other processes wait, and leaves no file in the folder."""
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
 
     @contextmanager
     def interruptions_held() -> Iterator[Callable[[], bool]]:

@@ -52,7 +52,7 @@ def ready_test(
             elsewhere = " To run tests that lie elsewhere, use `pytest`." * bool(op.own_library)
             raise UserError(f"The custom_op {name} has no test. Write it in {op.test}.{elsewhere}")
         if not has_module(settings.python, "cloudpickle"):
-            tools.copy_for_tests(project, Path(scratch))
+            tools.copy_for_tests(Path(scratch))
         ops = with_dependencies([op])
         folders = [built / each.import_root(root).relative_to(root) for each in ops]
         variables = search_path(*folders, built, root, project.sdk, Path(scratch))

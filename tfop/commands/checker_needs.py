@@ -9,6 +9,6 @@ from tfop.environments import tools
 from tfop.project import Project
 
 
-def run(project: Project, folder: Path) -> None:
-    tools.copy_for_tests(project, folder / "site")
+def run(_: Project, folder: Path) -> None:
+    tools.copy_for_tests(folder / "site")
     (folder / "needs.json").write_text(json.dumps({"watch": [tools.__file__]}, ensure_ascii=False))

@@ -21,7 +21,7 @@ def run(project: Project, fix: bool) -> None:
     bazel = matching("BUILD", "*.BUILD", "*.bazel", "*.bzl", "*.bzl.tpl", "WORKSPACE")
     cpp = matching("*.c", "*.cc", "*.cpp", "*.cu", "*.h")
     has_types = "mypy" in project.config.document.get("tool", {})
-    layers = [path for path in matching("tool/pyproject.toml") if not project.is_thin]
+    layers = [path for path in matching("tool/pyproject.toml") if project.holds_tool]
     checks = [
         (linters.ruff(project, "format", *([] if fix else ["--diff"])), python),
         (linters.ruff(project, "check", *(["--fix"] if fix else [])), python),

@@ -33,13 +33,13 @@ def run(project: Project, op: str | None, version: str, python_version: str) -> 
         each for each in requirements.of_tests(project) if not versions.tensorflow_among([each])
     ]
     work = project.state / "other-tensorflow"
-    with locked(work.with_suffix(".lock")), IsolatedBazel(project, work) as aside:
+    with locked(work.with_suffix(".lock")), IsolatedBazel(project, work) as bazel:
         print(f"Installing {versions.installing(version)} for Python {python_version}")
-        with aside.python_with(version, python_version, *needs, if_absent=_IF_ABSENT) as python:
+        with bazel.python_with(version, python_version, *needs, if_absent=_IF_ABSENT) as python:
             settings = replace(wanted, python=str(python))
-            tensorflow = aside.tensorflow(settings, abi)
+            tensorflow = bazel.tensorflow(settings, abi)
             print(summary(tensorflow, None).rpartition("\nCUDA")[0])
-            command = [*aside.command("test", settings, tensorflow), f"--repo_env=TFOP_ABI={abi}"]
+            command = [*bazel.command("test", settings, tensorflow), f"--repo_env=TFOP_ABI={abi}"]
             # Bazel does not know that a test depends on the environment's packages.
             command += ["--nocache_test_results", "--keep_going", targets]
             status = subprocess.run(command, cwd=project.root).returncode

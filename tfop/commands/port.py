@@ -49,8 +49,6 @@ def _plan(changes: Changes, path: Path, tool: str | None) -> tuple[list[Note], l
             return steps.rewrite_cpp(library), []
         raise UserError(f"No C++ source in {path} registers an op. Name the library's top folder.")
     if project.exists:
-        if not project.is_thin and not (project.root / "tfop/port").exists():
-            raise UserError("This project has an older tfop. Run `tfop upgrade` in it first.")
         return steps.port(library, has_backend=bool(project.config.build_backend)), []
     if (path / "__init__.py").exists():
         raise UserError(f"{path} is a Python package. Name the folder that holds it.")
@@ -70,7 +68,7 @@ def run(_: Project, path: Path, write: bool, tool: str | None) -> None:
         raise UserError(f"{path} does not exist. Name an op library's folder, or a C++ source.")
     project = _project_of(whole)
     root = project.root if project else whole if whole.is_dir() else whole.parent
-    if project and not project.is_thin and whole == root:
+    if project and project.holds_tool and whole == root:
         raise UserError("This folder holds tfop itself. Name the folder of the old library.")
     with exclusive(root):
         changes = Changes(root)

@@ -1,4 +1,4 @@
-"""`sdk`: a thin project's Makefile runs it, to get the targets that it includes."""
+"""`sdk`: a project's Makefile runs it, to get the targets that it includes."""
 
 from __future__ import annotations
 

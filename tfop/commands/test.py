@@ -1,4 +1,4 @@
-"""`make NAME_test`, and with no op, a thin project's `make test`."""
+"""`make NAME_test`, and with no op, a project's `make test`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import subprocess
 from tfop.base import process
 from tfop.base.errors import UserError
 from tfop.build import op_tests
-from tfop.commands import configure, demo
+from tfop.commands import configure, demo, other_tensorflow
 from tfop.environments import bazel
 from tfop.project import Project
 from tfop.project.ops import Workspace
@@ -53,9 +53,6 @@ def run(
     if tensorflow is not None:
         if config:
             raise UserError("--config goes with the project's own TensorFlow. Leave one out.")
-        # Only now, as it needs packages that `make NAME_test` does without.
-        from tfop.commands import other_tensorflow
-
         other_tensorflow.run(project, op, tensorflow, python or "3.12")
     elif python is not None:
         raise UserError("--python goes with --tensorflow. Add that, or set PYTHON_BIN_PATH.")

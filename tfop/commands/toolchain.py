@@ -2,11 +2,30 @@
 
 from __future__ import annotations
 
+import json
+import os
 from pathlib import Path
 
-from tfop.environments import cross, manylinux
+from tfop.environments import android, compilers, libcxx, zig
 from tfop.project import Project
 
 
+def _files(project: Project, kind: str) -> dict[str, Path]:
+    if kind == "android_arm64":
+        return android.toolchain(project)
+    if kind in zig.TARGETS:
+        return zig.cross_tools(project, kind)
+    if kind == "libcxx":
+        return libcxx.toolchain(project, cuda=os.environ.get("TF_NEED_CUDA") == "1")
+    if kind == "aarch64":
+        return compilers.programs(compilers.install(project, "cross-aarch64"), "aarch64")
+    return compilers.manylinux(project)
+
+
 def run(project: Project, kind: str, folder: Path) -> None:
-    manylinux.lay_out(folder, cross.tools_of(project, kind))
+    files = _files(project, kind)
+    (folder / "tools").mkdir(parents=True)
+    for name, path in files.items():
+        (folder / "tools" / name).symlink_to(path)
+    answer = {"tools": compilers.TOOLS, "watch": [compilers.__file__, *map(str, files.values())]}
+    (folder / "toolchain.json").write_text(json.dumps(answer, ensure_ascii=False), "utf-8")

@@ -1,1 +1,1 @@
-"""Gets environments, Bazel and compilers. It starts from a Python with no packages."""
+"""Gets Python environments, Bazel, compilers and C++ libraries, inside the project."""

@@ -14,7 +14,7 @@ from tfop import __version__
 from tfop.base.errors import UserError
 from tfop.base.files import write_script
 from tfop.base.process import run, succeeds
-from tfop.base.stamp import Stamp
+from tfop.base.receipt import Receipt
 from tfop.environments import conda, latin1
 from tfop.project import Project
 
@@ -62,18 +62,22 @@ def _objection(project: Project, program: str) -> str | None:
     """Says why the program cannot build this workspace."""
     if objection := version_objection(project, program):
         return objection
-    with tempfile.TemporaryDirectory() as scratch:  # So that no server stays behind.
+    with tempfile.TemporaryDirectory() as scratch:  # No server then stays behind.
         starts = succeeds([program, "--batch", f"--output_base={scratch}", "version"], project.root)
     return None if starts else "its server does not start"
 
 
-def provide(project: Project, launcher: Path, python: Path) -> None:
+def provide(project: Project, launcher: Path) -> None:
     """Writes the script `launcher`, which starts Bazel."""
     version = _pinned_version(project)
-    stamp = Stamp(project.state / "bazel-launcher.json", [version, __version__, launcher])
-    if stamp.is_current():
-        return
+    receipt = Receipt(project.state / "bazel-launcher.json", [version, __version__, launcher])
+    # The Bazel that it starts may have gone.
+    if not (receipt.holds() and succeeds([launcher, "--version"], project.root)):
+        _write_launcher(project, launcher, version)
+        receipt.write()
 
+
+def _write_launcher(project: Project, launcher: Path, version: str) -> None:
     locale = latin1.shell_lines(project.state / "locale")
     for program in _users_programs(launcher):
         write_script(launcher, [*locale, f'exec {shlex.quote(program)} "$@"'])
@@ -81,10 +85,9 @@ def provide(project: Project, launcher: Path, python: Path) -> None:
             print(f"Not using {program}: {objection}.")
         else:
             print(f"Using your Bazel, {program}")
-            stamp.write([program], [launcher])
             return
 
-    prefix = conda.install(project.state / "bazel", [f"bazel={version}"], python)
+    prefix = conda.install(project.state / "bazel", [f"bazel={version}"])
     # conda's own script splits arguments at spaces.
     command = [str(prefix / "bin/bazel-real"), f"--output_user_root={prefix / 'share/bazel'}"]
     # Its helpers run only where conda put them, also if the user names another root.
@@ -99,4 +102,3 @@ def provide(project: Project, launcher: Path, python: Path) -> None:
             f'exec {shlex.join(command)} "$@"',
         ],
     )
-    stamp.write([], [launcher, Path(command[0])])

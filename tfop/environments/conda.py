@@ -3,45 +3,37 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
+from tfop.base.errors import UserError
 from tfop.base.files import locked
-from tfop.base.process import Command, run
-from tfop.base.stamp import Stamp
+from tfop.base.process import run_module
+from tfop.base.receipt import Receipt
+
+_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
 
-def install(prefix: Path, packages: list[str], python: Path, platform: str = "") -> Path:
+def platform_of(machine: str) -> str:
+    if machine not in _PLATFORMS:
+        raise UserError(f"tfop has no packages for {machine}. Use x86-64 or aarch64.")
+    return _PLATFORMS[machine]
+
+
+def install(prefix: Path, packages: Sequence[str], platform: str = "") -> Path:
     """Installs `packages` in `prefix`, once, and returns `prefix`.
 
     Args:
-      prefix: A folder that the tooling owns.
+      prefix: A folder that the tool owns.
       packages: Conda specifications, such as `bazel=7.7.1`.
-      python: A Python that has py-rattler, for when there is no micromamba.
       platform: Another machine's, such as linux-aarch64.
     """
     with locked(prefix.with_name(f"{prefix.name}.lock")):
-        stamp = Stamp(prefix / "tfop-stamp.json", [prefix, packages])
-        if not stamp.is_current():
-            _create(prefix, packages, python, platform)
-            stamp.write([])
+        receipt = Receipt(prefix / "tfop-receipt.json", [prefix, packages])
+        if not receipt.holds():
+            print(f"Installing {', '.join(packages)} from conda-forge")
+            shutil.rmtree(prefix, ignore_errors=True)
+            failure = "That failed, as shown below. Check that conda-forge can be reached."
+            run_module("tfop.environments.rattler_install", [prefix, platform, *packages], failure)
+            receipt.write()
     return prefix
-
-
-def _create(prefix: Path, packages: list[str], python: Path, platform: str) -> None:
-    command: Command
-    if micromamba := shutil.which("micromamba"):
-        installer = "micromamba"
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        command = [micromamba, "create", "--yes", "--quiet", *channel, "--prefix", prefix]
-    else:
-        installer = "py-rattler"
-        command = [python, "-I", Path(__file__).with_name("rattler_install.py"), prefix]
-    print(f"Installing {', '.join(packages)} from conda-forge, with {installer}")
-    shutil.rmtree(prefix, ignore_errors=True)
-    failure = f"{installer} failed, as shown below. Check that conda-forge can be reached."
-    run(
-        [*command, *packages],
-        failure,
-        env={"CONDA_SUBDIR": platform} if platform else {},
-        quiet=True,
-    )

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from tfop.base.files import locked
 from tfop.base.process import run
-from tfop.base.stamp import Stamp
+from tfop.base.receipt import Receipt
 from tfop.environments import conda
-from tfop.environments.environments import Environments
+from tfop.environments.python import Environment
 from tfop.project import Project
 
 PYTHON = "3.11"  # Each supported TensorFlow has wheels for it.
-# With wine's own, NumPy aborts.
+# NumPy aborts with wine's own copies of these.
 _FROM_MICROSOFT = "ucrtbase,msvcp140,msvcp140_1,msvcp140_2,vcruntime140,vcruntime140_1,concrt140"
 
 
@@ -28,11 +29,13 @@ class Emulator:
     drive: str = ""  # The one that holds this machine's files.
 
     def install(self, project: Project, site: Path, *requirements: str | Path) -> None:
-        """The host's Python compiles the bytecode, which is far quicker."""
-        environments = Environments(project)
+        """This machine's Python compiles the bytecode, which is far quicker."""
         options = [f"--target={site}", f"--python-platform={self.uv_platform}"]
         options += ["--only-binary=:all:", "--compile-bytecode"]
-        environments.install(environments.interpreter(PYTHON), *requirements, options=options)
+        with tempfile.TemporaryDirectory() as scratch:
+            here = Environment(project, Path(scratch), PYTHON)
+            here.create()
+            here.install(*requirements, options=options)
 
     def seeing(self, *folders: Path) -> dict[str, str]:
         """The variables for a program that imports from these."""
@@ -41,11 +44,10 @@ class Emulator:
 
 
 def qemu(project: Project) -> Emulator:
-    tools = Environments(project).tools_python
-    program = conda.install(project.downloads / "qemu", ["qemu-execve-aarch64"], tools)
+    program = conda.install(project.downloads / "qemu", ["qemu-execve-aarch64"])
     packages = [f"python={PYTHON}", "libstdcxx", "sysroot_linux-aarch64=2.34"]
     prefix = conda.install(
-        project.downloads / f"python-{PYTHON}-aarch64", packages, tools, "linux-aarch64"
+        project.downloads / f"python-{PYTHON}-aarch64", packages, "linux-aarch64"
     )
     emulator = str(program / "bin/qemu-execve-aarch64")
     variables = {
@@ -60,27 +62,27 @@ def qemu(project: Project) -> Emulator:
 
 
 def wine(project: Project) -> Emulator | None:
-    """None if this machine lacks it. conda-forge has none."""
+    """Returns None if this machine lacks wine, which conda-forge does not have."""
     if not (program := shutil.which("wine")):
         return None
-    folder, tools = project.downloads / "wine", Environments(project).tools_python
-    prefix = conda.install(folder / "python", [f"python={PYTHON}", "pip"], tools, "win-64")
+    folder = project.downloads / "wine"
+    prefix = conda.install(folder / "python", [f"python={PYTHON}", "pip"], "win-64")
     variables = {
         "WINEPREFIX": str(folder / "prefix"),
         "WINEPATH": f"{prefix};{prefix / 'Library/bin'}",
         "WINEDLLOVERRIDES": f"{_FROM_MICROSOFT}=n,b;mscoree,mshtml=",
         "WINEDEBUG": "-all",
-        "LC_ALL": "C.UTF-8",  # Or it cannot see a file with an accent.
+        "LC_ALL": "C.UTF-8",  # Otherwise wine cannot see a file with an accent.
     }
     with locked(folder / "prefix.lock"):
-        stamp = Stamp(folder / "prefix.json", variables)
-        if not stamp.is_current():
+        receipt = Receipt(folder / "prefix/tfop-receipt.json", variables)
+        if not receipt.holds():
             run(
                 [program, "winecfg", "-v", "win10"],
                 "wine does not start:",
                 env=variables,
                 quiet=True,
             )
-            stamp.write([], [folder / "prefix/.update-timestamp"])
+            receipt.write()
     python = [program, str(prefix / "python.exe")]
     return Emulator("wine", python, variables, "x86_64-pc-windows-msvc", ";", "Z:")

@@ -10,7 +10,7 @@ from pathlib import Path
 from tfop.base.errors import UserError
 from tfop.base.process import succeeds
 from tfop.environments import bazel
-from tfop.environments.environments import Environments
+from tfop.environments.python import Environment
 from tfop.project import Project, versions
 from tfop.project.settings import Settings
 from tfop.project.toolkits import TensorFlow
@@ -34,10 +34,10 @@ class IsolatedBazel:
         self, tensorflow: str, version: str, *more: str, if_absent: str
     ) -> Iterator[Path]:
         """Each takes 2 GB, so only one exists at a time. `if_absent` is the caller's advice."""
-        environments = Environments(self._project)
-        with environments.temporary(self._work / f"tensorflow-{tensorflow}", version) as python:
+        environment = Environment(self._project, self._work / f"tensorflow-{tensorflow}", version)
+        with environment.temporary() as python:
             try:
-                environments.install(python, versions.installing(tensorflow), *more)
+                environment.install(versions.installing(tensorflow), *more)
             except UserError as error:
                 raise UserError(
                     f"{error}\nIf there is no TensorFlow {tensorflow} for Python {version}, "
@@ -57,10 +57,10 @@ class IsolatedBazel:
             *(f"--repo_env={name}={value}" for name, value in settings.variables().items()),
             f"--define=using_cuda={str(settings.cuda).lower()}",
             f"--cxxopt={tensorflow.std_flag}",
-            *["--enable_bzlmod"] * (bazel.major_version(self._project) >= 8),
-            # It repays only rebuilds.
+            *(["--enable_bzlmod"] if bazel.major_version(self._project) >= 8 else []),
+            # A precompiled header repays only rebuilds.
             "--define=precompiled_header=false",
-            # Keeps each version's results, so a second run redoes only what changed.
+            # This keeps each version's results, so a second run redoes only what changed.
             f"--disk_cache={self._work / 'cache'}",
             # The project's bazel-bin stays the user's.
             "--experimental_convenience_symlinks=ignore",

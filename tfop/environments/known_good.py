@@ -4,7 +4,7 @@ known_good.ini has the newest version of each package that is known to work, and
 those as upper bounds. Unlike a date, bounds suit every installer and every mirror. Unlike exact
 versions, they leave room for an author's own bounds, and for a system that lacks the newest.
 
-A bare Python imports this module, so it needs only the standard library.
+The build of the tool's own wheel imports this module, so it needs only the standard library.
 """
 
 from __future__ import annotations

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import hashlib
 import platform
-import re
 import shlex
 import shutil
 import tempfile
@@ -15,20 +14,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.base.files import locked, replacing
+from tfop.base.files import locked
 from tfop.base.process import run, succeeds, words_of
-from tfop.environments import conda, manylinux, tools
+from tfop.environments import compilers
 from tfop.project import Project
 
-# Exact versions, so that a commit builds to the same bytes later. The headers must be no newer
-# than the libc++ in TensorFlow. CUDA 12 takes clang up to 19, and libc++'s headers up to 17.
-_CLANG = (
-    *("clangxx=18.1.8", "lld=18.1.8", "libcxx-devel=17.0.6", "libcxxabi=19.1.7"),
-    "compiler-rt=18.1.8",  # The sanitizers.
-    *("binutils_impl_{}=2.43", "sysroot_{}=2.17"),
-    # clang takes its start files from one GCC, which these two must agree on.
-    *("libgcc-devel_{}=12.4.0", "libstdcxx-devel_{}=12.4.0"),
-)
 _ARCHIVES = ("libc++.a", "libc++abi.a")
 # The archives come last. So a native op takes from TensorFlow what that exports, which they must
 # share, and only the rest from here. No path is written out, so that checkouts share a cache.
@@ -68,7 +58,7 @@ def _wrapped(project: Project, command: list[str]) -> Path:
     text = _SCRIPT.format(
         version=_ask(command, "--version"),
         arguments=shlex.join(command[1:]),
-        linker="-fuse-ld=lld" * has_lld,
+        linker="-fuse-ld=lld" if has_lld else "",
     )
     links = {name: _archive(command, name).resolve() for name in _ARCHIVES}
     links["compiler"] = program
@@ -87,7 +77,7 @@ def _wrapped(project: Project, command: list[str]) -> Path:
     return script
 
 
-def _of_the_author(project: Project, cuda: bool) -> Path | None:
+def _authors_compiler(project: Project, cuda: bool) -> Path | None:
     if not (command := words_of("CXX")):
         return None
     with suppress(UserError), tempfile.TemporaryDirectory() as scratch:
@@ -101,27 +91,12 @@ def _of_the_author(project: Project, cuda: bool) -> Path | None:
     return None
 
 
-def _relocate_sysroot(programs: Path) -> None:
-    """conda writes its path into clang's configuration, where a space would split it."""
-    for file in programs.glob("*.cfg"):
-        pattern = r"--sysroot=/.*/([^/]+/sysroot)"
-        text, changes = re.subn(pattern, r"--sysroot=<CFGDIR>/../\1", file.read_text())
-        if changes:
-            with replacing(file) as partial:
-                partial.write_text(text)
-
-
 def toolchain(project: Project, *, cuda: bool = False) -> dict[str, Path]:
     """Each tool by the name that Bazel has for it. `gcc` is the compiler."""
-    if compiler := _of_the_author(project, cuda):
-        others = {tool: Path(shutil.which(tool) or compiler) for tool in manylinux.TOOLS}
+    if compiler := _authors_compiler(project, cuda):
+        others = {tool: Path(shutil.which(tool) or compiler) for tool in compilers.TOOLS}
     else:
-        machine = platform.machine()
-        packages = manylinux.packages_for(machine, _CLANG)
-        python = tools.python_for_conda(project)
-        programs = conda.install(project.downloads / "libcxx", packages, python) / "bin"
-        _relocate_sysroot(programs)
-        target = f"{machine}-conda-linux-gnu"
-        compiler = _wrapped(project, [str(programs / "clang"), f"--target={target}"])
-        others = {tool: programs / f"{target}-{tool}" for tool in manylinux.TOOLS}
+        prefix, machine = compilers.install(project, "libcxx"), platform.machine()
+        clang = [str(prefix / "bin/clang"), f"--target={machine}-conda-linux-gnu"]
+        compiler, others = _wrapped(project, clang), compilers.programs(prefix, machine)
     return others | dict.fromkeys(("cpp", "gcc", "gcov"), compiler)

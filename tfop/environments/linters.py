@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
 from tfop.environments import conda
 from tfop.project import Project
 
-# Exact versions, as a new release may object to what passed before.
+# The versions are exact, as a new release may object to what passed before.
 _FROM_CONDA = {
     "actionlint": "1.7.12",
     "buildifier": "8.5.1",
@@ -17,9 +16,9 @@ _FROM_CONDA = {
 }
 
 
-def install(project: Project, python: Path) -> None:
+def install(project: Project) -> None:
     packages = [f"{name}={version}" for name, version in _FROM_CONDA.items()]
-    prefix = conda.install(project.state / "linters", packages, python)
+    prefix = conda.install(project.state / "linters", packages)
     for name in _FROM_CONDA:
         (project.venv / "bin" / name).unlink(missing_ok=True)
         (project.venv / "bin" / name).symlink_to(prefix / "bin" / name)
@@ -33,8 +32,8 @@ def ruff(project: Project, *arguments: str) -> list[str]:
     settings = project.config.document.get("tool", {}).get("ruff", {})
     has_file = any((project.root / name).exists() for name in ("ruff.toml", ".ruff.toml"))
     options = [] if settings or has_file else ["--config=line-length=100"]
-    if project.is_thin and not has_file and "src" not in settings:
-        # So that an op's imports sort as they do where tfop is a folder of the project.
+    if not project.holds_tool and not has_file and "src" not in settings:
+        # An op's imports then sort as they do where tfop is a folder of the project.
         options.append("--config=src=['.', 'src', '.tfop/sdk']")
     return ["ruff", *arguments, "--quiet", *options]
 

@@ -1,4 +1,7 @@
-"""Installs from conda-forge with no conda: rattler_install.py PREFIX PACKAGE..."""
+"""Installs from conda-forge. Its arguments are PREFIX, PLATFORM (or nothing) and the packages.
+
+It is a process of its own, because rattler's threads can crash an interpreter that shuts down.
+"""
 
 from __future__ import annotations
 
@@ -10,21 +13,20 @@ from typing import Any
 import rattler
 
 
-async def install(prefix: str, packages: list[str]) -> None:
-    subdir = os.environ.get("CONDA_SUBDIR")  # As for conda itself.
-    platforms: Any = [subdir, "noarch"] if subdir else None
+async def install(prefix: str, platform: Any, *packages: str) -> None:
+    target = rattler.Platform(platform) if platform else rattler.Platform.current()
     records = await rattler.solve(
         ["conda-forge"],
         packages,
-        platforms=platforms,
+        platforms=[target, "noarch"],
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(records, prefix, show_progress=False)
+    await rattler.install(records, prefix, platform=target, show_progress=False)
 
 
 if __name__ == "__main__":
     try:
-        asyncio.run(install(sys.argv[1], sys.argv[2:]))
+        asyncio.run(install(*sys.argv[1:]))
     except Exception as error:  # rattler's errors share no base class.
         sys.exit(f"{type(error).__name__}: {error}")
-    os._exit(0)  # rattler's threads can crash an interpreter that shuts down around them.
+    os._exit(0)

@@ -14,7 +14,7 @@ from packaging.version import Version
 
 from tfop.base.errors import UserError, exit_status
 from tfop.base.process import run
-from tfop.environments import known_good, tools, triton, zig
+from tfop.environments import known_good, tools, triton
 from tfop.environments.known_good import ABSENT, PYTHONS
 from tfop.project import sdk
 from tfop.project.runtime import TENSORFLOW_LOADER
@@ -41,7 +41,7 @@ def _requirements() -> dict[str, list[str]]:
     entries = _read(sdk.HOME / "pyproject.toml").get("dependency-groups", {}).get("dev", [])
     group = [each for each in entries if isinstance(each, str)]
     return {
-        known_good.TOOLS: [*tools.FOR_AUTHORS, *tools.FOR_TFOP, "hatchling", zig.REQUIREMENT],
+        known_good.TOOLS: [*tools.FOR_AUTHORS, *tools.REQUIREMENTS, "hatchling", tools.ZIG],
         known_good.DEVELOPMENT: [*map(known_good.name_of, group), *_FOR_TESTS],
         known_good.TRITON: list(triton.PACKAGES),
         **{f"tensorflow {minor}": [f"tensorflow=={minor}.*"] for minor in PORTABLE},
@@ -87,8 +87,8 @@ def _highest(columns: Columns) -> dict[str, str]:
 def _bound_the_tools_backend() -> None:
     """pip installs it before any code of ours runs."""
     document = _read(_TOOL)
-    backend = _highest([_resolve(["hatchling"], version) for version in PYTHONS])
-    requires = tomlkit.item(["hatchling>=1.27", *known_good.bounds(backend)])
+    backend = _highest([_resolve(["filelock", "hatchling"], version) for version in PYTHONS])
+    requires = tomlkit.item(["filelock", "hatchling>=1.27", *known_good.bounds(backend)])
     document["build-system"]["requires"] = requires.multiline(True)
     _TOOL.write_text(tomlkit.dumps(document))
 
@@ -110,8 +110,7 @@ def renew() -> None:
     sections = [_section(title, columns) for title, columns in found.items()]
     known_good.TABLE.write_text("\n".join([_HEADER, *sections]))
     _tell_the_diagnosis(found[f"tensorflow {PORTABLE[-1]}"])
-    if _TOOL.exists():  # A copy that `init` made has none.
-        _bound_the_tools_backend()
+    _bound_the_tools_backend()
     print("The versions are renewed. Commit them once the tests pass with them.")
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tfop.base.errors import UserError
 from tfop.base.process import run
 from tfop.environments import known_good
-from tfop.environments.environments import Environments
+from tfop.environments.python import cached_python
 from tfop.project import Project
 
 PACKAGES = ("triton==3.9.0", "numpy", "pytest")
@@ -22,8 +22,8 @@ def find_python(project: Project) -> Path:
     """Returns TRITON_PYTHON, or else installs TRITON_PACKAGES in .tfop."""
     if not (named := os.environ.get("TRITON_PYTHON")):
         if packages := os.environ.get("TRITON_PACKAGES", "").split():
-            return Environments(project).cached(_PYTHON_VERSION, *packages)
-        return Environments(project, known_good.TRITON).cached(_PYTHON_VERSION, *PACKAGES)
+            return cached_python(project, _PYTHON_VERSION, *packages)
+        return cached_python(project, _PYTHON_VERSION, *PACKAGES, sections=[known_good.TRITON])
     if not (os.path.isabs(named) and os.path.isfile(named) and os.access(named, os.X_OK)):
         raise UserError(
             f"TRITON_PYTHON is {named}, which is not the absolute path of a program. Set it to a "

@@ -13,7 +13,7 @@ from tfop.base.errors import UserError
 from tfop.base.files import locked
 from tfop.base.process import run, without_frames
 from tfop.base.stamp import Stamp
-from tfop.environments.venv import Venv
+from tfop.environments.python import Environment
 from tfop.project import Project, pin
 from tfop.project.folders import BUILD_FILE_NAMES
 from tfop.project.ops import Workspace
@@ -81,11 +81,10 @@ class WrappedBackend:
     def _prepared_python(self, kind: str) -> Path:
         static = [each for each in self._project.config.build_requirements if not pin.is_tool(each)]
         with locked(self._project.state / "backend.lock"):
-            venv = Venv(self._project.state / "backend")
-            # The newest, as an installer takes, and not the setuptools that came with Python.
-            venv.install("backend", ["--upgrade", *static] if static else [])
-            more = self._call(venv.python, f"get_requires_for_build_{kind}")
-            venv.install(f"{kind} requirements", more)
+            venv = Environment(self._project, self._project.state / "backend-environment")
+            venv.ensure(*static)
+            if more := self._call(venv.python, f"get_requires_for_build_{kind}"):
+                venv.install(*more)
         return venv.python
 
     def build(self, kind: str, folder: Path) -> Path:

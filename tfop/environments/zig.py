@@ -12,11 +12,11 @@ from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import locked, user_cache, write_script
 from tfop.environments import known_good
-from tfop.environments.environments import Environments
-from tfop.environments.manylinux import TOOLS
+from tfop.environments.compilers import TOOLS
+from tfop.environments.python import cached_python
+from tfop.environments.tools import ZIG
 from tfop.project import Project
 
-REQUIREMENT = "ziglang==0.17.*"
 # By the name of the Bazel config. zig links Windows's own C runtime, whose heap TensorFlow uses.
 TARGETS = {"windows_x86_64": "x86_64-windows-gnu", "macos_arm64": "aarch64-macos.12.0"}
 _HERE = {
@@ -32,7 +32,7 @@ def _lasting_copy() -> Path:
     try:
         package = metadata.distribution("ziglang")
     except metadata.PackageNotFoundError:
-        raise UserError(f'There is no C++ compiler. Run `pip install "{REQUIREMENT}"`.') from None
+        raise UserError(f'There is no C++ compiler. Run `pip install "{ZIG}"`.') from None
     folder = user_cache("zig") / package.version
     with locked(folder.with_name("lock")):
         if not folder.exists():
@@ -44,7 +44,7 @@ def _lasting_copy() -> Path:
 
 
 def command_here() -> list[str]:
-    """For this machine, from this Python's package."""
+    """The compiler for this machine, from this Python's package."""
     if (machine := platform.machine()) not in _HERE[system.NAME]:
         raise UserError(f"tfop does not build for {system.NAME} on {machine}. Use a container.")
     name, kind = _HERE[system.NAME][machine]
@@ -52,9 +52,9 @@ def command_here() -> list[str]:
 
 
 def cross_tools(project: Project, kind: str) -> dict[str, Path]:
-    """Scripts, for Bazel. It asks for more tools than a library needs, and those fail."""
+    """Returns scripts for Bazel. It asks for more tools than a library needs, and those fail."""
     # Any Python would do, but it is always the same.
-    python = Environments(project, known_good.TOOLS).cached("3.12", REQUIREMENT)
+    python = cached_python(project, "3.12", ZIG, sections=[known_good.TOOLS])
     (zig,) = python.parents[1].glob("lib/*/site-packages/ziglang/zig")
     folder = project.downloads / "zig"
     cache = shlex.quote(str(folder / "cache"))

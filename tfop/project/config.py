@@ -13,6 +13,11 @@ from tfop.base.errors import UserError
 from tfop.base.spelling import nearest, suggestion
 from tfop.project.supported import NATIVE
 
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
 PLATFORMS = ("linux-x86_64", "linux-aarch64", "windows-x86_64", "macos-arm64")
 _DEPENDENCY_KINDS = ("required", "extra")
 _STANDARD_TABLES = ("build-system", "dependency-groups", "project", "tool")
@@ -30,11 +35,6 @@ def decode(content: bytes) -> str:
 
 
 def parse(text: str) -> dict[str, Any]:
-    # Only here, as most commands never read the file, and a bare Python 3.10 has no tomli.
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

@@ -16,30 +16,20 @@ from tfop.project.config import Config
 from tfop.project.settings import Settings, choose_settings
 from tfop.project.toolkits import CudaToolkit, TensorFlow
 
-# The script that starts a thin project's pinned tool.
+# The script that starts a project's pinned tool.
 LAUNCHER = Path("tf/tfop.sh")
-# Holds the targets where the author has a Makefile of their own.
+# This file has the targets where the author has a Makefile of their own.
 SPARE_MAKEFILE = "ops.mk"
 # The file that marks a virtual environment as the tool's own.
 VENV_MARKER = "made-by-tfop"
 _SDK_COPY = Path(".tfop/sdk")
 
 
-def _is_thin(root: Path) -> bool:
-    return (root / LAUNCHER).is_file()
-
-
-def _has_own_sdk(root: Path) -> bool:
-    """As tfop's repository has, and each copy of it."""
-    parts = ("pyproject.toml", "tf/private/probe.py", "tfop/__main__.py")
-    return not _is_thin(root) and all((root / part).is_file() for part in parts)
-
-
 @dataclass(frozen=True)
 class Project:
     root: Path
     sdk: Path = sdk.HOME
-    is_prepared: bool = False  # By `with_sdk`, so the tool may write in its state folder.
+    is_prepared: bool = False  # After `with_sdk`, the tool may write in its state folder.
 
     @classmethod
     def around(cls, start: Path) -> Project:
@@ -50,24 +40,32 @@ class Project:
         """
         start = start.resolve()
         for folder in (start, *start.parents):
-            if _is_thin(folder) or _has_own_sdk(folder):
+            if cls(folder).exists:
                 return cls(folder)
-        if _has_own_sdk(sdk.HOME):
+        if cls(sdk.HOME).holds_tool:
             return cls(sdk.HOME)
         return cls(sdk.HOME.parents[1] if sdk.HOME.match(str(_SDK_COPY)) else start)
 
-    def with_sdk(self) -> Project:
-        """The project as a build needs it: with the SDK inside its folder."""
-        undo_killed_change(self.root)
-        if self.is_thin:
-            self._refresh_sdk(self.root / _SDK_COPY)
-            return Project(self.root, self.root / _SDK_COPY, True)
+    def check_exists(self) -> None:
+        if (self.root / "tfop/__main__.py").is_file() and not self.exists:
+            raise UserError(
+                f"{self.root} is an old copy of tfop's repository. Install the tfop of commit "
+                "ed92021 and run its `tfop upgrade` first, as CHANGELOG.md says."
+            )
         if not self.exists:
             raise UserError(
                 f"{self.root} is in no project. Go to a project's folder, or make one with "
                 "`tfop create FOLDER`."
             )
-        return Project(self.root, self.root, True)
+
+    def with_sdk(self) -> Project:
+        """The project as a build needs it: with the SDK inside its folder."""
+        undo_killed_change(self.root)
+        self.check_exists()
+        if self.holds_tool:
+            return Project(self.root, self.root, is_prepared=True)
+        self._refresh_sdk(self.root / _SDK_COPY)
+        return Project(self.root, self.root / _SDK_COPY, is_prepared=True)
 
     def _refresh_sdk(self, folder: Path) -> None:
         if folder.resolve() == sdk.HOME:
@@ -84,23 +82,25 @@ class Project:
         sdk.copy_to(folder, wanted)
 
     @property
-    def is_thin(self) -> bool:
-        return _is_thin(self.root)
+    def exists(self) -> bool:
+        """A copy of the SDK has the launcher too, but is no project."""
+        is_sdk = self.root.match(str(_SDK_COPY)) or self.root == sdk.PACKAGE / "sdk"
+        return (self.root / LAUNCHER).is_file() and not is_sdk
 
     @property
-    def exists(self) -> bool:
-        return self.is_thin or _has_own_sdk(self.root)
+    def holds_tool(self) -> bool:
+        """tfop's repository does. It is pinned to its own tool/, and its folders are its SDK."""
+        return self.exists and (self.root / "tool/hatch_build.py").is_file()
 
     @property
     def command(self) -> str:
         """How its author starts the tool."""
-        return "tfop" if self.is_thin else "python -m tfop"
+        return "python -m tfop" if self.holds_tool else "tfop"
 
     @property
     def make(self) -> str:
         """How its author reaches the tool's targets."""
-        has_spare = self.is_thin and (self.root / SPARE_MAKEFILE).exists()
-        return f"make -f {SPARE_MAKEFILE}" if has_spare else "make"
+        return f"make -f {SPARE_MAKEFILE}" if (self.root / SPARE_MAKEFILE).exists() else "make"
 
     @property
     def pyproject(self) -> Path:
@@ -112,7 +112,7 @@ class Project:
 
     @property
     def state(self) -> Path:
-        """Downloaded tools and the object files of make. Safe to delete."""
+        """The folder of what the tool downloads and builds. It is safe to delete."""
         return self.root / ".tfop"
 
     @property
@@ -122,10 +122,10 @@ class Project:
 
     @property
     def venv(self) -> Path:
-        """Where `make setup` installs. A thin project's author may have a .venv of their own."""
-        usual, aside = self.root / ".venv", self.state / "venv"
+        """Where `make setup` installs. The author may have a .venv of their own."""
+        usual, spare = self.root / ".venv", self.state / "venv"
         is_taken = (usual / "pyvenv.cfg").exists() and not (usual / VENV_MARKER).exists()
-        return aside if aside.exists() or (is_taken and not _has_own_sdk(self.root)) else usual
+        return spare if spare.exists() or is_taken else usual
 
     @property
     def activation(self) -> str:

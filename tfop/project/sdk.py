@@ -1,6 +1,6 @@
 """The SDK: the Starlark, the headers and the scripts that a build reads.
 
-The tool carries it, and copies it into each thin project, where it has the layout of tfop's
+The tool carries it, and copies it into each project, where it has the layout of tfop's
 repository. So Bazel sees one kind of workspace, and no build reads or writes in site-packages.
 """
 
@@ -27,6 +27,8 @@ FILES = (
     "MANIFEST.in",
     "MODULE.bazel",
     "WORKSPACE",
+    "build_pip_pkg.sh",
+    "configure.sh",
     "setup.py",
 )
 

@@ -14,8 +14,7 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import run
-from tfop.environments import conda
-from tfop.environments.environments import Environments
+from tfop.environments import compilers
 from tfop.environments.isolated_bazel import IsolatedBazel
 from tfop.project import Project
 from tfop.project.contents import Contents
@@ -26,7 +25,6 @@ from tfop.release.cross_builds import cross_build
 from tfop.release.platforms import LINUX, Platform
 from tfop.wheel import runfiles
 
-CUDA_12 = ["cuda-nvcc-impl=12.9", "cuda-nvcc-tools=12.9", "cuda-cudart-static=12.9"]
 # Without CXX, a TensorFlow on libc++ gets conda-forge's clang, whose libraries are manylinux too.
 _QUIET = ("--repo_env=CXX=", "--noshow_progress", "--show_result=0")
 _OPTIONS = ("--config=manylinux", *_QUIET)
@@ -37,11 +35,7 @@ _NOTHING_RAN = re.compile(r"process(es)?:( \d+ (internal|[a-z ]+ cache hit)[,.])
 def _cuda_12(project: Project) -> str:
     """The toolkit that the user names now, if any. A configured one may be any version."""
     if not (named := os.environ.get("CUDA_TOOLKIT_PATH")):
-        return str(
-            conda.install(
-                project.downloads / "cuda-12", CUDA_12, Environments(project).tools_python
-            )
-        )
+        return str(compilers.install(project, "cuda-12"))
     named = os.path.abspath(os.path.expanduser(named))
     with tempfile.TemporaryDirectory() as scratch:
         version = project.cuda(Settings(sys.executable, True, named), Path(scratch, "c")).version

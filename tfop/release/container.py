@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import run, succeeds
-from tfop.environments import tools
 from tfop.project import Project
+from tfop.release.context import lay_out
 from tfop.wheel.archives import publish
 
 _ENGINES = ("docker", "podman", "buildah")
@@ -45,8 +45,7 @@ def release_in_container(project: Project, folder: Path) -> None:
     engine = _engine()
     with tempfile.TemporaryDirectory() as scratch:
         context = Path(scratch, "context")
-        stage = [str(tools.python_for_wheels(project)), "-m", "tfop.release.context"]
-        run([*stage, project.root, context], "Nothing was written.", cwd=project.sdk)
+        lay_out(project, context)
         command = [engine, "build", f"--file={project.sdk / 'release/Dockerfile'}"]
         command += [f"--build-arg={name}={value}" for name, value in arguments.items() if value]
         run(

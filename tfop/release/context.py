@@ -1,12 +1,11 @@
-"""Lays out what release/Dockerfile copies into its container: context.py PROJECT FOLDER."""
+"""Lays out what release/Dockerfile copies into its container."""
 
 from __future__ import annotations
 
 import os
-import sys
 from pathlib import Path
 
-from tfop.base.errors import UserError, exit_status
+from tfop.base.errors import UserError
 from tfop.base.files import copy_files
 from tfop.environments.cc_packages import LOCK_FILE
 from tfop.project import Project, git, pin
@@ -34,9 +33,5 @@ def lay_out(project: Project, context: Path) -> None:
     if project.config.build_backend and (root / ".git").exists():
         git.copy_history(root, copy)  # The version may come from a tag.
     (context / "system").mkdir()
-    if project.is_thin:
+    if not project.holds_tool:
         _copy_local_tool(project, context / "system")
-
-
-if __name__ == "__main__":
-    sys.exit(exit_status(lambda: lay_out(Project(Path(sys.argv[1])), Path(sys.argv[2]))))

@@ -13,9 +13,9 @@ from packaging.utils import parse_wheel_filename
 from tfop.base.errors import UserError
 from tfop.base.files import locked
 from tfop.base.process import run
-from tfop.environments import cc_packages, emulators, known_good, manylinux
+from tfop.environments import cc_packages, compilers, emulators, known_good
 from tfop.environments.emulators import Emulator
-from tfop.environments.environments import Environments
+from tfop.environments.python import versions_beside
 from tfop.environments.requirements import of_tests
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
@@ -54,7 +54,7 @@ def check_tag(wheel: Path) -> None:
 
 
 def _check_with_twine(project: Project, archive: Path) -> None:
-    twine = [str(Environments(project).tools_python), "-m", "twine", "--no-color"]
+    twine = [str(project.venv / "bin/python"), "-m", "twine", "--no-color"]
     # A project that had no ops before may have been released with warnings.
     strict = [] if project.config.build_backend else ["--strict"]
     failure = "`twine check` fails. Mend pyproject.toml or the readme:"
@@ -123,7 +123,7 @@ def _bound_runners(project: Project, version: str, kit: Path) -> None:
     """Gives the runners this TensorFlow, with the packages that are known to work with it."""
     needed = versions.installing(version if versions.serves_native_ops(version) else NATIVE[0])
     own = [each for each in of_tests(project) if not versions.tensorflow_among([each])]
-    held = Environments(project).versions_beside(_RUNNERS_PYTHON, needed, *own)
+    held = versions_beside(project, _RUNNERS_PYTHON, needed, *own)
     (kit / "constraints.txt").write_text("\n".join([needed, *known_good.bounds(held), ""]))
     with (kit / "requirements.txt").open("a") as requirements:
         print("--constraint constraints.txt", file=requirements)
@@ -163,7 +163,7 @@ def release(project: Project, folder: Path, python_version: str) -> None:
         sdist = build_sdist(project, Path(scratch))
         _check_with_twine(project, sdist)
 
-        os.environ["STRIP"] = str(manylinux.install(project)["strip"])
+        os.environ["STRIP"] = str(compilers.manylinux(project)["strip"])
         others = [platform for platform in wanted if platform != platforms.LINUX]
         built = builds.build_each(project, chosen, python_version, work, others)
         wheels = {each: _pack(project, each, built[each], Path(scratch)) for each in wanted}

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import Command, run
-from tfop.base.stamp import Stamp
-from tfop.environments import emulators, manylinux, tools
+from tfop.base.receipt import Receipt
+from tfop.environments import compilers, emulators, tools
 from tfop.environments.emulators import Emulator
-from tfop.environments.environments import Environments
+from tfop.environments.python import Environment
 from tfop.project import Project, versions
 from tfop.project.contents import Contents, is_own_record, library_of
 from tfop.wheel.layout import Layout
@@ -64,7 +64,7 @@ class Trials:
         ignore = shutil.ignore_patterns("__pycache__")
         shutil.copytree(self._project.sdk / "tfop", folder / "tools/tfop", ignore=ignore)
         shutil.copy(folder / "tools/tfop/testing/installed.py", folder)
-        tools.copy_for_tests(self._project, folder / "tools")
+        tools.copy_for_tests(folder / "tools")
         tests = dict.fromkeys(test for record in build.records() for test in self._tests_of(record))
         untested = [record for record in build.records() if not self._tests_of(record)]
         programs = {
@@ -97,15 +97,15 @@ class Trials:
         """For an sdist, on a machine that may have no compiler but the release's."""
         variables = {"PYTHON_BIN_PATH": str(python), "TF_NEED_CUDA": "0"}
         if not os.environ.get("CXX") and not shutil.which("c++"):
-            gcc = manylinux.install(self._project)["gcc"]
+            gcc = compilers.manylinux(self._project)["gcc"]
             variables["CXX"] = shlex.quote(str(gcc).removesuffix("gcc") + "g++")
         return variables
 
     def _run_here(self, archive: Path, needed: str, version: str, build: Contents) -> str:
-        environments = Environments(self._project)
-        with environments.temporary(self._work / "trial", version, needed) as python:
+        environment = Environment(self._project, self._work / "trial", version)
+        with environment.temporary(needed) as python:
             variables = self._build_variables(python)
-            environments.install(python, archive, needed, *self._extra, options=(), **variables)
+            environment.install(archive, needed, *self._extra, variables=variables)
             return self._run_tests([python], {"PYTHONPATH": ""}, build)
 
     def _run_emulated(self, wheel: Path, needed: str, emulator: Emulator, build: Contents) -> str:
@@ -121,11 +121,12 @@ class Trials:
         version = emulators.PYTHON if emulator else self._python_version
         version = versions.python_for(tensorflow, version)
         checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
-        (self._work / "passed").mkdir(parents=True, exist_ok=True)
         place = f"-{emulator.name}" if emulator else ""
         path = self._work / "passed" / f"{tensorflow}{place}{archive.suffix}.json"
-        stamp = Stamp(path, [checksum, version, self._extra])
-        if stamp.is_current() and tensorflow != versions.NIGHTLY:
+        tests = [test for record in build.records() for test in self._tests_of(record)]
+        digests = [hashlib.sha256(test.read_bytes()).hexdigest() for test in tests]
+        receipt = Receipt(path, [checksum, version, self._extra, digests])
+        if receipt.holds() and tensorflow != versions.NIGHTLY:
             how = f", emulated by {emulator.name}" if emulator else ""
             return Result(tensorflow, version, True, f"in an earlier run of this file{how}")
         needed = versions.installing(tensorflow)
@@ -137,7 +138,7 @@ class Trials:
         except UserError as error:
             first_line = str(error).splitlines()[0].rstrip(":")
             return Result(tensorflow, version, False, first_line, str(error))
-        stamp.write([test for record in build.records() for test in self._tests_of(record)])
+        receipt.write()
         return Result(tensorflow, version, True, detail)
 
 

@@ -1,4 +1,4 @@
-"""`create`: makes a thin project, in a new folder or beside what a folder holds."""
+"""`create`: makes a project, in a new folder or beside what a folder holds."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tfop.base.changes import Changes, exclusive
 from tfop.base.errors import UserError
 from tfop.project import SPARE_MAKEFILE, Project, sdk, versions
 from tfop.project.build_edits import merged
-from tfop.scaffold import join, names, thin
+from tfop.scaffold import join, names, starters
 from tfop.scaffold.pyproject_edits import editing
 from tfop.scaffold.rendering import render
 
@@ -25,11 +25,17 @@ _OTHER_NAMES = {
     "WORKSPACE": ["WORKSPACE.bazel"],
     "tf/BUILD": ["tf/BUILD.bazel"],
 }
-_FORWARDING = f"""\
+_DEFAULT_RULE = f"""\
 # A target that this file does not define goes to tfop, as `make setup` does.
 .DEFAULT:
 \t@$(MAKE) --no-print-directory -f {SPARE_MAKEFILE} $@
 """
+
+
+def first_files(name: str, namespace: str, tool: str, make: str = "make") -> dict[str, bytes]:
+    """What a project starts with, and its author goes on to edit."""
+    files = render("fresh", name=name, namespace=namespace, tool_pin=tool, make=make)
+    return files | render("ci", name="tests", make=make)
 
 
 def _existing(changes: Changes, path: str) -> str | None:
@@ -44,19 +50,19 @@ def _advice(path: str, text: str) -> str:
 
 def _add_starters(changes: Changes, is_ported: bool) -> list[str]:
     """Returns what the author must add to the files that exist."""
-    advice, files = [], thin.starters()
+    advice, files = [], starters.files()
     if _existing(changes, "MODULE.bazel") and not _existing(changes, "WORKSPACE"):
         files[".bazelrc"] += b"common --enable_bzlmod\n"
     for path, content in files.items():
-        if path in thin.LISTS:
-            thin.add_lines(changes, path, content.decode().splitlines())
+        if path in starters.LISTS:
+            starters.add_lines(changes, path, content.decode().splitlines())
         elif not (existing := _existing(changes, path)):
             changes.write(path, content)
         elif path == "Makefile":
             if os.path.lexists(changes.root / SPARE_MAKEFILE):
                 raise UserError(f"{existing} and {SPARE_MAKEFILE} both exist. Rename the second.")
             changes.write(SPARE_MAKEFILE, content)
-            advice.append(_advice(existing, _FORWARDING))
+            advice.append(_advice(existing, _DEFAULT_RULE))
         elif path != ".bazelversion" and not (is_ported and path == "BUILD"):
             advice.append(_advice(existing, content.decode().removeprefix("#!/bin/sh\n")))
     return advice
@@ -76,7 +82,7 @@ def _plan(
         optional = render("ci", name="ops", make=make)
         advice.append("The package now requires TensorFlow.")
         if backend.startswith("setuptools") and not (root / "build/__init__.py").exists():
-            thin.add_lines(changes, ".bazelignore", ["build"])  # It copies BUILD files there.
+            starters.add_lines(changes, ".bazelignore", ["build"])  # It copies BUILD files there.
         if (root / "setup.py").exists() and not is_ported:
             advice.append(
                 "setup.py stays as it is, and needs nothing added. Build with pip or "
@@ -90,19 +96,21 @@ def _plan(
             raise UserError(f"{error} Pass it as --name.") from None
         namespace = names.namespace_of(name, namespace)
         summary = f"Made the project {name}."
-        optional = thin.extras(name, namespace, tool, make)
+        optional = first_files(name, namespace, tool, make)
         if not (is_ported or _existing(changes, "LICENSE")):  # Others' code has its own terms.
             optional["LICENSE"] = (sdk.HOME / "LICENSE").read_bytes()
             advice.append("LICENSE holds Apache-2.0. Replace it if you want another licence.")
     for path, content in optional.items():
         if not _existing(changes, path):
             changes.write(path, content)
-    new = "tfop new my_op" + "   # --package a.b puts it in a package of yours" * is_joining
+    new = "tfop new my_op"
+    if is_joining:
+        new += "   # --package a.b puts it in a package of yours"
     steps = [f"{make} setup", Project(root).activation, new] if system.IS_LINUX else [new]
     if root != Path.cwd():
         steps.insert(0, f"cd {shlex.quote(os.path.relpath(root))}")
     summary += f" Its ops will be named {namespace}>MyOp."
-    return [summary, thin.describe_pin(tool), *advice, "\n  ".join(["Next:", *steps])]
+    return [summary, starters.describe_pin(tool), *advice, "\n  ".join(["Next:", *steps])]
 
 
 def adopt(
@@ -118,7 +126,7 @@ def adopt(
     _, *messages, _ = _plan(changes, None if has_backend else name, namespace, tool, is_ported=True)
     path = Path(_existing(changes, "BUILD") or "BUILD")
     if b"build_pip_pkg" not in (text := changes.read(path) or b""):
-        starter = thin.starters()["BUILD"]
+        starter = starters.files()["BUILD"]
         changes.write(path, merged(changes.root / path, text, starter) if text.strip() else starter)
     if not has_backend:
         with editing(changes) as document:

@@ -7,6 +7,7 @@ packaging tools, because the user's environment may not have them and must not b
 from __future__ import annotations
 
 import json
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import install_file
 from tfop.base.process import run
-from tfop.environments import cc_packages, tools
+from tfop.environments import cc_packages
 from tfop.project import Project
 from tfop.project.contents import Contents
 from tfop.wheel.layout import Layout
@@ -52,11 +53,10 @@ def _pack(project: Project, job: dict[str, object], folder: Path, installer: Ins
     """Writes the archive in `folder`, and returns its path."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a folder, such as artifacts.")
-    python = tools.python_for_wheels(project)
     with tempfile.TemporaryDirectory() as scratch:
         job = {**job, "root": project.root, "installer": vars(installer)}
         Path(scratch, "job.json").write_text(json.dumps(job, default=str))
-        command = [str(python), "-m", "tfop.wheel.pack", scratch]
+        command = [sys.executable, "-m", "tfop.wheel.pack", scratch]
         try:
             print(run(command, "", cwd=project.sdk, quiet=True), end="")
         except UserError as error:

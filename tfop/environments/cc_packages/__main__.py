@@ -1,4 +1,7 @@
-"""Locks and installs a project's packages, and describes them: PROJECT ANSWER [--newest]."""
+"""Locks and installs a project's packages, and describes them: PROJECT ANSWER NEWEST.
+
+It is a process of its own, because rattler's threads can crash an interpreter that shuts down.
+"""
 
 from __future__ import annotations
 
@@ -12,16 +15,14 @@ from tfop.environments.cc_packages import LOCK_FILE, layout, lock
 from tfop.project import Project
 
 
-def main(root: str, answer: str, newest: str = "") -> None:
+def main(root: str, answer: str, newest: str) -> None:
     project = Project(Path(root))
-    description: object = {"folder": "", "targets": {}, "packages": {}}
-    if requested := project.config.cc_packages:
-        pins = lock.pins(project.root / LOCK_FILE, requested, newest=bool(newest))
-        description = layout.install(pins, project.downloads / "cc-packages")
+    pins = lock.pins(project.root / LOCK_FILE, project.config.cc_packages, newest=bool(newest))
+    description = layout.install(pins, project.downloads / "cc-packages")
     Path(answer).write_text(json.dumps(description))
 
 
 if __name__ == "__main__":
     status = exit_status(lambda: main(*sys.argv[1:]))
     sys.stdout.flush()
-    os._exit(status)  # rattler's threads can crash an interpreter that shuts down around them.
+    os._exit(status)

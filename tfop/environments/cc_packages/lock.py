@@ -16,7 +16,7 @@ from rattler.exceptions import InvalidMatchSpecError, SolverError
 
 from tfop.base.errors import UserError
 from tfop.base.files import replacing
-from tfop.environments.manylinux import packages_for
+from tfop.environments.conda import platform_of
 
 CHANNEL = "conda-forge"
 _FORMAT = 1
@@ -115,7 +115,7 @@ def _read(path: Path) -> tuple[list[str], dict[str, list[Pin]]]:
 
 def pins(path: Path, requested: list[str], *, newest: bool) -> list[Pin]:
     """Those of this machine's platform. The file changes only if it does not cover them."""
-    (subdir,) = packages_for(platform.machine(), ("{}",))
+    subdir = platform_of(platform.machine())
     requested = sorted({each.strip().lower() for each in requested})
     locked, platforms = _read(path)
     if newest or locked != requested or subdir not in platforms:

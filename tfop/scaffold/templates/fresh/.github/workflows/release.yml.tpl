@@ -18,9 +18,9 @@ jobs:
       - run: ${make} release
         env:
           TF_NEED_CUDA: ${{ vars.TF_NEED_CUDA }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: { name: release, path: artifacts/ }
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: { name: kit, path: .tfop/release/kit/, include-hidden-files: true }
       - id: runners
         run: echo "list=$(cat .tfop/release/kit/runners.json)" >> "$GITHUB_OUTPUT"
@@ -35,7 +35,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with: { python-version: "3.12" }
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with: { path: .tfop/ }
       - run: python -m pip install .tfop/release/${{ matrix.wheel }} tensorflow -r .tfop/kit/requirements.txt
       - run: python .tfop/kit/installed.py .
@@ -47,6 +47,6 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with: { name: release, path: dist/ }
       - uses: pypa/gh-action-pypi-publish@release/v1

@@ -1,4 +1,4 @@
-"""The compiler of `--config=android_arm64`, and the choice among all."""
+"""The compiler of `--config=android_arm64`, from the author's NDK."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.files import write_script
-from tfop.environments import libcxx, manylinux, zig
 from tfop.project import Project
 
 _ANDROID_TOOLS = {
@@ -20,7 +19,7 @@ _ANDROID_TOOLS = {
 _SET_IT = "Set ANDROID_NDK_HOME to the folder that holds the NDK's `toolchains`, r25 or later."
 
 
-def android_tools(project: Project) -> dict[str, Path]:
+def toolchain(project: Project) -> dict[str, Path]:
     if not (ndk := os.environ.get("ANDROID_NDK_HOME")):
         raise UserError(f"The Android NDK is missing: ANDROID_NDK_HOME is not set. {_SET_IT}")
     if not os.path.isabs(ndk):
@@ -36,15 +35,3 @@ def android_tools(project: Project) -> dict[str, Path]:
     script = project.downloads / "android" / name / "clang"
     write_script(script, [f'exec {clang} "$@"'])
     return tools | {"gcc": script, "cpp": script, "clang": tools["gcc"]}
-
-
-def tools_of(project: Project, kind: str) -> dict[str, Path]:
-    if kind == "android_arm64":
-        return android_tools(project)
-    if kind in zig.TARGETS:
-        return zig.cross_tools(project, kind)
-    if kind == "libcxx":
-        return libcxx.toolchain(project, cuda=os.environ.get("TF_NEED_CUDA") == "1")
-    if kind == "aarch64":
-        return manylinux.install_compiler(project, kind, cross=True)
-    return manylinux.install(project)

@@ -1,4 +1,4 @@
-"""Forwards tfop's macros, so that an op's folder moves between projects unchanged."""
+"""Passes on tfop's macros, so that an op's folder moves between projects unchanged."""
 
 load("@tensorflow_custom_ops//tf:defs.bzl", _custom_op = "custom_op", _python_package = "python_package")
 
