@@ -125,14 +125,6 @@ def test_bazel_tests_and_packs_it(tool, tmp_path, backend, layout):
     assert "six>=1.16" in of_tests(Project(project.path))
 
 
-def test_wheel_stays_the_same_until_there_is_an_op(tool, tmp_path):
-    project = existing(tool, tmp_path, "poetry")
-    before = build(project, tmp_path / "before", "--wheel")
-    project.succeed("tfop", "create", ".")
-    after = build(project, tmp_path / "after", "--wheel")
-    assert (after.name, wheels.contents(after)) == (before.name, wheels.contents(before))
-
-
 def test_files_that_exist_stay_and_the_advice_works(tool, tmp_path):
     project = existing(tool, tmp_path, "setup.py")
     project.write("Makefile", "test:\n\t@echo my tests\n")

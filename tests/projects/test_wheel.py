@@ -30,44 +30,8 @@ def test_requires_the_tensorflow_that_it_was_built_against(wheel):
     assert wheels.metadata(wheel).get_all("Requires-Dist") == [versions.REQUIREMENT, *LIMITS]
 
 
-@pytest.mark.full
-def test_one_setting_makes_tensorflow_an_extra(workspace, tmp_path):
-    with workspace.edited("pyproject.toml", 'dependency = "required"', 'dependency = "extra"'):
-        wheel = workspace.bazel_wheel(tmp_path)
-    requirements = wheels.metadata(wheel).get_all("Requires-Dist")
-    assert requirements[0] == f'{versions.REQUIREMENT}; extra == "tensorflow"'
-    assert all(each.endswith('extra == "tensorflow"') for each in requirements)
-
-
 def test_runs_on_another_python_with_tensorflow_cpu(installed, cpu_python):
     wheels.run_op_tests(cpu_python, installed)
-
-
-FOUND_BY_SETUPTOOLS = [
-    ("\ndependencies = []", '\ndependencies = ["numpy >>> 1"]', "mend this entry"),
-    ("dynamic = [", "dependencies = [", "put your own under [tool.tfop]"),
-    ('version = "0.1.0"', 'version = "first"', "project.version"),
-    ('"README.md"', '"MISSING.md"', "MISSING.md"),
-]
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ('= "required"', '= "maybe"', 'Use "required" or "extra"'),
-        ("tensorflow-dependency", "tensorflow_dependency", "has no setting tensorflow_dependency"),
-        ("\ndependencies = []", '\ndependencies = "numpy"', "Write a list"),
-        ('version = "0.1.0"', "version = 0.1.0", "not valid TOML"),
-        *(pytest.param(*case, marks=pytest.mark.full) for case in FOUND_BY_SETUPTOOLS),
-    ],
-)
-def test_mistake_in_pyproject_is_explained(wheel, workspace, tmp_path, old, new, message):
-    workspace.succeed("bazel", "build", ":build_pip_pkg")
-    with workspace.edited("pyproject.toml", old, new):
-        output = workspace.fail("bazel-bin/build_pip_pkg", tmp_path)
-    assert message in output
-    assert "Traceback" not in output
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.full

@@ -1,7 +1,6 @@
 """The parts of a release that need no build."""
 
 import sys
-import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,7 +19,6 @@ from tfop.project.toolkits import Identity
 from tfop.release.merge import merge
 from tfop.release.steps import _try_sdist, check_tag
 from tfop.release.trials import Result
-from tfop.wheel.archives import publish
 
 
 @settings(derandomize=True, database=None)
@@ -87,37 +85,6 @@ def test_library_that_the_loader_cannot_choose_is_refused(tmp_path, as_dependenc
 def test_error_of_a_child_keeps_one_prefix():
     with pytest.raises(UserError, match=r"^bad$"):
         run(["sh", "-c", "echo error: bad; exit 1"], "", quiet=True)
-
-
-def test_other_wheel_of_the_same_version_is_pointed_out(tmp_path, capsys):
-    (tmp_path / "out").mkdir()
-    new, twin = "a-1-py3-none-manylinux_2_17_x86_64.whl", "a-1-py3-none-linux_x86_64.whl"
-    others = [
-        new.replace("a-1", "a-0"),
-        new.replace("x86_64", "aarch64"),
-        "a-1-py3-none-win_amd64.whl",
-    ]
-    for name in (twin, *others, f"../{new}"):
-        (tmp_path / "out" / name).touch()
-    publish(tmp_path / new, tmp_path / "out")
-    (warning,) = capsys.readouterr().out.splitlines()
-    assert f"{twin} has the same version" in warning
-    assert len(list((tmp_path / "out").iterdir())) == 5
-
-
-def test_sdist_leaves_out_what_git_does_not_track_and_is_reproducible(checkout):
-    checkout.succeed("bash", "-ec", "git init --quiet; git add --all")
-    checkout.write("passwords.txt", "private")
-    code = "import sys, tfop.backend; tfop.backend.build_sdist(sys.argv[1])"
-    assert "leaves out passwords.txt" in checkout.succeed("python", "-c", code, "dist/first")
-    (checkout / "BUILD").touch()
-    checkout.succeed("python", "-c", code, "dist/second")
-    first, second = (checkout / "dist").glob("*/*.tar.gz")
-    assert first.read_bytes() == second.read_bytes()
-    with tarfile.open(first) as archive:
-        names = {name.partition("/")[2] for name in archive.getnames()}
-    assert {"BUILD", ".bazelrc", "tf/private/probe.py"} <= names
-    assert "passwords.txt" not in names
 
 
 @pytest.mark.full

@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from tfop.backend import packages, target, with_bazel
 from tfop.base import system
@@ -16,15 +16,16 @@ from tfop.base.errors import UserError, explanation
 from tfop.base.files import install_file
 from tfop.base.process import has_module
 from tfop.build import building
-from tfop.environments.wrapped_backend import WrappedBackend
+from tfop.environments.wrapped_backend import Installer, Kind, WrappedBackend
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.project.ops import Workspace, why_bazel_is_needed
 from tfop.project.settings import Settings
-from tfop.wheel import archives
+from tfop.wheel import pack_editable, pack_sdist, pack_wheel
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_Settings = Mapping[str, Any] | None
 
 
 def _hook(function: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -74,45 +75,47 @@ def _build_ops(project: Project) -> Contents:
         return building.wheel_contents(project, None, settings)
 
 
-def _requires(kind: str, config_settings: object) -> list[str]:
-    project, others = _project(), []
-    ours: list[str] = []
+def _requires(kind: Kind, config_settings: _Settings) -> list[str]:
+    project, needed = _project(), []
     if project.config.build_backend:
-        others = WrappedBackend(project, sys.executable, config_settings).build_requirements(kind)
+        backend = WrappedBackend(project, Installer(sys.executable, config_settings))
+        needed = backend.build_requirements(kind, sys.executable)
     if kind != "sdist" and system.IS_LINUX and _has_ops(project) and not _python_of_the_target():
-        ours += filter(packages.has_room_for, [versions.any_listed(project)])
-    return [*ours, *others, *packages.bounds(ours, others)]
+        tensorflow = versions.any_listed(project)
+        if packages.has_room_for(tensorflow):
+            needed += [tensorflow, *packages.bounds(tensorflow, needed)]
+    return needed
 
 
 @_hook
-def get_requires_for_build_sdist(config_settings: object = None) -> list[str]:
+def get_requires_for_build_sdist(config_settings: _Settings = None) -> list[str]:
     return _requires("sdist", config_settings)
 
 
 @_hook
-def get_requires_for_build_wheel(config_settings: object = None) -> list[str]:
+def get_requires_for_build_wheel(config_settings: _Settings = None) -> list[str]:
     return _requires("wheel", config_settings)
 
 
 @_hook
-def get_requires_for_build_editable(config_settings: object = None) -> list[str]:
+def get_requires_for_build_editable(config_settings: _Settings = None) -> list[str]:
     return _requires("editable", config_settings)
 
 
 @_hook
 def build_wheel(
-    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+    wheel_directory: str, config_settings: _Settings = None, metadata_directory: object = None
 ) -> str:
-    project, installer = _project(), archives.Installer(sys.executable, config_settings)
+    project, installer = _project(), Installer(sys.executable, config_settings)
     folder = Path(wheel_directory).absolute()
-    return archives.build_wheel(project, _build_ops(project), folder, installer).name
+    return pack_wheel.build_wheel(project, _build_ops(project), folder, installer).name
 
 
 @_hook
 def build_editable(
-    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+    wheel_directory: str, config_settings: _Settings = None, metadata_directory: object = None
 ) -> str:
-    project, installer = _project(), archives.Installer(sys.executable, config_settings)
+    project, installer = _project(), Installer(sys.executable, config_settings)
     contents = _build_ops(project)
     if contents.dependencies:
         raise UserError(
@@ -123,10 +126,10 @@ def build_editable(
         if built.resolve() != (project.root / path).resolve():
             install_file(built, project.root / path)
     folder = Path(wheel_directory).absolute()
-    return archives.build_editable(project, contents, folder, installer).name
+    return pack_editable.build_editable(project, contents, folder, installer).name
 
 
 @_hook
-def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
-    installer = archives.Installer(sys.executable, config_settings)
-    return archives.build_sdist(_project(), Path(sdist_directory).absolute(), installer).name
+def build_sdist(sdist_directory: str, config_settings: _Settings = None) -> str:
+    installer = Installer(sys.executable, config_settings)
+    return pack_sdist.build_sdist(_project(), Path(sdist_directory).absolute(), installer).name

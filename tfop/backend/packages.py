@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib.metadata
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +12,8 @@ from packaging.version import Version
 
 from tfop.backend import target
 from tfop.environments import known_good
-from tfop.environments.python import Environment
+from tfop.environments.python import RUNNING_VERSION, Environment
 from tfop.project import Project
-
-_PYTHON = "{}.{}".format(*sys.version_info)
 
 
 def _installed() -> dict[str, str]:
@@ -25,11 +22,9 @@ def _installed() -> dict[str, str]:
     return {known_good.name_of(each.name): each.version for each in found if each.name}
 
 
-def bounds(ours: list[str], others: list[str]) -> list[str]:
-    """Those of our requirements, and of all that a TensorFlow among them requires."""
-    tools = known_good.newest([known_good.TOOLS], _PYTHON)
-    found = {name: tools[name] for name in map(known_good.name_of, ours) if name in tools}
-    found |= known_good.newest(known_good.tensorflow_sections(ours), _PYTHON)
+def bounds(tensorflow: str, others: list[str]) -> list[str]:
+    """Bounds all that this TensorFlow requires, except what the `others` name."""
+    found = known_good.newest(known_good.tensorflow_sections([tensorflow]), RUNNING_VERSION)
     # pip gives up if a bound rules out what it has installed already.
     settled = {*_installed(), *map(known_good.name_of, others)}
     return known_good.bounds({name: found[name] for name in found if name not in settled})
@@ -41,7 +36,7 @@ def _minor(version: str) -> tuple[int, ...]:
 
 def has_room_for(tensorflow: str) -> bool:
     """The NumPy that comes with the tool would hide the older one that an old TensorFlow needs."""
-    good = known_good.newest(known_good.tensorflow_sections([tensorflow]), _PYTHON)
+    good = known_good.newest(known_good.tensorflow_sections([tensorflow]), RUNNING_VERSION)
     installed = _installed()
     limited = set(map(known_good.name_of, known_good.LIMITS)) & installed.keys() & good.keys()
     return all(_minor(installed[name]) <= _minor(good[name]) for name in limited)

@@ -55,15 +55,20 @@ def _ask_uv(uv: Path, arguments: list[str], variables: dict[str, str]) -> str:
     parser.add_argument("--system", action="store_true")
     options, _ = parser.parse_known_args(arguments)
     command = [str(uv), "python", "find", "--no-python-downloads"]
-    command += ["--no-project"] * ("pip" in arguments) + ["--system"] * options.system
+    if "pip" in arguments:
+        command.append("--no-project")
+    if options.system:
+        command.append("--system")
+    if options.python:
+        command.append(options.python)
     answer = subprocess.run(
-        [*command, *filter(None, [options.python])],
+        command,
         cwd=(_installer() / "cwd").resolve(),
         env=variables,
         capture_output=True,
-        text=True,
     )
-    return os.path.join((_installer() / "cwd").resolve(), answer.stdout.strip() or sys.executable)
+    found = os.fsdecode(answer.stdout).strip()
+    return os.path.join((_installer() / "cwd").resolve(), found or sys.executable)
 
 
 def find_python() -> str:

@@ -37,9 +37,9 @@ def wheel_contents(project: Project, settings: Settings, reason: str) -> Content
         if not launcher.exists():
             launcher = work / "bin/bazel"
             bazel.provide(project, launcher)
-        with IsolatedBazel(project, work, launcher) as aside:
-            tensorflow = aside.tensorflow(settings, "portable")
-            build = aside.command("build", settings, tensorflow)
+        with IsolatedBazel(project, work, launcher) as isolated:
+            tensorflow = isolated.tensorflow(settings, "portable")
+            build = isolated.command("build", settings, tensorflow)
             run(
                 [*build, *_options(tensorflow.identity.version), "//:build_pip_pkg"],
                 "Bazel cannot build the ops, as shown above. If they were written for an older "

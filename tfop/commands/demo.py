@@ -8,8 +8,8 @@ from pathlib import Path
 from tfop.base import process
 from tfop.project import Project
 from tfop.wheel import runfiles
-from tfop.wheel.archives import build_wheel
 from tfop.wheel.layout import Layout
+from tfop.wheel.pack_wheel import build_wheel
 
 _MARK = "demo: "
 _PROGRAM = f"""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfop.build import building
 from tfop.project import Project
-from tfop.wheel.archives import build_wheel
+from tfop.wheel.pack_wheel import build_wheel
 from tfop.wheel.runfiles import of_workspace, read
 
 

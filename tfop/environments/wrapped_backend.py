@@ -2,24 +2,37 @@
 
 from __future__ import annotations
 
-import email
+import importlib.metadata
 import json
 import tempfile
-import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
+
+from pyproject_hooks import BackendUnavailable, BuildBackendHookCaller, HookMissing
 
 from tfop.base.errors import UserError
-from tfop.base.files import locked
 from tfop.base.process import run, without_frames
-from tfop.base.stamp import Stamp
 from tfop.environments.python import Environment
 from tfop.project import Project, pin
 from tfop.project.folders import BUILD_FILE_NAMES
 from tfop.project.ops import Workspace
 
-_SCRIPT = Path(__file__).with_name("call_hook.py")
-_METADATA_SOURCES = ("pyproject.toml", "setup.*", "requirements*.txt", "requirements/*.txt")
+if TYPE_CHECKING:
+    from pyproject_hooks import SubprocessRunner
+
+Kind = Literal["wheel", "editable", "sdist"]
+_HIDING_SCRIPT = Path(__file__).with_name("hide_from_setuptools.py")
+
+
+@dataclass(frozen=True)
+class Installer:
+    """What pip or uv has prepared for the project's own backend."""
+
+    python: str
+    settings: Mapping[str, Any] | None = None
 
 
 def packages_of_ops_alone(root: Path) -> list[Path]:
@@ -39,73 +52,78 @@ def packages_of_ops_alone(root: Path) -> list[Path]:
     return sorted(top for top in files if all(map(is_for_ops, files[top])))
 
 
-class WrappedBackend:
-    def __init__(
-        self, project: Project, python: str | None = None, settings: object = None
+def hook_runner(
+    failure: str, variables: Mapping[str, str], script: Sequence[str] = ()
+) -> SubprocessRunner:
+    """Runs a hook quietly, through `script` if one is given, and reports it with no traceback."""
+
+    def runner(
+        cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
     ) -> None:
-        """Uses `python`, which an installer has prepared, or else an environment in .tfop."""
+        # Backends write the names of files as text, which an ASCII locale would break.
+        env = {"PYTHONUTF8": "1", "PYTHONWARNINGS": "ignore", **variables, **(extra_environ or {})}
+        try:
+            run([cmd[0], *script, *cmd[1:]], "", cwd=Path(cwd or "."), env=env, quiet=True)
+        except UserError as error:
+            raise UserError(f"{failure}\n{without_frames(str(error))}") from None
+
+    return runner
+
+
+class WrappedBackend:
+    def __init__(self, project: Project, installer: Installer | None = None) -> None:
+        """Without an installer, the backend runs in an environment in .tfop."""
         self._project = project
-        self._python = python
-        self._settings = settings
+        self._installer = installer
+        self._settings = installer.settings if installer else None
 
-    def _call(self, python: str | Path, hook: str, *arguments: str) -> Any:
-        config = self._project.config
-        hidden = [
-            "tf",
-            "artifacts",
-            *(top.name for top in packages_of_ops_alone(self._project.root)),
-        ]
-        request = {
-            "backend": config.build_backend,
-            "path": config.backend_path,
-            "hook": hook,
-            "arguments": [*arguments, self._settings],
-            "hidden": ["bazel-*", *hidden, *(f"{name}.*" for name in hidden)],
-        }
+    @contextmanager
+    def _hooks(self, python: str) -> Iterator[BuildBackendHookCaller]:
+        root, backend = self._project.root, self._project.config.build_backend
+        failure = f"{backend}, the project's own backend, fails. Mend what it reports:"
+        ours = ["tf", "artifacts", *(top.name for top in packages_of_ops_alone(root))]
+        hidden = json.dumps(["bazel-*", *ours, *(f"{name}.*" for name in ours)])
         with tempfile.TemporaryDirectory() as scratch:
-            answer = Path(scratch, "answer.json")
+            variables = {}
+            if (root / "build/__init__.py").exists():  # setuptools would write in that package.
+                variables["DIST_EXTRA_CONFIG"] = str(settings := Path(scratch, "setup.cfg"))
+                settings.write_text(f"[build]\nbuild_base = {scratch}\n", encoding="utf-8")
+            runner = hook_runner(failure, variables, script=[str(_HIDING_SCRIPT), hidden])
+            path = self._project.config.backend_path
             try:
-                command = [python, _SCRIPT, json.dumps(request), answer]
-                run(command, "", cwd=self._project.root, quiet=True)
-            except UserError as error:
-                raise UserError(
-                    f"{config.build_backend}, the project's own backend, fails. Mend what it "
-                    f"reports:\n{without_frames(str(error))}"
-                ) from None
-            return json.loads(answer.read_text())
+                hooks = BuildBackendHookCaller(str(root), backend, path, runner, python)
+            except ValueError as error:
+                raise UserError(f"In pyproject.toml, mend backend-path: {error}.") from None
+            try:
+                yield hooks
+            except BackendUnavailable as error:
+                raise UserError(f"{failure}\n{without_frames(error.traceback)}") from None
+            except HookMissing as error:
+                raise UserError(f"{backend} has no {error.hook_name}. Upgrade it.") from None
 
-    def build_requirements(self, kind: str) -> list[str]:
-        assert self._python
-        return list(self._call(self._python, f"get_requires_for_build_{kind}"))
+    def build_requirements(self, kind: Kind, python: str) -> list[str]:
+        with self._hooks(python) as hooks:
+            return list(getattr(hooks, f"get_requires_for_build_{kind}")(self._settings))
 
-    def _prepared_python(self, kind: str) -> Path:
+    def _python_for(self, kind: Kind) -> str:
+        if self._installer:
+            return self._installer.python
         static = [each for each in self._project.config.build_requirements if not pin.is_tool(each)]
-        with locked(self._project.state / "backend.lock"):
-            venv = Environment(self._project, self._project.state / "backend-environment")
-            venv.ensure(*static)
-            if more := self._call(venv.python, f"get_requires_for_build_{kind}"):
-                venv.install(*more)
-        return venv.python
+        environment = Environment(self._project, self._project.state / "backend-environment")
+        python = str(environment.ensure(*static))
+        if more := self.build_requirements(kind, python):
+            environment.install(*more)
+        return python
 
-    def build(self, kind: str, folder: Path) -> Path:
-        """`kind` is wheel, editable or sdist. Returns the archive, which lacks the ops."""
+    def build(self, kind: Kind, folder: Path) -> Path:
+        """Returns the archive, which lacks the ops."""
         folder.mkdir(parents=True, exist_ok=True)
-        python = self._python or self._prepared_python(kind)
-        return folder / str(self._call(python, f"build_{kind}", str(folder)))
+        with self._hooks(self._python_for(kind)) as hooks:
+            return Path(folder, getattr(hooks, f"build_{kind}")(str(folder), self._settings))
 
     def requirements(self) -> list[str]:
         """What the project needs at run time. Only its backend knows where that is written."""
-        root, saved = self._project.root, self._project.state / "requirements.json"
-        stamp = Stamp(saved.with_suffix(".stamp"), None)
-        if not stamp.is_current():
-            with (
-                tempfile.TemporaryDirectory() as scratch,
-                zipfile.ZipFile(self.build("wheel", Path(scratch))) as wheel,
-            ):
-                (name,) = (
-                    n for n in wheel.namelist() if n.partition(".dist-info/")[2] == "METADATA"
-                )
-                found = email.message_from_bytes(wheel.read(name)).get_all("Requires-Dist", [])
-            saved.write_text(json.dumps([each for each in found if "extra ==" not in each]))
-            stamp.write([path for each in _METADATA_SOURCES for path in root.glob(each)], [saved])
-        return list(json.loads(saved.read_text()))
+        with self._hooks(self._python_for("wheel")) as hooks, tempfile.TemporaryDirectory() as out:
+            dist_info = Path(out, hooks.prepare_metadata_for_build_wheel(out))
+            found = importlib.metadata.Distribution.at(dist_info).requires or []
+        return [each for each in found if "extra ==" not in each]

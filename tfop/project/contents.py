@@ -8,14 +8,17 @@ from pathlib import Path
 
 from tfop.project.toolkits import Identity
 
+# The running TensorFlow provides these, so no wheel holds them.
+TENSORFLOW_LIBRARIES = ("libtensorflow.so*", "libtensorflow_cc.so*", "libtensorflow_framework.so*")
+
 
 def is_own_record(path: Path) -> bool:
-    """Of a library in the author's own layout. A release names other builds NAME.so.tf2.NN."""
+    """Whether it is the record of a library in the author's own layout, or of a release's copy."""
     return path.match("*.so.json") or path.match("*.so.tf2.*.json")
 
 
 def op_folder_of_record(path: Path) -> Path | None:
-    """None for another file. A release keeps each version's records one folder deeper."""
+    """Returns None for another file. A release keeps each version's records one folder deeper."""
     if path.match("python/ops/_*_ops.json"):
         return path.parents[2]
     return path.parents[3] if path.match("python/ops/tf*/_*_ops.json") else None
@@ -25,12 +28,17 @@ def library_of(record: Path) -> Path:
     return record.with_suffix("" if is_own_record(record) else ".so")
 
 
+def links_cc_packages(library: Path) -> bool:
+    """The path of their folder is in each library that links one."""
+    return b"/cc-packages/" in library.read_bytes()
+
+
 @dataclass(frozen=True)
 class Record:
     """The part of a library's build record that packing needs."""
 
     abi: str
-    package: str  # custom_op's argument of that name.
+    package: str  # It is custom_op's argument of that name.
     tensorflow: Identity | None  # A portable op serves any.
 
     @classmethod
@@ -42,9 +50,9 @@ class Record:
 
 @dataclass(frozen=True)
 class Contents:
-    files: dict[Path, Path]  # From a path in the project to the file that has its content.
-    tensorflows: list[Identity]  # What the libraries were built against.
-    dependencies: list[Path] = field(default_factory=list)  # Libraries for auditwheel to bundle.
+    files: dict[Path, Path]  # It maps a path in the project to the file that has its content.
+    tensorflows: list[Identity]  # The libraries were built against these.
+    dependencies: list[Path] = field(default_factory=list)  # auditwheel bundles these libraries.
 
     def records(self) -> list[Path]:
         return sorted(

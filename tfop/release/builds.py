@@ -17,7 +17,7 @@ from tfop.base.process import run
 from tfop.environments import compilers
 from tfop.environments.isolated_bazel import IsolatedBazel
 from tfop.project import Project
-from tfop.project.contents import Contents
+from tfop.project.contents import TENSORFLOW_LIBRARIES, Contents
 from tfop.project.settings import Settings
 from tfop.project.supported import NATIVE
 from tfop.project.versions import is_nightly, serves_native_ops, too_old
@@ -49,9 +49,9 @@ def _cuda_12(project: Project) -> str:
 
 def _keep(built: Path, folder: Path) -> Path:
     """Copies the runfiles, which the next build overwrites."""
-    library = json.loads((built / "tf/identity.json").read_text())["library"]
+    library = json.loads((built / "tf/identity.json").read_bytes())["library"]
     shutil.rmtree(folder, ignore_errors=True)
-    ignore = shutil.ignore_patterns("libtensorflow*", library)
+    ignore = shutil.ignore_patterns(*TENSORFLOW_LIBRARIES, library)
     shutil.copytree(built, folder, ignore=ignore, copy_function=shutil.copyfile)
     return folder
 

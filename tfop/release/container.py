@@ -12,7 +12,7 @@ from tfop.base.errors import UserError
 from tfop.base.process import run, succeeds
 from tfop.project import Project
 from tfop.release.context import lay_out
-from tfop.wheel.archives import publish
+from tfop.wheel.artifacts import publish
 
 _ENGINES = ("docker", "podman", "buildah")
 

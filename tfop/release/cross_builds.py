@@ -8,7 +8,7 @@ from pathlib import Path
 from tfop.base.files import copy_files, is_elf
 from tfop.base.process import run
 from tfop.project import Project
-from tfop.project.contents import Contents, library_of
+from tfop.project.contents import Contents, library_of, links_cc_packages
 from tfop.project.folders import build_file_in
 from tfop.project.packages import OTHER_LIBRARIES
 from tfop.release.platforms import Platform, no_shared_libraries, refuse_native_ops
@@ -20,7 +20,7 @@ def _linked_libraries(build: Contents, platform: Platform) -> dict[Path, Path]:
     linked = {path: path.with_name(f"{path.stem}_unchecked.so") for path in ops}
     linked |= {path: path for path in build.files if any(map(path.match, OTHER_LIBRARIES))}
     others = [path for path, source in build.files.items() if path not in linked and is_elf(source)]
-    uses_packages = (p for p in linked if b"/cc-packages/" in build.files[p].read_bytes())
+    uses_packages = (p for p in linked if links_cc_packages(build.files[p]))
     if foreign := [*others, *build.dependencies, *uses_packages]:
         raise no_shared_libraries(
             f"The wheel holds or needs the library {foreign[0].name}", platform

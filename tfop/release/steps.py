@@ -23,7 +23,9 @@ from tfop.project.ops import why_bazel_is_needed
 from tfop.project.supported import NATIVE
 from tfop.release import builds, merge, platforms, trials
 from tfop.release.platforms import Platform
-from tfop.wheel.archives import build_sdist, build_wheel, publish
+from tfop.wheel.artifacts import check_folder, publish
+from tfop.wheel.pack_sdist import build_sdist
+from tfop.wheel.pack_wheel import build_wheel
 
 # Each version to test, with the build that serves it.
 Targets = list[tuple[str, Contents]]
@@ -147,8 +149,7 @@ def _try_sdist(
 def release(project: Project, folder: Path, python_version: str) -> None:
     chosen, wanted = _chosen_versions(project), platforms.chosen(project)
     versions.python_for(chosen[-1], python_version)  # Refuses a bad one before any work.
-    if folder.exists() and not folder.is_dir():
-        raise UserError(f"{folder} is a file. Name a folder for the release, such as artifacts.")
+    check_folder(folder)
     if str(folder) in platforms.ALL:
         raise UserError(
             f"The argument is the output folder. For that system, set PLATFORMS={folder}."

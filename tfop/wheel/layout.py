@@ -5,9 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.project.contents import Contents, op_folder_of_record
+from tfop.project import Project
+from tfop.project.contents import TENSORFLOW_LIBRARIES, Contents, op_folder_of_record
 from tfop.project.packages import parents_within, python_files, top_folder
-from tfop.wheel.left_out import tests_among
+from tfop.wheel.unshipped_tests import tests_among
+
+
+def refuse_empty(project: Project, contents: Contents) -> None:
+    if not contents.files and not project.config.build_backend:
+        raise UserError("The wheel would be empty. List your ops in build_pip_pkg's data in BUILD.")
 
 
 class Layout:
@@ -56,7 +62,7 @@ class Layout:
         return sorted(
             path
             for path in self._files
-            if path not in tests and not path.name.startswith("libtensorflow")
+            if path not in tests and not any(map(path.match, TENSORFLOW_LIBRARIES))
         )
 
     def files(self) -> dict[Path, Path]:

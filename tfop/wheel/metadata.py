@@ -16,15 +16,20 @@ from tfop.environments import known_good
 from tfop.project import Project, versions
 from tfop.project.config import Config, strings, table
 from tfop.project.supported import NATIVE
+from tfop.wheel.members import path_of
 
 
 def described_files(project: Project) -> list[Path]:
-    """The readme and the licences, relative to the root."""
+    """The files that the metadata comes from, such as the readme, relative to the root."""
     root, fields = project.root, table(project.config.document, "project")
     readme = fields.get("readme")
     entries = [readme if isinstance(readme, dict) else {"file": readme}, fields.get("license")]
-    names = [entry.get("file") for entry in entries if isinstance(entry, dict)]
-    files = [Path(name) for name in names if isinstance(name, str)]
+    setuptools = table(table(project.config.document, "tool"), "setuptools")
+    entries += table(setuptools, "dynamic").values()
+    files = []
+    for named in (entry.get("file") for entry in entries if isinstance(entry, dict)):
+        names = named if isinstance(named, list) else [named]
+        files += [path_of(name) for name in names if isinstance(name, str)]
     for file in files:
         if not (root / file).is_file():
             raise UserError(f"pyproject.toml names {file}, which is not a file. Mend the name.")
@@ -75,8 +80,8 @@ def setup_arguments(project: Project, tensorflow: str) -> dict[str, Any]:
 
 def _for_extra(text: str, extra: str) -> str:
     requirement = Requirement(text)
-    conditions = [f"({requirement.marker})"] * bool(requirement.marker) + [f"extra == {extra!r}"]
-    requirement.marker = Marker(" and ".join(conditions))
+    condition = f"({requirement.marker}) and " if requirement.marker else ""
+    requirement.marker = Marker(f"{condition}extra == {extra!r}")
     return str(requirement)
 
 
@@ -93,10 +98,11 @@ def with_requirements(
     added = [f"Requires-Dist: {each}" for each in required if each not in listed]
     known = fields.get_all("Provides-Extra", [])
     added += [f"Provides-Extra: {extra}" for extra in extras if extra not in known]
-    # Or an installer would trust the sdist, although the build decides on the version.
+    # Without the mark, an installer trusts an sdist's list, although the build decides on it.
     marked = [each.lower() for each in fields.get_all("Dynamic", [])]
     can_mark = Version(str(fields["Metadata-Version"])) >= Version("2.2")
     if dynamic and can_mark and "requires-dist" not in marked:
         added.append("Dynamic: Requires-Dist")
-    head, _, description = text.partition(b"\n\n")
+    # On Windows, setuptools ends the lines as that system does.
+    head, _, description = text.replace(b"\r\n", b"\n").partition(b"\n\n")
     return b"\n".join([head.rstrip(b"\n"), *map(str.encode, added), b"", description])

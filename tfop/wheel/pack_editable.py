@@ -2,40 +2,56 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+import tempfile
 from pathlib import Path
-from typing import Any
 
-from auditwheel.wheeltools import InWheel
-
-from tfop.environments.wrapped_backend import packages_of_ops_alone
+from tfop.environments.wrapped_backend import Installer, WrappedBackend, packages_of_ops_alone
 from tfop.project import Project, versions
-from tfop.project.toolkits import Identity
-from tfop.wheel import metadata, stage
+from tfop.project.contents import Contents
+from tfop.wheel import metadata, with_setuptools
+from tfop.wheel.artifacts import publish
+from tfop.wheel.layout import Layout, refuse_empty
+from tfop.wheel.members import Member
+from tfop.wheel.wheel_file import Wheel
 
 
-def _link(project: Project, packages: list[Path]) -> Path:
+def _path_file(project: Project, packages: list[Path]) -> Member:
+    """Links the packages, and returns the .pth file that lets Python find them."""
     links = project.state / "editable"
     shutil.rmtree(links, ignore_errors=True)
     links.mkdir(parents=True)
     for package in packages:
         (links / package.name).symlink_to(project.root / package)
-    return links
+    line = str(links)
+    # Python reads the file line by line, in the encoding of whichever locale it starts in.
+    if not (line.isascii() and line.isprintable()):
+        line = f"import os, sys; sys.path.append(os.fsdecode({os.fsencode(links)!r}))"
+    return Member(f"{line}\n".encode())
 
 
-def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path) -> None:
-    packages = list(map(Path, job["tops"]))
-    if base and not packages:
-        shutil.move(base, scratch / "done")
-        return
-    requirement = versions.requirement(
-        [Identity(**each) for each in job["tensorflows"]], job["abi"]
-    )
-    wheel = base or stage.run_setuptools(project, "wheel", scratch / "stage", requirement)
-    with InWheel(wheel, scratch / "done" / wheel.name) as unpacked:
-        if base:  # It exposes the packages that it knows.
+def build_editable(
+    project: Project, contents: Contents, folder: Path, installer: Installer | None = None
+) -> Path:
+    layout = Layout(project.root, contents)
+    refuse_empty(project, contents)
+    packages = layout.tops()
+    with tempfile.TemporaryDirectory() as name:
+        scratch, base = Path(name), None
+        if project.config.build_backend:
+            base = WrappedBackend(project, installer).build("editable", scratch / "base")
+            if not packages:
+                return publish(base, folder)
+        tensorflow = versions.requirement(contents.tensorflows, contents.abi())
+        if base:
+            wheel = Wheel.read(base)
+            wheel.metadata = metadata.with_requirements(project, wheel.metadata, tensorflow)
+            # The backend exposes the packages that it knows.
             packages = sorted(set(packages) & set(packages_of_ops_alone(project.root)))
-            (path,) = Path(unpacked).glob("*.dist-info/METADATA")
-            path.write_bytes(metadata.with_requirements(project, path.read_bytes(), requirement))
-        name = wheel.name.partition("-")[0] + "_ops" * bool(base)
-        Path(unpacked, f"{name}.pth").write_text(f"{_link(project, packages)}\n", encoding="utf-8")
+        else:
+            wheel = with_setuptools.empty_wheel(project, layout.files(), tensorflow, scratch)
+        wheel.members[Path(f"{wheel.name.partition('-')[0]}_ops.pth")] = _path_file(
+            project, packages
+        )
+        return publish(wheel.write(scratch / "done"), folder)

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import gzip
 import io
-import os
 import tarfile
+import tempfile
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from stat import S_IXUSR
 
-from tfop.base.files import copy_files
 from tfop.environments.cc_packages import LOCK_FILE
-from tfop.environments.wrapped_backend import packages_of_ops_alone
+from tfop.environments.wrapped_backend import Installer, WrappedBackend, packages_of_ops_alone
 from tfop.project import SPARE_MAKEFILE, Project, versions
 from tfop.project.folders import BUILD_FILE_NAMES, build_files
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES, HEADER_SUFFIXES
 from tfop.project.ops import Workspace, why_bazel_is_needed
 from tfop.project.packages import is_built
 from tfop.project.sources import publishable_files, source_files, warn_of_untracked
-from tfop.wheel import metadata, stage
+from tfop.wheel import metadata, with_setuptools
+from tfop.wheel.artifacts import publish
+from tfop.wheel.members import Member, Members, fix_timestamp, name_in_archive, path_of
 
 # Other hidden files, such as .env, may be private.
 _HIDDEN_SOURCES = (".bazel", ".ci", ".clang-format", ".gitattributes", ".gitignore")
@@ -28,8 +29,7 @@ _STARTERS = (
     *("Makefile", SPARE_MAKEFILE, "configure.sh", "build_pip_pkg.sh"),
     *("WORKSPACE", "MODULE.bazel", LOCK_FILE),
 )
-# Each file's content, and whether it is a program.
-Members = dict[Path, tuple[bytes, bool]]
+_PKG_INFO = Path("PKG-INFO")
 
 
 def _visible(paths: Iterable[Path]) -> set[Path]:
@@ -44,7 +44,7 @@ def _untracked(root: Path, public: set[Path]) -> set[Path]:
 
 
 def _sources_of_ops(root: Path, sources: set[Path]) -> list[Path]:
-    """What the ops need besides the files that the project's own backend chose."""
+    """What the ops need in an sdist, whatever a backend or MANIFEST.in chooses."""
     folders = [Path("tf"), *Workspace(root).top_folders(), *packages_of_ops_alone(root)]
     # A Bazel package that is no Python package holds the ops' dependencies.
     others = (path.parent for path in build_files(root) if path.parent != root)
@@ -62,69 +62,71 @@ def _sources_of_ops(root: Path, sources: set[Path]) -> list[Path]:
 
 
 def _read(sdist: Path) -> Members:
-    with tarfile.open(sdist) as archive:
+    with tarfile.open(sdist, encoding="utf-8") as archive:
         return {
-            Path(*Path(member.name).parts[1:]): (file.read(), bool(member.mode & 0o100))
-            for member in archive
-            if (file := archive.extractfile(member))
+            path_of(entry.name.partition("/")[2]): Member(file.read(), bool(entry.mode & S_IXUSR))
+            for entry in archive
+            if (file := archive.extractfile(entry))
         }
 
 
-def _write(members: Members, sdist: Path) -> None:
-    """With no time and no user, which would make each sdist differ."""
-    epoch = int(os.environ["SOURCE_DATE_EPOCH"])
+def _write(members: Members, sdist: Path, timestamp: int) -> None:
+    """The archive names no user and no real time, as those would make each sdist differ."""
     with (
-        gzip.GzipFile(sdist, "wb", mtime=epoch) as compressed,
+        gzip.GzipFile(sdist, "wb", mtime=timestamp) as compressed,
         tarfile.open(fileobj=compressed, mode="w") as archive,
     ):
-        for path, (content, is_program) in sorted(members.items()):
-            member = tarfile.TarInfo(f"{sdist.name.removesuffix('.tar.gz')}/{path}")
-            member.size, member.mtime = len(content), epoch
-            member.mode = 0o755 if is_program else 0o644
-            archive.addfile(member, io.BytesIO(content))
+        for path, member in sorted(members.items()):
+            entry = tarfile.TarInfo(name_in_archive(sdist.name.removesuffix(".tar.gz") / path))
+            entry.size, entry.mtime, entry.mode = len(member.content), timestamp, member.mode
+            archive.addfile(entry, io.BytesIO(member.content))
 
 
-def _private_members(root: Path, members: Members, public: set[Path], started: int) -> set[Path]:
-    """What a backend took from the project, though git does not track it. It may add its own."""
-
-    def was_there(path: Path) -> bool:
-        return path.is_file() and not started <= path.stat().st_mtime_ns <= time.time_ns()
-
-    others = members.keys() - public - {Path("PKG-INFO")}
-    return {path for path in others if was_there(root / path)}
-
-
-def _with_ops(project: Project, members: Members, started: int) -> Members:
-    root, folders = project.root, Workspace(project.root).top_folders()
-    public = publishable_files(root, generated=[Path(LOCK_FILE)])
+def _from_own_backend(
+    project: Project, installer: Installer | None, public: set[Path], scratch: Path
+) -> tuple[str, Members]:
+    """Returns the sdist's name, and what may be published of the backend's choice."""
+    root, started = project.root, time.time_ns()
+    base = WrappedBackend(project, installer).build("sdist", scratch / "base")
+    folders = Workspace(root).top_folders()
     members = {
         path: member
-        for path, member in members.items()
+        for path, member in _read(base).items()
         if not (is_built(path) and any(map(path.is_relative_to, folders)))
     }
-    private = _private_members(root, members, public, started)
-    untracked = _sources_of_ops(root, _untracked(root, public))
-    warn_of_untracked("the sdist", private.union(untracked))
-    members = {path: member for path, member in members.items() if path not in private}
-    for path in _sources_of_ops(root, _visible(public) - members.keys()):
-        members[path] = (root / path).read_bytes(), os.access(root / path, os.X_OK)
+
+    def was_there(path: Path) -> bool:
+        """The backend may add files of its own making, which git cannot track."""
+        return path.is_file() and not started <= path.stat().st_mtime_ns <= time.time_ns()
+
+    private = {path for path in members.keys() - public - {_PKG_INFO} if was_there(root / path)}
+    warn_of_untracked("the sdist", private.union(_sources_of_ops(root, _untracked(root, public))))
     if folders or why_bazel_is_needed(root):
-        text, _ = members[Path("PKG-INFO")]
-        text = metadata.with_requirements(project, text, versions.of_sdist(project), dynamic=True)
-        members[Path("PKG-INFO")] = text, False
-    return members
+        text, tensorflow = members[_PKG_INFO].content, versions.of_sdist(project)
+        text = metadata.with_requirements(project, text, tensorflow, dynamic=True)
+        members[_PKG_INFO] = Member(text)
+    return base.name, {path: members[path] for path in members.keys() - private}
 
 
-def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path) -> None:
-    if base:
-        _write(_with_ops(project, _read(base), job["started"]), scratch / "done" / base.name)
-        return
-    public = publishable_files(project.root, metadata.described_files(project), [Path(LOCK_FILE)])
+def _from_setuptools(project: Project, public: set[Path], scratch: Path) -> tuple[str, Members]:
+    """Returns the sdist's name, and the project's files that MANIFEST.in chooses."""
     warn_of_untracked("the sdist", _untracked(project.root, public))
     files = {path: project.root / path for path in _visible(public)}
-    copy_files(files, scratch / "stage")
-    sdist = stage.run_setuptools(project, "sdist", scratch / "stage", versions.of_sdist(project))
-    members = _read(sdist)
-    for lent in set(stage.SETUP_FILES) - files.keys():
-        del members[lent]
-    _write(members, scratch / "done" / sdist.name)
+    base = with_setuptools.sdist(project, files, versions.of_sdist(project), scratch)
+    wanted = {*files, *metadata.described_files(project), _PKG_INFO}
+    return base.name, {path: member for path, member in _read(base).items() if path in wanted}
+
+
+def build_sdist(project: Project, folder: Path, installer: Installer | None = None) -> Path:
+    root, timestamp = project.root, fix_timestamp()
+    described = [] if project.config.build_backend else metadata.described_files(project)
+    public = publishable_files(root, needed=described, generated=[Path(LOCK_FILE)])
+    with tempfile.TemporaryDirectory() as scratch:
+        if project.config.build_backend:
+            name, members = _from_own_backend(project, installer, public, Path(scratch))
+        else:
+            name, members = _from_setuptools(project, public, Path(scratch))
+        for path in _sources_of_ops(root, _visible(public) - members.keys()):
+            members[path] = Member.of_file(root / path)
+        _write(members, Path(scratch, name), timestamp)
+        return publish(Path(scratch, name), folder)

@@ -1,114 +1,114 @@
-"""Packs the built packages into a wheel. One for this Linux goes through auditwheel."""
+"""Packs the files that a build listed into a wheel, and checks that it holds exactly those."""
 
 from __future__ import annotations
 
-import os
-import shutil
-import sys
+import re
+import sysconfig
+import tempfile
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from elftools.elf.dynamic import DynamicSegment
-from elftools.elf.elffile import ELFFile
 
 from tfop.base import system
 from tfop.base.errors import UserError
-from tfop.base.files import copy_files, is_elf
-from tfop.base.process import run
+from tfop.environments.wrapped_backend import Installer, WrappedBackend
 from tfop.project import Project, versions
-from tfop.project.toolkits import Identity
-from tfop.wheel import graft, licences, own_layout, stage, tagging
+from tfop.project.checked_loads import with_checked_loads
+from tfop.project.contents import Contents, is_own_record
+from tfop.project.packages import is_built
+from tfop.wheel import graft, manylinux, metadata, with_setuptools
+from tfop.wheel.artifacts import publish
+from tfop.wheel.layout import Layout, refuse_empty
+from tfop.wheel.members import Member, Members, fix_timestamp
+from tfop.wheel.wheel_file import Wheel
 
-# The running TensorFlow and the GPU driver provide these.
-_NEVER_BUNDLED = ("libtensorflow*", "libcuda.so*")
-
-
-def _search_path(library: Path) -> list[str]:
-    """The folders in which a library, where it was built, finds its dependencies."""
-    with library.open("rb") as file:
-        entries = [
-            entry
-            for segment in ELFFile(file).iter_segments()
-            if isinstance(segment, DynamicSegment)
-            for tag in segment.iter_tags()
-            for entry in getattr(tag, "runpath", getattr(tag, "rpath", "")).split(":")
-        ]
-    origins = (library.parent, library.resolve().parent)
-    return [
-        entry.replace("$ORIGIN", str(origin)) for entry in entries if entry for origin in origins
-    ]
+# auditwheel puts the libraries that it bundles in the first, and may move a program to the second.
+_AUDITWHEELS_FOLDERS = (".libs", ".scripts")
 
 
-def _remove_build_paths(library: Path) -> None:
-    strip = os.environ.get("STRIP", "strip")
-    run([strip, "--strip-unneeded", library], "Install binutils, or set STRIP.", quiet=True)
-    # Setting a path blanks the old one's text, which removing it would leave in the file.
-    for change in (["--set-rpath", ""], ["--remove-rpath"]):
-        run(["patchelf", *change, library], f"patchelf failed on {library.name}:", quiet=True)
+def _with_version_checks(files: Members) -> Members:
+    """Rewrites the author's own calls of tf.load_op_library, as `tfop port` does in the sources."""
+    checked = dict(files)
+    if any(map(is_own_record, files)):
+        for path, member in files.items():
+            if path.suffix == ".py" and not is_built(path):
+                try:
+                    checked[path] = replace(member, content=with_checked_loads(member.content))
+                except (SyntaxError, ValueError) as error:
+                    print(f"warning: {path} gets no version check: {error}")
+    return checked
 
 
-def _refuse_simulated(name: Path, library: Path) -> None:
-    if b"libtfop_simulated_gpu.so" in library.read_bytes():
+def _tag(base: Wheel, ours: Members, platform: str) -> str:
+    """An op library does not link Python, but code that the project's backend compiled may."""
+    python_and_abi = "py3-none"
+    if graft.has_compiled_code(base, ours):
+        if platform != system.WHEEL_TAG:
+            raise UserError(
+                "The project's own backend compiles code for this machine, so tfop cannot make "
+                f"its wheel for {platform}. Build that wheel on such a machine, with pip."
+            )
+        python_and_abi = base.tag.rpartition("-")[0]
+    return f"{python_and_abi}-{platform or re.sub(r'[-.]', '_', sysconfig.get_platform())}"
+
+
+def check(archive: Path, listed: Members) -> None:
+    """Fails unless the finished wheel holds the listed files, its metadata and its libraries."""
+    found = Wheel.read(archive).installed_files()
+    faults = [f"it lacks {path}" for path in listed.keys() - found.keys()]
+    for path, member in found.items():
+        if path not in listed:
+            if not path.parts[0].endswith(_AUDITWHEELS_FOLDERS):
+                faults.append(f"it also holds {path}")
+        elif member != listed[path] and not listed[path].is_elf:  # auditwheel patches those.
+            faults.append(f"its {path} has changed")
+    if faults:
         raise UserError(
-            f"{name} is built for the simulated GPU, which is only for tests. Build the wheel "
-            "again, without --config=simulated_gpu."
+            f"The wheel differs from what the build listed: {', '.join(sorted(faults))}. So "
+            "nothing was written. Rename that file, and report this as a fault of tfop."
         )
 
 
-def _stage_dependencies(libraries: list[str], folder: Path) -> None:
-    copy_files({Path(Path(library).name): Path(library) for library in libraries}, folder)
-    for library in folder.glob("*"):
-        _remove_build_paths(library)
-
-
-def _pack_stage(project: Project, job: dict[str, Any], base: Path | None, scratch: Path) -> Path:
-    requirement = versions.requirement(
-        [Identity(**each) for each in job["tensorflows"]], job["abi"]
-    )
-    if base:
-        packages = list(map(Path, job["packages"]))
-        return graft.onto_wheel(project, base, scratch / "stage", packages, requirement)
-    return stage.run_setuptools(project, "wheel", scratch / "stage", requirement)
-
-
-def pack(project: Project, job: dict[str, Any], base: Path | None, scratch: Path) -> None:
+def _pack(
+    project: Project, contents: Contents, base: Path | None, platform: str, scratch: Path
+) -> Path:
     """`base` is the wheel of the project's own backend, if it has one."""
-    files = {Path(name): Path(source) for name, source in job["files"].items()}
+    layout = Layout(project.root, contents)
+    files = layout.files()
     if base and not files:
-        shutil.move(base, scratch / "done")
-        return
-    if not files:
-        raise UserError("The wheel would be empty. List your ops in build_pip_pkg's data in BUILD.")
-    copy_files(files, scratch / "stage")
-    own_layout.check_loads(scratch / "stage")
-    if job["tag"]:
-        if base and "-none-any." not in base.name and job["tag"] != system.WHEEL_TAG:
-            raise UserError(
-                "The project's own backend compiles code for this machine, so tfop cannot make "
-                f"its wheel for {job['tag']}. Build that wheel on such a machine, with pip."
-            )
-        tagging.retag(_pack_stage(project, job, base, scratch), job["tag"], scratch / "done")
-        return
-    _stage_dependencies(job["dependencies"], scratch / "dependencies")
-    search_path = [str(scratch / "dependencies")]
-    for name, source in files.items():
-        if ".so" in source.suffixes and is_elf(source):
-            _refuse_simulated(name, source)
-            search_path += _search_path(source)
-            _remove_build_paths(scratch / "stage" / name)
+        return base
+    copies = files if platform else manylinux.stripped(files, scratch / "stripped")
+    ours = {path: Member.of_file(source) for path, source in copies.items()}
+    tensorflow = versions.requirement(contents.tensorflows, contents.abi())
+    if base:
+        wheel = Wheel.read(base)
+        wheel.metadata = metadata.with_requirements(project, wheel.metadata, tensorflow)
+        graft.remove_what_only_builds_need(project, wheel)
+        ours = graft.additions(wheel, ours, layout.op_packages())
+    else:
+        wheel = with_setuptools.empty_wheel(project, files, tensorflow, scratch)
+    wheel.retag(_tag(wheel, ours, platform))
+    listed = _with_version_checks(wheel.installed_files() | ours)
+    wheel.members |= listed
+    if not platform:
+        wheel = manylinux.repaired(project, wheel, contents, scratch)
+    archive = wheel.write(scratch / "done")
+    check(archive, listed)
+    return archive
 
-    wheel = _pack_stage(project, job, base, scratch)
-    excluded = {*_NEVER_BUNDLED, *(identity["library"] for identity in job["tensorflows"])}
-    search_path += filter(None, [os.environ.get("LD_LIBRARY_PATH")])
-    run(
-        [
-            *(sys.executable, "-m", "auditwheel", "repair", "--plat=auto"),
-            *(f"--exclude={library}" for library in excluded),
-            *("--wheel-dir", scratch / ("repaired" if job["cc_packages"] else "done"), wheel),
-        ],
-        "auditwheel cannot make this a manylinux wheel:",
-        env={"LD_LIBRARY_PATH": os.pathsep.join(search_path)},
-        quiet=True,
-    )
-    for repaired in scratch.glob("repaired/*"):
-        licences.add(repaired, job["cc_packages"], scratch / "done" / repaired.name)
+
+def build_wheel(
+    project: Project,
+    contents: Contents,
+    folder: Path,
+    installer: Installer | None = None,
+    tag: str = "",
+) -> Path:
+    """`tag` is the platform's, if the libraries are for another system than this one."""
+    refuse_empty(project, contents)
+    fix_timestamp()
+    with tempfile.TemporaryDirectory() as name:
+        scratch, base = Path(name), None
+        if project.config.build_backend:
+            base = WrappedBackend(project, installer).build("wheel", scratch / "base")
+        archive = _pack(project, contents, base, tag or system.WHEEL_TAG, scratch)
+        return publish(archive, folder, keep_other_systems=False)

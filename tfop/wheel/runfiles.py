@@ -34,9 +34,12 @@ def read(project: Project, runfiles: Path, python: str | Path = "") -> Contents:
     identity = runfiles / "tf/identity.json"
     if not identity.exists():
         raise UserError("The wheel's files are not built. Run `bazel build :build_pip_pkg`.")
-    tensorflow = Identity(**json.loads(identity.read_text()))
+    tensorflow = Identity(**json.loads(identity.read_bytes()))
     files, dependencies = {}, []
-    for folder, _, names in os.walk(runfiles):
+    # A rule may output a whole folder, which is one link here.
+    for folder, subfolders, names in os.walk(runfiles, followlinks=True):
+        if Path(folder) == runfiles:
+            subfolders[:] = set(subfolders).difference(_NOT_SHIPPED)
         for source in (Path(folder, name) for name in names):
             path = source.relative_to(runfiles)
             if path.parts[0].startswith("_solib_"):
@@ -48,5 +51,5 @@ def read(project: Project, runfiles: Path, python: str | Path = "") -> Contents:
         is_record = op_folder_of_record(path) or (is_own_record(path) and library_of(path) in files)
         if not source.exists() or (is_record and _is_for_another(source, tensorflow)):
             raise UserError(f"{path} is out of date. Run `bazel build :build_pip_pkg`.")
-    contents = Contents(files, [tensorflow], dependencies)
+    contents = Contents(files, [tensorflow], sorted(dependencies))
     return cc_binary_records.with_records(project, contents, python or runfiles / "tf/python")
