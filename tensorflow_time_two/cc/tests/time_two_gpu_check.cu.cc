@@ -1,5 +1,5 @@
 // Checks the kernel on a GPU, and times it against a device-to-device copy.
-// It needs no TensorFlow; docs/how-to/cuda.md has the commands.
+// It needs no TensorFlow; the README of this package has the commands.
 
 #include <cstdio>
 
