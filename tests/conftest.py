@@ -1,16 +1,20 @@
+import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
-from tests.support import monolith, versions, wheels
+from tests.support import built, monolith, skips, versions, wheels
 from tests.support.checkout import Checkout, bazel_checkout
+from tests.support.commands import RUN_FOLDER
 from tests.support.docs import blocks
 from tests.support.groups import GROUPS, group_of
 from tests.support.repository import DOWNLOADS, PROJECT, environments
 from tests.support.tool import Tool
 from tfop.environments import compilers, conda
 
+# A test that changes one of these, or needs its Bazel, runs in the worker that made it.
 SHARED_BUILDS = (
     "ascend_workspace",
     "triton_workspace",
@@ -19,8 +23,6 @@ SHARED_BUILDS = (
     "whole",
     "segmentation",
     "workspace",
-    "faulty",
-    "portable",
     "thin",
     "project",
     "upgraded",
@@ -30,6 +32,18 @@ SHARED_BUILDS = (
     "reader",
     "agreed",
 )
+
+
+pytest_runtest_makereport = skips.pytest_runtest_makereport
+pytest_make_collect_report = skips.pytest_make_collect_report
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long(group): runs with --full, or with --group=GROUP")
+    if not hasattr(config, "workerinput"):  # The workers of xdist inherit the variable.
+        folder = tempfile.TemporaryDirectory(prefix="tfop-tests-")
+        config.add_cleanup(folder.cleanup)
+        os.environ[RUN_FOLDER] = folder.name
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -128,14 +142,13 @@ def monolithic(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def portable(tmp_path_factory):
-    """A wheel of portable ops, with their delegates."""
-    return wheels.portable_wheel(tmp_path_factory.mktemp("portable"))
+def portable():
+    return built.portable_wheel()
 
 
 @pytest.fixture(scope="session")
-def site(portable, tmp_path_factory):
-    return wheels.install(portable, tmp_path_factory.mktemp("site"))
+def site():
+    return built.portable_site()
 
 
 @pytest.fixture(scope="session")

@@ -1,46 +1,25 @@
-"""Runs the programs that try check_op, each with the ops that it needs."""
+"""The long tests of check_op. in_tensorflow/test_planted_faults.py has the quick ones."""
 
 import re
-import shutil
 import sys
 
 import pytest
 
-from tests.support.checkout import DATA, Checkout
-from tests.support.commands import pytest_passes, succeed
+from tests.support import built
+from tests.support.checkout import DATA
+from tests.support.commands import succeed
 from tests.support.docs import assert_shows, blocks
+from tests.support.other_process import assert_tests_pass
+from tests.support.portable_ops import CASES, IN_TENSORFLOW
 from tests.support.repository import ROOT
 from tfop.build.portable import Portable
 
 
-@pytest.fixture(scope="module")
-def faulty(tmp_path_factory):
-    checkout = Checkout(tmp_path_factory.mktemp("faulty") / "checkout")
-    checkout.add_op("faulty", "faulty_ops.cc", "xla_srcs = ['faulty_xla.cc']")
-    shutil.copy(DATA / "faulty_xla.cc", checkout / "faulty")
-    options = "abi = 'portable', jax = True, lite = True"
-    checkout.add_op("faulty_portable", "faulty_portable_ops.cc", options)
-    shutil.copy(DATA / "faulty_package.py", checkout / "faulty_portable/__init__.py")
-    shutil.copy(DATA / "faulty_jax.py", checkout / "faulty_portable/jax.py")
-    checkout.succeed("make", "faulty_op", "faulty_portable_op")
-    return checkout
-
-
-def test_planted_faults(faulty):
-    pytest_passes(sys.executable, "tests/ops/cases/planted_faults.py", cwd=faulty.path)
-
-
-@pytest.mark.full
+@pytest.mark.long("checker")
 @pytest.mark.parametrize("tests", ["caught and gradient", "caught and not gradient", "never"])
-def test_each_fault_is_caught_20_times(faulty, tests):
-    pytest_passes(
-        sys.executable, "tests/ops/cases/planted_faults.py", "-k", tests, cwd=faulty.path, RUNS=20
-    )
-
-
-@pytest.mark.full
-def test_tensorflows_own_ops_raise_no_false_alarm():
-    pytest_passes(sys.executable, "tests/ops/cases/checked_tensorflow_ops.py", cwd=ROOT)
+def test_each_fault_is_caught_20_times(tests):
+    module = IN_TENSORFLOW / "test_planted_faults.py"
+    assert_tests_pass(module, site=built.faulty_site(), select=tests, RUNS=20)
 
 
 UNDER_A_SANITIZER = """
@@ -57,7 +36,7 @@ except CheckFailed as error:
 """
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 @pytest.mark.parametrize(
     ("sanitizer", "runtime", "op", "finding"),
     [
@@ -87,21 +66,12 @@ def test_sanitizers_report_reaches_the_failure(tmp_path, sanitizer, runtime, op,
     assert re.search(rf"(?s){finding}.*faulty_portable_ops\.cc:\d+.*SUMMARY", output)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_examples_pass(installed, site):
-    search_path = f"{installed}:{site}:{ROOT}"
-    pytest_passes(
-        sys.executable,
-        ROOT / "tests/ops/cases/checked_examples.py",
-        "-o",
-        "pythonpath=",
-        "--import-mode=importlib",
-        cwd=site,
-        PYTHONPATH=search_path,
-    )
+    assert_tests_pass(CASES / "checked_examples.py", site=site, PYTHONPATH=installed)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_docs_example(thin):
     page = "docs/how-to/testing.md"
     (code,), (shown,) = blocks(page, "python"), blocks(page, "text")
@@ -110,7 +80,7 @@ def test_docs_example(thin):
     assert_shows(output, shown["text"])
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_jax_and_lite_run_in_a_new_ops_own_test(checkout):
     checkout.succeed(sys.executable, "-m", "tfop", "new", "both", "--jax")
     checkout.replace("both/BUILD", "jax = True,", "jax = True, lite = True,")

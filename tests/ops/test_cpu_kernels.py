@@ -33,7 +33,7 @@ print("buffers:", round((tf.config.experimental.get_memory_info("CPU:0")["peak"]
     assert "buffers: 1" in succeed(sys.executable, "-c", code, cwd=installed, **variables)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_tensor_of_over_2_to_the_31_elements(installed):
     code = """
 import numpy, tensorflow as tf

@@ -1,21 +1,21 @@
 """Portable ops in JAX, where there is no TensorFlow."""
 
+import re
 import sys
 
 import pytest
 
 from tests.support import wheels
-from tests.support.commands import fail, succeed, unittest_passes
+from tests.support.commands import fail, succeed
 from tests.support.docs import blocks
-from tests.support.portable_ops import IN_JAX, ON_MESHES
+from tests.support.other_process import assert_tests_pass
+from tests.support.portable_ops import CASES, IN_JAX
 from tests.support.repository import environments
 
 PAGE = "docs/how-to/frameworks.md#jax"
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_jax.so"
 # The oldest one's jax.export needs absl-py, and does not ask for it.
 OLDEST, NEWEST = ("3.10", "jax==0.5.0", "absl-py"), ("3.13", "jax")
-# It has the types of a mesh, as the newest does, and moves work out of a scan, as the oldest does.
-BETWEEN = ("3.11", "jax==0.10.2")
 
 
 def jax_python(version, *requirements):
@@ -39,36 +39,43 @@ def test_without_jax_the_import_says_what_to_install(site):
     assert "pip install -U jax" in fail(sys.executable, "-c", code, cwd=site)
 
 
-def test_calls(site):
-    unittest_passes(jax_python(*NEWEST), IN_JAX, site, "Calls", "Transformations")
+def assert_threads_are_those_of_xla(python, site):
+    def started(pool):
+        program = CASES / "count_jax_threads.py"
+        output = succeed(python, program, PYTHONPATH=site, PORTABLE_THREAD_POOL=pool)
+        return int(re.search(r"started: (\d+)", output)[1])
+
+    assert started("") < started("own")
 
 
-@pytest.mark.full
+def test_threads_are_those_of_xla(site):
+    assert_threads_are_those_of_xla(sys.executable, site)
+
+
+@pytest.mark.long("frameworks")
 @pytest.mark.parametrize("jax", [OLDEST, NEWEST], ids=["oldest", "newest"])
-def test_same_source_passes_the_comparisons(site, jax):
-    assert "No module named" in fail(jax_python(*jax), "-c", "import tensorflow")
-    unittest_passes(jax_python(*jax), IN_JAX, site, EXAMPLES=25)
+def test_same_file_passes_on(site, jax):
+    python = jax_python(*jax)
+    assert "No module named" in fail(python, "-c", "import tensorflow")
+    assert_tests_pass(IN_JAX, python=python, site=site)
+    assert_threads_are_those_of_xla(python, site)
 
 
-def test_shard_map_and_stateful_calls(site):
-    meshes = ("gradients_under_shard_map", "vmap_over_a_sharded_axis")
-    names = ["Stateful", *(f"Meshes.test_{name}" for name in meshes)]
-    unittest_passes(jax_python(*NEWEST), ON_MESHES, site, *names)
+@pytest.mark.long("frameworks")
+def test_meshes_between_the_oldest_and_the_newest(site):
+    """It has the types of a mesh, as the newest, and moves work out of a scan, as the oldest."""
+    assert_tests_pass(
+        IN_JAX / "test_meshes.py", python=jax_python("3.11", "jax==0.10.2"), site=site
+    )
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("jax", [OLDEST, BETWEEN, NEWEST], ids=["oldest", "between", "newest"])
-def test_meshes_and_stateful_calls(site, jax):
-    unittest_passes(jax_python(*jax), ON_MESHES, site)
-
-
-@pytest.mark.full
+@pytest.mark.long("frameworks")
 def test_under_asan_and_ubsan(sanitized):
     site, variables = sanitized
-    unittest_passes(jax_python(*NEWEST), IN_JAX, site, "Calls", "Transformations", **variables)
+    assert_tests_pass(IN_JAX / "test_calls.py", python=jax_python(*NEWEST), site=site, **variables)
 
 
-@pytest.mark.full
+@pytest.mark.long("frameworks")
 def test_manual_gives_one_wheel_for_both_frameworks(thin, tmp_path):
     (commands,), (settings,) = blocks(PAGE, "sh"), blocks(PAGE, "toml")
     first, added, layer = (block["text"] for block in blocks(PAGE, "python"))

@@ -12,8 +12,10 @@ from PIL import Image
 
 from tests.support import debian, versions, wheels
 from tests.support.checkout import DATA, bazel_checkout
-from tests.support.commands import fail, script, succeed, unittest_passes
+from tests.support.commands import fail, script, succeed
 from tests.support.docs import assert_shows, blocks, readme_op
+from tests.support.other_process import assert_tests_pass
+from tests.support.portable_ops import IN_TENSORFLOW
 from tests.support.repository import PROJECT, ROOT, environments
 from tfop.doctor.flatbuffer import custom_ops
 from tfop.environments import compilers, emulators
@@ -42,14 +44,16 @@ def models(site, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "runtime", [pytest.param(r, marks=[pytest.mark.full] * ("oldest" in r)) for r in RUNTIMES]
+    "runtime",
+    [pytest.param(r, marks=pytest.mark.long("devices")) if "oldest" in r else r for r in RUNTIMES],
 )
 def test_same_delegates_run_the_models(site, models, runtime):
-    unittest_passes(python_of(runtime), RUNS, site, MODELS=models)
+    assert_tests_pass(RUNS, python=python_of(runtime), site=site, MODELS=models)
 
 
 @pytest.mark.parametrize(
-    "converter", ["this TensorFlow", pytest.param("oldest TensorFlow", marks=pytest.mark.full)]
+    "converter",
+    ["this TensorFlow", pytest.param("oldest TensorFlow", marks=pytest.mark.long("devices"))],
 )
 def test_int8_model_is_as_close_to_float_as_one_of_built_in_ops(site, converter, tmp_path):
     succeed(
@@ -63,17 +67,17 @@ def test_int8_model_is_as_close_to_float_as_one_of_built_in_ops(site, converter,
     assert succeed(*command, cwd=site, PYTHONPATH=site).count("with built-in ops") == 3
 
 
-@pytest.mark.parametrize(
-    "runtime", ["this TensorFlow", pytest.param("oldest TensorFlow", marks=pytest.mark.full)]
-)
-def test_stored_models_give_their_numbers(site, runtime):
-    unittest_passes(python_of(runtime), ROOT / "tests/ops/cases/stored_models.py", site)
+@pytest.mark.long("devices")
+def test_stored_models_give_their_numbers_on_the_oldest(site, oldest_python):
+    assert_tests_pass(IN_TENSORFLOW / "test_stored_models.py", python=oldest_python, site=site)
 
 
 def test_registrations_serve_as_an_apps_custom_ops(site, models, tmp_path):
     source, resolver = DATA / "lite_resolver.cc", tmp_path / "resolver.so"
     succeed("g++", "-std=c++17", "-shared", "-fPIC", f"-I{ROOT}", source, "-o", resolver)
-    unittest_passes(python_of("ai-edge-litert"), RUNS, site, MODELS=models, RESOLVER=resolver)
+    assert_tests_pass(
+        RUNS, python=python_of("ai-edge-litert"), site=site, MODELS=models, RESOLVER=resolver
+    )
 
 
 def test_delegate_needs_no_tensorflow_and_exports_little(site):
@@ -122,7 +126,7 @@ def test_doctor_names_a_package_that_lacks_only_the_delegate(site, models, tmp_p
     assert "scale has it for TensorFlow, but has no delegate" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("devices")
 def test_doctor_knows_an_op_that_the_converter_could_not_lower(tmp_path):
     make_model = """
 import tensorflow as tf
@@ -136,7 +140,7 @@ open("model.tflite", "wb").write(converter.convert())
     assert "the converter found no TFLite op" in fail(*DOCTOR, tmp_path / "model.tflite", cwd=ROOT)
 
 
-@pytest.mark.full
+@pytest.mark.long("devices")
 def test_doctor_lists_a_portable_ops_dtypes(site):
     shown = succeed(*DOCTOR, site / "scale", cwd=ROOT)
     assert "CPU kernels: float16|bfloat16|float32|float64" in shown
@@ -170,7 +174,7 @@ def test_doctor_reads_or_refuses_any_model(models, changes):
         assert re.search("offset|parts|no graph|no op", str(error))
 
 
-@pytest.mark.full
+@pytest.mark.long("devices")
 def test_script_writes_a_mask(site, tmp_path):
     make_model = """
 import numpy as np, tensorflow as tf, segmentation_ops
@@ -194,7 +198,7 @@ open("model.tflite", "wb").write(converter.convert())
     assert "mask.png exists" in fail(*command, cwd=tmp_path, PYTHONPATH=site)
 
 
-@pytest.mark.full
+@pytest.mark.long("devices")
 def test_bazel_links_the_kernels_into_an_app(workspace):
     workspace.add_portable_op("lite_op", blocks("README.md", "cpp")[0]["text"], "lite = True")
     workspace.append(
@@ -240,7 +244,7 @@ def stand_in_ndk(folder, conda_forge):
     return folder
 
 
-@pytest.mark.full
+@pytest.mark.long("devices")
 @pytest.mark.parametrize("config, prefix", [("aarch64", ""), ("android_arm64", "lib")])
 def test_cross_built_delegates_under_qemu(config, prefix, site, models, conda_forge, tmp_path):
     ndk = stand_in_ndk(tmp_path / "ndk", conda_forge) if config != "aarch64" else ""
@@ -261,12 +265,14 @@ def test_cross_built_delegates_under_qemu(config, prefix, site, models, conda_fo
         assert "soname: [libsegmentation_ops_lite.so]" in dynamic and "c++" not in dynamic
         assert b"NSt3__1" in (crossed / DELEGATE).read_bytes()  # libc++'s namespace.
     qemu = emulators.qemu(PROJECT)
-    qemu.install(PROJECT, tmp_path / "runtime", "ai-edge-litert")
-    variables = qemu.seeing(crossed, tmp_path / "runtime")
-    assert "\nOK" in succeed(*qemu.python, RUNS, MODELS=models, **variables)
+    qemu.install(PROJECT, tmp_path / "runtime", "ai-edge-litert", "pytest")
+    variables = qemu.seeing(crossed, tmp_path / "runtime", ROOT)
+    assert_tests_pass(RUNS, python=qemu.python, MODELS=models, **variables)
 
 
-@pytest.mark.full
+@pytest.mark.long("devices")
 def test_delegates_under_asan_and_ubsan(sanitized, models):
     site, variables = sanitized
-    unittest_passes(python_of("ai-edge-litert"), RUNS, site, MODELS=models, **variables)
+    assert_tests_pass(
+        RUNS, python=python_of("ai-edge-litert"), site=site, MODELS=models, **variables
+    )

@@ -8,25 +8,19 @@ import pytest
 
 from tests.support import wheels
 from tests.support.checkout import RELEASE, Checkout
-from tests.support.commands import fail, succeed, unittest_passes
+from tests.support.commands import fail, succeed
+from tests.support.other_process import assert_tests_pass
 from tests.support.portable_ops import (
+    CASES,
     EXAMPLE,
-    FEATURES,
+    IN_TENSORFLOW,
     LIBRARY,
-    LISTS,
-    PROGRAMS,
-    PROPERTIES,
-    UNDER_XLA,
-    assert_wheel_passes,
+    assert_all_tests_pass,
+    version_that_loads,
 )
 from tests.support.repository import ROOT, environments
 from tests.support.versions import ALL_FOR_PORTABLE, MINOR
 from tfop.environments.known_good import LIMITS
-
-VERSIONS = [
-    pytest.param(minor, marks=() if minor == MINOR else pytest.mark.full)
-    for minor in ALL_FOR_PORTABLE
-]
 
 
 @contextmanager
@@ -57,32 +51,39 @@ def test_allowed_symbols_are_those_that_the_adapter_uses(site):
     assert set(re.findall(r"\bTF_\w+", stub)) == set(re.findall(r"(?m)^\w+", allowed))
 
 
-@pytest.mark.parametrize("minor", VERSIONS)
+def test_tensorflow_loads_the_wheels_own_file(portable, site):
+    assert version_that_loads(sys.executable, portable, site).startswith(f"{MINOR}.")
+
+
+def test_ops_that_xla_does_not_compile(site):
+    assert_tests_pass(CASES / "xla_clusters.py", site=site)
+
+
+@pytest.mark.long("versions")
+@pytest.mark.parametrize("minor", ALL_FOR_PORTABLE)
 def test_same_file_passes_on(minor, portable, site, tmp_path):
     """The library is linked with -z now, so loading it also finds each allowed symbol."""
-    # That case is in `make test`, where Bazel has run the example's own test.
-    fewer = {"EXAMPLES": 25, "programs": PROGRAMS[1:]} if minor == MINOR else {}
     with python_for(minor, tmp_path / "env") as python:
-        version = assert_wheel_passes(python, portable, site, tmp_path / "more", **fewer)
-    assert version.startswith(f"{minor}.")
+        assert version_that_loads(python, portable, site).startswith(f"{minor}.")
+        assert_all_tests_pass(python=python, site=site)
 
 
+@pytest.mark.long("versions")
 @pytest.mark.parametrize("width", [16, 32])
-@pytest.mark.full
 def test_narrower_vectors(site, width):
-    unittest_passes(sys.executable, PROPERTIES, site, PORTABLE_VECTOR_BYTES=width, EXAMPLES=40)
+    drawn = IN_TENSORFLOW / "test_segmentation.py"
+    assert_tests_pass(drawn, site=site, PORTABLE_VECTOR_BYTES=width, EXAMPLES=40)
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_million_calls_do_not_grow_memory(site):
-    assert "1000000 calls" in unittest_passes(
-        sys.executable, FEATURES, site, "Memory", CALLS=1_000_000
-    )
+    output = assert_tests_pass(IN_TENSORFLOW / "test_memory.py", site=site, CALLS=1_000_000)
+    assert "1000000 calls" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_xla_can_be_turned_off(site):
-    unittest_passes(sys.executable, UNDER_XLA, site, "NotCompiled", PORTABLE_XLA=0)
+    assert_tests_pass(CASES / "xla_clusters.py", site=site, PORTABLE_XLA=0)
 
 
 def test_too_old_a_tensorflow_is_told_so(site):
@@ -90,12 +91,11 @@ def test_too_old_a_tensorflow_is_told_so(site):
     assert "needs TensorFlow 2.12 or later, but 2.9.3" in fail(sys.executable, "-c", code, cwd=site)
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_under_asan_and_ubsan(sanitized):
     site, variables = sanitized
     assert b"__asan_report" in (site / LIBRARY).read_bytes()
-    for program in (EXAMPLE, PROPERTIES, FEATURES, LISTS, UNDER_XLA):
-        unittest_passes(sys.executable, program, site, CALLS=1000, **variables)
+    assert_all_tests_pass(site=site, CALLS=1000, **variables)
 
 
 SAVE_MODEL = """
@@ -113,7 +113,7 @@ print("model:", *(f"{value:.9g}" for value in y.numpy().flat))
 """
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_c_host_on_conda_forges_libtensorflow(site, conda_forge, tmp_path):
     prefix = conda_forge("libtensorflow", "libtensorflow=2.19.1=cpu*")
     numbers, model, host = "15203487", tmp_path / "model", tmp_path / "c_host"
@@ -128,7 +128,7 @@ def test_c_host_on_conda_forges_libtensorflow(site, conda_forge, tmp_path):
     assert f"calling init: {prefix}/lib/libtensorflow_framework" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_release_builds_once_and_passes_on_each_version(checkout):
     checkout.ship_only("//examples/segmentation_ops:segmentation_ops_py")
     checkout.append("user.bazelrc", "build --copt=-Werror\n")
@@ -146,11 +146,11 @@ def test_release_builds_once_and_passes_on_each_version(checkout):
     checkout.remove()
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_pip_builds_against_the_oldest(tmp_path):
     source = Checkout(tmp_path / "source", with_venv=False)
     source.ship_only("//examples/segmentation_ops:segmentation_ops_py")
     python = environments.create(tmp_path / "env", "3.10", "pip", "tensorflow==2.12.*")
     source.succeed(python, "-m", "pip", "install", ".")
-    unittest_passes(python, EXAMPLE, tmp_path)
+    assert_tests_pass(EXAMPLE, python=python)
     assert "Version: 2.12." in succeed(python, "-m", "pip", "show", "tensorflow")

@@ -59,7 +59,9 @@ report = check_op(update, [(weights, speed, tf.constant([2.0, -2.0]))], require=
 
 
 @pytest.mark.parametrize(
-    "more", ["", pytest.param(CHECK_THE_UPDATE, marks=pytest.mark.full)], ids=["plain", "checked"]
+    "more",
+    ["", pytest.param(CHECK_THE_UPDATE, marks=pytest.mark.long("frameworks"))],
+    ids=["plain", "checked"],
 )
 def test_recipes_run(tmp_path, more):
     source, code = ("\n".join(b["text"] for b in blocks(PAGE, kind)) for kind in ("cpp", "python"))

@@ -126,7 +126,7 @@ def test_each_example_has_a_snapshot_of_its_ops():
 GRADIENT = 'import tensorflow as tf\ntf.RegisterGradient("Scale")(lambda op, g: 2 * g)\n'
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_op_that_had_a_gradient_keeps_one(checkout):
     init, snapshot = "scale/__init__.py", "scale/python/ops/scale_ops.pbtxt"
     checkout.add_portable_op("scale", readme_op())
@@ -144,7 +144,7 @@ def test_op_that_had_a_gradient_keeps_one(checkout):
     assert "Scale: it had a gradient" in checkout.fail("make", "scale_test")
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_new_ops_snapshot_allows_any_change_until_it_is_recorded(thin):
     snapshot = "my_op/python/ops/my_op_ops.pbtxt"
     test = ("bazel", "test", "--test_output=all", "//my_op:my_op_snapshot_test")
@@ -164,7 +164,7 @@ tf.saved_model.save(model, "model")
 LOAD = "import tensorflow as tf, scale; print('result', float(tf.saved_model.load('model').f(3.0)))"
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_the_test_fails_when_a_saved_model_would(checkout):
     source, snapshot = "scale/portable_ops.cc", "scale/python/ops/scale_ops.pbtxt"
     checkout.add_portable_op("scale", readme_op())
@@ -192,7 +192,7 @@ def test_the_test_fails_when_a_saved_model_would(checkout):
     assert "is damaged" in checkout.fail(*update)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_bazel_fails_the_test_and_builds_what_make_cannot(workspace):
     workspace.add_portable_op("snapped", readme_op(), "deps = [':empty']")
     workspace.append("snapped/BUILD", "cc_library(name = 'empty')\n")
@@ -223,7 +223,7 @@ tf.RegisterGradient("Owned")(lambda op, g: 2 * g)
 """
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_gradient_is_seen_in_a_layout_of_ones_own(workspace):
     workspace.write("owned/ops.cc", OWN_OP)
     workspace.write("owned/acme/__init__.py", OWN_LOADER)

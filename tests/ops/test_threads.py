@@ -6,10 +6,12 @@ import sys
 
 import pytest
 
-from tests.support.commands import fail, succeed, unittest_passes
-from tests.support.portable_ops import FEATURES, LISTS, UNDER_XLA
+from tests.support.commands import fail, succeed
+from tests.support.other_process import PYTEST_OPTIONS, PYTEST_VARIABLES, assert_tests_pass
+from tests.support.portable_ops import IN_TENSORFLOW, UNDER_XLA
 from tests.support.repository import ROOT
 
+THREADS = IN_TENSORFLOW / "test_threads.py"
 LIBRARY = "features/python/ops/_features_ops.so"
 VERSION, DEVICE, SCHEDULE = b"TF_Version", b"eigen_device", b"ThreadPool8Schedule"
 
@@ -28,35 +30,29 @@ def doctor(site, *options, **variables):
     return succeed(*command, cwd=ROOT, **variables)
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 def test_pool_can_be_turned_off(site):
-    unittest_passes(
-        sys.executable, FEATURES, site, "Threads", PORTABLE_THREAD_POOL=0, EXPECT_SERIAL=1
-    )
+    assert_tests_pass(THREADS, site=site, PORTABLE_THREAD_POOL=0, EXPECTED_POOL="none")
 
 
 def test_unknown_version_gets_the_own_pool_with_tensorflows_limits(site, tmp_path):
-    unittest_passes(
-        sys.executable, FEATURES, without(VERSION, site, tmp_path), "Threads", EXPECT_OWN_POOL=1
-    )
+    assert_tests_pass(THREADS, site=without(VERSION, site, tmp_path), EXPECTED_POOL="own")
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 def test_without_the_device_the_variable_sizes_the_pool(site, tmp_path):
-    variables = {"EXPECT_OWN_POOL": 1, "TF_NUM_INTRAOP_THREADS": 3}
-    unittest_passes(
-        sys.executable, FEATURES, without(DEVICE, site, tmp_path), "Threads", **variables
-    )
+    site = without(DEVICE, site, tmp_path)
+    assert_tests_pass(THREADS, site=site, EXPECTED_POOL="own", TF_NUM_INTRAOP_THREADS=3)
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 def test_doctor_names_the_pool_and_the_reason(site, tmp_path):
     assert (
         "  threads: the library's own pool, because it does not know this version of TensorFlow\n"
     ) in doctor(without(VERSION, site, tmp_path))
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 @pytest.mark.parametrize(
     ("lacking", "setting", "pool", "reason"),
     [
@@ -71,15 +67,9 @@ def test_variable_chooses_the_pool(site, tmp_path, lacking, setting, pool, reaso
     assert json.loads(output)["libraries"][0]["threads"] == {"pool": pool, "reason": reason}
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 def test_untested_version_can_be_told_to_use_tensorflows_pool(site, tmp_path):
-    unittest_passes(
-        sys.executable,
-        FEATURES,
-        without(VERSION, site, tmp_path),
-        "Threads",
-        PORTABLE_THREAD_POOL=1,
-    )
+    assert_tests_pass(THREADS, site=without(VERSION, site, tmp_path), PORTABLE_THREAD_POOL=1)
 
 
 def test_misspelt_variable_is_refused(site):
@@ -88,7 +78,7 @@ def test_misspelt_variable_is_refused(site):
     assert "PORTABLE_THREAD_POOL is 'onw'. Set it to 0, 1, own, or nothing." in output
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 def test_doctor_names_a_misspelt_variable(site):
     command = (sys.executable, "-m", "tfop", "doctor", site / LIBRARY)
     output = fail(*command, cwd=ROOT, PORTABLE_THREADPOOL=0)
@@ -101,26 +91,26 @@ def test_unknown_version_registers_no_xla_kernel(site, tmp_path):
     assert "under XLA, because this TensorFlow does not say which version" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 def test_missing_symbol_of_xla_is_named(site, tmp_path):
     code = "import features, tensorflow as tf; tf.function(features.ops.visit, jit_compile=True)()"
     output = fail(sys.executable, "-c", code, cwd=without(b"GetTupleElement", site, tmp_path))
     assert "Visit cannot run under XLA. This TensorFlow lacks the symbol _ZN3xla" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 def test_lists_state_and_xla_are_clean_under_tsan(checkout, site):
     checkout.add_op("lists", "list_ops.cc", "abi = 'portable'")  # It hides the one in `site`.
-    for program in (UNDER_XLA, LISTS):
-        shutil.copy(program, checkout / "lists/python/ops/lists_ops_test.py")
-        search_path = f"{site}:{program.parent}"
-        output = checkout.succeed(
-            "make", "lists_test", "CONFIG=tsan", PYTHONPATH=search_path, EXAMPLES=20
-        )
-        assert "\nOK" in output and "ThreadSanitizer" not in output
+    checkout.variables = PYTEST_VARIABLES | {"PYTHONPATH": f"{site}:{ROOT}"}
+    for modules in (UNDER_XLA, [IN_TENSORFLOW / "test_lists.py", IN_TENSORFLOW / "test_state.py"]):
+        arguments = [*PYTEST_OPTIONS, *map(str, modules)]
+        program = f"import sys, pytest\nsys.exit(pytest.main({arguments}))\n"
+        checkout.write("lists/python/ops/lists_ops_test.py", program)
+        output = checkout.succeed("make", "lists_test", "CONFIG=tsan")
+        assert " passed" in output and "ThreadSanitizer" not in output
 
 
-@pytest.mark.full
+@pytest.mark.long("next")
 def test_own_pool_is_clean_under_tsan(tmp_path):
     tests = [f"portable/tests/{name}.cc" for name in ("own_pool_test", "expect", "fake_executor")]
     flags = ["-std=c++17", "-I.", "-O1", "-g", "-fsanitize=thread", "-pthread"]

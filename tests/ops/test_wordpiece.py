@@ -1,13 +1,12 @@
 """examples/wordpiece, with BERT's vocabularies and on real text."""
 
-import sys
-
 import pytest
 
-from tests.support.commands import pytest_passes
+from tests.support.other_process import assert_tests_pass
+from tests.support.portable_ops import CASES
 
 
-@pytest.mark.full
+@pytest.mark.long("frameworks")
 def test_it_gives_the_ids_of_tokenizers(checkout):
     checkout.succeed("make", "wordpiece_op")
-    pytest_passes(sys.executable, "tests/ops/cases/wordpiece_comparisons.py", cwd=checkout.path)
+    assert_tests_pass(CASES / "wordpiece_comparisons.py", site=checkout.path)

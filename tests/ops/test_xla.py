@@ -17,7 +17,7 @@ TRAINING = ROOT / "tests/ops/cases/keras_training.py"
 
 
 @pytest.fixture(
-    scope="module", params=["installed", pytest.param("oldest", marks=pytest.mark.full)]
+    scope="module", params=["installed", pytest.param("oldest", marks=pytest.mark.long("checker"))]
 )
 def train(request, installed, tmp_path_factory):
     if request.param == "installed":
@@ -35,13 +35,13 @@ def train(request, installed, tmp_path_factory):
     return run
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_keras_model_trains_under_xla_saves_and_reloads(train, tmp_path):
     train("fit", tmp_path)
     train("load", tmp_path)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_keras_model_trains_on_two_workers(train, tmp_path):
     with ExitStack() as stack:
         servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]

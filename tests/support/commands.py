@@ -10,7 +10,10 @@ from pathlib import Path
 from tests.support.repository import COMPILE_CACHE, ccache
 from tfop.project.settings import VARIABLES
 
+# This variable names the folder that all processes of one run of pytest share.
+RUN_FOLDER = "TESTS_RUN_FOLDER"
 _INHERITED_SETTINGS = (
+    RUN_FOLDER,
     *VARIABLES,
     "PLATFORMS",
     "TF_VERSIONS",
@@ -32,6 +35,7 @@ def environment(**changes):
         "TF_CPP_MIN_LOG_LEVEL": "2",
         # Python then compiles each module of a new environment once, and only if it is used.
         "PYTHONDONTWRITEBYTECODE": "",
+        "TFOP_CACHE": str(COMPILE_CACHE / "tfop"),
         "CXX": shlex.join([str(ccache()), "c++"]),
         "CCACHE_DIR": str(COMPILE_CACHE / "ccache"),
         "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
@@ -82,13 +86,6 @@ def path_without(folder, *names):
             if program.name not in names and not (folder / program.name).is_symlink():
                 (folder / program.name).symlink_to(program)
     return folder
-
-
-def pytest_passes(python, program, *arguments, cwd=None, **variables):
-    """Runs a file of tests that needs built ops."""
-    options = ["-q", "--noconftest", "-p", "no:cacheprovider", "--tb=short"]
-    output = succeed(python, "-m", "pytest", *options, program, *arguments, cwd=cwd, **variables)
-    assert " passed" in output
 
 
 def unittest_passes(python, program, site, *names, **variables):

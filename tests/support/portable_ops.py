@@ -1,21 +1,23 @@
-"""The programs that test the wheel of `wheels.portable_wheel`."""
+"""Running the tests of the portable ops again: in another Python, or on another build."""
 
-import sys
 from pathlib import Path
 
 from tests.support import wheels
-from tests.support.commands import succeed, unittest_passes
+from tests.support.commands import succeed
+from tests.support.other_process import assert_tests_pass
 from tests.support.repository import ROOT
 
+IN_TENSORFLOW, IN_JAX, CASES = (
+    ROOT / "tests/ops" / name for name in ("in_tensorflow", "in_jax", "cases")
+)
 EXAMPLE = ROOT / "examples/segmentation_ops/python/ops/segmentation_ops_ops_test.py"
-PROPERTIES = ROOT / "tests/ops/cases/segmentation_properties.py"
-FEATURES = ROOT / "tests/ops/cases/portable_features.py"
-LISTS = ROOT / "tests/ops/cases/list_features.py"
-UNDER_XLA = ROOT / "tests/ops/cases/xla_features.py"
-IN_JAX = ROOT / "tests/ops/cases/jax_features.py"
-ON_MESHES = ROOT / "tests/ops/cases/jax_meshes.py"
-PROGRAMS = (EXAMPLE, PROPERTIES, FEATURES, LISTS, UNDER_XLA)
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_ops.so"
+FEATURES = [
+    IN_TENSORFLOW / f"test_{name}.py"
+    for name in ("features", "threads", "memory", "lists", "state")
+]
+# The first sets TensorFlow's flags for both.
+UNDER_XLA = [CASES / "xla_clusters.py", IN_TENSORFLOW / "test_xla.py"]
 IMPORT = """
 import tensorflow as tf, scale, segmentation_ops
 assert scale.ops.select_by_sign([1, -2], "negative").kept.numpy().tolist() == [-2]
@@ -25,13 +27,16 @@ print(result, tf.__version__)
 """
 
 
-def assert_wheel_passes(python, wheel, site, scratch, programs=PROGRAMS, **variables):
+def assert_all_tests_pass(**options):
+    """It takes the options of assert_tests_pass."""
+    drawn = IN_TENSORFLOW / "test_segmentation.py"
+    for modules in ([EXAMPLE], [*FEATURES, drawn], UNDER_XLA):
+        assert_tests_pass(*modules, EXAMPLES=150, **options)
+
+
+def version_that_loads(python, wheel, site):
     """Returns the version of TensorFlow, having seen that it loads the wheel's very bytes."""
-    uv = (sys.executable, "-m", "uv", "pip", "install", "--python", python)
-    succeed(*uv, "--target", scratch, "hypothesis")
     *_, loaded, result = succeed(python, "-c", IMPORT, cwd=site).splitlines()
     assert result.startswith("[3. 6.] ")
     assert Path(loaded).read_bytes() == wheels.contents(wheel)[LIBRARY]
-    for program in programs:
-        unittest_passes(python, program, site, PYTHONPATH=f"{site}:{scratch}", **variables)
     return result.split()[-1]

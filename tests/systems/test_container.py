@@ -80,7 +80,7 @@ def buildah(conda_forge, tmp_path):
     shutil.rmtree(tmp_path / "images", ignore_errors=True)
 
 
-@pytest.mark.full
+@pytest.mark.long("container")
 def test_container_builds_the_same_wheel_as_the_host(buildah, tmp_path):
     base = tmp_path / "base"
     debian.bootstrap(base / "root", "bookworm", "ca-certificates,make,python3,python3-venv")

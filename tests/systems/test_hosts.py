@@ -58,7 +58,7 @@ def check_hosts(checkout, python, site, model):
         assert "libpython" not in output
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_c_hosts_print_what_python_prints(workspace, installed, tmp_path):
     check_hosts(workspace, sys.executable, installed, tmp_path / "model")
     host = workspace / HOSTS / "c_host"
@@ -83,14 +83,14 @@ def test_native_library_refuses_a_host_of_another_version(installed, tmp_path):
             assert "kernels: 0" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_c_hosts_on_the_oldest(oldest_python, tmp_path):
     with bazel_checkout(tmp_path / "checkout", PYTHON_BIN_PATH=oldest_python) as checkout:
         site = wheels.install(checkout.bazel_wheel("artifacts"), tmp_path / "site")
         check_hosts(checkout, oldest_python, site, tmp_path / "model")
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_monolithic_tensorflow_links_the_library_that_has_the_symbols(monolithic, tmp_path):
     python, _ = monolithic
     with bazel_checkout(tmp_path / "checkout", PYTHON_BIN_PATH=python) as checkout:
@@ -102,7 +102,7 @@ def test_monolithic_tensorflow_links_the_library_that_has_the_symbols(monolithic
     wheels.run_op_tests(python, site)
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_monolithic_tensorflow_that_hides_the_symbols_is_refused(monolithic, checkout):
     python, package = monolithic
     # Out of the package, the library still loads, but the probe cannot find its symbols.

@@ -12,7 +12,7 @@ from tests.support.commands import fail, succeed
 from tests.support.docs import blocks
 from tests.support.repository import ROOT
 
-pytestmark = pytest.mark.full
+pytestmark = pytest.mark.long("hosts")
 
 NUMBERS = ("1.7", "-2.3", "1e-6")
 COMMANDS = [block["text"] for block in blocks("examples/c_host/README.md", "sh")]

@@ -16,13 +16,13 @@ pytestmark = pytest.mark.skipif(
 STRICT = ("--copt=-Wall", "--copt=-Werror")
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_op_tests_pass_on_the_oldest_with_no_warning(oldest_python, tmp_path):
     with bazel_checkout(tmp_path / "checkout", PYTHON_BIN_PATH=oldest_python) as checkout:
         assert "2 tests pass" in checkout.succeed("bazel", "test", *STRICT, *OP_TESTS)
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_make_builds_a_working_wheel_for_the_oldest(oldest_python, checkout, tmp_path):
     checkout.succeed("make", "pip_pkg", PYTHON_BIN_PATH=oldest_python, CXXFLAGS="-Wall -Werror")
     (wheel,) = (checkout / "artifacts").iterdir()
@@ -30,6 +30,7 @@ def test_make_builds_a_working_wheel_for_the_oldest(oldest_python, checkout, tmp
     wheels.run_op_tests(oldest_python, wheels.install(wheel, tmp_path / "installed"))
 
 
+@pytest.mark.long("versions")
 def test_wheel_in_the_wrong_tensorflow_names_both_before_loading(installed, oldest_python):
     code = """
 import atexit
@@ -45,7 +46,7 @@ import tensorflow_zero_out
     assert "opened: False" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_upgrade_in_place_is_noticed(tmp_path):
     python = environments.create(tmp_path / "env", "3.10", f"tensorflow-cpu=={versions.OLDEST}.*")
     with bazel_checkout(tmp_path / "checkout", PYTHON_BIN_PATH=python) as checkout:
@@ -63,7 +64,7 @@ def test_upgrade_in_place_is_noticed(tmp_path):
     shutil.rmtree(tmp_path / "env")
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_condas_tensorflow_is_refused_with_the_reason(conda_forge, checkout, tmp_path):
     conda_python = conda_forge("conda-tensorflow", "tensorflow-cpu=2.19", "python=3.11")
     conda_python /= "bin/python"

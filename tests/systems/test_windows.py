@@ -9,13 +9,14 @@ from tests.support import wheels
 from tests.support.checkout import DATA, Folder, bazel_checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks
-from tests.support.portable_ops import FEATURES, LIBRARY, LISTS
+from tests.support.other_process import assert_tests_pass
+from tests.support.portable_ops import FEATURES, LIBRARY
 from tests.support.releases import emulated_versions, release_for
 from tests.support.repository import DOWNLOADS, PROJECT, ROOT
 from tests.support.versions import NEWEST
 from tfop.environments import emulators, zig
 
-pytestmark = pytest.mark.full
+pytestmark = pytest.mark.long("windows")
 
 PAGE = "docs/tutorial/starting.md"
 
@@ -30,7 +31,7 @@ def wine():
 @pytest.fixture(scope="module")
 def windows_site(wine, tmp_path_factory):
     site = tmp_path_factory.mktemp("windows") / "site"
-    wine.install(PROJECT, site, f"tensorflow=={NEWEST}.*", "hypothesis", "pefile")
+    wine.install(PROJECT, site, f"tensorflow=={NEWEST}.*", "hypothesis", "pefile", "pytest")
     yield site
     shutil.rmtree(site)
 
@@ -67,11 +68,10 @@ def features(site, tmp_path_factory):
     return crossed
 
 
-@pytest.mark.parametrize("program", [FEATURES, LISTS], ids=["features", "lists"])
-def test_features(wine, windows_site, features, program):
-    variables = wine.seeing(features, windows_site)
-    output = succeed(*wine.python, program, TF_NUM_INTRAOP_THREADS=3, **variables)
-    assert re.search(r"Ran \d\d+ tests.*\n\nOK", output)
+def test_features(wine, windows_site, features):
+    variables = wine.seeing(features, windows_site, ROOT)
+    output = assert_tests_pass(*FEATURES, python=wine.python, TF_NUM_INTRAOP_THREADS=3, **variables)
+    assert re.search(r"\d\d+ passed", output)
 
 
 def test_strings_come_from_the_heap_that_tensorflow_frees_them_to(wine, windows_site, features):

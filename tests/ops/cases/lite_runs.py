@@ -8,10 +8,11 @@ import importlib
 import importlib.util
 import json
 import os
-import unittest
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
+import pytest
 import segmentation_ops
 
 MODULES = {
@@ -52,48 +53,46 @@ def indices(interpreter):
     return ([tensor["index"] for tensor in side] for side in sides)
 
 
-class LiteTest(unittest.TestCase):
-    def run_case(self, name, runs, **options):
-        model = str(MODELS / f"{name}.tflite")
-        interpreter = lite.Interpreter(model, experimental_delegates=delegates(), **options)
-        inputs, outputs = indices(interpreter)
-        for given, expected in runs:
-            for index, x in zip(inputs, given, strict=True):
-                interpreter.resize_tensor_input(index, x["shape"])
-            interpreter.allocate_tensors()
-            for index, x in zip(inputs, given, strict=True):
-                interpreter.set_tensor(index, array(x))
-            before = invocations()
-            interpreter.invoke()
-            self.assertGreater(invocations(), before)
-            for index, y in zip(outputs, map(array, expected), strict=True):
-                actual = interpreter.get_tensor(index)
-                self.assertEqual(actual.shape, y.shape)
-                if y.dtype.kind == "f":
-                    np.testing.assert_allclose(actual, y, rtol=1e-5, atol=1e-5)
-                else:
-                    self.assertEqual(actual.tolist(), y.tolist())
-
-    def run_all(self, **options):
-        for name, case in CASES.items():
-            with self.subTest(name):
-                if case["error"]:
-                    with self.assertRaisesRegex(RuntimeError, case["error"]):
-                        self.run_case(name, case["runs"], **options)
-                else:
-                    self.run_case(name, case["runs"], **options)
-
-    def test_alone(self):
-        resolver = lite.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-        self.run_all(experimental_op_resolver_type=resolver, num_threads=3)
-
-    @unittest.skipIf("RESOLVER" in os.environ, "XNNPACK would take the ops that it knows")
-    def test_beside_xnnpack(self):
-        self.run_all()
-
-    def test_options_are_refused(self):
-        with self.assertRaisesRegex(ValueError, "takes no options"):
-            lite.load_delegate(LIBRARIES[0], {"threads": 2})
+def run(name, **options):
+    model = str(MODELS / f"{name}.tflite")
+    interpreter = lite.Interpreter(model, experimental_delegates=delegates(), **options)
+    inputs, outputs = indices(interpreter)
+    for given, expected in CASES[name]["runs"]:
+        for index, x in zip(inputs, given, strict=True):
+            interpreter.resize_tensor_input(index, x["shape"])
+        interpreter.allocate_tensors()
+        for index, x in zip(inputs, given, strict=True):
+            interpreter.set_tensor(index, array(x))
+        before = invocations()
+        interpreter.invoke()
+        assert invocations() > before
+        for index, y in zip(outputs, map(array, expected), strict=True):
+            actual = interpreter.get_tensor(index)
+            assert actual.shape == y.shape
+            if y.dtype.kind == "f":
+                np.testing.assert_allclose(actual, y, rtol=1e-5, atol=1e-5)
+            else:
+                assert actual.tolist() == y.tolist()
 
 
-unittest.main()
+def run_or_fail_as_expected(name, **options):
+    error = CASES[name]["error"]
+    with pytest.raises(RuntimeError, match=error) if error else nullcontext():
+        run(name, **options)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_alone(name):
+    resolver = lite.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    run_or_fail_as_expected(name, experimental_op_resolver_type=resolver, num_threads=3)
+
+
+@pytest.mark.skipif("RESOLVER" in os.environ, reason="XNNPACK would take the ops that it knows.")
+@pytest.mark.parametrize("name", CASES)
+def test_beside_xnnpack(name):
+    run_or_fail_as_expected(name)
+
+
+def test_options_are_refused():
+    with pytest.raises(ValueError, match="takes no options"):
+        lite.load_delegate(LIBRARIES[0], {"threads": 2})

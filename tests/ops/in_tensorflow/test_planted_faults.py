@@ -1,7 +1,4 @@
-"""check_op against the ops of data/faulty_*.cc. test_check_op.py builds them and runs this.
-
-RUNS says how often each fault is tried.
-"""
+"""check_op against the ops of data/faulty_*.cc. RUNS says how often each fault is tried."""
 
 import importlib.util
 import linecache
@@ -23,10 +20,6 @@ from faulty_portable import ops as portable_ops
 from tensorflow.python.ops.parallel_for import pfor
 
 from tfop.testing import CHECKS, check_op, fork_server
-
-tf.config.set_logical_device_configuration(
-    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
-)
 
 X = np.float32([[0.5, -1.5, 2.0], [3.0, -0.25, 1.0]])
 FACTOR = tf.Variable(1.0)
@@ -254,7 +247,6 @@ def test_read_past_a_shorter_input_is_caught(op, shapes):
 
 def test_op_that_refuses_broadcasts_or_pads_other_shapes_passes():
     def op(a, b):
-
         return [portable_ops.pads_with_ones(a, b), a * b, tf.add_n([a, b])]
 
     check_op(op, [(X, X)], checks=[], require=["bounds"])

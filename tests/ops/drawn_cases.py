@@ -1,4 +1,4 @@
-"""Drawn cases of the segmentation ops, for the programs of both frameworks."""
+"""Drawn cases of the segmentation ops, for both frameworks. EXAMPLES says how many."""
 
 import os
 
@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 seeded = settings(
-    max_examples=int(os.environ.get("EXAMPLES", "150")),
+    max_examples=int(os.environ.get("EXAMPLES", "25")),
     derandomize=True,
     database=None,
     deadline=None,

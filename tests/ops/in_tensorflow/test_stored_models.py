@@ -1,12 +1,11 @@
 """Runs the models in data/stored_models/COMMIT, which that commit of this project wrote.
 
-Each must still give the numbers that it gave then. It needs the package `features`, with the ops of
-data/portable_ops.cc. `stored_models.py --write FOLDER` adds such a folder.
+Each must still give the numbers that it gave then. With the package `features` on PYTHONPATH,
+`python -m tests.ops.in_tensorflow.test_stored_models FOLDER` writes such a folder.
 """
 
 import json
 import sys
-import unittest
 from pathlib import Path
 
 import numpy as np
@@ -47,15 +46,11 @@ def write(folder):
     (folder / "numbers.json").write_text(json.dumps(numbers_from(folder), indent=1) + "\n")
 
 
-class StoredModels(unittest.TestCase):
-    maxDiff = None
-
-    def test_each_gives_its_numbers(self):
-        self.assertTrue(FOLDERS)
-        for folder in FOLDERS:
-            expected = json.loads((folder / "numbers.json").read_text())
-            self.assertEqual(numbers_from(folder), expected, folder.name)
+def test_each_gives_its_numbers():
+    assert FOLDERS
+    for folder in FOLDERS:
+        assert numbers_from(folder) == json.loads((folder / "numbers.json").read_text()), folder
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[2])) if sys.argv[1:2] == ["--write"] else unittest.main()
+    write(Path(sys.argv[1]))

@@ -1,7 +1,4 @@
-"""check_op on TensorFlow's own ops, where a failure is a false alarm unless it is shown to be true.
-
-test_check_op.py runs this.
-"""
+"""check_op on TensorFlow's own ops, where a failure is a false alarm unless it is shown true."""
 
 from functools import partial
 
@@ -10,6 +7,8 @@ import pytest
 import tensorflow as tf
 
 from tfop.testing import CheckFailed, check_op
+
+pytestmark = pytest.mark.long("checker")
 
 RANDOM = np.random.default_rng(7)
 
