@@ -10,7 +10,7 @@ from tests.support.checkout import Checkout, bazel_checkout
 from tests.support.commands import RUN_FOLDER
 from tests.support.docs import blocks
 from tests.support.groups import GROUPS, group_of
-from tests.support.repository import DOWNLOADS, PROJECT, environments
+from tests.support.repository import COMPILE_CACHE, DOWNLOADS, PROJECT, environments
 from tests.support.tool import Tool
 from tfop.environments import compilers, conda
 
@@ -40,6 +40,7 @@ pytest_make_collect_report = skips.pytest_make_collect_report
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long(group): runs with --full, or with --group=GROUP")
+    os.environ["TFOP_CACHE"] = str(COMPILE_CACHE / "tfop")
     if not hasattr(config, "workerinput"):  # The workers of xdist inherit the variable.
         folder = tempfile.TemporaryDirectory(prefix="tfop-tests-")
         config.add_cleanup(folder.cleanup)

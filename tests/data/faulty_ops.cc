@@ -1,5 +1,5 @@
 // Small ops, each with one fault for check_op to
-// find. tests/ops/cases/planted_faults.py has their Python side.
+// find. test_planted_faults.py has their Python side.
 
 #include "tensorflow/core/framework/op_kernel.h"
 

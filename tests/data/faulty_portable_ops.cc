@@ -1,5 +1,5 @@
 // Portable ops that should square their input, each with one fault for
-// check_op to find. tests/ops/cases/planted_faults.py has their Python side.
+// check_op to find. test_planted_faults.py has their Python side.
 
 #include "portable/op.h"
 

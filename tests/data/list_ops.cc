@@ -1,4 +1,4 @@
-// Ops with lists, broadcasting, sizes and state. tests/ops/cases/list_features.py runs
+// Ops with lists, broadcasting, sizes and state. tests/ops/in_tensorflow runs
 // them.
 
 #include <algorithm>

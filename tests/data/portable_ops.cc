@@ -1,4 +1,4 @@
-// One op for each feature of portable/op.h. tests/ops/cases/portable_features.py runs
+// One op for each feature of portable/op.h. tests/ops/in_tensorflow runs
 // them.
 
 #include <atomic>

@@ -55,8 +55,9 @@ def test_tensorflow_loads_the_wheels_own_file(portable, site):
     assert version_that_loads(sys.executable, portable, site).startswith(f"{MINOR}.")
 
 
-def test_ops_that_xla_does_not_compile(site):
-    assert_tests_pass(CASES / "xla_clusters.py", site=site)
+def test_cases_that_need_variables_of_their_own(site):
+    modules = (CASES / "xla_clusters.py", CASES / "out_of_memory.py")
+    assert_tests_pass(*modules, site=site, TF_ENABLE_ONEDNN_OPTS=0)
 
 
 @pytest.mark.long("versions")

@@ -35,7 +35,6 @@ def environment(**changes):
         "TF_CPP_MIN_LOG_LEVEL": "2",
         # Python then compiles each module of a new environment once, and only if it is used.
         "PYTHONDONTWRITEBYTECODE": "",
-        "TFOP_CACHE": str(COMPILE_CACHE / "tfop"),
         "CXX": shlex.join([str(ccache()), "c++"]),
         "CCACHE_DIR": str(COMPILE_CACHE / "ccache"),
         "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",

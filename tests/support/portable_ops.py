@@ -13,8 +13,12 @@ IN_TENSORFLOW, IN_JAX, CASES = (
 EXAMPLE = ROOT / "examples/segmentation_ops/python/ops/segmentation_ops_ops_test.py"
 LIBRARY = "segmentation_ops/python/ops/_segmentation_ops_ops.so"
 FEATURES = [
-    IN_TENSORFLOW / f"test_{name}.py"
-    for name in ("features", "threads", "memory", "lists", "state")
+    IN_TENSORFLOW / "test_features.py",
+    IN_TENSORFLOW / "test_threads.py",
+    IN_TENSORFLOW / "test_memory.py",
+    IN_TENSORFLOW / "test_lists.py",
+    IN_TENSORFLOW / "test_state.py",
+    CASES / "out_of_memory.py",
 ]
 # The first sets TensorFlow's flags for both.
 UNDER_XLA = [CASES / "xla_clusters.py", IN_TENSORFLOW / "test_xla.py"]

@@ -199,7 +199,6 @@ def test_each_error_code(in_worker):
         (32, tf.errors.InternalError, r"but the shape rule gives \[\?\]"),
         (33, tf.errors.InvalidArgumentError, "too large"),
         (34, tf.errors.ResourceExhaustedError, "-1 elements"),
-        (35, tf.errors.ResourceExhaustedError, "OOM"),
         (36, tf.errors.InternalError, "allocated twice"),
         ([0], tf.errors.InvalidArgumentError, "how must have rank 0"),
     ],
