@@ -102,7 +102,9 @@ def test_installs_from_git_and_editable_with_an_op_beside_the_package(
     assert not (site / "tf").exists()
 
     project.succeed(*UV, "pip", "install", "--python", python, "--no-deps", "--editable", ".")
-    project.append(f"{'src/' * (layout == 'src')}acme/__init__.py", "print('edited')\n")
+    project.append(
+        "src/acme/__init__.py" if layout == "src" else "acme/__init__.py", "print('edited')\n"
+    )
     assert succeed(python, "-c", "import acme", cwd=tmp_path / "env") == "edited\n"
     assert_square(*OPS, "my_op.my_op", python=python, cwd=tmp_path / "env")
 

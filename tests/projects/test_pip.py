@@ -9,12 +9,12 @@ from tests.support import versions
 from tests.support.checkout import Checkout
 from tests.support.commands import fail, path_without, succeed
 from tests.support.repository import environments
+from tests.support.tool import UV
 
 EXAMPLE = """
 import tensorflow as tf, tensorflow_zero_out as package
 print("result", package.zero_out([7, 8]).numpy().tolist(), "on", tf.__version__)
 """
-UV = (sys.executable, "-m", "uv")
 
 
 @pytest.fixture
@@ -43,23 +43,18 @@ def assert_runs(python, minor=versions.OLDEST):
 
 
 @pytest.mark.full
-def test_pip_builds_against_the_targets_tensorflow(source, target, path):
-    source.succeed(target.with_name("pip"), "install", ".", PATH=path)
-    assert_runs(target)
-
-
-@pytest.mark.full
-def test_pip_from_git(source, target, path):
-    source.commit()
-    succeed(target, "-m", "pip", "install", f"git+{source.path.as_uri()}", PATH=path)
-    assert_runs(target)
-
-
-@pytest.mark.full
-def test_pip_from_the_sdist(source, target, path, tmp_path):
-    source.succeed(*UV, "build", "--sdist", "--out-dir", tmp_path / "dist")
-    source.remove()
-    succeed(target, "-m", "pip", "install", *tmp_path.glob("dist/*.tar.gz"), PATH=path)
+@pytest.mark.parametrize("origin", ["folder", "git", "sdist"])
+def test_pip_builds_against_the_targets_tensorflow(source, target, path, tmp_path, origin):
+    requirement = source.path
+    if origin == "git":
+        source.commit()
+        requirement = f"git+{source.path.as_uri()}"
+    elif origin == "sdist":
+        source.succeed(*UV, "build", "--sdist", "--out-dir", tmp_path / "dist")
+        source.remove()
+        (requirement,) = tmp_path.glob("dist/*.tar.gz")
+    pip = [target.with_name("pip")] if origin == "folder" else [target, "-m", "pip"]
+    succeed(*pip, "install", requirement, PATH=path)
     assert_runs(target)
 
 
@@ -93,8 +88,8 @@ def test_target_with_no_tensorflow_gets_the_newest(source, path, tmp_path, insta
     shutil.rmtree(tmp_path / "env")
 
 
-def test_failure_under_pip_has_no_traceback(source, path, tmp_path):
-    pip = (sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ".")
-    output = source.fail(*pip, PATH=path, CXX="g++-99")
+def test_failure_of_a_hook_has_no_traceback(source, tmp_path):
+    code = "import sys, tfop.backend; tfop.backend.build_wheel(sys.argv[1])"
+    output = source.fail(sys.executable, "-c", code, tmp_path, CXX="g++-99")
     assert "no C++ compiler g++-99" in output
     assert "Traceback" not in output

@@ -91,7 +91,7 @@ def test_each_versions_environment_is_freed(released):
 
 
 @pytest.mark.full
-def test_thin_project_releases_a_tried_sdist_and_records_its_draft(tool, tmp_path):
+def test_new_project_releases_a_tried_sdist_and_records_its_draft(tool, tmp_path):
     project = tool.create(tmp_path / "acmé")
     project.succeed("tfop", "new", "my_op", "--package", "acme.ops")
     project.write(".env", "private")
@@ -122,12 +122,11 @@ def test_failing_test_leaves_the_earlier_release_alone(released):
     assert {path: path.read_bytes() for path in (released / "artifacts").iterdir()} == before
 
 
-@pytest.mark.parametrize(
-    ("value", "message"),
-    [("2.19.1", "Name a minor version"), ("2.15", "2.16 or later"), ("$(id)", "TF_VERSIONS holds")],
-)
-def test_bad_version_is_refused_at_once(checkout, value, message):
-    assert message in checkout.fail("python", "-m", "tfop", "release", TF_VERSIONS=value)
+@pytest.mark.full
+def test_version_that_does_not_exist_names_the_setting(checkout):
+    output = checkout.fail("python", "-m", "tfop", "release", TF_VERSIONS="2.99")
+    assert "no TensorFlow 2.99 for Python 3.12, leave it out of TF_VERSIONS" in output
+    assert not list((checkout / ".tfop/release").glob("*2.99*/"))
 
 
 @pytest.mark.full

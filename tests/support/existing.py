@@ -1,4 +1,12 @@
-"""A Python project under each build backend, as it is before it has ops."""
+"""A Python project under each build backend, as it is before it has ops, and made-up ops."""
+
+import json
+import re
+import tarfile
+from pathlib import Path
+
+from tfop.project.contents import Contents
+from tfop.project.toolkits import Identity
 
 _FIELDS = """
 [project]
@@ -78,3 +86,30 @@ def write_project(folder, backend, layout):
     folder.write(f"{package}/sizes.json", "[1]")
     folder.write(".gitignore", "/build/\n*.egg-info/\n")
     folder.commit()
+
+
+def join_by_hand(folder):
+    """Does the little of `tfop create .` that packing needs."""
+    setting = re.search(r"build-backend = .*\n", (folder / "pyproject.toml").read_text())[0]
+    folder.replace("pyproject.toml", setting, "")
+    folder.append("pyproject.toml", f"[tool.tfop]\n{setting}")
+    folder.write("tf/tfop.sh", "")
+
+
+def add_made_up_op(folder, package="my_op", data=()):
+    """Writes an op's files, and returns what a build would list."""
+    op = package.rpartition("/")[2]
+    rule = f"custom_op(name = {op!r}, srcs = ['cc/op.cc'], abi = 'portable')"
+    folder.write(f"{package}/BUILD", f'load("//tf:defs.bzl", "custom_op")\n{rule}\n')
+    folder.write(f"{package}/cc/op.cc", "")
+    folder.write("BUILD", f"sh_binary(name = 'build_pip_pkg', data = ['//{package}:{op}_py'])\n")
+    names = ["__init__.py", f"python/ops/_{op}_ops.so", f"python/ops/_{op}_ops.json", *data]
+    for name in names:
+        folder.write(f"{package}/{name}", json.dumps({"abi": "portable"}))
+    files = {Path(package, name): folder / package / name for name in names}
+    return Contents(files, [Identity("2.22.0", "tensorflow")])
+
+
+def sdist_names(sdist):
+    with tarfile.open(sdist) as archive:
+        return {name.partition("/")[2] for name in archive.getnames()}

@@ -11,7 +11,6 @@ import zipfile
 import pytest
 
 from tests.support import wheels
-from tests.support.checkout import RELEASE
 from tests.support.commands import succeed
 from tests.support.portable_ops import LIBRARY
 from tests.support.releases import emulated_versions, release_for
@@ -20,39 +19,6 @@ from tests.support.versions import MINOR
 from tfop.release import platforms
 
 FRAMEWORK = "libtensorflow_framework.2.dylib"
-
-
-@pytest.mark.parametrize(
-    "wanted, message",
-    [
-        ("linux-x86_64 windows-x86_64", "native op, which cannot be built for windows-x86_64: Ten"),
-        ("macos-arm64", "native op, which cannot be built for macos-arm64: it would"),
-        ("linux-x86_64,win64", "PLATFORMS holds 'win64'. Use one or more of: linux-x86_64, "),
-    ],
-)
-def test_refusal_comes_before_the_build(checkout, wanted, message):
-    output = checkout.fail(*RELEASE, f"PLATFORMS={wanted}")
-    assert message in output and "Packing" not in output
-
-
-@pytest.mark.parametrize(
-    "value, message",
-    [("[]", "holds nothing"), ('["macos-arm64"]', "native op"), ('"macos-arm64"', "a list")],
-)
-def test_setting_counts_as_the_variable_does(checkout, value, message):
-    checkout.replace("pyproject.toml", "[tool.tfop]\n", f"[tool.tfop]\nplatforms = {value}\n")
-    assert message in checkout.fail(*RELEASE)
-
-
-def test_system_in_place_of_the_folder_is_refused(checkout):
-    output = checkout.fail(sys.executable, "-m", "tfop", "release", "windows-x86_64")
-    assert "set PLATFORMS=windows-x86_64" in output
-
-
-def test_package_from_conda_forge_is_refused_before_the_build(checkout):
-    checkout.ship_only("//examples/zstd_strings:zstd_py")
-    output = checkout.fail(*RELEASE, "PLATFORMS=linux-aarch64")
-    assert "zstd needs @cc_packages//:zstd" in output and "Packing" not in output
 
 
 @pytest.fixture(scope="module")

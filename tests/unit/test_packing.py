@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -12,14 +11,13 @@ import pytest
 from wheel.wheelfile import WheelFile
 
 from tests.support import wheels
-from tests.support.checkout import Folder
-from tests.support.existing import write_project
+from tests.support.checkout import DATA, Folder
+from tests.support.existing import add_made_up_op, join_by_hand, sdist_names, write_project
 from tfop.base.errors import UserError
 from tfop.environments.known_good import LIMITS
 from tfop.environments.wrapped_backend import Installer, WrappedBackend
 from tfop.project import Project
 from tfop.project.contents import Contents
-from tfop.project.toolkits import Identity
 from tfop.wheel import manylinux, metadata
 from tfop.wheel.artifacts import publish
 from tfop.wheel.pack_editable import build_editable
@@ -52,20 +50,6 @@ def folder(tmp_path):
     return folder
 
 
-def add_op(folder, package="my_op", data=()):
-    """Writes an op's files, and returns what a build would list."""
-    op = package.rpartition("/")[2]
-    rule = f"custom_op(name = {op!r}, srcs = ['cc/op.cc'], abi = 'portable')"
-    folder.write(f"{package}/BUILD", f'load("//tf:defs.bzl", "custom_op")\n{rule}\n')
-    folder.write(f"{package}/cc/op.cc", "")
-    folder.write("BUILD", f"sh_binary(name = 'build_pip_pkg', data = ['//{package}:{op}_py'])\n")
-    names = ["__init__.py", f"python/ops/_{op}_ops.so", f"python/ops/_{op}_ops.json", *data]
-    for name in names:
-        folder.write(f"{package}/{name}", json.dumps({"abi": "portable"}))
-    files = {Path(package, name): folder / package / name for name in names}
-    return Contents(files, [Identity("2.22.0", "tensorflow")])
-
-
 def pack(folder, contents):
     """A wheel for another system does not go through auditwheel."""
     return build_wheel(Project(folder.path), contents, folder / "artifacts", HERE, tag="win_amd64")
@@ -78,7 +62,7 @@ def installed_files(wheel):
 
 
 def test_wheel_holds_exactly_what_the_build_listed(folder):
-    contents = add_op(folder, "build", ODD_NAMES)
+    contents = add_made_up_op(folder, "build", ODD_NAMES)
     folder.write("MANIFEST.in", "recursive-include build *.so\n")
     folder.write("build/unlisted.py", "")
     assert installed_files(pack(folder, contents)) == set(contents.files)
@@ -87,8 +71,8 @@ def test_wheel_holds_exactly_what_the_build_listed(folder):
 @pytest.mark.parametrize("package", ["acme/ops", "build"])
 def test_projects_own_backend_chooses_only_modules(folder, package):
     write_project(folder, "setuptools", "flat")
-    folder.append("pyproject.toml", '[tool.tfop]\nbuild-backend = "setuptools.build_meta"\n')
-    contents = add_op(folder, package, ODD_NAMES[2:])
+    join_by_hand(folder)
+    contents = add_made_up_op(folder, package, ODD_NAMES[2:])
     folder.write("acme/table.bin", "")
     contents.files.update({Path(p): folder / p for p in ("acme/table.bin", "acme/__init__.py")})
     own = {Path("acme", name) for name in ("cli.py", "draft.py", "sizes.json")}
@@ -99,7 +83,7 @@ def test_projects_own_backend_chooses_only_modules(folder, package):
 
 def test_wheel_is_the_backends_own_until_there_is_an_op(folder):
     write_project(folder, "hatchling", "flat")
-    folder.append("pyproject.toml", '[tool.tfop]\nbuild-backend = "hatchling.build"\n')
+    join_by_hand(folder)
     after = pack(folder, Contents({}, []))
     folder.succeed(sys.executable, "-m", "hatchling", "build", "--target=wheel")
     assert wheels.contents(after) == wheels.contents(folder / "dist" / after.name)
@@ -129,12 +113,14 @@ def test_difference_from_the_list_fails_the_build(folder, monkeypatch):
     monkeypatch.setattr(manylinux, "repaired", careless_repair)
     faults = "it also holds my_op/b.txt, it lacks my_op/a.txt, its my_op/__init__.py has changed"
     with pytest.raises(UserError, match=faults):
-        build_wheel(Project(folder.path), add_op(folder, data=["a.txt"]), folder / "artifacts")
+        build_wheel(
+            Project(folder.path), add_made_up_op(folder, data=["a.txt"]), folder / "artifacts"
+        )
     assert not (folder / "artifacts").exists()
 
 
 def test_ascii_locale_and_umask_change_no_byte_of_a_manylinux_wheel(folder):
-    contents = add_op(folder, data=ODD_NAMES)
+    contents = add_made_up_op(folder, data=ODD_NAMES)
     library = folder / "my_op/python/ops/_my_op_ops.so"
     rpath = ["-Xlinker", f"-rpath={folder.path}"]
     subprocess.run(["cc", "-shared", "-xc", os.devnull, *rpath, "-o", library], check=True)
@@ -148,7 +134,7 @@ def test_ascii_locale_and_umask_change_no_byte_of_a_manylinux_wheel(folder):
     for path in ("BUILD", "cc/op.cc"):
         (folder / "my_op" / path).unlink()
     (runfiles / "my_op").symlink_to(folder / "my_op")
-    program = Path(__file__).parents[1] / "data/pack_runfiles.py"
+    program = DATA / "pack_runfiles.py"
     command = [sys.executable, program, folder.path, runfiles.path, folder / "again"]
     variables = {**os.environ, **ASCII, "PYTHONPATH": os.pathsep.join(sys.path)}
     subprocess.run(command, env=variables, umask=0o077, check=True)
@@ -158,11 +144,11 @@ def test_ascii_locale_and_umask_change_no_byte_of_a_manylinux_wheel(folder):
 @pytest.mark.parametrize(("name", "fault"), [(b"caf\xe9", "not UTF-8"), (b"a\nb", "line break")])
 def test_name_that_no_wheel_can_hold_is_refused(folder, name, fault):
     with pytest.raises(UserError, match=f"my_op/.* {fault}"):
-        pack(folder, add_op(folder, data=[os.fsdecode(name)]))
+        pack(folder, add_made_up_op(folder, data=[os.fsdecode(name)]))
 
 
 def test_metadata_comes_from_setuptools_with_tensorflow_as_an_extra(folder):
-    contents = add_op(folder)
+    contents = add_made_up_op(folder)
     folder.write("my_op/__init__.py", "__version__ = '2.5'\n")
     folder.write("LICENSE", "Mine")
     folder.write("about.txt", "Widgets")
@@ -205,20 +191,22 @@ def test_requirements_join_the_fields_of_metadata_from_windows(folder):
 def test_mistake_in_pyproject_is_explained(folder, old, new, message):
     folder.replace("pyproject.toml", old, new)
     with pytest.raises(UserError) as refusal:
-        pack(folder, add_op(folder))
+        pack(folder, add_made_up_op(folder))
     assert message in str(refusal.value) and "Traceback" not in str(refusal.value)
     assert not (folder / "artifacts").exists()
 
 
 def test_editable_install_is_found_in_an_ascii_locale(folder, tmp_path):
-    with zipfile.ZipFile(build_editable(Project(folder.path), add_op(folder), tmp_path)) as wheel:
+    with zipfile.ZipFile(
+        build_editable(Project(folder.path), add_made_up_op(folder), tmp_path)
+    ) as wheel:
         wheel.extractall(tmp_path / "site")
     code = "import site; site.addsitedir('site'); import my_op"
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=os.environ | ASCII, check=True)
 
 
 def test_sdist_is_reproducible_and_holds_the_ops_whatever_the_manifest_says(folder, capsys):
-    add_op(folder, "build", ["CVS/é.h"])
+    add_made_up_op(folder, "build", ["CVS/é.h"])
     for name in (".bazelrc", ".env", "notes.txt", "paper.pdf"):
         folder.write(name, "")
     folder.write("MANIFEST.in", "global-include *.txt\n")
@@ -229,19 +217,13 @@ def test_sdist_is_reproducible_and_holds_the_ops_whatever_the_manifest_says(fold
     os.utime(folder / "BUILD", (0, 0))
     second = build_sdist(Project(folder.path), folder.path.parent / "second")
     assert first.read_bytes() == second.read_bytes()
-    with tarfile.open(first) as archive:
-        names = {name.partition("/")[2] for name in archive.getnames()}
+    names = sdist_names(first)
     assert {"build/cc/op.cc", "build/CVS/é.h", "build/BUILD"} <= names
+    chosen = {"PKG-INFO", "pyproject.toml", "README.md", "MANIFEST.in", "notes.txt"}
     assert {name for name in names if not name.startswith("build/")} == {
-        *(
-            "PKG-INFO",
-            "pyproject.toml",
-            "README.md",
-            "MANIFEST.in",
-            "BUILD",
-            ".bazelrc",
-            "notes.txt",
-        )
+        *chosen,
+        "BUILD",
+        ".bazelrc",
     }
 
 

@@ -1,6 +1,5 @@
 """The parts of a release that need no build."""
 
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from tests.support.commands import fail
 from tests.support.repository import PROJECT
 from tfop.base.errors import UserError
 from tfop.base.process import run
+from tfop.commands import test as test_command
 from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.project.toolkits import Identity
+from tfop.release import steps
 from tfop.release.merge import merge
-from tfop.release.steps import _try_sdist, check_tag
 from tfop.release.trials import Result
 
 
@@ -51,22 +50,73 @@ def test_versions_sort_with_the_newest_nightly_last_and_each_has_its_requirement
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--tensorflow", "newest"], "--tensorflow holds 'newest'. Name a minor version"),
-        (["--tensorflow", "2.12"], "but 2.16 or later is needed"),
-        (["--tensorflow", "nightly", "--python", "3"], "--python is '3'"),
-        (["--tensorflow", "nightly", "absent"], "absent"),
-        (["--python", "3.12"], "--python goes with --tensorflow"),
+        ({"tensorflow": "newest"}, "--tensorflow holds 'newest'. Name a minor version"),
+        ({"tensorflow": "2.12"}, "but 2.16 or later is needed"),
+        ({"tensorflow": "nightly", "python": "3"}, "--python is '3'"),
+        ({"tensorflow": "nightly", "op": "absent"}, "absent"),
+        ({"python": "3.12"}, "--python goes with --tensorflow"),
     ],
 )
-def test_bad_request_for_another_tensorflow_is_refused_before_any_download(options, message):
-    output = fail(sys.executable, "-m", "tfop", "test", *options, cwd=PROJECT.root)
-    assert message in output and "Installing" not in output
+def test_bad_request_for_another_tensorflow_is_refused_at_once(options, message, capsys):
+    with pytest.raises(UserError, match=message):
+        test_command.run(
+            PROJECT, **dict.fromkeys(["op", "tensorflow", "python", "config"]) | options
+        )
+    assert not capsys.readouterr().out
+
+
+def assert_release_is_refused(project, message, folder="artifacts"):
+    with pytest.raises(UserError, match=message):
+        steps.release(project, Path(folder), "3.12")
+
+
+@pytest.fixture(autouse=True)
+def no_packing(monkeypatch):
+    """Each refusal must come before the first step of a release."""
+    monkeypatch.setattr(steps, "build_sdist", lambda *_: pytest.fail("The release has begun."))
+    for variable in ("PLATFORMS", "TF_VERSIONS"):
+        monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "message"),
+    [
+        ("TF_VERSIONS", "2.19.1", "Name a minor version"),
+        ("TF_VERSIONS", "2.15", "2.16 or later"),
+        ("TF_VERSIONS", "$(id)", "TF_VERSIONS holds"),
+        ("PLATFORMS", "linux-x86_64 windows-x86_64", "cannot be built for windows-x86_64: Ten"),
+        ("PLATFORMS", "macos-arm64", "native op, which cannot be built for macos-arm64: it would"),
+        ("PLATFORMS", "linux-x86_64,win64", "PLATFORMS holds 'win64'. Use one or more of: linux-"),
+    ],
+)
+def test_bad_variable_of_a_release_is_refused(variable, value, message, monkeypatch):
+    monkeypatch.setenv(variable, value)
+    assert_release_is_refused(PROJECT, message)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [("[]", "holds nothing"), ('["macos-arm64"]', "native op"), ('"macos-arm64"', "a list")],
+)
+def test_platforms_in_pyproject_count_as_the_variable_does(checkout, value, message):
+    checkout.replace("pyproject.toml", "[tool.tfop]\n", f"[tool.tfop]\nplatforms = {value}\n")
+    assert_release_is_refused(Project(checkout.path), message)
+
+
+def test_system_in_place_of_the_folder_is_refused():
+    assert_release_is_refused(PROJECT, "set PLATFORMS=windows-x86_64", folder="windows-x86_64")
+
+
+def test_package_from_conda_forge_is_refused_for_another_system(checkout, monkeypatch):
+    checkout.ship_only("//examples/zstd_strings:zstd_py")
+    monkeypatch.setenv("PLATFORMS", "linux-aarch64")
+    assert_release_is_refused(Project(checkout.path), "zstd needs @cc_packages//:zstd")
 
 
 def test_newer_tag_is_refused():
-    check_tag(Path("a-1-py3-none-manylinux_2_24_x86_64.manylinux_2_34_x86_64.whl"))
+    steps.check_tag(Path("a-1-py3-none-manylinux_2_24_x86_64.manylinux_2_34_x86_64.whl"))
     with pytest.raises(UserError, match="manylinux_2_34_x86_64, but a release must be"):
-        check_tag(Path("a-1-py3-none-manylinux_2_34_x86_64.whl"))
+        steps.check_tag(Path("a-1-py3-none-manylinux_2_34_x86_64.whl"))
 
 
 @pytest.mark.parametrize("as_dependency", [False, True])
@@ -76,8 +126,10 @@ def test_library_that_the_loader_cannot_choose_is_refused(tmp_path, as_dependenc
         library = tmp_path / version / "libplain.so"
         library.parent.mkdir()
         library.write_text(version)
-        files = {} if as_dependency else {Path("x/libplain.so"): library}
-        builds.append(Contents(files, [Identity(version)], [library] * as_dependency))
+        if as_dependency:
+            builds.append(Contents({}, [Identity(version)], [library]))
+        else:
+            builds.append(Contents({Path("x/libplain.so"): library}, [Identity(version)]))
     with pytest.raises(UserError, match=r"libplain.so differs in the build against .* 2\.22"):
         merge(builds)
 
@@ -87,17 +139,11 @@ def test_error_of_a_child_keeps_one_prefix():
         run(["sh", "-c", "echo error: bad; exit 1"], "", quiet=True)
 
 
-@pytest.mark.full
-def test_version_that_does_not_exist_names_the_setting(checkout):
-    output = checkout.fail("python", "-m", "tfop", "release", TF_VERSIONS="2.99")
-    assert "no TensorFlow 2.99 for Python 3.12, leave it out of TF_VERSIONS" in output
-    assert not list((checkout / ".tfop/release").glob("*2.99*/"))
-
-
 @pytest.mark.parametrize("needs_bazel", [False, True])
 def test_failing_sdist_stops_a_release(checkout, needs_bazel):
-    checkout.append(".bazelrc", "build --features=thin_lto\n" * needs_bazel)
+    if needs_bazel:
+        checkout.append(".bazelrc", "build --features=thin_lto\n")
     failing = SimpleNamespace(run=lambda *_: Result("2.22", "3.12", False, "", "It broke."))
     with pytest.raises(UserError, match=r"It broke\.\nThe sdist fails") as caught:
-        _try_sdist(Project(checkout.path), failing, Path("x.tar.gz"), "2.22", None)
+        steps._try_sdist(Project(checkout.path), failing, Path("x.tar.gz"), "2.22", None)
     assert ("pip builds it with Bazel" in str(caught.value)) == needs_bazel

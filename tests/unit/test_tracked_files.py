@@ -1,29 +1,22 @@
 """An sdist and a container's context hold only what git tracks."""
 
+import shutil
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
 
-from tests.support.checkout import Folder
-from tests.support.existing import write_project
-from tests.support.repository import ROOT
+from tests.support.checkout import DATA, Folder
+from tests.support.existing import add_made_up_op, join_by_hand, sdist_names, write_project
 from tfop.base.errors import UserError
+from tfop.environments.wrapped_backend import Installer
 from tfop.project import Project
 from tfop.project.sources import publishable_files
 from tfop.release.context import lay_out
+from tfop.wheel.pack_sdist import build_sdist
 
 GIT = ("git", "-c", "user.name=test", "-c", "user.email=test")
-SDIST = (sys.executable, "-c", "import tfop.backend; tfop.backend.build_sdist('dist')")
 PRIVATE = ("acme/notes.py", "acme/keys/key.py", "my_op/cc/key.pem", "my_op/cc/draft.cc")
-WRITES_A_VERSION = """
-from pathlib import Path
-from hatchling import build
-def build_sdist(*arguments):
-    Path("acme/_version.py").write_text("")
-    return build.build_sdist(*arguments)
-"""
 
 
 def published(folder):
@@ -38,26 +31,28 @@ def folder_with(path, *names):
 
 
 @pytest.mark.parametrize("backend", ["hatchling", "setuptools"])
-def test_sdist_of_a_joined_project(tool, tmp_path, backend):
-    project = tool.folder(tmp_path / "acme")
+def test_sdist_of_a_joined_project(tmp_path, backend, capsys):
+    def pack():
+        return build_sdist(Project(project.path), tmp_path, Installer(sys.executable))
+
+    project = Folder(tmp_path / "acme")
     write_project(project, backend, "flat")
-    project.variables["PATH"] = f"{tool.program.parent}:/usr/bin:/bin"  # `new` is then quick.
-    project.succeed("sh", "-c", "tfop create . && tfop new my_op")
-    project.variables["PYTHONPATH"] = ROOT
-    assert "does not track BUILD, tf/tfop.sh. `git add`" in project.fail(*SDIST)
+    join_by_hand(project)
+    add_made_up_op(project)
+    with pytest.raises(UserError, match=r"does not track BUILD, tf/tfop.sh. `git add`"):
+        pack()
     project.write("acme/keys/.gitignore", "key.py\n")
     project.write("my_op/cc/.gitignore", "*.pem\n")
     if backend == "hatchling":
-        project.write("own.py", WRITES_A_VERSION)
+        shutil.copy(DATA / "backend_that_writes.py", project / "own.py")
         project.replace("pyproject.toml", '"hatchling.build"', '"own"\nbackend-path = ["."]')
     project.commit()
     for name in (*PRIVATE, "acme/_version.py"):
         project.write(name, "private")
-    assert "acme/notes.py" in project.succeed(*SDIST)
-    with tarfile.open(*(project / "dist").iterdir()) as archive:
-        names = {name.partition("/")[2] for name in archive.getnames()}
+    names = sdist_names(pack())
+    assert "acme/notes.py" in capsys.readouterr().out
     assert not names.intersection(PRIVATE)
-    assert {"PKG-INFO", "acme/cli.py", "my_op/cc/my_op.cc", "tf/tfop.sh"} <= names
+    assert {"PKG-INFO", "acme/cli.py", "my_op/cc/op.cc", "tf/tfop.sh"} <= names
     assert ("acme/_version.py" in names) == (backend == "hatchling")
 
 
@@ -111,6 +106,7 @@ def test_with_no_repository_each_gitignore_counts_as_it_would_in_one(tmp_path):
 def test_context_has_the_tags_but_nothing_private_of_git(tmp_path):
     project = folder_with(tmp_path / "acme", "a.py")
     project.write("pyproject.toml", '[tool.tfop]\nbuild-backend = "hatchling.build"\n')
+    project.append("pyproject.toml", '[build-system]\nrequires = ["tfop @ https://a.invalid/t"]\n')
     project.commit()
     project.succeed(*GIT, "tag", "--message=One", "v1")
     project.succeed("git", "checkout", "--quiet", "--detach")

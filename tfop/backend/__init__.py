@@ -40,7 +40,7 @@ def _hook(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 
 def _python_of_the_target() -> str | None:
-    """The Python whose TensorFlow the ops will run with, unless it has none yet."""
+    """Returns the Python whose TensorFlow the ops will run with, or None if it has none yet."""
     if named := os.environ.get("PYTHON_BIN_PATH"):
         return os.path.expanduser(named)
     with target.without_isolation():
@@ -59,7 +59,9 @@ def _has_ops(project: Project) -> bool:
 def _build_ops(project: Project) -> Contents:
     if not _has_ops(project):
         return Contents({}, [])
-    if not system.IS_LINUX:  # Only portable ops build there, and they need no TensorFlow.
+    if (
+        not system.IS_LINUX
+    ):  # Only portable ops build on other systems, and they need no TensorFlow.
         return building.wheel_contents(project, None, Settings(sys.executable))
     python = _python_of_the_target()
     with ExitStack() as stack:

@@ -17,7 +17,7 @@ from tfop.project import Project
 
 
 def _installed() -> dict[str, str]:
-    """What Python imports here. pip may have put a second copy later on the path."""
+    """Returns the versions that Python imports. pip may have put others later on the path."""
     found = reversed(list(importlib.metadata.distributions()))
     return {known_good.name_of(each.name): each.version for each in found if each.name}
 

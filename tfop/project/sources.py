@@ -15,7 +15,7 @@ from tfop.base.files import copy_files
 from tfop.project.folders import BUILD_FILE_NAMES, walk
 from tfop.project.project import LAUNCHER
 
-# Stands in for git in a container's copy of the project.
+# This list stands in for git in a container's copy of the project.
 TRACKED_LIST = Path(".tfop/tracked-files")
 _NEVER_SOURCES = pathspec.GitIgnoreSpec.from_lines([".git", "/.tfop", "/bazel-*", "__pycache__"])
 _MOST_NAMED = 5
@@ -77,7 +77,7 @@ def _tracked_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
 
 
 def tracked_files(root: Path) -> set[Path] | None:
-    """What git tracks, or None if the project is in no repository."""
+    """Returns what git tracks, or None if the project is in no repository."""
     if (root / TRACKED_LIST).exists():
         return set(map(Path, os.fsdecode((root / TRACKED_LIST).read_bytes()).split("\0")))
     # An unpacked sdist is no part of a repository that it happens to lie in.

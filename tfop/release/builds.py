@@ -33,12 +33,13 @@ _NOTHING_RAN = re.compile(r"process(es)?:( \d+ (internal|[a-z ]+ cache hit)[,.])
 
 
 def _cuda_12(project: Project) -> str:
-    """The toolkit that the user names now, if any. A configured one may be any version."""
+    """Takes the toolkit that the user names now, as a configured one may be of any version."""
     if not (named := os.environ.get("CUDA_TOOLKIT_PATH")):
         return str(compilers.install(project, "cuda-12"))
     named = os.path.abspath(os.path.expanduser(named))
+    settings = Settings(sys.executable, cuda=True, cuda_toolkit=named)
     with tempfile.TemporaryDirectory() as scratch:
-        version = project.cuda(Settings(sys.executable, True, named), Path(scratch, "c")).version
+        version = project.cuda(settings, Path(scratch, "cuda")).version
     if not version.startswith("12."):
         raise UserError(
             f"CUDA_TOOLKIT_PATH holds CUDA {version}, but a release uses CUDA 12, as TensorFlow "
@@ -59,21 +60,21 @@ def _keep(built: Path, folder: Path) -> Path:
 def build_each(
     project: Project, versions: list[str], python_version: str, work: Path, others: list[Platform]
 ) -> dict[Platform, list[Contents]]:
-    """For Linux, and for the `others`. It stops after one version if that is portable."""
+    """Builds for Linux and for the `others`. One version is enough if the ops are portable."""
     older = [version for version in versions if not serves_native_ops(version)]
     versions = versions[len(older) :] or NATIVE[:1]
     wanted = project.settings(keep_saved=True, python=sys.executable)
     toolkit = _cuda_12(project) if wanted.cuda else ""
     results: list[Contents] = []
     crossed: dict[Platform, list[Contents]] = {platform: [] for platform in others}
-    with IsolatedBazel(project, work) as aside:
+    with IsolatedBazel(project, work) as bazel:
         for number, version in enumerate(versions, 1):
             start = time.monotonic()
             kind = "with CUDA 12" if wanted.cuda else "for the CPU"
             print(f"[{number}/{len(versions)}] Building against TensorFlow {version}, {kind}")
-            with aside.python_with(version, python_version, if_absent=_IF_ABSENT) as python:
+            with bazel.python_with(version, python_version, if_absent=_IF_ABSENT) as python:
                 settings = replace(wanted, python=str(python), cuda_toolkit=toolkit)
-                build = aside.command("build", settings, aside.tensorflow(settings))
+                build = bazel.command("build", settings, bazel.tensorflow(settings))
                 output = run(
                     [*build, *_OPTIONS, "//:build_pip_pkg"],
                     f"The build against TensorFlow {version} fails, so nothing was written. Mend "
@@ -84,15 +85,15 @@ def build_each(
                 )
                 kept = _keep(runfiles.in_output_base(work / "bazel"), work / "builds" / version)
                 results.append(runfiles.read(project, kept, python))
-                cached = ", nothing to compile" * bool(_NOTHING_RAN.search(output))
+                cached = ", nothing to compile" if _NOTHING_RAN.search(output) else ""
                 print(f"      {time.monotonic() - start:.0f} s{cached}")
                 for platform in others:
                     if results[-1].builds_of("native") and is_nightly(version):
                         continue  # Its C++ library has no cross compiler here.
                     print(f"      And for {platform.name}, on the CPU")
-                    bazel = [*build, *_QUIET, "--cxxopt=-std=c++17"]
+                    command = [*build, *_QUIET, "--cxxopt=-std=c++17"]
                     crossed[platform].append(
-                        cross_build(project, bazel, results[-1], platform, work)
+                        cross_build(project, command, results[-1], platform, work)
                     )
             if results[0].abi() == "portable":
                 print("      The ops are portable, so this build serves every version.")

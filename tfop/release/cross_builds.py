@@ -15,7 +15,7 @@ from tfop.release.platforms import Platform, no_shared_libraries, refuse_native_
 
 
 def _linked_libraries(build: Contents, platform: Platform) -> dict[Path, Path]:
-    """For each library that ships, the one that the linker writes."""
+    """Maps each library that ships to the one that the linker writes."""
     ops = [library_of(record) for record in build.records()]
     linked = {path: path.with_name(f"{path.stem}_unchecked.so") for path in ops}
     linked |= {path: path for path in build.files if any(map(path.match, OTHER_LIBRARIES))}

@@ -31,10 +31,10 @@ def merge(builds: list[Contents]) -> Contents:
                 files[path.with_name(f"{head}.so{mark}{tail}")] = source
             elif path in native:
                 files[path.parent / f"tf{version}" / path.name] = source
-            elif not (
-                is_second_compiler and (path in portable or any(map(path.match, OTHER_LIBRARIES)))
-            ):
-                shared.append((files, path, source))
+            else:
+                is_portable_code = path in portable or any(map(path.match, OTHER_LIBRARIES))
+                if not (is_second_compiler and is_portable_code):
+                    shared.append((files, path, source))
         for seen, path, source in shared:
             if not filecmp.cmp(seen.setdefault(path, source), source, shallow=False):
                 raise UserError(

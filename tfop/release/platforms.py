@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from tfop.base.errors import UserError
 from tfop.project import Project
+from tfop.project.config import check_platforms
 from tfop.project.ops import Workspace, why_bazel_is_needed
 from tfop.project.targets import CC_PACKAGES, closure, with_dependencies
 
@@ -15,32 +16,43 @@ from tfop.project.targets import CC_PACKAGES, closure, with_dependencies
 @dataclass(frozen=True)
 class Platform:
     name: str
-    tag: str  # The wheel's. auditwheel chooses that of Linux on x86-64.
-    config: str  # Bazel's, for the cross build.
-    runner: str  # GitHub's.
+    runner: str  # This runner of GitHub's tests the wheel.
+    tag: str = ""  # auditwheel chooses the wheel's tag if none is given.
+    config: str = ""  # This Bazel config makes the cross build.
     why_no_native_op: str = ""
 
 
-LINUX = Platform("linux-x86_64", "", "", "ubuntu-24.04")
-AARCH64 = Platform("linux-aarch64", "manylinux_2_17_aarch64", "aarch64", "ubuntu-24.04-arm")
+LINUX = Platform("linux-x86_64", runner="ubuntu-24.04")
+AARCH64 = Platform(
+    "linux-aarch64", runner="ubuntu-24.04-arm", tag="manylinux_2_17_aarch64", config="aarch64"
+)
 WINDOWS = Platform(
-    *("windows-x86_64", "win_amd64", "windows_x86_64", "windows-2025"),
-    "TensorFlow's wheels for Windows do not export the C++ classes that it needs",
+    "windows-x86_64",
+    runner="windows-2025",
+    tag="win_amd64",
+    config="windows_x86_64",
+    why_no_native_op="TensorFlow's wheels for Windows do not export the C++ classes that it needs",
 )
 MACOS = Platform(
-    *("macos-arm64", "macosx_12_0_arm64", "macos_arm64", "macos-15"),
-    "it would have to be built on a Mac, against the headers of TensorFlow's wheel there",
+    "macos-arm64",
+    runner="macos-15",
+    tag="macosx_12_0_arm64",
+    config="macos_arm64",
+    why_no_native_op=(
+        "it would have to be built on a Mac, against the headers of TensorFlow's wheel there"
+    ),
 )
 ALL = {each.name: each for each in (LINUX, AARCH64, WINDOWS, MACOS)}
 
 
 def chosen(project: Project) -> list[Platform]:
-    names, source = re.findall(r"[^\s,]+", os.environ.get("PLATFORMS", "")), "PLATFORMS"
+    """Refuses a platform that the ops cannot serve, before any build if BUILD shows that."""
+    names = re.findall(r"[^\s,]+", os.environ.get("PLATFORMS", "")) or project.config.platforms
+    check_platforms(names, "PLATFORMS")
     if not names:
-        names, source = project.config.platforms, "platforms in pyproject.toml"
-    if unknown := [name for name in names if name not in ALL] or [""] * (not names):
-        found = repr(unknown[0]) if names else "nothing"
-        raise UserError(f"{source} holds {found}. Use one or more of: {', '.join(ALL)}.")
+        raise UserError(
+            f"platforms in pyproject.toml holds nothing. Use one or more of: {', '.join(ALL)}."
+        )
     platforms = [platform for platform in ALL.values() if platform.name in names]
     if platforms != [LINUX] and not why_bazel_is_needed(project.root):
         ops = with_dependencies(Workspace(project.root).shipped())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from tfop.base.errors import UserError
 from tfop.base.files import locked
 from tfop.base.process import run
 from tfop.environments import cc_packages, compilers, emulators, known_good
-from tfop.environments.emulators import Emulator
 from tfop.environments.python import versions_beside
 from tfop.environments.requirements import of_tests
 from tfop.project import Project, versions
@@ -27,11 +27,11 @@ from tfop.wheel.artifacts import check_folder, publish
 from tfop.wheel.pack_sdist import build_sdist
 from tfop.wheel.pack_wheel import build_wheel
 
-# Each version to test, with the build that serves it.
+# It pairs each version to test with the build that serves it.
 Targets = list[tuple[str, Contents]]
 
 NEWEST_GLIBC = (2, 28)
-_RUNNERS_PYTHON = "3.12"  # As in the release workflow.
+_RUNNERS_PYTHON = "3.12"  # The release workflow names the same version.
 _NIGHTLY_NOTE = (
     "note: beside tf-nightly, install the wheel with `pip install --no-deps`. Otherwise pip adds "
     "tensorflow, which overwrites the nightly's files."
@@ -80,22 +80,18 @@ def _targets(chosen: list[str], built: list[Contents]) -> Targets:
     return [(build.tensorflows[0].version, build) for build in built]
 
 
-def _emulator_of(project: Project, platform: Platform) -> Emulator | str:
-    """Or why there is none."""
-    if platform == platforms.AARCH64:
-        return emulators.qemu(project)
-    if platform == platforms.WINDOWS:
-        return emulators.wine(project) or "this machine has no wine"
-    return "no emulator runs it"
-
-
 def _try_wheel(
     project: Project, tester: trials.Trials, platform: Platform, wheel: Path, targets: Targets
 ) -> str:
     """Returns the wheel's part of the summary."""
-    emulator = None if platform == platforms.LINUX else _emulator_of(project, platform)
-    if isinstance(emulator, str):
-        return f"{platform.name}\nCompiled only, as {emulator}."
+    emulator = None
+    if platform == platforms.AARCH64:
+        emulator = emulators.qemu(project)
+    elif platform == platforms.WINDOWS:
+        if not (emulator := emulators.wine(project)):
+            return f"{platform.name}\nCompiled only, as this machine has no wine."
+    elif platform == platforms.MACOS:
+        return f"{platform.name}\nCompiled only, as no emulator runs it."
     results = []
     for number, (version, build) in enumerate(targets, 1):
         where = f", for {platform.name}, under {emulator.name}" if emulator else ""
@@ -112,22 +108,20 @@ def _try_wheel(
     return summary
 
 
-def _prepare_runners(
-    tester: trials.Trials, build: Contents, wheels: dict[Platform, Path], kit: Path
-) -> None:
+def _prepare_runners(tester: trials.Trials, build: Contents, wheels: dict[Platform, Path]) -> None:
     """The release workflow tests each wheel with these, on a real machine of its system."""
-    tester.write_kit(build, kit)
+    tester.write_suite(build)
     jobs = [{"runner": each.runner, "wheel": wheel.name} for each, wheel in wheels.items()]
-    (kit / "runners.json").write_text(json.dumps(jobs))
+    (tester.suite / "runners.json").write_text(json.dumps(jobs))
 
 
-def _bound_runners(project: Project, version: str, kit: Path) -> None:
+def _bound_runners(project: Project, version: str, suite: Path) -> None:
     """Gives the runners this TensorFlow, with the packages that are known to work with it."""
     needed = versions.installing(version if versions.serves_native_ops(version) else NATIVE[0])
     own = [each for each in of_tests(project) if not versions.tensorflow_among([each])]
     held = versions_beside(project, _RUNNERS_PYTHON, needed, *own)
-    (kit / "constraints.txt").write_text("\n".join([needed, *known_good.bounds(held), ""]))
-    with (kit / "requirements.txt").open("a") as requirements:
+    (suite / "constraints.txt").write_text("\n".join([needed, *known_good.bounds(held), ""]))
+    with (suite / "requirements.txt").open("a") as requirements:
         print("--constraint constraints.txt", file=requirements)
 
 
@@ -148,7 +142,7 @@ def _try_sdist(
 
 def release(project: Project, folder: Path, python_version: str) -> None:
     chosen, wanted = _chosen_versions(project), platforms.chosen(project)
-    versions.python_for(chosen[-1], python_version)  # Refuses a bad one before any work.
+    versions.python_for(chosen[-1], python_version)  # This refuses a bad one before any work.
     check_folder(folder)
     if str(folder) in platforms.ALL:
         raise UserError(
@@ -157,7 +151,7 @@ def release(project: Project, folder: Path, python_version: str) -> None:
     print(f"Releasing for {', '.join(platform.name for platform in wanted)}")
     work = project.state / "release"
     with locked(project.state / "release.lock"), tempfile.TemporaryDirectory() as scratch:
-        # First, because they find a mistake in pyproject.toml in seconds.
+        # These come first, because they find a mistake in pyproject.toml in seconds.
         tester = trials.Trials(project, python_version, work)
         cc_packages.provide(project)
         print("Packing the sdist")
@@ -178,8 +172,14 @@ def release(project: Project, folder: Path, python_version: str) -> None:
         if releases and releases != targets:
             print(_NIGHTLY_NOTE)
         _try_sdist(project, tester, sdist, *(releases or targets)[-1])
-        _prepare_runners(tester, targets[-1][1], wheels, work / "kit")
+        _prepare_runners(tester, targets[-1][1], wheels)
         if releases:
-            _bound_runners(project, releases[-1][0], work / "kit")
+            _bound_runners(project, releases[-1][0], tester.suite)
         for archive in [sdist, *wheels.values()]:
             print(f"Wrote {publish(archive, folder)} ({archive.stat().st_size / 1e6:.2f} MB)")
+    if len(list(folder.glob("*.whl"))) > 1:
+        name, version, *_ = parse_wheel_filename(wheels[wanted[0]].name)
+        print(
+            "note: pip refuses a wheel for another system. To install the one for this machine, "
+            f"run `pip install --find-links {shlex.quote(str(folder))} {name}=={version}`."
+        )

@@ -43,14 +43,18 @@ class Trials:
         self._project = project
         self._python_version = python_version
         self._work = work
-        self._extra = versions.requirements(project.config.test_dependencies, "test-dependencies")
+        # It holds all that runs the tests. Each project's release workflow names this path.
+        self.suite = work / "kit"
+        self._test_requirements = versions.requirements(
+            project.config.test_dependencies, "test-dependencies"
+        )
 
     def _tests_of(self, record: Path) -> list[Path]:
         pattern = "*_ops" if is_own_record(record) else record.stem.removeprefix("_")
         return sorted((self._project.root / record.parent).glob(f"{pattern}_test.py"))
 
     def _import_of(self, record: Path, build: Contents) -> list[str]:
-        """The arguments of a Python that loads an op library which has no test."""
+        """Returns the arguments of a Python that loads an op library which has no test."""
         place = Layout(self._project.root, build).place(record)
         wrapper = record.with_name(f"{record.stem[1:]}.py") in build.files
         if is_own_record(record):
@@ -58,8 +62,9 @@ class Trials:
         parts = [*place.parent.parts, record.stem[1:]] if wrapper else place.parts[:-3]
         return ["-c", "import sys; __import__(sys.argv[1])", ".".join(parts)]
 
-    def write_kit(self, build: Contents, folder: Path) -> list[str]:
+    def write_suite(self, build: Contents) -> list[str]:
         """Fills the folder of tfop/testing/installed.py. Returns the ops that have no test."""
+        folder = self.suite
         shutil.rmtree(folder, ignore_errors=True)
         ignore = shutil.ignore_patterns("__pycache__")
         shutil.copytree(self._project.sdk / "tfop", folder / "tools/tfop", ignore=ignore)
@@ -72,16 +77,17 @@ class Trials:
             "imports": [self._import_of(record, build) for record in untested],
         }
         (folder / "programs.json").write_text(json.dumps(programs))
-        (folder / "requirements.txt").write_text("".join(f"{each}\n" for each in self._extra))
+        (folder / "requirements.txt").write_text(
+            "".join(f"{each}\n" for each in self._test_requirements)
+        )
         return [each.name.split(".")[0].strip("_").removesuffix("_ops") for each in untested]
 
     def _run_tests(self, python: Command, variables: dict[str, str], build: Contents) -> str:
         """Returns what ran."""
-        kit = self._work / "kit"
-        untested = self.write_kit(build, kit)
+        untested = self.write_suite(build)
         try:
-            command = [*python, kit / "installed.py", self._project.root]
-            output = run(command, "", cwd=kit, env=variables, quiet=True)
+            command = [*python, self.suite / "installed.py", self._project.root]
+            output = run(command, "", cwd=self.suite, env=variables, quiet=True)
         except UserError as error:
             log, _, failure = str(error).rpartition("\n")
             raise UserError(f"{failure}\n{log}") from None
@@ -94,7 +100,7 @@ class Trials:
         return f"{tests} tests" + (f"; only imported {', '.join(untested)}" if untested else "")
 
     def _build_variables(self, python: Path) -> dict[str, str]:
-        """For an sdist, on a machine that may have no compiler but the release's."""
+        """An sdist must also build on a machine that has no compiler but the release's."""
         variables = {"PYTHON_BIN_PATH": str(python), "TF_NEED_CUDA": "0"}
         if not os.environ.get("CXX") and not shutil.which("c++"):
             gcc = compilers.manylinux(self._project)["gcc"]
@@ -105,14 +111,13 @@ class Trials:
         environment = Environment(self._project, self._work / "trial", version)
         with environment.temporary(needed) as python:
             variables = self._build_variables(python)
-            environment.install(archive, needed, *self._extra, variables=variables)
+            environment.install(archive, needed, *self._test_requirements, variables=variables)
             return self._run_tests([python], {"PYTHONPATH": ""}, build)
 
     def _run_emulated(self, wheel: Path, needed: str, emulator: Emulator, build: Contents) -> str:
         with tempfile.TemporaryDirectory(dir=self._work) as site:
-            emulator.install(self._project, Path(site), wheel, needed, *self._extra)
-            ran = self._run_tests(emulator.python, emulator.seeing(Path(site)), build)
-        return f"{ran}, emulated by {emulator.name}"
+            emulator.install(self._project, Path(site), wheel, needed, *self._test_requirements)
+            return self._run_tests(emulator.python, emulator.seeing(Path(site)), build)
 
     def run(
         self, archive: Path, tensorflow: str, build: Contents, emulator: Emulator | None = None
@@ -122,13 +127,14 @@ class Trials:
         version = versions.python_for(tensorflow, version)
         checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
         place = f"-{emulator.name}" if emulator else ""
+        how = f", emulated by {emulator.name}" if emulator else ""
         path = self._work / "passed" / f"{tensorflow}{place}{archive.suffix}.json"
         tests = [test for record in build.records() for test in self._tests_of(record)]
         digests = [hashlib.sha256(test.read_bytes()).hexdigest() for test in tests]
-        receipt = Receipt(path, [checksum, version, self._extra, digests])
+        receipt = Receipt(path, [checksum, version, self._test_requirements, digests])
         if receipt.holds() and tensorflow != versions.NIGHTLY:
-            how = f", emulated by {emulator.name}" if emulator else ""
-            return Result(tensorflow, version, True, f"in an earlier run of this file{how}")
+            detail = f"in an earlier run of this file{how}"
+            return Result(tensorflow, version, passed=True, detail=detail)
         needed = versions.installing(tensorflow)
         try:
             if emulator:
@@ -137,9 +143,9 @@ class Trials:
                 detail = self._run_here(archive, needed, version, build)
         except UserError as error:
             first_line = str(error).splitlines()[0].rstrip(":")
-            return Result(tensorflow, version, False, first_line, str(error))
+            return Result(tensorflow, version, passed=False, detail=first_line, output=str(error))
         receipt.write()
-        return Result(tensorflow, version, True, detail)
+        return Result(tensorflow, version, passed=True, detail=detail + how)
 
 
 def table(results: list[Result]) -> str:

@@ -15,7 +15,7 @@ from tfop.project.settings import Settings
 
 
 def _unrecorded(contents: Contents) -> list[Path]:
-    """The libraries that link TensorFlow, and that Python does not import."""
+    """Lists the libraries that link TensorFlow, and that Python does not import."""
     recorded = set(map(library_of, contents.records()))
     framework = contents.tensorflows[0].library.encode()
     return [
@@ -38,9 +38,9 @@ def with_records(project: Project, contents: Contents, python: str | Path) -> Co
         record = folder / "out" / record_beside(library)
         record.parent.mkdir(parents=True, exist_ok=True)
         script: Command = [tensorflow.python, "-ISB", project.sdk / "tf/private/record.py"]
-        facts = [folder / "tf/identity.json", folder / "tf/lib" / tensorflow.runtime]
+        probed = [folder / "tf/identity.json", folder / "tf/lib" / tensorflow.runtime]
         try:
-            run([*script, files[library], *facts, record, "plain", ""], "", quiet=True)
+            run([*script, files[library], *probed, record, "plain", ""], "", quiet=True)
         except UserError as error:  # It may need another library to be loaded first.
             print(f"warning: {library} ships with no version check. {error}")
         if record.exists():

@@ -29,7 +29,7 @@ def remove_what_only_builds_need(project: Project, wheel: Wheel) -> None:
 
 
 def additions(wheel: Wheel, listed: Members, op_packages: list[Path]) -> Members:
-    """All that the build listed, except the modules that are the backend's to choose."""
+    """Returns all that the build listed, except the modules that are the backend's to choose."""
     backends_tops = {path.parts[0] for path in wheel.members}
 
     def is_added(path: Path) -> bool:

@@ -20,7 +20,7 @@ from tfop.wheel.members import path_of
 
 
 def described_files(project: Project) -> list[Path]:
-    """The files that the metadata comes from, such as the readme, relative to the root."""
+    """Lists the files that the metadata comes from, such as the readme, relative to the root."""
     root, fields = project.root, table(project.config.document, "project")
     readme = fields.get("readme")
     entries = [readme if isinstance(readme, dict) else {"file": readme}, fields.get("license")]
@@ -40,7 +40,7 @@ def described_files(project: Project) -> list[Path]:
 
 
 def _limits(authors: list[str]) -> list[str]:
-    """What keeps pip from adding a package that breaks TensorFlow, unless the author needs it."""
+    """These keep pip from adding a package that breaks TensorFlow, unless the author needs it."""
     good = known_good.newest([f"tensorflow {NATIVE[-1]}"], known_good.PYTHONS[-1])
     overruled = {
         name
@@ -53,7 +53,7 @@ def _limits(authors: list[str]) -> list[str]:
 def _requirements(
     config: Config, tensorflow: str, listed: Sequence[str] = ()
 ) -> tuple[list[str], dict[str, list[str]]]:
-    """Those that always hold, and those of each extra. Another backend has `listed` its own."""
+    """Returns those that always hold, and those of each extra. A backend has `listed` its own."""
     required = versions.requirements(config.dependencies, "dependencies")
     extras = {
         extra: versions.requirements(value, f"the extra {extra}")
