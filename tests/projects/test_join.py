@@ -20,7 +20,7 @@ OPS = ("acme.ops.first", "acme.ops.second")
 EACH_BACKEND = [("setuptools", "flat"), ("hatchling", "src"), ("flit", "flat"), ("poetry", "src")]
 OTHERS = [(name, {"flat": "src", "src": "flat"}[layout]) for name, layout in EACH_BACKEND]
 LONG = [
-    pytest.param(*case, marks=pytest.mark.full)
+    pytest.param(*case, marks=pytest.mark.long("projects"))
     for case in [*EACH_BACKEND[1:], *OTHERS, ("setup.py", "flat")]
 ]
 TENSORFLOW = {"PYTHON_BIN_PATH": sys.executable}
@@ -84,7 +84,7 @@ def test_wheel_from_the_sdist_holds_all_it_held_and_the_ops(tool, tmp_path, back
         assert text.startswith("# My build.\n") and 'name = "acme"  # Mine.\n' in text
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 @pytest.mark.parametrize(("backend", "layout"), EACH_BACKEND)
 def test_installs_from_git_and_editable_with_an_op_beside_the_package(
     tool, tmp_path, backend, layout
@@ -109,7 +109,7 @@ def test_installs_from_git_and_editable_with_an_op_beside_the_package(
     assert_square(*OPS, "my_op.my_op", python=python, cwd=tmp_path / "env")
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 @pytest.mark.parametrize(("backend", "layout"), EACH_BACKEND[:2])
 def test_bazel_tests_and_packs_it(tool, tmp_path, backend, layout):
     project = existing(tool, tmp_path, backend, layout)

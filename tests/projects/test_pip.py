@@ -42,7 +42,7 @@ def assert_runs(python, minor=versions.OLDEST):
     assert f"result [7, 0] on {minor}." in succeed(python, "-c", EXAMPLE, cwd="/")
 
 
-@pytest.mark.full
+@pytest.mark.long("install")
 @pytest.mark.parametrize("origin", ["folder", "git", "sdist"])
 def test_pip_builds_against_the_targets_tensorflow(source, target, path, tmp_path, origin):
     requirement = source.path
@@ -58,7 +58,7 @@ def test_pip_builds_against_the_targets_tensorflow(source, target, path, tmp_pat
     assert_runs(target)
 
 
-@pytest.mark.full
+@pytest.mark.long("install")
 def test_uv_builds_again_for_each_environment(source, target, path, tmp_path):
     uv = path / "uv"
     source.succeed(uv, "pip", "install", ".", PATH=path, VIRTUAL_ENV=target.parents[1])
@@ -69,7 +69,7 @@ def test_uv_builds_again_for_each_environment(source, target, path, tmp_path):
     shutil.rmtree(tmp_path / "other")
 
 
-@pytest.mark.full
+@pytest.mark.long("install")
 def test_editable_install_follows_edits_and_exposes_only_the_ops(source, target, path):
     source.succeed(target, "-m", "pip", "install", "--editable", ".", PATH=path)
     assert_runs(target)
@@ -78,7 +78,7 @@ def test_editable_install_follows_edits_and_exposes_only_the_ops(source, target,
     assert "No module named 'tfop'" in fail(target, "-c", "import tfop", cwd="/")
 
 
-@pytest.mark.full
+@pytest.mark.long("install")
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_target_with_no_tensorflow_gets_the_newest(source, path, tmp_path, installer):
     python = environments.create(tmp_path / "env", "3.12", "pip")

@@ -15,6 +15,8 @@ from tests.support.docs import readme_op
 from tests.support.releases import assert_manylinux_2_28, python_for, wheel_of
 from tests.support.versions import NEWEST, OLDEST
 
+pytestmark = pytest.mark.long("release")
+
 SHIPPED = '"//tensorflow_zero_out:zero_out_py",'
 SHARED_LIBRARY = """
 cc_binary(name = "libanswer.so", srcs = ["answer.c"], linkshared = True)
@@ -90,7 +92,6 @@ def test_each_versions_environment_is_freed(released):
     assert not list((released / ".tfop/release").glob("*/pyvenv.cfg"))
 
 
-@pytest.mark.full
 def test_new_project_releases_a_tried_sdist_and_records_its_draft(tool, tmp_path):
     project = tool.create(tmp_path / "acmé")
     project.succeed("tfop", "new", "my_op", "--package", "acme.ops")
@@ -122,14 +123,12 @@ def test_failing_test_leaves_the_earlier_release_alone(released):
     assert {path: path.read_bytes() for path in (released / "artifacts").iterdir()} == before
 
 
-@pytest.mark.full
 def test_version_that_does_not_exist_names_the_setting(checkout):
     output = checkout.fail("python", "-m", "tfop", "release", TF_VERSIONS="2.99")
     assert "no TensorFlow 2.99 for Python 3.12, leave it out of TF_VERSIONS" in output
     assert not list((checkout / ".tfop/release").glob("*2.99*/"))
 
 
-@pytest.mark.full
 def test_cuda_release_uses_nvcc_12(checkout, cpu_python, tmp_path):
     variables = {"TF_NEED_CUDA": 1, "TF_VERSIONS": f"{OLDEST} {versions.MINOR}"}
     assert "with CUDA 12" in checkout.succeed(*RELEASE, **variables)

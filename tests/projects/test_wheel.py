@@ -30,11 +30,12 @@ def test_requires_the_tensorflow_that_it_was_built_against(wheel):
     assert wheels.metadata(wheel).get_all("Requires-Dist") == [versions.REQUIREMENT, *LIMITS]
 
 
+@pytest.mark.long("versions")
 def test_runs_on_another_python_with_tensorflow_cpu(installed, cpu_python):
     wheels.run_op_tests(cpu_python, installed)
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_output_folder_is_text_and_its_files_stay(wheel, workspace, tmp_path):
     folder = tmp_path / "a b; $(touch x)"
     folder.mkdir()

@@ -13,6 +13,8 @@ from tests.support.commands import environment
 from tests.support.releases import assert_manylinux_2_28, python_for, wheel_of
 from tests.support.versions import ALL, NEWEST, OLDEST
 
+pytestmark = pytest.mark.long("release-all")
+
 
 def interrupt_at(checkout, line):
     with subprocess.Popen(

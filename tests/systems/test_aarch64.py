@@ -11,6 +11,8 @@ from tests.support.repository import PROJECT
 from tests.support.versions import ALL_FOR_PORTABLE, NEWEST
 from tfop.environments import compilers
 
+pytestmark = pytest.mark.long("aarch64")
+
 
 def test_portable_wheel_passes_on_the_oldest_and_the_newest(segmentation, tmp_path):
     ends = [ALL_FOR_PORTABLE[0], NEWEST]
@@ -27,7 +29,6 @@ def test_portable_wheel_passes_on_the_oldest_and_the_newest(segmentation, tmp_pa
     assert "manylinux_2_17" in wheel.name and max(map(int, glibcs)) == 17
 
 
-@pytest.mark.full
 def test_native_wheel_passes(checkout):
     summary = release_for(checkout, "linux-aarch64", NEWEST)
     assert emulated_versions(summary["linux-aarch64"], "qemu") == [NEWEST]

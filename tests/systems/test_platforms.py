@@ -18,6 +18,8 @@ from tests.support.repository import ROOT
 from tests.support.versions import MINOR
 from tfop.release import platforms
 
+pytestmark = pytest.mark.long("platforms")
+
 FRAMEWORK = "libtensorflow_framework.2.dylib"
 
 
@@ -70,7 +72,6 @@ def libraries_in(listing):
     return re.findall(r"\t(\S+) \(compatibility version ([\d.]+)", listing)
 
 
-@pytest.mark.full
 def test_macos_library_imports_only_what_tensorflow_and_the_system_have(for_macos, llvm, tmp_path):
     target = ["--python-version=3.12", "--python-platform=aarch64-apple-darwin", "--no-deps"]
     install = [sys.executable, "-m", "uv", "pip", "install", *target, "--target", tmp_path / "site"]
@@ -92,7 +93,6 @@ def test_macos_library_imports_only_what_tensorflow_and_the_system_have(for_maco
     assert "_pthread_create" in by_source["libSystem"]
 
 
-@pytest.mark.full
 def test_macos_libraries_export_only_our_functions(for_macos, llvm):
     for library in for_macos.rglob("*.so"):
         trie = llvm("objdump", "--macho", "--exports-trie", library)
@@ -100,7 +100,6 @@ def test_macos_libraries_export_only_our_functions(for_macos, llvm):
         assert names and all(name.startswith(("_portable_", "_tflite_plugin_")) for name in names)
 
 
-@pytest.mark.full
 def test_macos_signatures_match_the_files(for_macos, llvm):
     for library in for_macos.rglob("*.so"):
         commands = llvm("objdump", "--macho", "--private-headers", library)
