@@ -83,7 +83,7 @@ def check(time_two: Function, ops: Any) -> None:
 
 
 def gigabytes_a_second(function: Function, *inputs: Any) -> float:
-    """Of all that it reads and writes. Calls are queued, so that the GPU never waits."""
+    """Counts all bytes that are read and written. Calls are queued, so the GPU never waits."""
     compiled = jax.jit(function)
     outputs = jax.tree.leaves(jax.block_until_ready(compiled(*inputs)))
     seconds = []
@@ -97,7 +97,7 @@ def gigabytes_a_second(function: Function, *inputs: Any) -> float:
 def report(what: str, function: Function, *inputs: Any, target: float = 0) -> None:
     ours = gigabytes_a_second(function, *inputs)
     copy = gigabytes_a_second(jax.numpy.copy, inputs[0])
-    verdict = ", below the target" * (ours < target * copy and not IS_SIMULATED)
+    verdict = ", below the target" if ours < target * copy and not IS_SIMULATED else ""
     print(f"{what:<20}{ours:7.0f} GB/s, a copy {copy:5.0f} GB/s: {ours / copy:4.0%}{verdict}")
 
 

@@ -15,14 +15,14 @@ from tfop.build.building import build_in_place
 from tfop.project.settings import Settings
 from tfop.testing import benchmark
 
-# An input's shape, and the filter's size. The stride is 2.
+# Each case has an input's shape and the filter's size. The stride is 2.
 POOLINGS = [
     ((1, 256, 256, 8), 2),
     ((1, 128, 128, 32), 2),
     ((8, 64, 64, 64), 3),
     ((4, 256, 256, 1), 3),
 ]
-# The same, with the output's channels.
+# These cases also have the output's channels.
 CONVOLUTIONS = [
     ((1, 256, 256, 8), 2, 2),
     ((1, 128, 128, 16), 2, 1),
@@ -41,7 +41,7 @@ def report(
     case: str, target: float, ours: Function, peers: list[Function], *inputs: tf.Tensor
 ) -> None:
     """Shows the comparison with the fastest peer."""
-    # With rewrites, as they fuse a peer's convolution and bias.
+    # Graph rewrites stay on, as they fuse a peer's convolution and bias.
     measure = partial(benchmark, modes="graph", rewrites=True, same_results=False, quiet=True)
     results = []
     for peer in peers:

@@ -11,7 +11,7 @@ from typing import Any
 from benchmarks import PROJECT
 from tfop.environments.python import cached_python
 
-# Each model, by whether it is uncased.
+# The key says whether the model is uncased.
 MODELS = {True: "google-bert/bert-base-uncased", False: "google-bert/bert-base-multilingual-cased"}
 _PACKAGES = ("tokenizers==1.0.*", "huggingface-hub", "django==5.2.*")
 

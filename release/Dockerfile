@@ -8,7 +8,7 @@ ARG TF_VERSIONS=""
 ARG PLATFORMS=""
 ARG TF_NEED_CUDA=0
 ARG TF_CUDA_COMPUTE_CAPABILITIES=""
-# Where PyPA's images keep Python.
+# PyPA's images keep Python there.
 ENV PATH="/opt/python/cp312-cp312/bin:${PATH}"
 
 WORKDIR /checkout

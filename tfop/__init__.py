@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
-# Before importing anything that an unsupported platform could not run.
+# These checks come before any import that an unsupported platform could not run.
 if platform.system() not in ("Linux", "Windows", "Darwin"):
     sys.exit(f"error: ops build on Linux, Windows and macOS, and this is {platform.system()}.")
 if sys.version_info < (3, 10):  # noqa: UP036
@@ -22,7 +22,7 @@ if sys.version_info < (3, 10):  # noqa: UP036
 
 
 def __getattr__(name: str) -> object:
-    """Only when asked for, as an op's test has no part of tfop but `testing`."""
+    """Imports `load` when it is asked for, as an op's test has no part of tfop but `testing`."""
     if name not in ("load", "CompileError"):
         raise AttributeError(f"module 'tfop' has no attribute {name!r}")
     return getattr(importlib.import_module("tfop.loading"), name)

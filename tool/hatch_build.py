@@ -19,7 +19,7 @@ from tfop.project import sdk  # noqa: E402
 
 
 def _known_good(requirements: list[str]) -> list[str]:
-    """Each with the bound that it has on each Python."""
+    """Returns each requirement with the bound that it has on each Python."""
     return [
         f"{name}<={version}; python_version == '{python}'"
         for python in known_good.PYTHONS

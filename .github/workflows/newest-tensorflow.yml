@@ -16,12 +16,12 @@ jobs:
       - uses: actions/checkout@v5
       - uses: ./.github/actions/prepare
       - run: make setup
-      # Release candidates too, as they give time to prepare.
+      # Release candidates count too, as they give time to prepare.
       - run: .venv/bin/pip install --upgrade --pre tensorflow
       - run: make --assume-old=setup demo
       - run: .venv/bin/bazel test //...
 
-  # The newest of every package, in place of the versions that are known to work.
+  # This takes the newest of every package, in place of the versions that are known to work.
   packages:
     runs-on: ubuntu-24.04
     timeout-minutes: 75
@@ -44,7 +44,7 @@ jobs:
       - run: rm -rf .venv
       - run: make test
 
-  # Even the releases that are known to break TensorFlow. Once this passes, their limits can go.
+  # This takes even the releases that are known to break TensorFlow. If it passes, their limits can go.
   without-limits:
     runs-on: ubuntu-24.04
     timeout-minutes: 45

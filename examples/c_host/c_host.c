@@ -113,7 +113,7 @@ int main(int argc, char** argv) {
   TF_Tensor* x = ReadNumbers(argv + 3, argc - 3);
   TF_Status* status = TF_NewStatus();
 
-  // Before any graph that holds the op. The op stays until the process ends.
+  // Load the op before any graph that holds it. It is never unloaded.
   if (strcmp(argv[1], "-") != 0) {
     TF_Library* library = TF_LoadLibrary(argv[1], status);
     Check(status, "load the op library");

@@ -96,7 +96,7 @@ func main() {
 	}
 	x := readNumbers(os.Args[4:])
 
-	// Before any graph that holds the op. The op stays until the process ends.
+	// Load the op before any graph that holds it. It is never unloaded.
 	C.TF_LoadLibrary(C.CString(os.Args[2]), status)
 	check("load the op library")
 

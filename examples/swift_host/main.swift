@@ -87,7 +87,7 @@ let arguments = CommandLine.arguments
 if arguments.count < 5 { fail("usage: swift_host OP LIBRARY MODEL NUMBER...") }
 let x = readNumbers(arguments[4...])
 
-// Before any graph that holds the op. The op stays until the process ends.
+// Load the op before any graph that holds it. It is never unloaded.
 TF_LoadLibrary(arguments[2], status)
 check("load the op library")
 

@@ -57,7 +57,7 @@ class Changes:
         return path in self.written or (self._stays(path) and os.path.lexists(self.root / path))
 
     def read(self, path: str | Path) -> bytes | None:
-        """The file as it will be."""
+        """Returns the file as it will be."""
         path = Path(path)
         if path not in self.written and self._stays(path) and (self.root / path).is_file():
             return (self.root / path).read_bytes()
@@ -81,16 +81,17 @@ class Changes:
             self.written[path] = content
 
     def append(self, path: str | Path, text: str) -> None:
-        """With the line ends that the file has."""
+        """Appends the text with the line ends that the file has."""
         if not text:
             return
         before = self.read(path) or b""
         end = "\r\n" if b"\r\n" in before else "\n"
-        text = "\n" * (before[-1:] not in (b"", b"\n")) + text
+        if before and not before.endswith(b"\n"):
+            text = "\n" + text
         self.write(path, before + text.replace("\n", end).encode())
 
     def diff(self) -> str:
-        """As `git diff --irreversible-delete` shows it."""
+        """Returns the changes as `git diff --irreversible-delete` would show them."""
         lines = [f"remove {path}\n" for path in sorted(self.removed)]
         lines += [f"rename {source} => {target}\n" for source, target in self.moved.items()]
         for path, content in sorted(self.written.items()):

@@ -59,7 +59,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def user_cache(name: str) -> Path:
-    """A folder for what belongs to no project."""
+    """Returns a folder for what belongs to no project."""
     usual = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tfop")
     root = Path(os.path.abspath(os.path.expanduser(os.environ.get("TFOP_CACHE") or usual)))
     with suppress(OSError):

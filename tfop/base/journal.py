@@ -17,7 +17,7 @@ FOLDER = ".tfop-change"
 
 
 class Journal:
-    """Its user holds the project's lock."""
+    """The caller must hold the project's lock."""
 
     def __init__(self, root: Path) -> None:
         self._root = root

@@ -18,5 +18,5 @@ def nearest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing if no name is near."""
+    """Returns a sentence to append to an error, or nothing if no name is near."""
     return f" Did you mean {meant}?" if (meant := nearest(name, known)) else ""

@@ -13,7 +13,7 @@ from tfop.project import Project
 from tfop.project.probes import summary
 from tfop.project.settings import choose_settings, named_variables, save
 
-_DEFAULT_STANDARD = "-std=c++17"  # As in .bazelrc.
+_DEFAULT_STANDARD = "-std=c++17"  # .bazelrc sets this one.
 _BUILD = "bazel build :build_pip_pkg && bazel-bin/build_pip_pkg artifacts"
 
 

@@ -25,7 +25,7 @@ def _pinned_version(project: Project) -> str:
 
 
 def major_version(project: Project) -> int:
-    """Of the Bazel that the user has asked for."""
+    """Returns the major version of the Bazel that the user has asked for."""
     for version in (os.environ.get("USE_BAZEL_VERSION", ""), _pinned_version(project)):
         if match := re.match(r"(\d+)\.", version):
             return int(match[1])
@@ -33,7 +33,7 @@ def major_version(project: Project) -> int:
 
 
 def program(project: Project) -> str:
-    """The project's own, or else the one on PATH."""
+    """Returns the project's own Bazel, or else the one on PATH."""
     if found := shutil.which(project.venv / "bin/bazel") or shutil.which("bazel"):
         return str(found)
     raise UserError("There is no bazel. Run `make setup`, which installs it.")

@@ -63,7 +63,7 @@ def install(project: Project, name: str) -> Path:
 
 
 def programs(prefix: Path, machine: str) -> dict[str, Path]:
-    """Each of TOOLS, in a folder of conda's. `machine` is what they compile for."""
+    """Returns each of TOOLS in a folder of conda's. `machine` is what they compile for."""
     return {tool: prefix / f"bin/{machine}-conda-linux-gnu-{tool}" for tool in TOOLS}
 
 

@@ -53,7 +53,7 @@ def qemu(project: Project) -> Emulator:
     variables = {
         "QEMU_LD_PREFIX": str(prefix / "aarch64-conda-linux-gnu/sysroot"),
         "QEMU_SET_ENV": f"LD_LIBRARY_PATH={prefix / 'lib'}",
-        "QEMU_EXECVE": emulator,  # For the programs that it starts.
+        "QEMU_EXECVE": emulator,  # It emulates the programs that Python starts, too.
         # By default it has every extension, and emulating those of security is slow.
         "QEMU_CPU": "neoverse-n1",
     }

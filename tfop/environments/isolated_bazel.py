@@ -33,7 +33,10 @@ class IsolatedBazel:
     def python_with(
         self, tensorflow: str, version: str, *more: str, if_absent: str
     ) -> Iterator[Path]:
-        """Each takes 2 GB, so only one exists at a time. `if_absent` is the caller's advice."""
+        """Yields a Python with that TensorFlow. Each takes 2 GB, so it is removed afterwards.
+
+        `if_absent` is the advice for a TensorFlow that does not exist.
+        """
         environment = Environment(self._project, self._work / f"tensorflow-{tensorflow}", version)
         with environment.temporary() as python:
             try:
@@ -51,7 +54,7 @@ class IsolatedBazel:
             return self._project.tensorflow(settings, Path(scratch, "tf"), abi)
 
     def command(self, verb: str, settings: Settings, tensorflow: TensorFlow) -> list[str]:
-        """Its options take the place of those that ./configure.sh saved."""
+        """Returns a command whose options take the place of those that ./configure.sh saved."""
         return [
             *(*self._bazel, verb),
             *(f"--repo_env={name}={value}" for name, value in settings.variables().items()),

@@ -22,9 +22,9 @@ from tfop.base.process import run
 TABLE = Path(__file__).with_name("known_good.ini")
 PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 ABSENT = "-"
-# The table's sections, besides one for each TensorFlow.
+# The table has these sections, besides one for each TensorFlow.
 TOOLS, TRITON, DEVELOPMENT = "tools", "triton", "development"
-# For the nightly and versions after the table. It bounds only the packages of LIMITS.
+# This section serves the nightly and later versions. It bounds only the packages of LIMITS.
 LATER = "later tensorflow"
 # These keep out releases that break a supported TensorFlow, whose own requirements admit them.
 # The table obeys them. The tool and each op's wheel require them, as pip alone fills the

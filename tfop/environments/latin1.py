@@ -24,7 +24,7 @@ END LC_COLLATE
 
 
 def _define(folder: Path) -> None:
-    """From a character map of our own, as the system's may not be installed either."""
+    """Makes the locale from our own character map, as the system's may not be installed."""
     characters = "".join(f"<U{byte:04X}> \\x{byte:02x}\n" for byte in range(256))
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:

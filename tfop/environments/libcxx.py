@@ -92,7 +92,7 @@ def _authors_compiler(project: Project, cuda: bool) -> Path | None:
 
 
 def toolchain(project: Project, *, cuda: bool = False) -> dict[str, Path]:
-    """Each tool by the name that Bazel has for it. `gcc` is the compiler."""
+    """Returns each tool by the name that Bazel has for it. `gcc` is the compiler."""
     if compiler := _authors_compiler(project, cuda):
         others = {tool: Path(shutil.which(tool) or compiler) for tool in compilers.TOOLS}
     else:

@@ -37,7 +37,7 @@ def _read(pyproject: Path) -> Any:
 
 
 def _requirements() -> dict[str, list[str]]:
-    """Those of each section."""
+    """Returns the requirements of each section."""
     entries = _read(sdk.HOME / "pyproject.toml").get("dependency-groups", {}).get("dev", [])
     group = [each for each in entries if isinstance(each, str)]
     return {

@@ -7,7 +7,7 @@ from tfop.project import Project, versions
 
 
 def of_tests(project: Project) -> list[str]:
-    """What the project's code and its tests import."""
+    """Returns the requirements of the project's code and of its tests."""
     config = project.config
     own = versions.requirements(config.dependencies + config.test_dependencies, "dependencies")
     return own + WrappedBackend(project).requirements() if config.build_backend else own

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 _ON_LINUX = "; sys_platform == 'linux'"
-# Each requirement of the tool, with a module that it provides.
+# This maps each requirement of the tool to a module that it provides, if there is one.
 REQUIREMENTS = {
     "auditwheel>=6.4,<7": "auditwheel",
     "cloudpickle>=3": "cloudpickle",

@@ -137,7 +137,7 @@ def set_up_python(project: Project) -> Path:
 
 
 def set_up(project: Project) -> Path:
-    """The same, with Bazel and the other programs."""
+    """Does what set_up_python does, and adds Bazel and the other programs."""
     for script in filter(Path.is_file, (project.root / name for name in _SCRIPTS)):
         if not script.stat().st_mode & 0o100:  # A zip archive keeps no modes.
             script.chmod(script.stat().st_mode | 0o111)

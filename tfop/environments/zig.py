@@ -17,7 +17,7 @@ from tfop.environments.python import cached_python
 from tfop.environments.tools import ZIG
 from tfop.project import Project
 
-# By the name of the Bazel config. zig links Windows's own C runtime, whose heap TensorFlow uses.
+# The keys are Bazel's configs. zig links Windows's own C runtime, whose heap TensorFlow uses.
 TARGETS = {"windows_x86_64": "x86_64-windows-gnu", "macos_arm64": "aarch64-macos.12.0"}
 _HERE = {
     "Windows": {"AMD64": ("zig.exe", "windows_x86_64")},

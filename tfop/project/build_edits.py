@@ -24,7 +24,7 @@ def text_of(source: bytes, node: ast.expr | ast.stmt | ast.keyword) -> str:
 
 
 def spliced(source: bytes, place: slice, text: str) -> bytes:
-    """With the line ends that the file has."""
+    """Appends the text with the line ends that the file has."""
     text = text.replace("\n", "\r\n") if b"\r\n" in source else text
     return source[: place.start] + text.encode() + source[place.stop :]
 

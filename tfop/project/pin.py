@@ -30,7 +30,7 @@ def pinned(requirements: list[str]) -> str:
 
 
 def as_written(pyproject: Path) -> str:
-    """As tf/tfop.sh and tf/private/pin.bzl find it, with no TOML parser. It is empty if absent."""
+    """Finds the pin as tf/tfop.sh and tf/private/pin.bzl do, with no TOML parser, or returns ''."""
     text = re.sub(
         r"(?m)^\s*#.*", "", pyproject.read_text("utf-8", "replace") if pyproject.exists() else ""
     )
@@ -39,7 +39,7 @@ def as_written(pyproject: Path) -> str:
 
 
 def local_path(pin: str) -> Path | None:
-    """What it points to, if that is on this machine."""
+    """Returns what the pin points to, if that is on this machine."""
     url = urlsplit(pin.partition("@")[2].strip())
     return Path(unquote(url.path)) if url.scheme.endswith("file") else None
 
@@ -62,7 +62,7 @@ def from_spec(spec: str) -> str:
 
 
 def of_running_tool() -> str | None:
-    """Where it was installed from, as PEP 610 records that."""
+    """Returns the pin of where the tool was installed from, as PEP 610 records that."""
     if (sdk.HOME / "tool/pyproject.toml").is_file():
         return from_spec(str(sdk.HOME / "tool"))
     installed = importlib.metadata.distributions(name="tfop", path=[str(sdk.PACKAGE.parent)])

@@ -16,11 +16,11 @@ from tfop.project.config import Config
 from tfop.project.settings import Settings, choose_settings
 from tfop.project.toolkits import CudaToolkit, TensorFlow
 
-# The script that starts a project's pinned tool.
+# This script starts a project's pinned tool.
 LAUNCHER = Path("tf/tfop.sh")
 # This file has the targets where the author has a Makefile of their own.
 SPARE_MAKEFILE = "ops.mk"
-# The file that marks a virtual environment as the tool's own.
+# This file marks a virtual environment as the tool's own.
 VENV_MARKER = "made-by-tfop"
 _SDK_COPY = Path(".tfop/sdk")
 
@@ -33,7 +33,7 @@ class Project:
 
     @classmethod
     def around(cls, start: Path) -> Project:
-        """The project that holds `start`, or else the one that holds the running tool.
+        """Returns the project that holds `start`, or else the one that holds the running tool.
 
         It reads the running tool's SDK, and so writes nothing. If there is no such project, its
         root is `start`, and `exists` is false.
@@ -59,7 +59,7 @@ class Project:
             )
 
     def with_sdk(self) -> Project:
-        """The project as a build needs it: with the SDK inside its folder."""
+        """Returns the project as a build needs it: with the SDK inside its folder."""
         undo_killed_change(self.root)
         self.check_exists()
         if self.holds_tool:
@@ -136,7 +136,7 @@ class Project:
         return Config.read(self.pyproject)
 
     def settings(self, *, keep_saved: bool, python: str | Callable[[], Path]) -> Settings:
-        """What to build against. A setting that the author gave ./configure.sh always holds.
+        """Returns what to build against. A setting that ./configure.sh was given always holds.
 
         Args:
           keep_saved: Whether the Python and the toolkit that it found by itself hold too.

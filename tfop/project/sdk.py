@@ -50,7 +50,7 @@ def files() -> dict[Path, Path]:
 
 
 def pin_of(folder: Path) -> str | None:
-    """None if no whole copy is there."""
+    """Returns the pin that a copy is of, or None if no whole copy is there."""
     return (folder / _PIN).read_text("utf-8") if (folder / _PIN).is_file() else None
 
 

@@ -39,7 +39,7 @@ class Settings:
 
 
 def named_variables(bazelrc: Path | None) -> list[str]:
-    """Which of those that can be searched for the author has set, now or in an earlier run."""
+    """Returns those of _SEARCHED_FOR that the author has set, in this run or an earlier one."""
     text = bazelrc.read_text(errors="replace") if bazelrc and bazelrc.exists() else ""
     earlier = text.partition(_NAMED)[2].partition("\n")[0].split()
     return [name for name in _SEARCHED_FOR if name in earlier or os.environ.get(name)]

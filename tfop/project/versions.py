@@ -53,7 +53,7 @@ def installing(version: str) -> str:
     """The requirement for 2.22, 2.22.1, the newest nightly or a certain one."""
     if is_nightly(version):
         return "tf-nightly" if version == NIGHTLY else f"tf-nightly=={Version(version)}"
-    return f"tensorflow=={version}" + ".*" * (version.count(".") == 1)
+    return f"tensorflow=={version}.*" if version.count(".") == 1 else f"tensorflow=={version}"
 
 
 def python_for(version: str, wanted: str) -> str:
@@ -82,7 +82,7 @@ def checked(
     found = set(versions)
     if not found:
         raise UserError(f"{source} names no version. List some, such as {NATIVE[-1]}.")
-    forms = [_MINOR + r"(\.\d+)?" * patches, _ONE_NIGHTLY, NIGHTLY]
+    forms = [_MINOR + r"(\.\d+)?" if patches else _MINOR, _ONE_NIGHTLY, NIGHTLY]
     for version in sorted(found):
         if not re.fullmatch("|".join(forms), version):
             rest = ", or one of its patches" if patches else ": one build serves all its patches"

@@ -57,10 +57,10 @@ def with_export(path: Path, source: bytes, name: str) -> bytes:
         at, text = span(source, later[0]).start, f"{line}\n{' ' * later[0].col_offset}"
     elif imports:
         at, text = span(source, imports[-1]).stop, f"\n{' ' * imports[-1].col_offset}{line}"
-    else:  # At the end, as the wrapper may come to import from this package.
+    else:  # The import goes last, as the wrapper may come to import from this package.
         source = source.rstrip()
         line += "" if "__all__" in _bound_names(tree) else f" as {name}"  # Marks it as exported.
         if not all(isinstance(node, ast.Expr | ast.Import | ast.ImportFrom) for node in tree.body):
             line = f"\n{line}  # noqa: E402"
-        at, text = len(source), "\n\n" * bool(source) + f"{line}\n"
+        at, text = len(source), f"\n\n{line}\n" if source else f"{line}\n"
     return _listed_in_all(spliced(source, slice(at, at), text), name)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
-from importlib.util import find_spec
-
 from tfop.base.changes import Changes
 from tfop.base.errors import UserError
+from tfop.environments.known_good import name_of
 from tfop.project import Project
 from tfop.project.config import table
+from tfop.scaffold.pyproject_edits import editing
 
 
 def add_jax_for_tests(project: Project, changes: Changes) -> None:
@@ -19,11 +18,7 @@ def add_jax_for_tests(project: Project, changes: Changes) -> None:
     listed = table(project.config.document, "dependency-groups").get("dev", [])
     if not isinstance(listed, list):
         raise UserError("In pyproject.toml, dev under [dependency-groups] must be a list.")
-    has_jax = any(re.match(r"(?i)\s*jax(?![\w.-])", str(each)) for each in listed)
-    # A clone lacks tomlkit before `make setup`. check_op then says what to add.
-    if has_jax or not find_spec("tomlkit"):
+    if any(name_of(str(each)) == "jax" for each in listed):
         return
-    from tfop.scaffold.pyproject_edits import editing
-
     with editing(changes) as document:
         document.setdefault("dependency-groups", {}).setdefault("dev", []).append("jax")

@@ -13,7 +13,7 @@ from tfop.scaffold import names
 from tfop.scaffold.pyproject_edits import BACKEND, editing, set_pin
 
 _SETUP_FILES = ("setup.py", "setup.cfg")
-# What pip runs for a project that names no backend.
+# pip runs this for a project that names no backend.
 _IMPLIED_BACKEND = "setuptools.build_meta:__legacy__"
 
 

@@ -64,7 +64,7 @@ def camel_case(name: str) -> str:
 
 
 def python_function(op: str) -> str:
-    """What load_ops calls the function of an op such as Acme>MyOp."""
+    """Returns the name that load_ops gives to the function of an op such as Acme>MyOp."""
     starts_a_word = r">|(?<=[a-z])(?=[A-Z])|(?<=\w)(?=[A-Z][a-z])"
     function = re.sub(starts_a_word, "_", op).lower()
     # TensorFlow still counts two keywords of Python 2.

@@ -37,7 +37,7 @@ def package_files(name: str, package: str, op: str, folders: list[str]) -> dict[
         "scope": "_".join([*dict.fromkeys([package.replace(".", "_"), name]), "op"]),
         "guard": f"{package}_CC_KERNELS_{name}_H_".upper().replace(".", "_"),
         "imports": "\n".join(imports),
-        "more_arguments": "\n    jax = True," * ("jax" in folders),
+        "more_arguments": "\n    jax = True," if "jax" in folders else "",
     }
     files = dict.fromkeys(_EMPTY_FILES, b"")
     # A later folder's file replaces an earlier one's.
@@ -64,7 +64,7 @@ def _rewrapped(project: Project, files: dict[str, bytes]) -> dict[str, bytes]:
 
 
 def _check_against_tensorflow(project: Project, name: str, place: Place) -> None:
-    """Only if there is one yet. The build refuses an op that TensorFlow has, in any case."""
+    """Asks the project's TensorFlow, if it has one. The build checks the name in any case."""
 
     def installed() -> Path:
         pythons = (Path(sys.executable), project.venv / "bin/python")
@@ -72,7 +72,7 @@ def _check_against_tensorflow(project: Project, name: str, place: Place) -> None
 
     with suppress(StopIteration):
         python = project.settings(keep_saved=True, python=installed).python
-        names.check_is_free_in(python, name, place.top.name * place.is_new_top)
+        names.check_is_free_in(python, name, place.top.name if place.is_new_top else "")
 
 
 def _add_files(changes: Changes, place: Place, name: str, files: dict[str, bytes]) -> None:
@@ -98,7 +98,7 @@ def _say_what_is_next(project: Project, name: str, place: Place, cuda: bool) -> 
     if not (project.venv / "bin/bazel").exists():
         print(f"  {project.make} setup && {project.activation}")
     if cuda or not project.bazelrc.exists():
-        print("  ./configure.sh" + "   # TF_NEED_CUDA=1 adds the CUDA kernel" * cuda)
+        print("  ./configure.sh" + ("   # TF_NEED_CUDA=1 adds the CUDA kernel" if cuda else ""))
     print(f"  bazel test //{place.folder}:all   # or, without Bazel: {project.make} {name}_test")
     if cuda:
         print(f"  bazel test --config=simulated_gpu //{place.folder}:all   # needs no GPU or nvcc")
@@ -112,7 +112,11 @@ def new_op(
     abi = abi or ("native" if cuda else "portable")
     if jax and abi == "native":
         raise UserError("Only a portable op runs in JAX. Pass --abi portable, or leave out --jax.")
-    folders = [abi, *[_CUDA_TEMPLATES[abi]] * cuda, *["jax"] * jax]
+    folders = [abi]
+    if cuda:
+        folders.append(_CUDA_TEMPLATES[abi])
+    if jax:
+        folders.append("jax")
     names.check_spelling(name)
     names.check_package_spelling(name if package is None else package)
     namespace = project.config.op_namespace

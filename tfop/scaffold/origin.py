@@ -29,7 +29,7 @@ def published_commit(root: Path, paths: Sequence[str]) -> str | None:
 
 
 def public_url(root: Path, remote: str) -> str:
-    """A remote as pip spells it, with no token or password."""
+    """Spells a remote as pip does, with no token or password."""
     if "://" in remote:
         url = urlsplit(remote)
         user = f"{url.username}@" if url.scheme == "ssh" and url.username else ""

@@ -18,7 +18,7 @@ BACKEND = "tfop.backend"
 def editing(changes: Changes) -> Iterator[Any]:
     path, original = changes.root / "pyproject.toml", changes.read("pyproject.toml")
     text = config.decode(original or b"")
-    config.parse(text)  # For its message.
+    config.parse(text)  # It has the plainer message for a mistake.
     document = tomlkit.parse(text)
     yield document
     if (edited := tomlkit.dumps(document)) != text:

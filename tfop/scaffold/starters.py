@@ -27,7 +27,7 @@ def released_forms(name: str) -> list[tuple[int, str]]:
 
 
 def appended_to(name: str, content: bytes) -> bytes | None:
-    """What the author added at a starter's end, or None if they changed it in another way."""
+    """Returns what the author added at a starter's end, or None for any other edit."""
     content = content.replace(b"\r\n", b"\n")
     for size, digest in released_forms(name):
         if hashlib.sha256(content[:size]).hexdigest().startswith(digest):

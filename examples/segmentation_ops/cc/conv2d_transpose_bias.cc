@@ -177,7 +177,8 @@ struct ConvTranspose : Sliding {
             convolution.pack(panels[i], filter, bias, packed.data());
         });
 
-    // One panel at a time, so that its weights stay in the cache.
+    // The loop takes one panel at a time, so that its weights stay in the
+    // cache.
     const int64_t rows = output.dim(0) * ys.image;
     const int64_t cost = xs.windows * (panel_size / ys.stride / 16 + 64);
     context.parallel_for(

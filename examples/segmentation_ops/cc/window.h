@@ -72,7 +72,7 @@ struct Sliding {
   Pair strides = {};
   Padding padding = Padding::kSame;
   std::vector<int64_t>
-      output_size;  // Of the ops that enlarge. It may be empty.
+      output_size;  // The ops that enlarge have this. It may be empty.
 
   void init() const {
     check_pair("strides", strides);

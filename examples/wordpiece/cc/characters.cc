@@ -36,7 +36,7 @@ bool IsPunctuation(int32_t code) {
 }
 
 bool IsChinese(int32_t code) {
-  // As in the package tokenizers, which leaves out 2B820 to 2B91F.
+  // These are the ranges of the package tokenizers, without 2B820 to 2B91F.
   constexpr std::pair<int32_t, int32_t> kBlocks[] = {
       {0x3400, 0x4DBF},   {0x4E00, 0x9FFF},   {0xF900, 0xFAFF},
       {0x20000, 0x2A6DF}, {0x2A700, 0x2B81F}, {0x2B920, 0x2CEAF},
@@ -52,7 +52,7 @@ void Append(int32_t code, Character& character) {
   if (character.size + size > sizeof(character.bytes)) return;
   std::copy_n(bytes, size, character.bytes + character.size);
   character.size += size;
-  // By the normal form, as stripping makes = of the sign for "not equal".
+  // The normal form decides, as stripping turns "not equal" into =.
   if (IsPunctuation(code)) character.role = Role::kAlone;
 }
 
@@ -71,7 +71,7 @@ void AppendUncased(int32_t code, Character& character) {
 }  // namespace
 
 const Characters& Characters::Get(bool lowercase) {
-  // Never destroyed, as calls may run while the process ends.
+  // It is never destroyed, as calls may run while the process ends.
   if (lowercase) {
     static const auto* uncased = new Characters(true);
     return *uncased;

@@ -23,7 +23,7 @@ Trie::Trie(std::vector<Token> tokens) : nodes_(2 * kByteValues) {
   std::sort(tokens.begin(), tokens.end(), [](const Token& a, const Token& b) {
     return std::tie(a.text, a.id) < std::tie(b.text, b.id);
   });
-  int32_t first_free = kByteValues;  // So that no base is negative.
+  int32_t first_free = kByteValues;  // No base is then negative.
   std::vector<uint8_t> bytes;
   std::vector<size_t> starts;
   // A long token would overflow the stack of a recursion.

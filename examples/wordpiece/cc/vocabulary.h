@@ -16,7 +16,7 @@ class Vocabulary {
   // Each line is a token, whose id is the line's number, from 0.
   explicit Vocabulary(std::string_view file);
 
-  // Or kNoToken.
+  // It returns kNoToken if there is none.
   int32_t IdOf(std::string_view token) const;
 
   // Appends the ids of a word's pieces, or `unknown` if they cannot spell it.

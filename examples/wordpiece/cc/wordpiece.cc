@@ -25,7 +25,7 @@ struct Batch {
   std::vector<int32_t> ids;
 };
 
-// By bytes and not by count, as texts differ much in length.
+// Texts differ much in length, so this goes by bytes and not by count.
 std::vector<Batch> MakeBatches(op::Input<std::string> texts) {
   std::vector<Batch> batches;
   for (int64_t row = 0; row < texts.size(); ++row) {
@@ -65,7 +65,7 @@ struct Tokenize {
     const Encoder encoder = MakeEncoder(context, path.scalar());
     std::vector<Batch> batches = MakeBatches(texts);
     const auto encode = [&](Batch& batch) {
-      // Not in the batch yet, which shares a cache line with other threads'.
+      // This is a local, as the batch shares a cache line with other threads'.
       std::vector<int32_t> found;
       found.reserve(batch.bytes / 2);
       for (int64_t row = batch.begin; row < batch.end; ++row) {

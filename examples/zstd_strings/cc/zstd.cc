@@ -36,7 +36,7 @@ struct Compress {
     // Calls may run at the same time, and a context serves only one.
     const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(
         ZSTD_createCCtx(), ZSTD_freeCCtx);
-    // So that the dictionary is indexed once, and not for each string.
+    // The dictionary is then indexed once, and not for each string.
     Checked(
         ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level));
     Checked(ZSTD_CCtx_loadDictionary(context.get(), dictionary.data(),

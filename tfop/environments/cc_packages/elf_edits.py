@@ -55,7 +55,7 @@ def _without_debugging_data(library: bytes) -> bytes:
 
 
 def prepared(library: bytes, private: Collection[str]) -> bytes:
-    """With symbol versions of its own. `private` holds the libraries that get the same edit."""
+    """Gives it symbol versions of its own. The libraries in `private` get the same edit."""
     edited = bytearray(library)
     for name, offset, hash_offset in _versions(ELFFile(io.BytesIO(library)), private):
         if name.startswith(_SYSTEM_VERSIONS):

@@ -55,7 +55,7 @@ async def _download(pins: list[Pin], folder: Path) -> None:
 
 
 def _compile_flags(package: Path) -> list[str]:
-    """Those of the package's pkg-config files, with paths that start at the package."""
+    """Reads the flags of the package's pkg-config files. Paths start at the package."""
     flags = ["-Iinclude"]
     for path in sorted(package.glob("*/pkgconfig/*.pc")):
         text = path.read_text(errors="replace")
@@ -126,7 +126,7 @@ class _Layout:
         }
 
     def _package(self, name: str, copied: list[SharedLibrary]) -> dict[str, object]:
-        """What the wheel builder needs to carry its licence."""
+        """Returns what the wheel builder needs to carry the package's licence."""
         own = [library for library in copied if library.package == name]
         has_code = self._archives(name) or _include_folders(name, self._folder)
         return {

@@ -114,7 +114,7 @@ def _read(path: Path) -> tuple[list[str], dict[str, list[Pin]]]:
 
 
 def pins(path: Path, requested: list[str], *, newest: bool) -> list[Pin]:
-    """Those of this machine's platform. The file changes only if it does not cover them."""
+    """Returns the pins for this platform. The file changes only if it does not cover them."""
     subdir = platform_of(platform.machine())
     requested = sorted({each.strip().lower() for each in requested})
     locked, platforms = _read(path)

@@ -72,7 +72,7 @@ class SharedLibraries:
         self._read: dict[str, SharedLibrary] = {}
 
     def _named(self, name: str) -> SharedLibrary | None:
-        """As the loader would find it, through links that another package may hold."""
+        """Finds a library as the loader would, through links that another package may hold."""
         if name == _FROM_THE_SYSTEM:
             return None
         for _ in self._links:

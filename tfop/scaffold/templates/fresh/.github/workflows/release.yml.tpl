@@ -24,7 +24,7 @@ jobs:
         with: { name: kit, path: .tfop/release/kit/, include-hidden-files: true }
       - id: runners
         run: echo "list=$(cat .tfop/release/kit/runners.json)" >> "$GITHUB_OUTPUT"
-  # Each wheel on a real machine of its system.
+  # This tests each wheel on a real machine of its system.
   test:
     needs: build
     strategy:
@@ -39,7 +39,7 @@ jobs:
         with: { path: .tfop/ }
       - run: python -m pip install .tfop/release/${{ matrix.wheel }} tensorflow -r .tfop/kit/requirements.txt
       - run: python .tfop/kit/installed.py .
-  # A job of its own, so that no build step can use the right to publish.
+  # This is a job of its own, so that no build step can use the right to publish.
   publish:
     needs: test
     runs-on: ubuntu-24.04
