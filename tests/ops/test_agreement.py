@@ -95,7 +95,7 @@ FAULTS = {
     "float default": (
         ("tensorflow", "--road=eager", "EchoFloats"),
         (
-            "tf/private/op_loader.py",
+            "tf/runtime/_runtime/for_tensorflow/functions.py",
             "map(shortest, ",
             "map(lambda number: float(f'{number:.6g}'), ",
         ),
@@ -103,7 +103,7 @@ FAULTS = {
     "shard_map gradient": (
         ("jax", "--road=shard_map", "Scale"),
         (
-            "tf/private/jax_mesh_loader.py",
+            "tf/runtime/_runtime/for_jax/meshes.py",
             "    return varying_axes(operands)",
             "    return frozenset()",
         ),
@@ -115,7 +115,7 @@ FAULTS = {
     "stateful order in JAX": (
         ("jax", "--road=jit", "Append"),
         (
-            "tf/private/jax_order_loader.py",
+            "tf/runtime/_runtime/for_jax/internals.py",
             "isinstance(primitive := _primitive(), BaseException)",
             "True",
         ),

@@ -4,22 +4,26 @@ import runpy
 import shlex
 import shutil
 import sys
+import venv
+from pathlib import Path
 
 import packaging
 import pytest
 
-from tests.support.commands import fail, succeed
+from tests.support.commands import fail
 from tests.support.repository import ROOT
 from tfop.base.errors import UserError
+from tfop.base.files import copy_files
 from tfop.environments import known_good
-from tfop.project.runtime import TENSORFLOW_LOADER
+from tfop.project.runtime import TENSORFLOW_LOADER, files_of
 from tfop.project.supported import PORTABLE
+from tfop.project.targets import Op
 from tfop.scaffold.names import check_is_free_in
 from tfop.scaffold.rendering import render
 
 GOOD = runpy.run_path(str(TENSORFLOW_LOADER))["KNOWN_GOOD"]
 PROBE = ROOT / "tf/private/probe.py"
-# Like the real one, it decorates a function of NumPy's, in a frame of its own.
+# Like the real TensorFlow, this decorates a function of NumPy's, in a frame of its own.
 TENSORFLOW = """
 import keras, numpy, six
 def export(function):
@@ -34,7 +38,7 @@ class Site:
     """An environment with stand-ins for TensorFlow and a few of its requirements."""
 
     def __init__(self, folder):
-        succeed(sys.executable, "-m", "venv", "--without-pip", folder)
+        venv.create(folder, symlinks=True)
         self.python = folder / "bin/python"
         (self.path,) = folder.glob("lib/*/site-packages")
         (self.path / "packaging").symlink_to(packaging.__path__[0])
@@ -65,7 +69,7 @@ class Site:
         return output
 
     def commands(self, output):
-        """What each command of the advice has pip install."""
+        """Lists what each command of the advice has pip install."""
         start = f"    {shlex.quote(str(self.python))} -m pip install "
         return [shlex.split(line)[4:] for line in output.splitlines() if line.startswith(start)]
 
@@ -172,10 +176,7 @@ def test_import_of_a_wheel_that_make_built(broken, site):
 def test_import_of_a_new_package(broken, tmp_path, kind):
     names = {"name": "fresh", "package": "fresh", "op": "Fresh", "function": "fresh"}
     files = render("package", **names) | render(kind, **names)
-    for loader in ("op", "tensorflow"):
-        source = ROOT / f"tf/private/{loader}_loader.py"
-        files[f"python/ops/_{source.name}"] = source.read_bytes()
-    (tmp_path / "fresh/python/ops").mkdir(parents=True)
+    copy_files(files_of(ROOT, Op(name="fresh", package=Path("fresh"), srcs=[])), tmp_path)
     for name in (name for name in files if name.endswith(".py")):
         (tmp_path / "fresh" / name).write_bytes(files[name])
     assert_blames_numpy(broken, fail(broken.python, "-c", "import fresh", cwd=tmp_path))

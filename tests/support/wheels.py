@@ -3,11 +3,14 @@
 import email
 import sys
 import zipfile
+from pathlib import Path
 
 from tests.support.checkout import Checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks, readme_op
 from tests.support.repository import ROOT
+from tfop.project.runtime import files_of
+from tfop.project.targets import Op
 
 LIST_GPU_KERNELS = """
 import tensorflow_time_two
@@ -48,6 +51,11 @@ def run_op_tests(python, folder):
         assert "\nOK" in succeed(python, test, cwd=folder, PYTHONPATH=folder)
 
 
+def runtime_files():
+    """Lists what the runtime adds to the folder of an op that is only for TensorFlow."""
+    return [str(path) for path in files_of(ROOT, Op(name="any", package=Path(), srcs=[]))]
+
+
 def assert_holds_only_the_examples(wheel):
     files = [name for name in contents(wheel) if ".dist-info/" not in name]
     assert sorted(files) == sorted(
@@ -55,7 +63,7 @@ def assert_holds_only_the_examples(wheel):
         for op in ("zero_out", "time_two")
         for name in (
             *("__init__.py", "py.typed", "python/__init__.py", "python/ops/__init__.py"),
-            *("python/ops/_op_loader.py", "python/ops/_tensorflow_loader.py"),
+            *runtime_files(),
             f"python/ops/{op}_ops.py",
             *(f"python/ops/_{op}_ops.so", f"python/ops/_{op}_ops.json"),
         )

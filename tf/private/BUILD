@@ -5,17 +5,10 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files([
     "check_library.py",
-    "jax_loader.py",
-    "jax_mesh_loader.py",
-    "jax_order_loader.py",
-    "library_loader.py",
     "linkage.py",
-    "lite_loader.py",
-    "op_loader.py",
     "record.py",
     "run_in_copy.py",
     "sanitizers.py",
-    "tensorflow_loader.py",
 ])
 
 filegroup(

@@ -1,19 +1,34 @@
 """The Python targets of custom_op."""
 
 load("@rules_python//python:defs.bzl", "py_library", "py_test")
+load("//tf/runtime:files.bzl", "BESIDE_A_LIBRARY", "COPIES", "PARTS")
 load(":copy_file.bzl", "copy_file")
 
 LOADER = "python/ops/_op_loader.py"
-_LOADER_PARTS = {"jax": ["library", "jax", "jax_mesh", "jax_order"], "lite": ["library", "lite"]}
-_OTHER_LOADERS = {part: "python/ops/_%s_loader.py" % part for parts in _LOADER_PARTS.values() for part in parts}
+_GLOBS_OF_COPIES = ["**/" + copy + below for copy in COPIES for below in ("", "/**")]
 _TESTING = Label("//tfop:testing")
 _COUNTING_SCRIPT = Label("//tfop:testing/run_test_file.py")
 _COPYING_SCRIPT = Label(":run_in_copy.py")
 _SNAPSHOT_SCRIPT = Label("//tfop:testing/snapshot.py")
-_TENSORFLOW_LOADER = "python/ops/_tensorflow_loader.py"
+
+def _copy_files_impl(ctx):
+    for source, copy in zip(ctx.files.srcs, ctx.outputs.outs):
+        ctx.actions.symlink(output = copy, target_file = source)
+
+_copy_files = rule(
+    implementation = _copy_files_impl,
+    attrs = {"outs": attr.output_list(), "srcs": attr.label_list(allow_files = True)},
+)
+
+def _copy_runtime(name, sources):
+    """Copies files of the runtime, unless another op of the folder has, and returns the copies."""
+    if not native.existing_rule(name):
+        labels = [Label("//tf/runtime:" + file) for file in sources.values()]
+        _copy_files(name = name, srcs = labels, outs = sources.keys())
+    return sources.keys()
 
 def _python_folder(library):
-    """The first package on the way to the library, as a prefix, or None."""
+    """Returns the first package on the way to the library, as a prefix, or None."""
     parts = library.split("/")[:-1]
     prefixes = ["".join([part + "/" for part in parts[:count]]) for count in range(len(parts) + 1)]
     for prefix in prefixes:
@@ -34,14 +49,13 @@ def package_library(name, package, data, deps, visibility, prefix = ""):
     """
     patterns = [] if prefix == None else [prefix + each for each in ("**/*.py", "py.typed", "**/*.pyi")]
 
-    # The folder that holds the top-level package, however deep that lies.
+    # Imports start in the folder that holds the top-level package, however deep that lies.
     import_root = prefix + ".." if prefix else "/".join([".." for _ in package.split(".")])
     py_library(
         name = name,
         srcs = native.glob(
             patterns[:1],
-            # make builds in place, and leaves copies of the loaders among the sources.
-            exclude = ["python/ops/*_ops_test.py", "**/*.so.py", LOADER, _TENSORFLOW_LOADER] + _OTHER_LOADERS.values(),
+            exclude = ["python/ops/*_ops_test.py"] + _GLOBS_OF_COPIES,
             allow_empty = True,
         ),
         data = depset(native.glob(patterns[1:], allow_empty = True) + data).to_list(),
@@ -56,7 +70,7 @@ def _own_layout_test(name, library, test):
     loose = ["/".join(parts[:count] + ["*.py"]) for count in range(len(parts) + 1)]
     py_test(
         name = name + "_ops_py_test",
-        srcs = [_COPYING_SCRIPT, _COUNTING_SCRIPT] + native.glob(loose, exclude = ["**/*.so.py"]),
+        srcs = [_COPYING_SCRIPT, _COUNTING_SCRIPT] + native.glob(loose, exclude = _GLOBS_OF_COPIES),
         main = _COPYING_SCRIPT,
         args = ["."] + ["$(rootpath %s)" % file for file in [library, _COUNTING_SCRIPT, test]],
         data = [library],
@@ -72,7 +86,7 @@ def op_python_targets(name, library, record, loader, others, package, data, deps
       library: The op library.
       record: Its build record.
       loader: Where its loader goes.
-      others: The libraries for other frameworks, by the kind of their loader.
+      others: The libraries for other frameworks, by the name of the framework.
       package: As for custom_op.
       data: Other files to ship.
       deps: Other Python libraries.
@@ -80,30 +94,32 @@ def op_python_targets(name, library, record, loader, others, package, data, deps
     """
     stem = library[:library.rfind("/") + 1] + name + "_ops"
     test, snapshot = stem + "_test.py", stem + ".pbtxt"
+    has_own_layout = loader != LOADER
 
-    # In a layout of the author's own, their code has imported TensorFlow before the loader runs.
-    loaders = [LOADER, _TENSORFLOW_LOADER] if loader == LOADER else [loader]
-    if loader == LOADER and not native.existing_rule("tensorflow_loader"):
-        copy_file(name = "tensorflow_loader", src = Label(":tensorflow_loader.py"), out = _TENSORFLOW_LOADER)
-    if loader != LOADER:
-        copy_file(name = name + "_loader", src = Label(":op_loader.py"), out = loader)
-    elif not native.existing_rule("op_loader"):
-        copy_file(name = "op_loader", src = Label(":op_loader.py"), out = LOADER)
-    kinds = depset([part for kind in others for part in _LOADER_PARTS[kind]]).to_list()
-    for kind in kinds:
-        if not native.existing_rule(kind + "_loader"):
-            copy_file(name = kind + "_loader", src = Label(":%s_loader.py" % kind), out = _OTHER_LOADERS[kind])
+    if has_own_layout:
+        runtime = _copy_runtime(name + "_tfop_runtime", {library + end: file for end, file in BESIDE_A_LIBRARY.items()})
+    else:
+        runtime = []
+        for part in ["tensorflow"] + others.keys():
+            runtime += _copy_runtime("tfop_runtime_for_" + part, {"python/ops/" + file: file for file in PARTS[part]})
 
     py_library(
         name = name + "_ops_py",
-        srcs = native.glob([stem + ".py"], allow_empty = True) + loaders + [_OTHER_LOADERS[kind] for kind in kinds],
+        srcs = native.glob([stem + ".py"], allow_empty = True) + runtime,
         data = [library, record] + others.values() + data,
         visibility = visibility,
     )
 
-    package_library(name + "_py", package, [], [name + "_ops_py"] + deps, visibility, _python_folder(library))
+    package_library(
+        name = name + "_py",
+        package = package,
+        data = [],
+        deps = [name + "_ops_py"] + deps,
+        visibility = visibility,
+        prefix = _python_folder(library),
+    )
 
-    if native.glob([test], allow_empty = True) and loader != LOADER:
+    if native.glob([test], allow_empty = True) and has_own_layout:
         _own_layout_test(name, library, test)
     elif native.glob([test], allow_empty = True):
         main = stem + "_test_main.py"
@@ -117,9 +133,9 @@ def op_python_targets(name, library, record, loader, others, package, data, deps
         )
 
     if native.glob([snapshot], allow_empty = True):
-        # It imports the package, to see the gradients.
+        # The test imports the package, to see the gradients.
         scripts, args = [_SNAPSHOT_SCRIPT], ["$(rootpath %s)" % file for file in [library, snapshot]]
-        if loader != LOADER:
+        if has_own_layout:
             scripts, args = [_COPYING_SCRIPT] + scripts, [".", args[0], "$(rootpath %s)" % _SNAPSHOT_SCRIPT] + args
         py_test(
             name = name + "_snapshot_test",

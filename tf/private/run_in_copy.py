@@ -24,7 +24,7 @@ def _place(source: str, destination: str) -> None:
 
 
 def _moved(entry: str, tree: Path, copy: Path) -> str:
-    """An entry of the search path."""
+    """Moves an entry of the search path from the tree to its copy."""
     path = Path(os.path.abspath(entry))
     return str(copy / path.relative_to(tree)) if path.is_relative_to(tree) else entry
 

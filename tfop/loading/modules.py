@@ -6,23 +6,20 @@ list of new names beside it, which tf/private/renaming.h reads.
 
 from __future__ import annotations
 
-import importlib.util
 import json
-import keyword
 import shutil
 import sys
 import threading
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from tfop.base.errors import UserError
 from tfop.base.process import run
 from tfop.loading import gradients, saving
 from tfop.loading.builder import LIBRARY, Builder
 from tfop.loading.kinds import PRIVATE
-from tfop.project.runtime import import_tensorflow
+from tfop.project import runtime
 
 _LOAD_IN_TURN = """
 import os, sys
@@ -35,16 +32,6 @@ os._exit(0)
 
 _lock = threading.Lock()
 _modules: dict[str, ModuleType] = {}  # The key is the build's identity.
-
-
-@cache
-def _loader() -> Any:
-    """The file that each wheel ships."""
-    spec = importlib.util.spec_from_file_location("tfop._op_loader", PRIVATE / "op_loader.py")
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def _renamed_copy(library: Path, names: dict[str, str], builder: Builder) -> Path:
@@ -61,10 +48,10 @@ def _renamed_copy(library: Path, names: dict[str, str], builder: Builder) -> Pat
     return builder.cache.folder(["renamed", library, names], copy) / LIBRARY
 
 
-def _try_beside_itself(library: Path, copy: Path, runtime: Path) -> None:
+def _try_beside_itself(library: Path, copy: Path, c_api: Path) -> None:
     """TensorFlow aborts the process at a second registration of most things other than ops."""
     run(
-        [sys.executable, "-ISB", "-c", _LOAD_IN_TURN, PRIVATE.parents[1], runtime, library, copy],
+        [sys.executable, "-ISB", "-c", _LOAD_IN_TURN, PRIVATE.parents[1], c_api, library, copy],
         "An op of these sources is loaded already, and they register something that TensorFlow "
         "takes only once, such as a gradient in C++. Restart Python to load them. It says:",
         quiet=True,
@@ -77,10 +64,10 @@ def _refuse_function(functions: list[str], wanted: str) -> None:
 
 def _with_own_names(loaded: ModuleType, names: dict[str, str], suffix: str) -> ModuleType:
     module = ModuleType("tfop_ops")
-    for name, value in vars(loaded).items():
-        if _loader()._letters(name) in map(_loader()._letters, names.values()):
-            own = name.removesuffix(suffix)
-            setattr(module, own + "_" * keyword.iskeyword(own), value)
+    python_name = runtime.module("attributes").python_name
+    pairs = runtime.module("for_tensorflow.functions").names_in(loaded, names.values())
+    for name in (name for pair in pairs.values() for name in pair):
+        setattr(module, python_name(name.removesuffix(suffix)), getattr(loaded, name))
     functions = [name for name in vars(module) if name.islower() and not name.startswith("_")]
     vars(module)["__getattr__"] = partial(_refuse_function, functions)
     vars(module).update(op_names=names, register_gradient=partial(gradients.register, names))
@@ -88,17 +75,16 @@ def _with_own_names(loaded: ModuleType, names: dict[str, str], suffix: str) -> M
 
 
 def _open(library: Path, builder: Builder, identity: str) -> ModuleType:
-    tf = import_tensorflow()
-    from tensorflow.python.framework import op_def_registry
-
+    tf = runtime.import_tensorflow()
     ops = json.loads(library.with_suffix(".json").read_text())["ops"]
     if built_in := [op for op in ops if hasattr(tf.raw_ops, op)]:
         raise UserError(f"TensorFlow already defines {', '.join(built_in)}. Rename the op.")
-    is_taken = any(map(op_def_registry.get, ops))
-    suffix = f"_reloaded_{identity[:8]}" * is_taken
+    is_taken = any(map(runtime.module("for_tensorflow.internals").definition, ops))
+    suffix = f"_reloaded_{identity[:8]}" if is_taken else ""
     names = {op: op + suffix for op in ops}
     path = _renamed_copy(library, names, builder) if is_taken else library
-    module = _with_own_names(_loader().load_library(path, "tfop.load"), names, suffix)
+    loaded = runtime.module("for_tensorflow.loading").load_library(path, owner="tfop.load")
+    module = _with_own_names(loaded, names, suffix)
     if is_taken:
         saving.refuse_models_with(names)
     return module

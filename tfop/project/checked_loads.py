@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tfop.project.build_edits import span, spliced
 
 _NAME = "_checked_library"
-# It stands alone, as the module may be a script, or lie anywhere in its package.
+# The function stands alone, as the module may be a script, or lie anywhere in its package.
 _HELPER = '''\
 def _checked_library(path):
 \t"""Returns the build that suits this TensorFlow. If none does, it raises ImportError."""
@@ -30,7 +30,7 @@ def _loading_names(tree: ast.Module) -> set[str]:
 
 
 def loaded_paths(tree: ast.Module) -> Iterator[ast.expr]:
-    """The argument of each call that loads an op library."""
+    """Yields the argument of each call that loads an op library."""
     names = _loading_names(tree)
     for node in ast.walk(tree):
         if isinstance(node, ast.Call):
@@ -51,7 +51,7 @@ def with_checked_loads(source: bytes) -> bytes:
     """Raises SyntaxError or ValueError for a source that this Python cannot read."""
     if b"load_op_library" not in source and b"load_library" not in source:
         return source
-    bom = _BOM * source.startswith(_BOM)
+    bom = _BOM if source.startswith(_BOM) else b""
     source = source.removeprefix(_BOM)
     tree = ast.parse(source.decode())
     paths = [each for each in loaded_paths(tree) if not ast.unparse(each).startswith(f"{_NAME}(")]
@@ -65,12 +65,13 @@ def with_checked_loads(source: bytes) -> bytes:
         lines = source.splitlines(keepends=True)
         ends = [each.end_lineno or 0 for each in tree.body]
         starts = {each.lineno for each in tree.body if (each.end_lineno or 0) >= first}
-        # After the last statement that has its lines to itself, or else the file's first comments.
+        # It follows the last statement that has its lines to itself, or else the first comments.
         after = max((end for end in ends if end < first and end not in starts), default=0)
         while not ends[0] <= after < len(lines) and lines[after].startswith(b"#"):
             after += 1
         gap = "\n" * (2 - min(2, [*map(bytes.strip, lines[after : after + 2])].count(b"")))
-        edits.append((len(b"".join(lines[:after])), "\n\n" * bool(after) + helper + gap))
+        gap_before = "\n\n" if after else ""
+        edits.append((len(b"".join(lines[:after])), gap_before + helper + gap))
     for position, text in sorted(edits, key=lambda edit: (-edit[0], "def " in edit[1])):
         source = spliced(source, slice(position, position), text)
     return bom + source

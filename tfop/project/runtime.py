@@ -1,49 +1,79 @@
-"""The Python files that load an op's libraries, which each build copies into the op's package."""
+"""The runtime: the Python files that load an op's libraries, which each build copies."""
 
 from __future__ import annotations
 
+import importlib.util
 import runpy
+import shutil
+import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tfop.project.packages import (
-    LOADER_PARTS,
-    LOADERS,
-    OTHER_LOADERS,
-    loader_beside,
-)
-from tfop.project.packages import TENSORFLOW_LOADER as _TENSORFLOW_LOADER
 from tfop.project.sdk import HOME
-from tfop.project.targets import Op
 
-TENSORFLOW_LOADER = HOME / "tf/private/tensorflow_loader.py"
+if TYPE_CHECKING:
+    from tfop.project.targets import Op
+
+_SOURCES = "tf/runtime"
+_FILES = runpy.run_path(str(HOME / _SOURCES / "files.bzl"))
+# This file stands alone, so another Python can run it by its path and call `import_tensorflow`.
+TENSORFLOW_LOADER = HOME / _SOURCES / "_runtime/for_tensorflow/diagnosis.py"
+
+
+def module(name: str) -> Any:
+    """Imports a module of the tool's own copy of the runtime, such as "records"."""
+    package = "_tfop_runtime"
+    if package not in sys.modules:
+        start = HOME / _SOURCES / "_runtime/__init__.py"
+        spec = importlib.util.spec_from_file_location(package, start)
+        assert spec
+        sys.modules[package] = importlib.util.module_from_spec(spec)
+    return importlib.import_module(f"{package}.{name}")
 
 
 def import_tensorflow() -> Any:
-    """In this process. Its ImportError names the package at fault and the command that mends it."""
-    return runpy.run_path(str(TENSORFLOW_LOADER))["import_tensorflow"]()
+    """Its ImportError names the package at fault and the command that mends it."""
+    return module("for_tensorflow").import_tensorflow()
+
+
+def entry_module(kind: str) -> str:
+    """Returns the file, in an op's folder, that the author imports: "op", "jax" or "lite"."""
+    return f"python/ops/_{kind}_loader.py"
+
+
+def is_copy(path: Path) -> bool:
+    """Says whether the path belongs to a copy of the runtime, and so is none of the author's."""
+    return any(each.match(copy) for each in (path, *path.parents) for copy in _FILES["COPIES"])
 
 
 def files_beside(sdk: Path, library: Path) -> dict[Path, Path]:
     """Maps each file that a library in the author's own layout needs to its source."""
-    return {loader_beside(library): sdk / "tf/private/op_loader.py"}
+    sources = _FILES["BESIDE_A_LIBRARY"].items()
+    return {Path(f"{library}{end}"): sdk / _SOURCES / file for end, file in sources}
 
 
 def files_of(sdk: Path, op: Op) -> dict[Path, Path]:
     """Maps the path in the project of each file that the op needs to its source."""
-    files = {op.loader: sdk / "tf/private/op_loader.py"}
-    if not op.own_library:
-        files[op.package / _TENSORFLOW_LOADER] = sdk / "tf/private/tensorflow_loader.py"
-    for part in (part for kind in op.other_libraries for part in LOADER_PARTS[kind]):
-        files[op.package / OTHER_LOADERS[part]] = sdk / f"tf/private/{part}_loader.py"
-    return files
+    if op.own_library:
+        return files_beside(sdk, op.library)
+    files = (file for part in ("tensorflow", *op.other_libraries) for file in _FILES["PARTS"][part])
+    return {op.package / "python/ops" / file: sdk / _SOURCES / file for file in files}
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def remove_from(folder: Path) -> None:
     """Removes what builds in place have left in an op's folder."""
-    for loader in LOADERS:
-        (folder / loader).unlink(missing_ok=True)
+    for copy in _FILES["COPIES"]:
+        if copy.startswith("python/ops/"):
+            _remove(folder / copy)
 
 
 def remove_beside(library: Path) -> None:
-    loader_beside(library).unlink(missing_ok=True)
+    for end in (".py", ".runtime"):
+        _remove(Path(f"{library}{end}"))

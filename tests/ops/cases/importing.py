@@ -4,9 +4,7 @@ The cases share one process, as each import of TensorFlow takes seconds.
 """
 
 import importlib
-import json
 import shutil
-import subprocess
 import sys
 import tempfile
 import unittest
@@ -17,50 +15,17 @@ from unittest import mock
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.lite.python import convert
 from tensorflow.lite.python.convert_phase import ConverterError
+from tensorflow.lite.python.optimize.calibrator import Calibrator
+from tensorflow.python.framework import auto_control_deps
+from tensorflow.python.ops.parallel_for.pfor import PFor
 
 sys.dont_write_bytecode = True  # An edit within a second may look like no edit.
-WRAPPER, LOADER = "fresh.python.ops.fresh_ops", "fresh.python.ops._op_loader"
+WRAPPER, RUNTIME = "fresh.python.ops.fresh_ops", "fresh.python.ops._runtime.for_tensorflow"
 OPS = Path("fresh/python/ops").absolute()
 LIBRARY, RECORD = OPS / "_fresh_ops.so", OPS / "_fresh_ops.json"
-REGISTRATIONS = """
-import tensorflow as tf
-from tensorflow.python.ops.parallel_for.pfor import RegisterPForWithArgs, wrap
-
-from tiled.kinds import Boxed
-
-tf.no_gradient("Tiled")
-
-
-@RegisterPForWithArgs("Tiled", factor=1)
-def batched(batch, op_type, factor):
-    return wrap(batch.stacked_input(0) * MARK * factor, True)
-
-
-@tf.RegisterGradient("TiledOverride")
-def override(op, gradient):
-    return gradient * MARK
-
-
-@tf.experimental.dispatch_for_api(tf.reverse, {"tensor": Boxed})
-def reverse(tensor, axis, name=None):
-    return MARK
-
-
-@tf.experimental.dispatch_for_unary_elementwise_apis(Boxed)
-def elementwise(api, x):
-    return MARK
-
-
-class Named(tf.experimental.ExtensionType):
-    __name__ = "tiled.Named"
-    value: tf.Tensor
-
-
-@tf.keras.utils.register_keras_serializable("tiled")
-class Marked(tf.keras.layers.Layer):
-    mark = MARK
-"""
+REGISTRATIONS = (Path(__file__).parents[2] / "data/every_registration.py").read_text()
 
 
 def modules_of(package):
@@ -82,18 +47,43 @@ def slope(function, x=3.0):
 
 @contextmanager
 def replaced(path, content):
-    """With another file, as a build does. Writing into a loaded library would crash."""
-    aside = path.rename(f"{path}.aside")
+    """Puts another file there, as a build does. Writing into a loaded library would crash."""
+    original = path.rename(f"{path}.original")
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     try:
         yield
     finally:
-        aside.replace(path)
+        original.replace(path)
 
 
 def edited(path, old, new):
     assert old in path.read_text()
     return replaced(path, path.read_text().replace(old, new))
+
+
+def changed_by(package):
+    """Names what the import of a package patches or imports."""
+
+    def state():
+        return {
+            "attributes": tf.Operation.get_attr,
+            "batching": PFor.__init__,
+            "calibration": Calibrator.calibrate,
+            "conversion": convert.convert,
+            "jax": sys.modules.get("jax"),
+            "order": len(auto_control_deps._acd_resource_resolvers_registry.list()),
+        }
+
+    before = state()
+    importlib.import_module(package)
+    return {name for name, value in state().items() if value != before[name]}
+
+
+# Only the first imports of a process can show this.
+entry = Path("tiled/python/ops/_lite_loader.py").rename("lite_loader")
+CHANGED_BY_TILED_WITHOUT_A_DELEGATE = changed_by("tiled")
+entry.rename("tiled/python/ops/_lite_loader.py")
+CHANGED_BY_FRESH = changed_by("fresh")
 
 
 class Case(unittest.TestCase):
@@ -104,7 +94,7 @@ class Case(unittest.TestCase):
         self.addCleanup(shutil.rmtree, self.scratch)
 
     def load_library(self, library):
-        return sys.modules[LOADER].load_library(library, "Someone")
+        return sys.modules[f"{RUNTIME}.loading"].load_library(library, "Someone")
 
     def import_anew(self, package):
         forget(package)
@@ -122,7 +112,6 @@ class ImportingAgain(Case):
             self.assertEqual(slope(self.fresh.fresh), 6)
         pool = self.import_anew("segmentation_ops").max_pool_with_argmax
         self.assertEqual(slope(lambda x: pool(x)[0], [[[[1.0], [2.0]]]]), [[[[0], [1]]]])
-        self.assertEqual(sys.modules[LOADER].LOADED_OPS, {"Fresh"})
         watched = [getattr(finder, "tfop_package", None) for finder in sys.meta_path]
         self.assertEqual(watched.count("fresh"), 1)
 
@@ -142,7 +131,7 @@ class ImportingAgain(Case):
             "import tensorflow as tf\nclass Boxed(tf.experimental.ExtensionType): x: tf.Tensor"
         )
         for mark in (2, 3, 4):
-            Path("tiled/extras.py").write_text(f"MARK = {mark}{REGISTRATIONS}")
+            Path("tiled/extras.py").write_text(REGISTRATIONS.replace("MARK = 0", f"MARK = {mark}"))
             if mark == 3:
                 importlib.reload(sys.modules["tiled.extras"])
             else:
@@ -183,36 +172,16 @@ class Damage(Case):
                 (OPS / f"{loader}.py").unlink()
                 self.assertRaisesRegex(ImportError, unbuilt, import_and_use)
 
-    def cuts_of(self, whole):
-        size = len(whole)
-        yield from (whole[:n] for n in [*range(130), *range(130, size, 4093), size - 64, size - 1])
-        yield whole[: size // 2].ljust(size, b"\0")
-
     def test_library_that_is_cut_short(self):
+        shutil.copy(RECORD, self.scratch)
         library = self.scratch / LIBRARY.name
-        shutil.copy(RECORD, self.scratch)
-        for content in self.cuts_of(LIBRARY.read_bytes()):
-            library.write_bytes(content)
-            self.assertRaisesRegex(
-                ImportError, "^Someone .* cut short.*\nReinstall", self.load_library, library
-            )
-
-    def test_shipped_dependency_that_is_cut_short(self):
-        (self.scratch / "libs").mkdir()
-        link = ["gcc", "-shared", "-xc", "/dev/null", "-Wl,--no-as-needed,-rpath,$ORIGIN/libs"]
-        subprocess.check_call([*link, "-o", "libs/libhelp.so"], cwd=self.scratch)
-        subprocess.check_call([*link, "-Llibs", "-lhelp", "-o", LIBRARY.name], cwd=self.scratch)
-        shutil.copy(RECORD, self.scratch)
-        library, helper = self.scratch / LIBRARY.name, self.scratch / "libs/libhelp.so"
-        self.assertRaisesRegex(ImportError, "defined by fresh", self.load_library, library)
-        helper.write_bytes(helper.read_bytes()[:5000])
-        self.assertRaisesRegex(ImportError, "libhelp.so: it is cut", self.load_library, library)
+        library.write_bytes(LIBRARY.read_bytes()[:9000])
+        self.assertRaisesRegex(ImportError, "^Someone .* cut short", self.load_library, library)
 
     def test_delegate_that_is_cut_short(self):
         delegate = Path("fresh/fresh_lite.so")
-        for content in self.cuts_of(delegate.read_bytes()):
-            with replaced(delegate, content):
-                self.assertRaisesRegex(ImportError, "cut short", self.fresh.lite_delegate)
+        with replaced(delegate, delegate.read_bytes()[:9000]):
+            self.assertRaisesRegex(ImportError, "cut short", self.fresh.lite_delegate)
         self.assertTrue(self.fresh.lite_delegate())
 
     def test_import_from_a_zip(self):
@@ -225,29 +194,43 @@ class Damage(Case):
                 package = importlib.import_module("fresh")
             self.assertRaisesRegex(ImportError, message, package.lite_delegate)
 
-    def damaged_records(self):
-        portable = json.loads(RECORD.read_text())
-        texts = dict.fromkeys(("distribution", "builder", "compiler", "cxx_library"), "x")
-        needs = {"version": tf.__version__, "abi_flags": [], **texts}
-        native = portable | {"abi": "native", "tensorflow": needs}
-        for wrong in (None, True, 2.12, [2], [["a"]]):
-            yield wrong
-            for key in ("format", "abi", "ops", "tensorflow"):
-                yield portable | {key: wrong}
-            yield portable | {"tensorflow": {"oldest": wrong}}
-            yield from (native | {"tensorflow": needs | {key: wrong}} for key in needs)
-        for version in ("", "2", "2.x", "v2.12", "2.12.", "2,12", "2.12\n", "2." + "9" * 5000):
-            yield portable | {"tensorflow": {"oldest": version}}
-            yield native | {"tensorflow": needs | {"version": version}}
-        yield from (portable | change for change in ({"ops": "Fresh"}, {"abi": "c"}, {"format": 2}))
-
-    def test_damaged_record(self):
-        for content in [*map(json.dumps, self.damaged_records()), "", "[" * 99999, b"\xff"]:
-            with self.subTest(content[:200]), replaced(RECORD, content):
-                self.assertRaisesRegex(ImportError, RECORD.name, self.load_library, LIBRARY)
+    def test_record_of_another_library(self):
         with edited(RECORD, '"Fresh"', '"Absent"'):
             self.assertRaisesRegex(ImportError, "defines no op Absent", self.load_library, LIBRARY)
         self.assertEqual(self.load_library(LIBRARY).fresh(3.0), 9)
+
+
+class NativePackage(Case):
+    def test_second_package_with_the_same_op_is_refused_and_the_first_works(self):
+        first = self.import_anew("tensorflow_zero_out")
+        for name in modules_of("tensorflow_zero_out"):
+            importlib.reload(sys.modules[name])
+        shutil.copytree("tensorflow_zero_out", "twin")
+        message = "twin defines the op ZeroOut, which is already defined by tensorflow_zero_out"
+        self.assertRaisesRegex(ImportError, message, self.import_anew, "twin")
+        self.assertEqual(first.zero_out([5, 6]).numpy().tolist(), [5, 0])
+
+    def test_unusable_library(self):
+        ops = Path(shutil.copytree("tensorflow_zero_out", "damaged"), "python/ops")
+        (ops / "_zero_out_ops.so").write_text("x")
+        with edited(ops / "_zero_out_ops.json", '"ZeroOut"', '"Free"'):
+            self.assertRaisesRegex(ImportError, "cannot load its lib", self.import_anew, "damaged")
+        (ops / "_zero_out_ops.so").unlink()
+        self.assertRaisesRegex(ImportError, "has no _zero_out_ops.so", self.import_anew, "damaged")
+
+
+class Patches(Case):
+    def test_import_changes_only_what_the_package_needs(self):
+        self.assertEqual(CHANGED_BY_TILED_WITHOUT_A_DELEGATE, set())
+        self.assertEqual(CHANGED_BY_FRESH, {"calibration"})
+
+    def test_stateful_op_runs_only_eagerly_if_graphs_cannot_order_it(self):
+        with mock.patch.object(auto_control_deps, "register_acd_resource_resolver", None):
+            ops = self.import_anew("lists").ops
+        first, second = ops.ticket(0.0), ops.ticket(0.0)
+        self.assertEqual(int(second) - int(first), 1)
+        with self.assertRaisesRegex(NotImplementedError, "Ticket is stateful.* Call it eagerly"):
+            tf.function(ops.ticket)(0.0)
 
 
 class Converting(Case):

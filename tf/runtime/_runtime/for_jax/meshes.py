@@ -1,4 +1,4 @@
-"""Gives an op's arrays the types that a mesh of devices needs. The build copies this file.
+"""Gives an op's arrays the types that a mesh of devices needs.
 
 Later versions of JAX hold in an array's type how it lies on a mesh, and a foreign call says nothing
 of that. With an earlier version, these functions change nothing. They use only JAX's public API.
@@ -19,7 +19,7 @@ def _type_of(array: Any) -> Any:
 
 
 def varying_axes(arrays: Iterable[Any]) -> frozenset[Any]:
-    """The axes of a shard_map along which any of the arrays differs between devices."""
+    """Returns the axes of a shard_map along which any of the arrays differs between devices."""
     axes: frozenset[Any] = frozenset()
     for found in map(_type_of, arrays):
         manual = getattr(found, "manual_axis_type", None)
@@ -38,7 +38,7 @@ def vary(array: Any, axes: frozenset[Any]) -> Any:
 
 
 def result_type(shape: tuple[Any, ...], dtype: Any, axes: frozenset[Any]) -> Any:
-    """What ffi_call takes for a result that differs along these axes."""
+    """Returns what ffi_call takes for a result that differs along these axes."""
     if not axes:
         return jax.ShapeDtypeStruct(shape, dtype)
     # The argument of ShapeDtypeStruct that says so has had several names.
@@ -53,7 +53,7 @@ def axes_of_results(operands: Sequence[Any], is_stateful: bool) -> frozenset[Any
 
 
 def alike(op: str, operands: Sequence[Any], is_stateful: bool) -> list[Any]:
-    """The operands, each marked as varying along all the axes that the results vary along.
+    """Marks each operand as varying along all the axes that the results vary along.
 
     This lies outside the op's custom gradient, so JAX sums the gradient of a shared input itself.
     """
@@ -74,7 +74,7 @@ def _explicit_mesh(arrays: Iterable[Any]) -> Any:
 
 
 def _with_automatic_axes(function: _Function, mesh: Any, specs: Iterable[Any]) -> _Function:
-    """With those, neither the op, its gradient nor the loop of vmap has to name a sharding."""
+    """With such axes, neither the op, its gradient nor the loop of vmap has to name a sharding."""
     shardings = [jax.sharding.NamedSharding(mesh, spec) for spec in specs]
     wrapped: _Function = jax.sharding.auto_axes(
         function, axes=mesh.explicit_axes, out_sharding=shardings

@@ -1,6 +1,6 @@
-"""Keeps the order and the count of a stateful op's calls in JAX. The build copies this file.
+"""Keeps the order and the count of a stateful op's calls in JAX.
 
-That takes an ordered effect, which JAX offers only through private modules. All that the loader
+That takes an ordered effect, which JAX offers only through private modules. All that the runtime
 assumes about those is in this file, and is tested before the first call. If the test fails, a
 stateful op runs only outside transformations, where Python gives the order.
 """
@@ -108,7 +108,7 @@ def _new_primitive(effect: Any) -> Any:
 
 
 def _calls_in(jaxpr: Any) -> Iterator[tuple[str, int]]:
-    """The op of each call, and how often the scans around it repeat it."""
+    """Yields the op of each call, and how often the scans around it repeat it."""
     for equation in jaxpr.eqns:
         if equation.primitive.name == "stateful_portable_op":
             yield equation.params["call"].op, 1
@@ -118,7 +118,7 @@ def _calls_in(jaxpr: Any) -> Iterator[tuple[str, int]]:
 
 
 def _call_for_a_test(primitive: Any) -> Any:
-    """It can be traced and lowered, and is never run."""
+    """This call can be traced and lowered, and is never run."""
     return primitive.bind(call=_Call("Test", "", "", (jax.core.ShapedArray((), "float32"),)))[0]
 
 
@@ -197,7 +197,7 @@ def _outside_any_trace(function: Callable[[], Any]) -> Any:
 
 @functools.cache
 def _primitive() -> Any:
-    """The primitive, or the error that shows that this JAX differs from those that it knows."""
+    """Returns the primitive, or the error that shows that this JAX differs from the known ones."""
     return _outside_any_trace(_tested_primitive)
 
 
@@ -224,7 +224,7 @@ def run_in_order(op: str, function: Callable[..., Any], *operands: Any) -> Any:
 def call_in_order(
     op: str, target: str, description: str, results: Sequence[Any], operands: Sequence[Any]
 ) -> list[Any]:
-    """As ffi_call does, but after the calls before it, and exactly once."""
+    """Calls the op as ffi_call does, but after the calls before it, and exactly once."""
     if isinstance(primitive := _primitive(), BaseException):
         return list(jax.ffi.ffi_call(target, results)(*operands, call=description))
     array = jax.core.ShapedArray
