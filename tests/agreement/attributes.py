@@ -72,7 +72,7 @@ TEXT = Kind(
 _MODES = ["slow", "fast", "▁ odd"]
 MODE = one_of(_MODES, lambda value: bytes([_MODES.index(value)]))
 
-# For each op, the kind and the default of each parameter, in order.
+# This gives the kind and the default of each op's parameters, in order.
 ECHOES = {
     "EchoIntegers": {
         "yes": (BOOL, True),

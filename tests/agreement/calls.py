@@ -1,6 +1,6 @@
 """The calls of the agreement test, each with its answer in NumPy.
 
-Every value is exact in its dtype, or is rounded once, so the roads must agree to the last bit.
+Every value is exact in its dtype, or is rounded once, so the modes must agree to the last bit.
 """
 
 import itertools
@@ -14,7 +14,7 @@ import numpy as np
 
 from tests.agreement.attributes import ECHOES, REQUIRED
 
-# A call has this many sets of inputs, for the roads that take a batch or have several devices.
+# A call has this many sets of inputs, for the modes that take a batch or have several devices.
 ROWS = 2
 FLOATS = [np.float32, np.float64, np.float16, ml_dtypes.bfloat16]
 COMPLEX = [np.complex64, np.complex128]
@@ -33,8 +33,8 @@ class Call:
     # It takes a row's inputs and the outputs' gradients, and returns the inputs' gradients.
     gradient: Callable | None = field(default=None, repr=False)
     attributes: dict = field(default_factory=dict)
-    features: set = field(default_factory=set)  # As the table of refusals names them.
-    error: str | None = None  # Every road must fail with this text.
+    features: set = field(default_factory=set)  # The table of refusals uses these names.
+    error: str | None = None  # Every mode must fail with this text.
 
     def __post_init__(self):
         names = {each.dtype.name for each in self.rows[0]}
@@ -243,7 +243,7 @@ def echo(op, rng, number):
     return Call(op, run, lambda x: [np.frombuffer(expected, np.uint8) + x], rows, None, given)
 
 
-# How many calls of each kind the quick form makes.
+# The quick form makes this many calls of each kind.
 KINDS = [
     (reverse, len(DTYPES) + 3),
     (scale, 6),
@@ -267,7 +267,7 @@ def draw_calls(seed, times):
 
 
 def register_gradients(ops, register):
-    """They use only our ops, which every road can run."""
+    """They use only our ops, which every mode can run."""
 
     @register("Agreed>Reverse")
     def _(op, d_y):

@@ -10,7 +10,7 @@ from tests.agreement.calls import ROWS, small
 
 @dataclass
 class Data:
-    """What a road runs a program on. It can be sent to another process."""
+    """A mode runs a program on this. It can be sent to another process."""
 
     rows: list  # The inputs of each row.
     shared: list  # For each input, whether all rows have the same one.
@@ -19,7 +19,7 @@ class Data:
     seeds: list  # For each row, the gradients of those outputs.
 
     def variables(self):
-        """The row and the position of each distinct input that gets a gradient."""
+        """Gives the row and the position of each distinct input that gets a gradient."""
         return [
             (row, position)
             for position in self.differentiated
@@ -27,7 +27,7 @@ class Data:
         ]
 
     def rows_with(self, variables, convert):
-        """The rows, with `variables` in their places, and each other input converted."""
+        """Returns the rows, with `variables` in their places, and each other input converted."""
         given = dict(zip(self.variables(), variables, strict=True))
         rows = []
         for row, inputs in enumerate(self.rows):
@@ -41,7 +41,7 @@ class Data:
         return rows
 
     def summed(self, by_row):
-        """From each row's gradients to those of `variables`."""
+        """Turns each row's gradients into those of `variables`."""
         gradients = []
         for position, each in zip(self.differentiated, zip(*by_row, strict=True), strict=True):
             gradients += [sum(each[1:], each[0])] if self.shared[position] else each

@@ -1,4 +1,4 @@
-"""The table of what each road refuses. It stands in the manual, and is read from there."""
+"""The table of what each mode refuses. It stands in the manual, and is read from there."""
 
 import re
 from dataclasses import dataclass

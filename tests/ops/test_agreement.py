@@ -1,4 +1,4 @@
-"""Every road gives NumPy's answer, or refuses as the manual says. agreement/ has the program."""
+"""Every mode gives NumPy's answer, or refuses as the manual says. agreement/ has the program."""
 
 import re
 import shutil
@@ -62,27 +62,14 @@ def test_each_refusal_is_of_a_feature_that_the_calls_have():
 
 
 @pytest.mark.parametrize("framework", ["tensorflow", "jax"])
-def test_roads_agree(agreed, framework):
+def test_modes_agree(agreed, framework):
     assert_agrees(agreed.succeed(sys.executable, *PROGRAM, framework))
-
-
-CHECK_OP = """
-import numpy as np, tensorflow as tf
-from tests.agreement.calls import register_gradients
-from agreed.python.ops._op_loader import load_ops
-from tfop.testing import check_op
-ops = load_ops("agreed")
-print(check_op(lambda key: ops.agreed_append(key, 1, True), [(np.int32(3),)]))
-check_op(ops.agreed_echo_floats, [(np.uint8(3),)], require=["threads", "saved_model", "lite"])
-register_gradients(ops, tf.RegisterGradient)
-ones = np.ones(3)
-check_op(ops.agreed_scale, [(ones, ones)], checks=["xla", "saved_model"], rtol=1e-14)
-"""
 
 
 @pytest.mark.full
 def test_check_op_passes_a_stateful_op_and_exact_attributes(agreed):
-    assert "skipped  vectorized_map" in agreed.succeed(sys.executable, "-c", CHECK_OP)
+    output = agreed.succeed(sys.executable, "-m", "tests.ops.cases.checked_agreement")
+    assert "skipped  vectorized_map" in output
 
 
 @pytest.mark.parametrize("times", ["--times=1", pytest.param(LONG, marks=pytest.mark.full)])
@@ -90,10 +77,10 @@ def test_simulated_gpu_agrees(simulated, times):
     assert_agrees(simulated.succeed(sys.executable, *PROGRAM, "gpu", times))
 
 
-# For each fault that the test must find: a road, and an edit that brings it back.
+# Each fault that the test must find has a mode that shows it, and an edit that brings it back.
 FAULTS = {
     "float default": (
-        ("tensorflow", "--road=eager", "EchoFloats"),
+        ("tensorflow", "--mode=eager", "EchoFloats"),
         (
             "tf/runtime/_runtime/for_tensorflow/functions.py",
             "map(shortest, ",
@@ -101,7 +88,7 @@ FAULTS = {
         ),
     ),
     "shard_map gradient": (
-        ("jax", "--road=shard_map", "Scale"),
+        ("jax", "--mode=shard_map", "Scale"),
         (
             "tf/runtime/_runtime/for_jax/meshes.py",
             "    return varying_axes(operands)",
@@ -109,11 +96,11 @@ FAULTS = {
         ),
     ),
     "stateful order under XLA": (
-        ("tensorflow", "--road=xla", "Append"),
+        ("tensorflow", "--mode=xla", "Append"),
         ("portable/xla/call.h", "return op.names.is_stateful &&", "return false &&"),
     ),
     "stateful order in JAX": (
-        ("jax", "--road=jit", "Append"),
+        ("jax", "--mode=jit", "Append"),
         (
             "tf/runtime/_runtime/for_jax/internals.py",
             "isinstance(primitive := _primitive(), BaseException)",
@@ -126,11 +113,11 @@ FAULTS = {
 @pytest.mark.full
 @pytest.mark.parametrize("fault", FAULTS)
 def test_fault_that_is_put_back_is_found(agreed, fault):
-    (framework, road, op), edit = FAULTS[fault]
+    (framework, mode, op), edit = FAULTS[fault]
     try:
         with agreed.edited(*edit):
             agreed.succeed("make", "agreed_op")
-            assert f"[Call(op='{op}'" in agreed.fail(sys.executable, *PROGRAM, framework, road)
+            assert f"[Call(op='{op}'" in agreed.fail(sys.executable, *PROGRAM, framework, mode)
     finally:
         agreed.succeed("make", "agreed_op")
 

@@ -14,7 +14,7 @@ from agreed.python.ops._lite_loader import load_delegate
 from agreed.python.ops._op_loader import load_ops
 
 from tests.agreement.calls import ROWS, register_gradients
-from tests.agreement.roads import Road
+from tests.agreement.modes import Mode
 
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * ROWS
@@ -52,7 +52,7 @@ def row_by_row(f, data):
 
 
 def tape_inside(run_rows, f, data):
-    """For a road that cannot be differentiated, and so carries the gradient's own program."""
+    """Serves a mode that cannot be differentiated, by running the gradient's own program."""
     count = len(data.shared)
 
     def with_gradients(*both):
@@ -180,14 +180,14 @@ def invoke(interpreter, inputs):
     ]
 
 
-ROADS = [
-    Road("eager", row_by_row),
-    Road("function", lambda f, data: row_by_row(function(f), data)),
-    Road("xla", lambda f, data: row_by_row(function(f, jit_compile=True), data), ("XLA",)),
-    Road("xla_branch", in_compiled_branch, ("XLA", "A branch under XLA")),
-    Road("vectorized_map", vectorized_map, ("tf.vectorized_map",)),
-    Road("mirrored", partial(tape_inside, on_replicas)),
-    Road("saved_model", partial(in_new_process, save_module)),
-    Road("keras_export", partial(in_new_process, export_with_keras)),
-    Road("tflite", partial(tape_inside, in_tflite), (f"TFLite from TensorFlow {MINOR}",)),
+MODES = [
+    Mode("eager", row_by_row),
+    Mode("function", lambda f, data: row_by_row(function(f), data)),
+    Mode("xla", lambda f, data: row_by_row(function(f, jit_compile=True), data), ("XLA",)),
+    Mode("xla_branch", in_compiled_branch, ("XLA", "A branch under XLA")),
+    Mode("vectorized_map", vectorized_map, ("tf.vectorized_map",)),
+    Mode("mirrored", partial(tape_inside, on_replicas)),
+    Mode("saved_model", partial(in_new_process, save_module)),
+    Mode("keras_export", partial(in_new_process, export_with_keras)),
+    Mode("tflite", partial(tape_inside, in_tflite), (f"TFLite from TensorFlow {MINOR}",)),
 ]

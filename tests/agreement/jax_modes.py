@@ -5,7 +5,7 @@ import os
 from functools import partial
 
 from tests.agreement.calls import ROWS, register_gradients
-from tests.agreement.roads import Road
+from tests.agreement.modes import Mode
 
 # The second flag spares only LLVM's optimiser. XLA's own passes and its scheduling stay.
 os.environ["XLA_FLAGS"] = (
@@ -47,7 +47,7 @@ def fetched(array):
     return np.asarray(array) if array.size else np.empty(array.shape, array.dtype)
 
 
-def travel(transform, mesh, split, f, data):
+def run_transformed(transform, mesh, split, f, data):
     """`transform` takes f, whether each input is shared, and the inputs with their rows stacked."""
     names = {x.dtype.name for x in data.rows[0]}
     if "object" in names:  # No array of JAX's holds strings, so only a direct call can.
@@ -115,25 +115,25 @@ def on_each_device(transform, f, shared, inputs):
     return shard_map(each, mesh=AUTO_MESH, in_specs=(specs,), out_specs=BY_ROW)(inputs)
 
 
-def road(name, transform, mesh=None, split=split_by_row, places=()):
+def mode(name, transform, mesh=None, split=split_by_row, places=()):
     def is_wide(call):
         return bool(call.features & WIDE)
 
     # In JAX 0.5, any program that fails on several devices makes all later ones fail too.
     tries_errors = not (mesh and MINOR == "0.5")
-    travelling = partial(travel, transform, mesh, split)
-    return Road(name, travelling, ("JAX", *places), is_wide, tries_errors)
+    running = partial(run_transformed, transform, mesh, split)
+    return Mode(name, running, ("JAX", *places), is_wide, tries_errors)
 
 
 MESH = ["JAX on several devices outside shard_map"]
 SCAN = [f"The gradient of a scan in JAX {MINOR}"]
-ROADS = [
-    road("jit", row_by_row),
-    road("vmap", vmap),
-    road("scan", scan, places=SCAN),
-    road("shard_map", partial(on_each_device, only_row), AUTO_MESH),
-    road("scan_in_shard_map", partial(on_each_device, scan), AUTO_MESH, places=SCAN),
-    road("auto_mesh", row_by_row, AUTO_MESH, split_within_rows, MESH),
-    road("default_mesh", row_by_row, DEFAULT_MESH, split_within_rows, MESH),
-    road("vmap_on_default_mesh", vmap, DEFAULT_MESH, places=MESH),
+MODES = [
+    mode("jit", row_by_row),
+    mode("vmap", vmap),
+    mode("scan", scan, places=SCAN),
+    mode("shard_map", partial(on_each_device, only_row), AUTO_MESH),
+    mode("scan_in_shard_map", partial(on_each_device, scan), AUTO_MESH, places=SCAN),
+    mode("auto_mesh", row_by_row, AUTO_MESH, split_within_rows, MESH),
+    mode("default_mesh", row_by_row, DEFAULT_MESH, split_within_rows, MESH),
+    mode("vmap_on_default_mesh", vmap, DEFAULT_MESH, places=MESH),
 ]
