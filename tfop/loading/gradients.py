@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 _Gradient = TypeVar("_Gradient", bound=Callable[..., Any])
 
-# By an op's own name, the sources and the name of each version, with the one in use last. A version
-# comes into use when it is loaded, even to undo an edit, and when it gets a gradient.
+# This maps an op's own name to the sources and the name of each version, with the one in use last.
+# A version comes into use when it is loaded, even to undo an edit, and when it gets a gradient.
 _versions: dict[str, list[tuple[set[str], str]]] = {}
 
 
@@ -25,7 +25,7 @@ def _set(name: str, function: Callable[..., Any]) -> None:
 
 
 def register(names: dict[str, str], op: str) -> Callable[[_Gradient], _Gradient]:
-    """Like tf.RegisterGradient, but it may run again, as a notebook's cell does."""
+    """Acts as tf.RegisterGradient does, but may run again, as a notebook's cell does."""
     if not isinstance(op, str) or op not in names:
         example = f'@ops.register_gradient("{next(iter(names))}")'
         raise ValueError(f"Name one of the ops {', '.join(names)}, as in {example}.")

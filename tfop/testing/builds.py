@@ -20,7 +20,7 @@ _TITLES = {"jax": "JAX", "lite": "TFLite"}
 @dataclass(frozen=True)
 class Build:
     package: str
-    name: str  # That of its custom_op.
+    name: str  # This is the name of its custom_op.
     ops: frozenset[str]
     frameworks: frozenset[str]
 
@@ -50,7 +50,7 @@ def imported_builds() -> list[Build]:
 
 
 def builds_for(framework: Literal["jax", "lite"], case: Case, builds: list[Build]) -> list[Build]:
-    """Those that have the function's ops. Raises Skip if none is built for the framework."""
+    """Returns the builds that have the function's ops for the framework, or raises Skip."""
     if not case.op_names:
         raise Skip("It calls only TensorFlow's own ops.")
     found = [b for b in builds if framework in b.frameworks and b.ops.intersection(case.op_names)]

@@ -38,7 +38,7 @@ def _jax_module(build: Build) -> Any:
 
 
 def _namesake(case: Case, build: Build) -> Twin | None:
-    """What users call in JAX, if the checked function is the one that they call in TensorFlow."""
+    """Finds what users call in JAX, if the checked function is what they call in TensorFlow."""
     name = getattr(case.op, "__name__", "")
     function = getattr(_jax_module(build), name, None)
     is_exported = getattr(importlib.import_module(build.package), name, None) is case.op
@@ -50,7 +50,7 @@ def _namesake(case: Case, build: Build) -> Twin | None:
 
 
 def _calls_of_ops(case: Case) -> list[tuple[Function, dict[str, Any]]]:
-    """Each call of an op library's function, with its arguments, as the function runs eagerly.
+    """Runs the function eagerly, and lists each call of an op's function with its arguments.
 
     A graph would not do, since its nodes hold attributes in another form than Python gave them.
     """
@@ -108,7 +108,7 @@ def _twins_of_calls(
 
 
 def twins(case: Case, builds: list[Build]) -> list[Twin]:
-    """The function's namesake in the package's module `jax`, or else each op that it calls."""
+    """Returns the function's namesake in the package's module `jax`, or each op that it calls."""
     if namesake := next(filter(None, (_namesake(case, each) for each in builds)), None):
         return [namesake]
     calls = _calls_of_ops(case)

@@ -20,7 +20,7 @@ _REGISTRY_LOCK = threading.RLock()
 
 
 def _is_test(module: ModuleType) -> bool:
-    """The main program, or a module that imports tfop. The other process must not run it again."""
+    """A test is the main program or a module that imports tfop, and must not run a second time."""
     name = module.__name__
     if name == "__main__" or name.partition(".")[0] == "tfop":
         return name == "__main__"
@@ -35,7 +35,7 @@ def _is_op_library(module: ModuleType) -> bool:
 
 
 def _is_importable(module: ModuleType) -> bool:
-    # The loader's wrapper has the name of the op library's module, but is another object.
+    # The runtime's wrapper has the name of the op library's module, but is another object.
     if sys.modules.get(module.__name__) is not module or _is_test(module):
         return False
     # An op library's module has a spec too, and exists once the other process loads the library.
@@ -50,7 +50,7 @@ def _new_module(name: str, original: ModuleType | None) -> ModuleType:
 
 
 def _by_value(module: ModuleType) -> tuple[Any, ...]:
-    """The loader's wrapper goes as its changes to the library's module, which cannot be pickled."""
+    """The runtime's wrapper goes as its changes to the library's module, which does not pickle."""
     original = sys.modules.get(module.__name__)
     if not (original and _is_op_library(original)):
         original = None
@@ -64,7 +64,7 @@ def _by_value(module: ModuleType) -> tuple[Any, ...]:
 
 
 def _places_in(library: ModuleType) -> dict[int, tuple[object, str]]:
-    """Where its functions are, by id, and their attributes, which the loader's wrappers copy.
+    """Locates, by id, its functions and their attributes, which the runtime's wrappers copy.
 
     Neither can be pickled, and a function such as MyOp is not found by its own name.
     """

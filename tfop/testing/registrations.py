@@ -30,13 +30,13 @@ def batching_rules() -> dict[str, Callable[..., Any]]:
 
 
 def _hooks() -> list[Callable[[], None]]:
-    """The loaders' changes to TensorFlow. A function from tfop.load arrives without its loader."""
+    """Lists the runtime's changes to TensorFlow. A function of tfop.load arrives without them."""
     hooks: list[Callable[[], None]] = vars(op_def_registry).setdefault("_tfop_hooks", [])
     return hooks
 
 
 def _module_fields() -> dict[str, dict[str, Any]]:
-    # Not by attribute, which would make a lazy module import itself.
+    # Reading an attribute would make a lazy module import itself.
     return {name: getattr(module, "__dict__", {}) for name, module in sys.modules.copy().items()}
 
 
@@ -70,8 +70,8 @@ _restored: list[str] = []
 
 
 def op_libraries() -> list[str]:
-    """TensorFlow keeps no list of them that Python can read."""
-    if not IS_LINUX:  # There, each comes through a package's loader, which does.
+    """TensorFlow keeps no list of its op libraries that Python can read."""
+    if not IS_LINUX:  # There, each comes through the runtime, which keeps one.
         loaded = map(str, vars(op_def_registry).get("_tfop_checksums", ()))
         return list(dict.fromkeys([*_restored, *loaded]))
     maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
@@ -84,7 +84,7 @@ def op_libraries() -> list[str]:
 
 
 def _generated_sources() -> dict[str, str]:
-    """By module. The loader makes these where TensorFlow stumbles over a keyword or a default."""
+    """The runtime makes these modules where TensorFlow stumbles over a keyword or a default."""
     fields = _module_fields()
     plugins = {name: each for name, each in fields.items() if "_IS_TENSORFLOW_PLUGIN" in each}
     return {name: each["_SOURCE"] for name, each in plugins.items() if "_SOURCE" in each}
@@ -134,8 +134,13 @@ class Registrations:
     def of_this_process(cls) -> Registrations:
         registry = ops.gradient_registry
         gradients = {name: registry.lookup(name) for name in registry.list()}
-        added = _added(gradients), _added(batching_rules())
-        return cls(op_libraries(), _generated_sources(), *added, pickling.dumps(_hooks()))
+        return cls(
+            libraries=op_libraries(),
+            generated=_generated_sources(),
+            gradients=_added(gradients),
+            rules=_added(batching_rules()),
+            hooks=pickling.dumps(_hooks()),
+        )
 
     def restore(self, payload: bytes) -> Any:
         """Repeats them here, and returns the unpickled payload."""

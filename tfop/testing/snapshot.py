@@ -34,13 +34,13 @@ class Ops(NamedTuple):
 
 
 class SnapshotError(Exception):
-    """Shown with no traceback."""
+    """The script shows this error with no traceback."""
 
 
 def _definitions(library: Path) -> list[OpDef]:
-    # Not load_op_library, whose Python code fails for a name such as async.
+    # The Python code of load_op_library would fail for a name such as async.
     tf.load_library(str(library.absolute()))
-    beside = Path(f"{library}.json")  # Where the author chose the library's name.
+    beside = Path(f"{library}.json")  # A library in the author's own layout has this record.
     record = beside if beside.exists() else library.with_suffix(".json")
     names = json.loads(record.read_text())["ops"]
     found = op_def_pb2.OpList(op=map(op_def_registry.get, names)).op
@@ -132,7 +132,8 @@ def write(library: Path, snapshot: Path) -> None:
         print(f"warning: this breaks saved models. {change}")
     gradients = "".join(f"{_GRADIENT}{name}\n" for name in sorted(current.gradients))
     definitions = text_format.MessageToString(op_def_pb2.OpList(op=current.definitions))
-    with tempfile.TemporaryDirectory(dir=snapshot.parent) as scratch:  # Whole, or not at all.
+    # The snapshot is written whole, or not at all.
+    with tempfile.TemporaryDirectory(dir=snapshot.parent) as scratch:
         partial = Path(scratch, snapshot.name)
         partial.write_text(_HEADER + gradients + definitions)
         partial.replace(snapshot)

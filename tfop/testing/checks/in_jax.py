@@ -47,7 +47,7 @@ class _Comparison:
         return [leaf for leaf in tf.nest.flatten(result) if leaf is not None]
 
     def _of(self, positions: Sequence[int]) -> Function:
-        """The call as a function of those inputs. The others are the sample's."""
+        """Returns the call as a function of those inputs. The others are the sample's."""
 
         def call(*values: Any) -> list[Any]:
             given = dict(zip(positions, values, strict=True))
@@ -56,7 +56,7 @@ class _Comparison:
         return call
 
     def _can_be_traced(self, position: int) -> bool:
-        """An input that decides a shape cannot."""
+        """An input that decides a shape cannot be traced."""
         if kind_of(x := self._case.inputs[position]) == "integers":
             try:
                 self._jax.eval_shape(self._of([position]), x)
