@@ -21,6 +21,7 @@ from tensorflow.lite.python.optimize.calibrator import Calibrator
 from tensorflow.python.framework import auto_control_deps
 from tensorflow.python.ops.parallel_for.pfor import PFor
 
+sys.modules["jax"] = None  # The runtime for TensorFlow must never import JAX.
 sys.dont_write_bytecode = True  # An edit within a second may look like no edit.
 WRAPPER, RUNTIME = "fresh.python.ops.fresh_ops", "fresh.python.ops._runtime.for_tensorflow"
 OPS = Path("fresh/python/ops").absolute()
@@ -62,7 +63,7 @@ def edited(path, old, new):
 
 
 def changed_by(package):
-    """Names what the import of a package patches or imports."""
+    """Names what the import of a package patches."""
 
     def state():
         return {
@@ -70,7 +71,6 @@ def changed_by(package):
             "batching": PFor.__init__,
             "calibration": Calibrator.calibrate,
             "conversion": convert.convert,
-            "jax": sys.modules.get("jax"),
             "order": len(auto_control_deps._acd_resource_resolvers_registry.list()),
         }
 
