@@ -72,9 +72,9 @@ def test_wheel_from_the_sdist_holds_all_it_held_and_the_ops(tool, tmp_path, back
         for op in ("first", "second")
         for kind, end in [("", "py"), ("_", "so"), ("_", "json")]
     ]
-    files += ["__init__.py", "_op_loader.py", "_tensorflow_loader.py"]
+    files += ["__init__.py"]
     files = [f"python/ops/{name}" for name in files]
-    files += ["__init__.py", "py.typed", "python/__init__.py"]
+    files += ["__init__.py", "py.typed", "python/__init__.py", *wheels.runtime_files()]
     assert assert_holds_all_it_held(before, after) == sorted(f"acme/ops/{name}" for name in files)
     site = wheels.install(after, tmp_path / "site")
     assert succeed(site / "bin/acme", PYTHONPATH=site) == "widgets\n"

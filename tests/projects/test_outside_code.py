@@ -367,7 +367,7 @@ def lay_out_keyword_ops(probed, site):
     ):
         folder = site / package / "python/ops"
         folder.mkdir(parents=True)
-        shutil.copy(ROOT / "tf/private/op_loader.py", folder / "_op_loader.py")
+        shutil.copytree(ROOT / "tf/runtime", folder, dirs_exist_ok=True)
         listed = (f'Op("{name}"); Kernel("{name}")' for name in names)
         probed.record(probed.listing(folder / f"_{package}_ops.so", *listed, more), "native")
     return site

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from features.python.ops._jax_loader import load_jax_ops as load_features
-from lists.python.ops._jax_loader import _symbolic_shapes
 from lists.python.ops._jax_loader import load_jax_ops as load_lists
+from lists.python.ops._runtime.for_jax.symbolic_shapes import symbolic_shapes
 from segmentation_ops.jax import max_pool_with_argmax, max_unpool
 
 from tests.ops.drawn_cases import values
@@ -80,7 +80,7 @@ def test_symbolic_size_that_the_rule_rounds_is_refused():
     (size,) = jax.export.symbolic_shape("b")
     for rule in (lambda n: n + n % 2, lambda n: min(n, 100)):
         with pytest.raises(NotImplementedError, match="compute_output_shape"):
-            _symbolic_shapes("Op", [size], lambda sizes, rule=rule: [(rule(sizes[size]),)])
+            symbolic_shapes("Op", [size], lambda sizes, rule=rule: [(rule(sizes[size]),)])
 
 
 def test_parameters_are_those_of_tensorflow():

@@ -12,8 +12,8 @@ import pytest
 from features.python.ops._jax_loader import load_jax_ops as load_features
 from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
-from lists.python.ops import _jax_order_loader
 from lists.python.ops._jax_loader import load_jax_ops as load_lists
+from lists.python.ops._runtime.for_jax import internals
 from segmentation_ops.jax import max_pool_with_argmax, max_unpool
 
 if hasattr(jax, "shard_map"):
@@ -304,7 +304,7 @@ def test_each_device_of_a_shard_map_makes_its_own_calls():
     VERSION < (0, 10), reason="Only a JAX from 0.10 on can be unknown to the loader."
 )
 def test_unknown_jax_runs_it_only_outside_transformations():
-    with mock.patch.object(_jax_order_loader, "_primitive", lambda: AttributeError("moved")):
+    with mock.patch.object(internals, "_primitive", lambda: AttributeError("moved")):
         x = jnp.zeros(7)  # No other test has compiled a call for this shape.
         first, second = ops.ticket(x + 3), ops.ticket(x)
         assert int(second) - int(first) == 1

@@ -10,6 +10,10 @@
 **/python/ops/_*_ops.so
 **/python/ops/_*_ops.json
 **/python/ops/_*_loader.py
+**/python/ops/_runtime/
 **/python/ops/_*_jax.so
 *_lite.so
+*.so.json
+*.so.py
+*.so.runtime/
 __pycache__/
