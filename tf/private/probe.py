@@ -57,7 +57,8 @@ def import_tensorflow() -> Any:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Or its notice precedes an error.
     gc.disable()  # A fifth of the import's time.
     try:
-        return runpy.run_path(str(HERE / "tensorflow_loader.py"))["import_tensorflow"]()
+        diagnosis = HERE.parent / "runtime/_runtime/for_tensorflow/diagnosis.py"
+        return runpy.run_path(str(diagnosis))["import_tensorflow"]()
     except ModuleNotFoundError as error:
         sys.exit(
             f"{error}\nOr run ./configure.sh with PYTHON_BIN_PATH set to a Python that has it. "

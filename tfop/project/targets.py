@@ -100,12 +100,6 @@ class Op:
         return self.library.with_suffix(".json")
 
     @property
-    def loader(self) -> Path:
-        if self.own_library:
-            return packages.loader_beside(self.library)
-        return self.package / packages.LOADER
-
-    @property
     def delegate(self) -> Path:
         return self.package / f"{self.name}_lite.so"
 
