@@ -13,6 +13,7 @@ from tfop.port import cpp, new_build, old_build, old_scripts, plumbing
 from tfop.port.cpp import Note
 from tfop.port.library import OldLibrary, is_test
 from tfop.port.python_loads import libraries_of
+from tfop.project import runtime
 from tfop.project.build_edits import span, spliced, with_labels, without
 from tfop.project.build_file import BuildFile
 from tfop.project.checked_loads import with_checked_loads
@@ -37,7 +38,7 @@ def _check_loads(library: OldLibrary) -> tuple[dict[Path, list[Path]], list[Note
         source = library.read(module)
         if not (module.suffix == ".py" and re.search(rb"load(_op)?_library", source)):
             continue
-        if module.name == "_op_loader.py" or module.match("*.so.py"):
+        if runtime.is_copy(module):
             continue
         try:
             library.changes.write(module, with_checked_loads(source))
