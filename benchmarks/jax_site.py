@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from tfop.base.process import Command, run
 from tfop.build import toolchain
 from tfop.build.cuda import Cuda, simulation_variables
 from tfop.build.portable import Portable
-from tfop.project.packages import LOADER_PARTS
+from tfop.project.runtime import files_of
 from tfop.project.settings import Settings
 from tfop.project.targets import Op
 
@@ -60,9 +61,7 @@ def build_for_jax(ops: list[Op], cuda: Cuda, site: Path) -> None:
     toolchain.in_parallel(partial(build, command) for command in commands)
     for op in ops:
         files = {path: PROJECT.root / path for path in op.package_files(PROJECT.root)}
-        for kind in LOADER_PARTS["jax"]:
-            loader = f"{kind}_loader.py"
-            files[op.package / f"python/ops/_{loader}"] = PROJECT.sdk / "tf/private" / loader
+        files |= files_of(PROJECT.sdk, replace(op, jax=True))
         copy_files({path.relative_to(op.package.parent): files[path] for path in files}, site)
         library = site / op.name / f"python/ops/_{op.name}_jax.so"
         objects = map(output, [*op.srcs, *op.cuda_srcs, *runtime])

@@ -19,7 +19,6 @@ from tfop.environments.workspace import set_up_python
 from tfop.project import Project, runtime
 from tfop.project.contents import Contents
 from tfop.project.ops import Workspace, op_folders
-from tfop.project.packages import OTHER_LOADERS
 from tfop.project.probes import summary
 from tfop.project.settings import Settings
 from tfop.project.targets import Op, abi_of, with_dependencies
@@ -54,7 +53,7 @@ def build_in_place(project: Project, name: str, settings: Settings | None = None
             install_file(built, root / path)
     # Or the package would still load those of an earlier build.
     for kind, library in replace(op, lite=not op.lite, jax=not op.jax).other_libraries.items():
-        if library not in op.data and (root / op.package / OTHER_LOADERS[kind]).exists():
+        if library not in op.data and (root / op.package / runtime.entry_module(kind)).exists():
             (root / library).unlink(missing_ok=True)
     print(f"Built {op.library}")
     return op
