@@ -4,31 +4,30 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
-import os
 import re
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from benchmarks import PROJECT
 from tfop.base.errors import UserError
 from tfop.base.files import copy_files
-from tfop.base.process import Command, run
-from tfop.build import toolchain
-from tfop.build.cuda import Cuda, simulation_variables
-from tfop.build.portable import Portable
-from tfop.project.runtime import files_of
-from tfop.project.settings import Settings
+from tfop.base.process import run
+from tfop.build import installed
+from tfop.build.builder import Builder
+from tfop.build.building import built_files, cache_of
+from tfop.build.cache import Cache
+from tfop.build.cuda import Cuda
+from tfop.build.debugging import simulation_variables
 from tfop.project.targets import Op
 
 WORKER = Path(__file__).with_name("gpu_worker.py")
 
 
-def find_cuda(folder: Path) -> Cuda:
+def find_cuda(cache: Cache) -> Cuda:
     asking = [sys.executable, str(WORKER), "--architecture"]
     try:
         architecture = run(asking, "", quiet=True).split()[-1]
@@ -40,33 +39,7 @@ def find_cuda(folder: Path) -> Cuda:
             'nvidia-smi lists it, and run `pip install "jax[cuda12]"`. JAX says:'
             + "".join(f"\n  {reason}" for reason in reasons)
         ) from None
-    toolkit = os.environ.get("CUDA_TOOLKIT_PATH", "")
-    settings = Settings(sys.executable, True, toolkit, architecture)
-    return Cuda.of_toolkit(PROJECT.sdk, PROJECT.cuda(settings, folder), folder)
-
-
-def build_for_jax(ops: list[Op], cuda: Cuda, site: Path) -> None:
-    """make's own route would ask for TensorFlow."""
-    portable, cxx = Portable(PROJECT.root, PROJECT.sdk), toolchain.cxx_command()
-    flags = [*toolchain.COMPILE, "-std=c++17", "-iquote", ".", *portable.compile_flags()]
-    runtime = [source for part in portable.parts(["jax"]) for source in part.srcs]
-    build = partial(run, failure="The build failed:", cwd=PROJECT.root, quiet=True)
-
-    def output(source: Path) -> Path:
-        return site / f"{'-'.join(source.parts)}.o"
-
-    commands = [cuda.command(cxx, flags, [], s, output(s)) for op in ops for s in op.cuda_srcs]
-    sources = [*(source for op in ops for source in op.srcs), *runtime]
-    commands += [[*cxx, *flags, "-c", str(s), "-o", str(output(s))] for s in sources]
-    toolchain.in_parallel(partial(build, command) for command in commands)
-    for op in ops:
-        files = {path: PROJECT.root / path for path in op.package_files(PROJECT.root)}
-        files |= files_of(PROJECT.sdk, replace(op, jax=True))
-        copy_files({path.relative_to(op.package.parent): files[path] for path in files}, site)
-        library = site / op.name / f"python/ops/_{op.name}_jax.so"
-        objects = map(output, [*op.srcs, *op.cuda_srcs, *runtime])
-        link: Command = [*toolchain.link_command(cxx, library.name), "-o", library, *objects]
-        build([*link, *cuda.archives, *cuda.linkopts, *portable.other_link_flags("jax")])
+    return installed.cuda_for(PROJECT, architecture, cache)
 
 
 def asks_for_simulation(module: str, description: str | None) -> bool:
@@ -82,8 +55,13 @@ def jax_site(ops: list[Op], is_simulated: bool) -> Iterator[tuple[Path, Mapping[
     """A folder with the ops' packages, and the variables for a program that uses them."""
     if not importlib.util.find_spec("jax"):
         raise UserError(f'{sys.executable} has no JAX. Run `pip install "jax[cuda12]"`.')
+    cache = cache_of(PROJECT)
+    cuda = Cuda.simulated(PROJECT.sdk) if is_simulated else find_cuda(cache)
+    builder = Builder(PROJECT, cache, installed.any_tensorflow(cache), cuda=cuda)
     with tempfile.TemporaryDirectory() as scratch:
         site = Path(scratch)
-        cuda = Cuda.simulated(PROJECT.sdk) if is_simulated else find_cuda(site / "cuda")
-        build_for_jax(ops, cuda, site)
-        yield site, simulation_variables(PROJECT.sdk, site / "driver") if is_simulated else {}
+        for op in (replace(op, jax=True, lite=False) for op in ops):
+            files = {path: PROJECT.root / path for path in op.package_files(PROJECT.root)}
+            files |= built_files(builder, [op])
+            copy_files({path.relative_to(op.package.parent): files[path] for path in files}, site)
+        yield site, simulation_variables(PROJECT.sdk, cache) if is_simulated else {}

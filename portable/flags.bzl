@@ -12,3 +12,17 @@ LITE_LINKOPTS = [
     # The delegate's threads outlive a dlclose.
     "-Wl,-z,nodelete",
 ]
+
+# No call of an op runs these. They run as a library loads, or as a graph is built or compiled. So
+# a build without Bazel does not optimise them, which shortens the first build on a machine.
+SETUP_SOURCES = [
+    "private/attrs.cc",
+    "private/exact_values.cc",
+    "tf/construction.cc",
+    "tf/definition.cc",
+    "tf/python_shapes.cc",
+    "tf/registration.cc",
+    "tf/shape_inference.cc",
+    "tf/xla_builder.cc",
+    "tf/xla_kernel.cc",
+]

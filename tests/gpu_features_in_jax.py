@@ -18,6 +18,7 @@ ON_GPU = Op(
     Path("on_gpu"),
     [DATA / "gpu_less_op.cc"],
     cuda_srcs=[DATA / "gpu_ops.cu.cc", DATA / "gpu_faults.cu.cc"],
+    abi="portable",
 )
 
 

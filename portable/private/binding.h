@@ -36,7 +36,11 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
                                        apply_rule<&Kernel::shape>,
                                        partial_rule<Kernel>(0),
                                        compute_for};
+#ifdef TFOP_RENAMES_OPS
+      register_renamed_op(kInfo);
+#else
       register_op(kInfo);
+#endif
     }
     return true;
   }

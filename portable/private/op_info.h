@@ -182,6 +182,8 @@ struct Call {
 // These are called as the library loads, the first before the second.
 void register_gpu_kernel(GpuKernel& kernel) noexcept;
 void register_op(const OpInfo& op) noexcept;
+// tfop.load's libraries call this one, from tf/private/renaming_portable.cc.
+void register_renamed_op(const OpInfo& op) noexcept;
 
 }  // namespace portable::internal
 

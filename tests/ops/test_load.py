@@ -3,31 +3,25 @@
 import os
 import subprocess
 import sys
-import time
+import sysconfig
+import uuid
 from pathlib import Path
 
 import numpy as np
 import pytest
 from jupyter_client.manager import run_kernel
 
-import tfop
+import tfop.loading
 from tests.ops.test_broken_tensorflow import assert_blames_numpy, broken  # noqa: F401
 from tests.support.checkout import DATA
-from tests.support.commands import environment, script, succeed
+from tests.support.commands import environment, succeed
 from tests.support.docs import assert_shows, blocks
-from tests.support.repository import ROOT
+from tests.support.repository import COMPILE_CACHE, ROOT
+from tfop.build.compiler import Compiler
 
 PAGE = "docs/how-to/loading.md"
-OP = """#include "portable/op.h"
-%(head)s
-struct Kernel {
-  static portable::Shape shape(const portable::Shape& x) { return x; }
-  void compute(portable::Input<float> x, portable::Output<float> y) const {
-    for (int64_t i = 0; i < x.size(); ++i) y[i] = %(factor)s * x[i];
-  }
-};
-PORTABLE_OP(portable::Op<Kernel>("%(name)s").inputs("x").outputs("y"));
-"""
+OP = (DATA / "loaded/portable.cc.in").read_text()
+NATIVE = (DATA / "loaded/native.cc.in").read_text()
 
 
 def op(name, factor=2, head=""):
@@ -36,34 +30,42 @@ def op(name, factor=2, head=""):
 
 @pytest.fixture(scope="module")
 def load_cache(tmp_path_factory):
-    """With a compiler that notes its calls."""
-    folder = tmp_path_factory.mktemp("load") / "caché, $shared"
-    script(folder / "c++", 'echo "$@" >> "$(dirname "$0")/calls"', 'exec c++ "$@"')
-    return folder
+    """The cache that all tests share, under an awkward name."""
+    link = tmp_path_factory.mktemp("load") / "caché,\t$shared"
+    (COMPILE_CACHE / "tfop").mkdir(parents=True, exist_ok=True)
+    link.symlink_to(COMPILE_CACHE / "tfop")
+    return link
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(load_cache, tmp_path, monkeypatch):
+    monkeypatch.setenv("TFOP_CACHE", str(load_cache))
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
-def compiled(load_cache, tmp_path, monkeypatch):
-    """Lists the sources that have been compiled since it was last asked."""
-    monkeypatch.setenv("TFOP_CACHE", str(load_cache))
-    monkeypatch.setenv("CXX", f"'{load_cache}/c++'")
-    monkeypatch.chdir(tmp_path)
+def compiled(monkeypatch):
+    """Lists what has been compiled since it was last asked."""
+    actions, run = [], Compiler.run
+
+    def noting(self, action, command):
+        actions.append(action)
+        run(self, action, command)
 
     def since():
-        calls = (load_cache / "calls").read_text().splitlines()
-        (load_cache / "calls").write_text("")
-        compiles = (call for call in calls if " -MD " in call and " -c " in call)
-        return sorted(Path(call.split()[-1]).name for call in compiles)
+        found = [each.removeprefix("Compiling ") for each in actions if "Compiling " in each]
+        actions.clear()
+        return sorted(found)
 
-    (load_cache / "calls").write_text("")
+    monkeypatch.setattr(Compiler, "run", noting)
     return since
 
 
 def variables():
-    return {"PYTHONPATH": ROOT, **{name: os.environ[name] for name in ("TFOP_CACHE", "CXX")}}
+    return {"PYTHONPATH": ROOT, "TFOP_CACHE": os.environ["TFOP_CACHE"]}
 
 
-def test_readme_example_in_a_jupyter_kernel(compiled, tmp_path, monkeypatch):
+def test_readme_example_in_a_jupyter_kernel(tmp_path, monkeypatch):
     first, *_ = blocks("README.md", "python")
     assert first["kind"] == "python" and "tfop.load" in first["text"]
     monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path))
@@ -85,90 +87,81 @@ def test_readme_example_in_a_jupyter_kernel(compiled, tmp_path, monkeypatch):
         assert "values" in run(check % 1)
 
 
-def test_example_of_the_manual(compiled):
+def test_example_of_the_manual(capsys):
     (source,), (code,), (error,) = (blocks(PAGE, kind) for kind in ("cpp", "python", "text"))
     Path(source["path"]).write_text(source["text"].replace("* x[i];", "* z;"))
     with pytest.raises(tfop.CompileError) as raised:
         tfop.load("cube.cc")
     assert_shows(f"tfop.CompileError: {raised.value}", error["text"])
     Path(source["path"]).write_text(source["text"])
-    assert "gradient" in succeed(sys.executable, "-c", code["text"], **variables())
+    exec(code["text"], {})
+    assert "gradient" in capsys.readouterr().out
 
 
-def test_cache_goes_by_content_headers_included(compiled):
+def test_only_the_sources_that_changed_are_compiled(compiled):
     Path("include").mkdir()
     Path("include/factor.h").write_text("#define FACTOR 2\n")
-    Path("op.h").write_text(
-        '#include "portable/op.h"\n#include <factor.h>\nextern "C" int more();\n'
-    )
+    Path("op.h").write_text('#include "portable/op.h"\n#include <factor.h>\nextern "C" int more();')
     Path("my op.cc").write_text(op("Cached", "FACTOR * more()").replace("portable/op.h", "op.h"))
     Path("more.c").write_text("int more(void) { int class = MORE; return class; }")
+    tfop.loading.build(source=op("Earlier"))  # The cache then has the runtime.
+    compiled()
+    new_to_the_cache = f"-DRUN={uuid.uuid4().hex}"
 
     def result(more=1):
-        ops = tfop.load(["my op.cc", "op.h"], Path("more.c"), copts=f"-Iinclude -DMORE={more}")
+        copts = f"-Iinclude -DMORE={more} {new_to_the_cache}"
+        ops = tfop.load(["my op.cc", "op.h"], Path("more.c"), copts=copts)
         return float(ops.cached(1.0)), compiled()
 
-    assert result() == (2, ["more.c", "op.cc"])
-    Path("more.c").touch()
-    assert result() == (2, [])
-    before = os.stat("include/factor.h")
+    assert result() == (2, ["more.c", "my op.cc"])
     Path("include/factor.h").write_text("#define FACTOR 3\n")
-    os.utime("include/factor.h", ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert result() == (3, ["op.cc"])
-    assert result(more=5) == (15, ["more.c", "op.cc"])
+    assert result() == (3, ["my op.cc"])
+    assert result(more=5) == (15, ["more.c", "my op.cc"])
     Path("include/factor.h").write_text("#define FACTOR 2\n")
     assert result() == (2, [])
 
 
-def test_new_header_that_hides_another_is_noticed(compiled):
-    def result(path, text):
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_text(text)
-        return float(tfop.load("src/op.cc", copts="-Ifirst -I last").hidden(1.0))
-
-    more = '#if __has_include("more.h")\n#undef FACTOR\n#define FACTOR 7\n#endif'
-    head = f'#include "lib/factor.h"\n{more}'
-    Path("last/lib").mkdir(parents=True)
-    Path("last/lib/factor.h").write_text("#define FACTOR 2\n")
-    assert result("src/op.cc", op("Hidden", "FACTOR", head)) == 2 and compiled()
-    assert result("src/notes.h", "") == 2 and not compiled()
-    assert result("first/lib/factor.h", "#define FACTOR 3\n") == 3
-    assert result("src/lib/factor.h", "#define FACTOR 4\n") == 4
-    assert result("last/more.h", "") == 7
+def test_header_that_is_only_asked_for_makes_another_op():
+    head = '#if __has_include("more.h")\n#define FACTOR 7\n#else\n#define FACTOR 2\n#endif'
+    assert tfop.load(source=op("Asking", "FACTOR", head)).asking(1.0) == 2
+    Path("more.h").touch()
+    assert tfop.load(source=op("Asking", "FACTOR", head)).asking(1.0) == 7
 
 
-def test_changed_archive_is_linked_again(compiled):
+def test_changed_archive_is_linked_again(monkeypatch, tmp_path):
+    monkeypatch.setenv("LIBRARY_PATH", str(tmp_path))
     for number in (3, 4):
         Path("n.cc").write_text(f"int number() {{ return {number}; }}")
         succeed("bash", "-ec", "c++ -fPIC -c n.cc; ar rcs libn.a n.o")
-        ops = tfop.load(source=op("Archived", "number()", "int number();"), linkopts="-L . -ln")
+        ops = tfop.load(source=op("Archived", "number()", "int number();"), linkopts="-ln")
         assert ops.archived(1.0) == number
 
 
-def test_processes_that_share_the_cache_compile_once(compiled, load_cache):
-    code = """
-import sys
-from tfop.loading import builder, cache, sources
-store = cache.Cache.of_this_user()
-found = sources.read_sources([], sys.argv[1], None, store)
-print(builder.Builder(store, found, None, [], [], []).build())
-"""
-    command = [sys.executable, "-c", code, op("Shared")]
-    options = {"env": environment(**variables()), "stdout": subprocess.PIPE, "text": True}
-    runs = [subprocess.Popen(command, **options) for _ in range(4)]
-    (library,) = {run.communicate()[0].strip() for run in runs}
-    assert compiled() == ["source.cc"]
-    os.truncate(library, 5000)  # As a full disk would leave it.
-    assert tfop.load(source=op("Shared")).shared(1.0) == 2 and compiled() == []
+def test_changed_shared_library_asks_for_a_restart(tmp_path):
+    def load_with(number):
+        Path("n.cc").write_text(f"int shared_number() {{ return {number}; }}")
+        succeed("c++", "-shared", "-fPIC", "n.cc", "-o", "libshared_number.so")
+        source = op("Linked", "shared_number()", "int shared_number();")
+        return tfop.load(source=source, linkopts=f"-L. -lshared_number -Wl,-rpath,{tmp_path}")
+
+    assert load_with(3).linked(1.0) == 3
+    with pytest.warns(RuntimeWarning, match=r"libshared_number.so has changed.*Restart Python"):
+        load_with(4)
 
 
-def test_what_is_long_unused_is_removed(compiled, load_cache):
-    old, foreign = load_cache / "load" / ("0" * 32), load_cache / "load/notes"
-    for folder in (old, foreign):
-        folder.mkdir(parents=True)
-        os.utime(folder, (0, time.time() - 31 * 24 * 3600))
-    tfop.load(source=op("Pruning"))
-    assert not old.exists() and foreign.exists()
+def test_library_that_is_cut_short_is_made_again():
+    os.truncate(tfop.loading.build(source=op("Mended")).library, 5000)  # A full disk does that.
+    assert tfop.load(source=op("Mended")).mended(1.0) == 2
+
+
+def test_error_and_flags_keep_their_text_in_an_ascii_locale():
+    source = op("Accented", "z", "static_assert(sizeof(WORD) == 3);")
+    code = f"import tfop.loading; tfop.loading.build(source={source!a}, copts=['-DWORD=\"\\xe9\"'])"
+    locale = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=environment(**variables(), **locale), capture_output=True
+    )
+    assert b"CompileError: <source>:6:51: 'z' was not declared" in done.stderr
 
 
 def gradient_of(function):
@@ -181,7 +174,7 @@ def gradient_of(function):
     return float(tape.gradient(y, x))
 
 
-def test_each_load_keeps_its_code_and_inherits_the_gradient(compiled):
+def test_each_load_keeps_its_code_and_inherits_the_gradient():
     import tensorflow as tf
 
     def gradient(ops):
@@ -202,7 +195,7 @@ def test_each_load_keeps_its_code_and_inherits_the_gradient(compiled):
     assert [gradient(each) for each in (first, second, third)] == [20, 30, 30]
 
 
-def test_edit_after_an_undo_does_not_get_the_abandoned_gradient(compiled):
+def test_edit_after_an_undo_does_not_get_the_abandoned_gradient():
     for factor in (2, 5):
         ops = tfop.load(source=op("Undone", factor))
         ops.register_gradient("Undone")(lambda _, g, factor=factor: factor * g)
@@ -210,14 +203,10 @@ def test_edit_after_an_undo_does_not_get_the_abandoned_gradient(compiled):
     assert gradient_of(tfop.load(source=op("Undone", 2, "// An edit.")).undone) == 2
 
 
-def test_op_does_not_get_the_gradient_of_another_of_its_name(compiled):
+def test_op_does_not_get_the_gradient_of_another_of_its_name():
     import tensorflow as tf
 
-    from tfop.loading import builder, cache, sources
-
-    store = cache.Cache.of_this_user()
-    found = sources.read_sources([], op("Namesake", 2), None, store)
-    tf.load_op_library(str(builder.Builder(store, found, None, [], [], []).build()))
+    tf.load_op_library(str(tfop.loading.build(source=op("Namesake", 2)).library))
     tf.RegisterGradient("Namesake")(lambda _, g: 2 * g)  # A package does these two things.
     Path("other.cc").write_text(op("Namesake", 4))
     for ops in (tfop.load(source=op("Namesake", 3)), tfop.load("other.cc")):
@@ -226,7 +215,7 @@ def test_op_does_not_get_the_gradient_of_another_of_its_name(compiled):
         ops.register_gradient("Namesake")(lambda _, g: 3 * g)
 
 
-def test_unchanged_source_from_another_folder_is_no_reload(compiled, monkeypatch):
+def test_unchanged_source_from_another_folder_is_no_reload(monkeypatch):
     for folder, factor in [("here", 2), ("copy", 2), ("edited", 3)]:
         Path(folder).mkdir()
         Path(folder, "op.cc").write_text(op("Moved", "FACTOR", '#include "factor.h"'))
@@ -239,7 +228,7 @@ def test_unchanged_source_from_another_folder_is_no_reload(compiled, monkeypatch
     assert tfop.load("op.cc").moved(1.0) == 3
 
 
-def test_op_that_names_its_own_file_must_be_stateful(compiled):
+def test_op_that_names_its_own_file_must_be_stateful():
     import tensorflow as tf
 
     Path("factor").write_text("3")
@@ -251,7 +240,7 @@ def test_op_that_names_its_own_file_must_be_stateful(compiled):
     assert tfop.load(source=source.replace('("y")', '("y").stateful()')).fixed(1.0) == 3
 
 
-def test_edited_op_keeps_keywords_and_shape_rules(compiled):
+def test_edited_op_keeps_keywords_and_shape_rules():
     import tensorflow as tf
 
     for factor in (2, 3):
@@ -264,7 +253,7 @@ def test_edited_op_keeps_keywords_and_shape_rules(compiled):
         assert traced.output_shapes.rank == 1 and traced(tf.ones(1)) == factor
 
 
-def test_model_opens_elsewhere_or_is_refused(compiled):
+def test_model_opens_elsewhere_or_is_refused():
     import keras
     import tensorflow as tf
 
@@ -293,10 +282,10 @@ def test_model_opens_elsewhere_or_is_refused(compiled):
             builder = tf.compat.v1.saved_model.Builder(f"built{id(function)}")
             builder.add_meta_graph_and_variables(session, ["serve"])
 
-    first, edited = (tfop.load(source=op("Stored", factor)).stored for factor in (2, 3))
+    first, edited = (tfop.load(source=op("Saved", factor)).saved for factor in (2, 3))
     for store in (saved, exported, converted, built):
         store(first)
-        with pytest.raises(ValueError, match=r"(?s)the op Stored under the name.*restart Python"):
+        with pytest.raises(ValueError, match=r"(?s)the op Saved under the name.*restart Python"):
             store(edited)
     # The refused save has left the earlier model as it was.
     code = """
@@ -304,7 +293,7 @@ import sys, tensorflow as tf, tfop
 tfop.load(source=sys.argv[1])
 print("gives", float(tf.saved_model.load("model").f(1.0)))
 """
-    assert "gives 3.0" in succeed(sys.executable, "-c", code, op("Stored", 3), **variables())
+    assert "gives 3.0" in succeed(sys.executable, "-c", code, op("Saved", 3), **variables())
 
 
 @pytest.mark.parametrize(
@@ -321,7 +310,7 @@ print("gives", float(tf.saved_model.load("model").f(1.0)))
         ("\n\n", '\n#include "tensorflow/core/framework/op.h"\n', None, "include both"),
     ],
 )
-def test_error_is_short_and_at_the_authors_line(compiled, old, new, line, message):
+def test_error_is_short_and_at_the_authors_line(old, new, line, message):
     Path("wrong.cc").write_bytes(
         op("Wrong").replace(old, new).replace("\n", "\r\n").encode("utf-8-sig")
     )
@@ -348,60 +337,37 @@ def test_error_is_short_and_at_the_authors_line(compiled, old, new, line, messag
         ([], {"source": "\n" * 9, "linkopts": 3}, "Pass a list of flags"),
     ],
 )
-def test_bad_argument_is_named(compiled, paths, named, message):
+def test_bad_argument_is_named(paths, named, message):
     with pytest.raises(
         (ValueError, TypeError, FileNotFoundError, tfop.CompileError), match=message
     ):
         tfop.load(*paths, **named)
 
 
-def test_package_that_breaks_tensorflow_is_named(compiled, broken):  # noqa: F811
-    code = """
-import sys, tfop
-try:
-    tfop.load(source=sys.argv[1])
-except ImportError as error:
-    print(error)
-"""
-    command = (broken.python, "-c", code, op("Unloadable"))
+def test_package_that_breaks_tensorflow_is_named(broken):  # noqa: F811
+    packages = sysconfig.get_path("purelib")
+    command = (broken.python, DATA / "loaded/print_import_error.py", packages, op("Unloadable"))
     assert_blames_numpy(broken, succeed(*command, **variables()))
     broken.remove("tensorflow")
     assert broken.commands(succeed(*command, **variables())) == [["tensorflow"]]
 
 
-NATIVE = """
-#include "tensorflow/core/framework/op_kernel.h"
-#include "tensorflow/core/framework/function.h"
-namespace tf = tensorflow;
-inline int& Factor() { static int factor = %d; return factor; }
-struct Kernel : tf::OpKernel {
-  using OpKernel::OpKernel;
-  void Compute(tf::OpKernelContext* c) override {
-    c->set_output(0, tf::Tensor(c->input(0).scalar<int>()() * Factor()));
-  }
-};
-#define NAMED(name) "Native" #name
-REGISTER_KERNEL_BUILDER(Name(NAMED(Times)).Device(tf::DEVICE_CPU), Kernel);
-REGISTER_OP(NAMED(Times)).Input("x: int32").Output("y: int32");
-"""
-
-
 @pytest.mark.full
-def test_native_op_is_edited_and_loaded_again(compiled):
+def test_native_op_is_edited_and_loaded_again():
     modules = [tfop.load(source=NATIVE % factor) for factor in (2, 3, 4)]
     assert [each.native_times(5) for each in modules] == [10, 15, 20]
     Path("copy.cc").write_text(NATIVE % 2)  # Unlike the first, it gets precompiled headers.
     assert tfop.load("copy.cc") is modules[0]
     with pytest.raises(tfop.CompileError, match="Restart Python"):
         tfop.load(source=NATIVE % 5 + 'REGISTER_OP_NO_GRADIENT("NativeTimes");')
-    with pytest.raises(tfop.CompileError, match=r"<source>:9:.* no member named 'nope'"):
+    with pytest.raises(tfop.CompileError, match=r"<source>:8:.* no member named 'nope'"):
         tfop.load(source=(NATIVE % 5).replace("set_output", "nope"))
     with pytest.raises(tfop.CompileError, match="NewRootScope"):
         tfop.load(DATA / "unexported_op.cc")
 
 
 @pytest.mark.full
-def test_native_op_with_an_xla_kernel_is_loaded_again(compiled):
+def test_native_op_with_an_xla_kernel_is_loaded_again():
     import tensorflow as tf
 
     folder = ROOT / "tensorflow_time_two/cc"

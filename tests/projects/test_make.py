@@ -1,13 +1,17 @@
 """The route without Bazel."""
 
+import os
+import re
 import shutil
 import sys
+import uuid
 
 import pytest
 
 from tests.support import wheels
-from tests.support.checkout import SOURCES, Checkout
+from tests.support.checkout import DATA, SOURCES, Checkout
 from tests.support.commands import path_without, succeed
+from tests.support.repository import COMPILE_CACHE, ROOT
 from tfop.base.process import succeeds
 
 ZERO_OUT = "tensorflow_zero_out/python/ops/_zero_out_ops.so"
@@ -97,9 +101,34 @@ def test_only_what_changed_is_rebuilt(tree, make):
     tree.write("counted/name.h", '#define OP_NAME "First"')
     make("counted_op")
     assert "Compiling" not in make("counted_op")
-    tree.write("counted/name.h", '#define OP_NAME "Second"')
+    before = (tree / "counted/name.h").stat()
+    tree.write("counted/name.h", '#define OP_NAME "Later"')
+    os.utime(tree / "counted/name.h", ns=(before.st_atime_ns, before.st_mtime_ns))
     make("counted_op")
-    assert "Second" in (tree / "counted/python/ops/_counted_ops.json").read_text()
+    assert "Later" in (tree / "counted/python/ops/_counted_ops.json").read_text()
+
+
+def test_projects_and_load_share_what_is_compiled(tree, variables, tmp_path):
+    """This define is new to the cache, and the copy of the SDK lies elsewhere than the tool's."""
+    variables = variables | {"CXXFLAGS": f"-O0 -Wall -Werror -DRUN={uuid.uuid4().hex}"}
+    source = DATA / "debugged_portable.cc"
+    code = "import sys, tfop.loading; tfop.loading.build(sys.argv[1])"
+    succeed(sys.executable, "-c", code, source, cwd=tmp_path, PYTHONPATH=ROOT, **variables)
+    other, compiled = Checkout(tmp_path / "a\tb"), []
+    for project in (tree, other):
+        project.add_op("sharing", source.name, "abi = 'portable'")
+        output = project.succeed("make", "sharing_op", **variables)
+        compiled.append(re.findall("Compiling (.*)", output))
+    assert compiled == [[f"sharing/{source.name}"], []]
+    library = (other / "sharing/python/ops/_sharing_ops.so").read_bytes()
+    assert not any(os.fsencode(path) in library for path in (tree.path, ROOT, COMPILE_CACHE))
+
+
+def test_builds_where_the_home_folder_cannot_be_written(tree, variables, make_fails):
+    tree.add_op("homeless", "named_op.cc", """copts = ['-DOP_NAME=\\\\"Homeless\\\\"']""")
+    tree.succeed("make", "homeless_op", **variables, TFOP_CACHE="", XDG_CACHE_HOME=os.devnull)
+    assert (tree / ".tfop/make/cache").is_dir()
+    assert "Set TFOP_CACHE to a folder" in make_fails("homeless_op", TFOP_CACHE=os.devnull)
 
 
 def test_incompatible_flag_stops_the_build_by_name(tree, make_fails):

@@ -1,7 +1,8 @@
-"""Building ops in place, aside, or for a wheel."""
+"""Building a project's ops: in place, in a copy of their package, or for a wheel."""
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -13,15 +14,18 @@ from pathlib import Path
 from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.files import copy_files, install_file, locked
-from tfop.build.compiler import Compiler
-from tfop.build.cuda import SIMULATED_GPU
+from tfop.build import installed
+from tfop.build.builder import Builder
+from tfop.build.cache import Cache
+from tfop.build.cuda import SIMULATED_GPU, Cuda
 from tfop.environments.workspace import set_up_python
-from tfop.project import Project, runtime
+from tfop.project import Project, bazelrc, runtime
 from tfop.project.contents import Contents
 from tfop.project.ops import Workspace, op_folders
 from tfop.project.probes import summary
 from tfop.project.settings import Settings
 from tfop.project.targets import Op, abi_of, with_dependencies
+from tfop.project.toolkits import CudaToolkit
 
 
 def current_settings(project: Project) -> Settings:
@@ -31,16 +35,62 @@ def current_settings(project: Project) -> Settings:
     return project.settings(keep_saved=True, python=partial(set_up_python, project))
 
 
+def cache_of(project: Project) -> Cache:
+    """pip may build where the home folder cannot be written. The project then keeps the cache."""
+    try:
+        return Cache.of_this_user(project.root)
+    except UserError:
+        if os.environ.get("TFOP_CACHE"):
+            raise
+        return Cache(project.state / "make/cache", project.root)
+
+
+def _copied_to(place: Path, probed: Path, root: Path) -> Path:
+    """Returns a relative path, which is the same in every project and outlasts the cache."""
+    shutil.rmtree(place, ignore_errors=True)
+    return shutil.copytree(probed, place, symlinks=True).relative_to(root)
+
+
+def builder_for(
+    project: Project,
+    settings: Settings,
+    abi: str,
+    *,
+    config: str | None = None,
+    folder: Path | None = None,
+) -> Builder:
+    """`folder` gets the links through which the compiler finds TensorFlow and CUDA."""
+    root, cache, folder = project.root, cache_of(project), folder or project.state / "make"
+    sdk, cuda = project.sdk.relative_to(root), None
+    if config == SIMULATED_GPU:
+        cuda = Cuda.simulated(sdk)
+    elif settings.cuda:
+        probed = installed.cuda_folder(project, settings, cache)
+        toolkit = CudaToolkit.read(probed)
+        cuda = Cuda.of_toolkit(sdk, toolkit, _copied_to(folder / "cuda", probed, root))
+    tensorflow = installed.tensorflow(project, settings, abi, cache)
+    tensorflow = replace(tensorflow, folder=_copied_to(folder / "tf", tensorflow.folder, root))
+    return Builder(project, cache, tensorflow, cuda=cuda, options=bazelrc.read(root, config))
+
+
 @contextmanager
-def _compiler(
+def _building(
     project: Project, settings: Settings, ops: list[Op], config: str | None = None
-) -> Iterator[Compiler]:
-    folder = project.state / "make" / (f"config-{config}" if config else "")
+) -> Iterator[Builder]:
     with locked(project.state / "make.lock"):
-        compiler = Compiler(project, settings, folder, abi_of(ops), config)
+        builder = builder_for(project, settings, abi_of(ops), config=config)
         if system.IS_LINUX:
-            print(summary(compiler.tensorflow, compiler.toolkit, config == SIMULATED_GPU))
-        yield compiler
+            toolkit = builder.cuda.toolkit if builder.cuda else None
+            print(summary(builder.tensorflow, toolkit, is_simulated=config == SIMULATED_GPU))
+        yield builder
+
+
+def built_files(builder: Builder, ops: list[Op]) -> dict[Path, Path]:
+    """Maps the path in the project of each library, record and loader to the file that holds it."""
+    files = builder.build(ops)
+    for op in ops:
+        files |= runtime.files_of(builder.sdk.home, op)
+    return files
 
 
 def build_in_place(project: Project, name: str, settings: Settings | None = None) -> Op:
@@ -48,8 +98,8 @@ def build_in_place(project: Project, name: str, settings: Settings | None = None
     root, settings = project.root, settings or current_settings(project)
     op = Workspace(root, cuda=settings.cuda).find(name)
     ops = with_dependencies([op])
-    with _compiler(project, settings, ops) as compiler:
-        for path, built in compiler.build(ops).items():
+    with _building(project, settings, ops) as builder:
+        for path, built in built_files(builder, ops).items():
             install_file(built, root / path)
     # Or the package would still load those of an earlier build.
     for kind, library in replace(op, lite=not op.lite, jax=not op.jax).other_libraries.items():
@@ -59,14 +109,14 @@ def build_in_place(project: Project, name: str, settings: Settings | None = None
     return op
 
 
-def build_aside(project: Project, name: str, settings: Settings, config: str, folder: Path) -> Op:
+def build_in_copy(project: Project, name: str, settings: Settings, config: str, folder: Path) -> Op:
     """Builds in a copy of the package, as no plain Python could import a sanitized one."""
     root = project.root
     op = Workspace(root, cuda=settings.cuda or config == SIMULATED_GPU).find(name)
     ops = with_dependencies([op])
     files = {path: root / path for each in ops for path in each.package_files(root)}
-    with _compiler(project, settings, ops, config) as compiler:
-        copy_files(files | compiler.build(ops), folder)
+    with _building(project, settings, ops, config) as builder:
+        copy_files(files | built_files(builder, ops), folder)
     return op
 
 
@@ -74,8 +124,10 @@ def compile_cuda(project: Project, name: str) -> None:
     op = Workspace(project.root, cuda=True).find(name)
     if not op.cuda_srcs:
         raise UserError(f"The custom_op {name} has no cuda_srcs. Run `make {name}_op`.")
-    with _compiler(project, replace(current_settings(project), cuda=True), [op]) as compiler:
-        for path in compiler.compile_cuda(op):
+    with _building(project, replace(current_settings(project), cuda=True), [op]) as builder:
+        for source, compiled in zip(op.cuda_srcs, builder.compile_cuda(op), strict=True):
+            path = project.state / "make/out" / source.parent / compiled.name
+            install_file(compiled, path)
             print(f"Built {path.relative_to(project.root)}")
 
 
@@ -86,10 +138,10 @@ def wheel_contents(
     root, settings = project.root, settings or current_settings(project)
     workspace = Workspace(root, cuda=settings.cuda)
     ops = with_dependencies(workspace.shipped() if name is None else [workspace.find(name)])
-    with _compiler(project, settings, ops) as compiler:
-        files = compiler.build(ops)
+    with _building(project, settings, ops) as builder:
+        files = built_files(builder, ops)
     files |= {path: root / path for op in ops for path in op.package_files(root)}
-    return Contents(files, [compiler.tensorflow.identity])
+    return Contents(files, [builder.tensorflow.identity])
 
 
 def clean(project: Project) -> None:

@@ -2,52 +2,54 @@
 
 from __future__ import annotations
 
-import json
-import os
 import sys
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from tfop.base.files import locked
-from tfop.base.process import run
-from tfop.base.stamp import Stamp
-from tfop.build import toolchain
 from tfop.project.toolkits import CudaToolkit
 
-SIMULATED_GPU = "simulated_gpu"  # The name of the config.
+SIMULATED_GPU = "simulated_gpu"  # This is the name of the config.
 SIMULATED_VARIABLE = "TFOP_SIMULATED_GPU"
 
 
 @dataclass(frozen=True)
 class Cuda:
-    manner: str  # For "Compiling FILE ...".
-    tools: list[Path]  # A script first.
+    manner: str  # It ends the line "Compiling FILE ...".
+    tools: list[Path]  # The first is the script that compiles.
     options: list[str]
     includes: list[Path]
-    # Where CUDA's headers have the paths by which TensorFlow includes them.
+    # Under this folder, CUDA's headers have the paths by which TensorFlow includes them.
     root: Path
-    # It comes before TensorFlow, or the calls bind to the CUDA stubs that that exports.
+    # These come before TensorFlow, or the calls would bind to the CUDA stubs that it exports.
     archives: list[Path]
     linkopts: list[str]
+    toolkit: CudaToolkit | None = None
 
     @classmethod
     def of_toolkit(cls, sdk: Path, toolkit: CudaToolkit, probed: Path) -> Cuda:
         nvcc = probed / "cuda/bin/nvcc"
         return cls(
-            "with nvcc",
-            [sdk / "gpu/private/nvcc.py", nvcc],
-            ["--nvcc", str(nvcc), *(f"--nvcc-flag={flag}" for flag in toolkit.gencode)],
-            [probed / "cuda" / name for name in toolkit.includes],
-            probed,
-            [probed / "cuda/lib/libcudart_static.a"],
-            ["-ldl", "-lpthread", "-lrt"],
+            manner="with nvcc",
+            tools=[sdk / "gpu/private/nvcc.py", nvcc],
+            options=["--nvcc", str(nvcc), *(f"--nvcc-flag={flag}" for flag in toolkit.gencode)],
+            includes=[probed / "cuda" / name for name in toolkit.includes],
+            root=probed,
+            archives=[probed / "cuda/lib/libcudart_static.a"],
+            linkopts=["-ldl", "-lpthread", "-lrt"],
+            toolkit=toolkit,
         )
 
     @classmethod
     def simulated(cls, sdk: Path) -> Cuda:
-        script, include = sdk / "gpu/simulated/compile.py", sdk / "gpu/simulated/include"
-        return cls("for the simulated GPU", [script], [], [include], include, [], ["-ldl"])
+        return cls(
+            manner="for the simulated GPU",
+            tools=[sdk / "gpu/simulated/compile.py"],
+            options=[],
+            includes=[sdk / "gpu/simulated/include"],
+            root=sdk / "gpu/simulated/include",
+            archives=[],
+            linkopts=["-ldl"],
+        )
 
     def command(
         self,
@@ -67,30 +69,3 @@ class Cuda:
             *(f"--flag={flag}" for flag in flags),
             *("--", str(source), str(output)),
         ]
-
-
-def simulation_variables(sdk: Path, folder: Path) -> dict[str, str]:
-    """What a Python needs, to see the simulated GPU. Its driver is built in `folder`, once."""
-    home, driver = sdk / "gpu/simulated", folder / "libtfop_simulated_gpu.so"
-    sources, cxx = sorted(home.glob("driver/*.cc")), toolchain.cxx_command()
-    command = [*cxx, *toolchain.COMPILE, "-std=c++17", "-fvisibility=hidden"]
-    command += ["-iquote", str(sdk), f"-I{home / 'include'}", "-c"]
-    objects = [folder / f"{source.stem}.o" for source in sources]
-
-    def build(*words: str | Path) -> None:
-        run(words, "The simulated GPU does not build:", env=toolchain.VARIABLES, quiet=True)
-
-    with locked(folder / "lock"):
-        stamp = Stamp(folder / "stamp.json", command)
-        if not stamp.is_current():
-            toolchain.in_parallel(
-                partial(build, *command, source, "-o", output)
-                for source, output in zip(sources, objects, strict=True)
-            )
-            build(
-                *toolchain.link_command(cxx, driver.name), *objects, "-pthread", f"-o{driver}.new"
-            )
-            os.replace(f"{driver}.new", driver)  # A running process may have the old one.
-            stamp.write([*home.glob("driver/*"), *home.glob("include/*.h")], [driver])
-        printing = [sys.executable, "-ISB", str(home / "start.py"), "--print", str(driver)]
-        return dict(json.loads(run(printing, "", quiet=True)))

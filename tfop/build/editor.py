@@ -4,18 +4,41 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.files import locked, replacing
-from tfop.build.building import current_settings
-from tfop.build.compiler import Compiler
+from tfop.build import portable
+from tfop.build.builder import Builder, compilations
+from tfop.build.building import builder_for, current_settings
+from tfop.build.sdk import Sdk
 from tfop.project import Project
 from tfop.project.build_file import NeedsBazel
 from tfop.project.ops import Workspace
 from tfop.project.targets import Op, abi_of
 
 _MARK = "-DTFOP_EDITOR"
+
+
+def _runtime(sdk: Sdk) -> Op:
+    folders = dict.fromkeys(chain(portable.CORE, *portable.ADAPTERS.values()))
+    sources = [sdk.folder / source for source in sdk.sources_in(*folders)]
+    return Op("runtime", sdk.folder / "portable", sources, abi="portable")
+
+
+def _commands(builder: Builder, op: Op) -> Iterator[tuple[Path, list[str]]]:
+    cxx = builder.compilers[op.abi].toolchain.cxx
+    for target, source in compilations(op):
+        yield source, [*cxx, *builder.flags.compile(target, source, op.abi), "-c", str(source)]
+    # A CUDA source is read as C++, through the simulated GPU's headers.
+    headers = builder.sdk.home / "gpu/simulated/include"
+    as_cpp = [f"-I{headers}", f"-include{headers}/tfop_simulated_device.h", "-xc++"]
+    as_cpp += ["-DGOOGLE_CUDA=1", "-D__shared__="]
+    for source in op.cuda_srcs:
+        yield source, [*cxx, *as_cpp, *builder.flags.compile(op, source, op.abi), "-c", str(source)]
 
 
 def write_compile_commands(project: Project) -> None:
@@ -36,13 +59,12 @@ def write_compile_commands(project: Project) -> None:
         except UserError as error:
             print(f"warning: {name} is left out. {error}", file=sys.stderr)
     with locked(project.state / "make.lock"):
-        # Not make's own folder, as `make clean` would take the headers away.
-        compiler = Compiler(project, settings, project.state / "editor", abi_of(ops))
-    portable = compiler.portable
+        # It is not make's own folder, as `make clean` would take the headers away.
+        builder = builder_for(project, settings, abi_of(ops), folder=project.state / "editor")
     entries = [
         {"directory": str(root), "file": str(root / source), "arguments": [*command, _MARK]}
-        for op in [*ops, *portable.parts(portable.adapters)]
-        for source, command in compiler.commands_for_editors(op).items()
+        for op in [*ops, _runtime(builder.sdk)]
+        for source, command in _commands(builder, op)
     ]
     with replacing(database) as partial:
         partial.write_text(json.dumps(entries, indent=2) + "\n")

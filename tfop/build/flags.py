@@ -1,8 +1,7 @@
-"""The compiler's flags for each source, as Bazel would give them."""
+"""The compiler's and the linker's flags for an op, as Bazel would give them."""
 
 from __future__ import annotations
 
-import os
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,8 @@ from typing import Any
 from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.process import words_of
-from tfop.build import debugging, toolchain
 from tfop.build.cuda import Cuda
-from tfop.build.portable import Portable
+from tfop.build.sdk import Sdk
 from tfop.environments import cc_packages
 from tfop.project import Project, bazelrc
 from tfop.project.libraries import C_SUFFIX
@@ -28,21 +26,20 @@ from tfop.project.targets import (
 )
 from tfop.project.toolkits import TensorFlow
 
+# Bazel's toolchain adds these under `-c opt`.
+OPTIMISED = [
+    *("-U_FORTIFY_SOURCE", "-fstack-protector", "-Wall", "-Wunused-but-set-parameter"),
+    *("-Wno-free-nonheap-object", "-fno-omit-frame-pointer", "-g0", "-O2", "-D_FORTIFY_SOURCE=1"),
+    *("-DNDEBUG", "-ffunction-sections", "-fdata-sections", "-fPIC"),
+]
 _NO_CLOCK = [
     "-Wno-builtin-macro-redefined",
     *(f'-D__{macro}__="redacted"' for macro in ("DATE", "TIMESTAMP", "TIME")),
 ]
 
 
-def native_link_flags(
-    tensorflow: TensorFlow, probed: Path, stub: Path, is_with_xla: bool
-) -> list[str]:
-    """As native_op.bzl has them."""
-    if tensorflow.stub_serves and not is_with_xla:
-        return [*toolchain.stub_flags(stub), *tensorflow.version_linkopts]
-    # By name, since a library with no soname would be recorded by its path.
-    names = [tensorflow.identity.library, *[tensorflow.runtime] * is_with_xla]
-    return [f"-L{probed / 'lib'}", *(f"-l:{name}" for name in names), *tensorflow.linkopts]
+def _stub_flags(stub: Path) -> list[str]:
+    return ["-Wl,--push-state,--no-as-needed", str(stub), "-Wl,--pop-state"]
 
 
 def _sees_cuda(op: Op, source: Path) -> bool:
@@ -53,21 +50,13 @@ class Flags:
     def __init__(
         self,
         project: Project,
-        probed: Path,
+        sdk: Sdk,
         tensorflow: TensorFlow,
         cuda: Cuda | None,
-        config: str | None,
+        options: bazelrc.Flags,
     ) -> None:
-        """`probed` is the folder that the probe of TensorFlow laid out."""
-        self._project, self._tensorflow, self._cuda = project, tensorflow, cuda
-        # Relative paths keep the project's own out of the library.
-        self._probed = self._relative(probed)
-        self._portable = Portable(project.root, project.sdk)
-        self._bazelrc = bazelrc.read(project.root, config)
-        self.needs_tsan_edges = debugging.needs_tsan_edges(self._bazelrc.linkopt)
-
-    def _relative(self, path: Path) -> Path:
-        return Path(os.path.relpath(path, self._project.root))
+        self._project, self._sdk, self._options = project, sdk, options
+        self._tensorflow, self._cuda = tensorflow, cuda
 
     @cached_property
     def _packages(self) -> dict[str, Any]:
@@ -79,7 +68,7 @@ class Flags:
         return cc_packages.provide(self._project)
 
     def _package(self, label: str) -> tuple[Path, dict[str, list[str]]]:
-        """The folder of all packages, and the description of this one."""
+        """Returns the folder of all packages, and the description of this one."""
         if (name := label.removeprefix(CC_PACKAGES)) not in self._packages["targets"]:
             known = ", ".join(self._packages["targets"]) or "none"
             raise UserError(
@@ -100,28 +89,36 @@ class Flags:
         if isinstance(dep, Library):
             return dep.includes
         if dep in (TENSORFLOW, TENSORFLOW_HEADERS):
-            return [self._probed / name for name in self._tensorflow.includes]
+            return [self._tensorflow.folder / name for name in self._tensorflow.includes]
         if not dep.startswith(CC_PACKAGES):
             return []
         folder, package = self._package(dep)
         return [folder / name for name in package["includes"]]
 
     def _as_library(self, op: Op, cuda: Cuda | None) -> tuple[Library, list[Path]]:
-        """The cc_library that custom_op makes, and the include folders that come last."""
-        includes = [self._relative(folder) for folder in cuda.includes] if cuda else []
+        """Returns the cc_library that custom_op makes, and the include folders that come last."""
+        includes = cuda.includes if cuda else []
         if op.abi == "portable":
-            copts = [*self._portable.compile_flags(), *op.copts]
+            copts = [*self._sdk.portable_flags["PORTABLE_COPTS"], *op.copts]
             library = Library(op.name, op.package, copts=copts, includes=includes, deps=op.deps)
-            return library, [self._portable.guard]
+            return library, [self._sdk.folder / "portable/guard"]
         library = Library(
-            *(op.name, op.package),
+            op.name,
+            op.package,
             copts=[*self._tensorflow.op_copts, *op.copts],
-            local_defines=["GOOGLE_CUDA=1"] * bool(cuda),
+            local_defines=["GOOGLE_CUDA=1"] if cuda else [],
             includes=includes,
             deps=[TENSORFLOW_HEADERS, *op.deps],
         )
-        xla = self._tensorflow.xla_includes * bool(op.xla_srcs)
-        return library, [self._probed / name for name in xla]
+        xla = self._tensorflow.xla_includes if op.xla_srcs else []
+        return library, [self._tensorflow.folder / name for name in xla]
+
+    def _of_the_user(self, standard: str | None) -> list[str]:
+        """Those of .bazelrc and the variables, for C++ of this standard, or else for C."""
+        common = [*self._options.copt, *words_of("CPPFLAGS")]
+        if standard:
+            return [*common, standard, *self._options.cxxopt, *words_of("CXXFLAGS")]
+        return [*common, "-xc", *self._options.conlyopt, *words_of("CFLAGS")]
 
     def compile(self, target: Op | Library, source: Path, abi: str) -> list[str]:
         """`abi` is that of the op that the code goes into."""
@@ -131,23 +128,28 @@ class Flags:
             d for dep in closure([library], dependents_first=False) for d in self._defines(dep)
         ]
         includes = [folder for dep in closure([library]) for folder in self._includes(dep)]
-        quoted = [".", os.path.relpath(self._project.sdk, self._project.root)]
-        quoted += [str(self._relative(cuda.root))] if cuda else []
-        if source.suffix == C_SUFFIX:
-            language = ["-xc", *self._bazelrc.conlyopt, *words_of("CFLAGS")]
-        else:
-            standard = self._tensorflow.std_flag if abi == "native" else "-std=c++17"
-            language = [standard, *self._bazelrc.cxxopt, *words_of("CXXFLAGS")]
+        quoted = [".", str(self._sdk.folder)]
+        if cuda:
+            quoted.append(str(cuda.root))
+        standard = self._tensorflow.std_flag if abi == "native" else "-std=c++17"
         return [
-            *toolchain.COMPILE,
+            *OPTIMISED,
             *(f"-D{define}" for define in [*dict.fromkeys(defines), *library.local_defines]),
             *(word for folder in dict.fromkeys(quoted) for word in ("-iquote", folder)),
             *(f"-isystem{folder}" for folder in dict.fromkeys([*includes, *last])),
-            *(*self._bazelrc.copt, *words_of("CPPFLAGS"), *language, *library.copts, *_NO_CLOCK),
+            *self._of_the_user(None if source.suffix == C_SUFFIX else standard),
+            *library.copts,
+            *_NO_CLOCK,
         ]
 
+    def compile_runtime(self, *, is_optimised: bool = True) -> list[str]:
+        """They name no folder of the project's, so that projects share the objects."""
+        level = [] if is_optimised else ["-O0", "-U_FORTIFY_SOURCE"]
+        portable = self._sdk.portable_flags["PORTABLE_COPTS"]
+        return [*OPTIMISED, *level, *self._of_the_user("-std=c++17"), *portable]
+
     def link(self, op: Op) -> list[str]:
-        """Those of the op and of its deps. They follow all objects and archives."""
+        """Returns those of the op and of its deps. They follow all objects and archives."""
         flags = list(op.linkopts)
         for dep in link_order(op.deps):
             if isinstance(dep, Library):
@@ -161,4 +163,27 @@ class Flags:
                     )
                 kinds = ["link", "portable"] if op.abi == "portable" else ["link"]
                 flags += [f"-Wl,@{self._package(dep)[0] / name}.{kind}" for kind in kinds]
-        return [*flags, *self._bazelrc.linkopt]
+        return [*flags, *self._options.linkopt]
+
+    def link_native(self, op: Op, stub: Path) -> list[str]:
+        """These link TensorFlow, as tf/private/native_op.bzl does."""
+        tensorflow = self._tensorflow
+        if tensorflow.stub_serves and not op.xla_srcs:
+            return [*_stub_flags(stub), *tensorflow.version_linkopts]
+        # They go by name, since a library with no soname would be recorded by its path.
+        flags = [f"-L{tensorflow.folder / 'lib'}", f"-l:{tensorflow.identity.library}"]
+        if op.xla_srcs:
+            flags.append(f"-l:{tensorflow.runtime}")
+        return [*flags, *tensorflow.linkopts]
+
+    def link_portable(self, adapter: str, stub: Path) -> list[str]:
+        """These serve one framework's adapter, as in tf/private/portable_op.bzl."""
+        if not system.IS_LINUX:
+            return [str(stub)] if adapter == "tf" and system.NAME == "macOS" else []
+        own = {
+            "tf": [*_stub_flags(stub), "-ldl"],
+            "lite": self._sdk.portable_flags["LITE_LINKOPTS"],
+            "jax": ["-ldl"],
+        }
+        exports = self._sdk.folder / "portable" / adapter / "exports.lds"
+        return [*own[adapter], "-Xlinker", f"--version-script={exports}", "-pthread"]

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import QUIET_TENSORFLOW, has_module, run, search_path
-from tfop.build.building import build_aside, build_in_place, current_settings
-from tfop.build.cuda import SIMULATED_GPU, simulation_variables
-from tfop.build.debugging import sanitizer_variables
+from tfop.build.building import build_in_copy, build_in_place, cache_of, current_settings
+from tfop.build.cuda import SIMULATED_GPU
+from tfop.build.debugging import sanitizer_variables, simulation_variables
 from tfop.environments import tools
 from tfop.project import Project
 from tfop.project.folders import holds_sources, ignored_folders, walk
@@ -45,12 +45,14 @@ def ready_test(
     with tempfile.TemporaryDirectory() as scratch:
         built = Path(scratch, "built") if config else root
         if config:
-            op = build_aside(project, name, settings, config, built)
+            op = build_in_copy(project, name, settings, config, built)
         else:
             op = build_in_place(project, name, settings)
         if not (root / op.test).exists():
-            elsewhere = " To run tests that lie elsewhere, use `pytest`." * bool(op.own_library)
-            raise UserError(f"The custom_op {name} has no test. Write it in {op.test}.{elsewhere}")
+            message = f"The custom_op {name} has no test. Write it in {op.test}."
+            if op.own_library:
+                message += " To run tests that lie elsewhere, use `pytest`."
+            raise UserError(message)
         if not has_module(settings.python, "cloudpickle"):
             tools.copy_for_tests(Path(scratch))
         ops = with_dependencies([op])
@@ -58,16 +60,16 @@ def ready_test(
         variables = search_path(*folders, built, root, project.sdk, Path(scratch))
         variables |= sanitizer_variables(project.sdk, [built / each.library for each in ops])
         if config == SIMULATED_GPU:
-            variables |= simulation_variables(project.sdk, project.state / "make/simulated-gpu")
-        counted = project.sdk / "tfop/testing/run_test_file.py"
-        command = [counted, root / op.test]
+            variables |= simulation_variables(project.sdk, cache_of(project))
+        runner = project.sdk / "tfop/testing/run_test_file.py"
+        command = [runner, root / op.test]
         if config and op.own_library:
             _link_the_rest(root, built)
             command = [
                 project.sdk / "tf/private/run_in_copy.py",
                 built,
                 op.library,
-                counted,
+                runner,
                 op.test,
             ]
         yield ReadyTest(op, [settings.python, *map(str, command)], variables)

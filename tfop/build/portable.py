@@ -1,75 +1,63 @@
-"""What a portable op is built with, as portable/BUILD and tf/private/portable_op.bzl have it."""
+"""What the SDK adds to the libraries of an op, as portable/BUILD has it for Bazel."""
 
 from __future__ import annotations
 
-import ast
-from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from tfop.base import system
-from tfop.build.toolchain import stub_flags
-from tfop.project.targets import Op
+from tfop.build.compiler import Compiler
+from tfop.build.sdk import Sdk
 
-# It has the name of TensorFlow's own library.
-_STUB_NAMES = {"Windows": "tensorflow.dll", "macOS": "libtensorflow_framework.2.dylib"}
-STUB = Path("portable/stub", _STUB_NAMES.get(system.NAME, "libtensorflow_framework.so.2"))
-_STUB_ON_MACOS = [f"-Wl,-install_name,@rpath/{STUB.name}", "-Wl,-compatibility_version,0.0.0"]
-STUB_FLAGS = ["-fPIC", *_STUB_ON_MACOS * (system.NAME == "macOS")]
+CORE = ("portable/private", "portable/systems")
+ADAPTERS = {
+    "tf": ("portable/tf", "portable/xla", "portable/cuda"),
+    "lite": ("portable/lite",),
+    "jax": ("portable/jax", "portable/xla", "portable/cuda"),
+}
+# Only tfop.load uses it. The linker drops it from other libraries.
+_RENAMING = "tf/private/renaming_portable.cc"
+# The stub has the name of TensorFlow's own library.
+_STUB_NAMES = {
+    "Linux": "libtensorflow_framework.so.2",
+    "Windows": "tensorflow.dll",
+    "macOS": "libtensorflow_framework.2.dylib",
+}
 
 
-class Portable:
-    """Its paths are relative to `root`, which holds the SDK."""
+@dataclass(frozen=True)
+class Part:
+    """Sources of the SDK that are compiled as one."""
 
-    def __init__(self, root: Path, sdk: Path) -> None:
-        self._root = root
-        self._folder = sdk.relative_to(root) / "portable"
-        self.guard = self._folder / "guard"
-        self.stub_source = self._folder / "stub/stub.cc"
-        # The sources that portable ops link, each set in the form of an op.
-        self.runtime = self._sources("private", "systems")
-        xla, cuda = self._sources("xla"), self._sources("cuda")
-        self.imports = [self._sources("tf/windows")] * (system.NAME == "Windows")
-        self.adapters = {
-            "tf": [self._sources("tf"), xla, cuda],
-            "lite": [self._sources("lite")],
-            "jax": [self._sources("jax"), xla, cuda],
-        }
+    title: str
+    sources: tuple[str, ...]
+    is_optimised: bool = True
+    copts: tuple[str, ...] = ()
 
-    def _sources(self, *names: str) -> Op:
-        folders = (self._root / self._folder / name for name in names)
-        found = [path for folder in folders for path in sorted(folder.glob("*.cc"))]
-        sources = [path.relative_to(self._root) for path in found]
-        return Op("runtime", self._folder, sources, abi="portable")
 
-    def parts(self, adapters: Iterable[str]) -> list[Op]:
-        """The runtime and these adapters, with nothing twice."""
-        parts = [self.runtime, *(part for name in adapters for part in self.adapters[name])]
-        parts += self.imports * (self.adapters["tf"][0] in parts)
-        return list({id(part): part for part in parts}.values())
+TSAN_EDGES = Part("tsan_edges.cc", ("tf/private/tsan_edges.cc",), copts=("-fno-sanitize=thread",))
 
-    def exports(self, adapter: str) -> Path:
-        return self._folder / adapter / "exports.lds"
 
-    def _flags(self, name: str) -> list[str]:
-        statements = ast.parse((self._root / self._folder / "flags.bzl").read_text()).body
-        lists = {
-            ast.unparse(s.targets[0]): s.value for s in statements if isinstance(s, ast.Assign)
-        }
-        return list(ast.literal_eval(lists[name]))
+def parts(sdk: Sdk, adapter: str) -> list[Part]:
+    """Returns the runtime for one framework, in the order of the link.
 
-    def compile_flags(self) -> list[str]:
-        return self._flags("PORTABLE_COPTS")
+    The part that is not optimised comes last, as the linker takes the first copy of an inline
+    function.
+    """
+    core, own = sdk.sources_in(*CORE), sdk.sources_in(*ADAPTERS[adapter])
+    listed = {f"portable/{name}" for name in sdk.portable_flags["SETUP_SOURCES"]}
+    setup = [source for source in [*core, *own] if source in listed]
+    found = [
+        Part("the runtime", tuple(source for source in core if source not in listed)),
+        Part(f"the runtime for {adapter}", tuple(source for source in own if source not in listed)),
+    ]
+    if adapter == "tf" and system.NAME == "Windows":
+        found.append(Part("the runtime's imports", tuple(sdk.sources_in("portable/tf/windows"))))
+    return [*found, Part("the runtime's setup", (*setup, _RENAMING), is_optimised=False)]
 
-    def other_link_flags(self, adapter: str) -> list[str]:
-        """For a library that needs no TensorFlow."""
-        if not system.IS_LINUX:
-            return []
-        own = self._flags("LITE_LINKOPTS") if adapter == "lite" else ["-ldl"]
-        return [*own, f"-Wl,--version-script={self.exports(adapter)}", "-pthread"]
 
-    def link_flags(self, stub: Path, root: Path = Path()) -> list[str]:
-        """`root` is needed by a linker that runs in another folder."""
-        if not system.IS_LINUX:
-            return [str(stub)] * (system.NAME == "macOS")
-        exports = f"--version-script={root / self.exports('tf')}"
-        return [*stub_flags(stub), "-Xlinker", exports, "-ldl", "-pthread"]
+def build_stub(compiler: Compiler) -> Path:
+    """Ops link the stub in place of TensorFlow's library."""
+    compiled = compiler.compile_from_sdk("the stub", ["portable/stub/stub.cc"], ["-fPIC"])
+    flags = ["-Wl,-compatibility_version,0.0.0"] if system.NAME == "macOS" else []
+    return compiler.link(Path(_STUB_NAMES[system.NAME]), [compiled], flags)

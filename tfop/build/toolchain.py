@@ -1,33 +1,27 @@
-"""The compiler, and what every build without Bazel gives it."""
+"""Finds the C++ compiler, and asks it about its linker and its other programs."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.process import run, words_of
+from tfop.build.cache import Cache
+from tfop.build.inputs import Inputs, digest, digest_of_file
 from tfop.environments import zig
 
-_Result = TypeVar("_Result")
-
-# What Bazel's toolchain adds under `-c opt`.
-COMPILE = [
-    *("-U_FORTIFY_SOURCE", "-fstack-protector", "-Wall", "-Wunused-but-set-parameter"),
-    *("-Wno-free-nonheap-object", "-fno-omit-frame-pointer", "-g0", "-O2", "-D_FORTIFY_SOURCE=1"),
-    *("-DNDEBUG", "-ffunction-sections", "-fdata-sections", "-fPIC"),
-]
-_LINK = ["-shared", "-Wl,--gc-sections", "-Wl,-z,relro,-z,now"]
-# Plain messages, and none of the sanitizer that this process may run with.
+# The compiler gets plain messages, and none of the sanitizer that this process may run with.
 VARIABLES = {"LC_ALL": "C", "LD_PRELOAD": ""}
+# GNU ld takes several times as long as these to read TensorFlow's library.
+_FAST_LINKERS = ("lld", "gold")
+_FINDS_PROGRAMS_BY = ("GCC_EXEC_PREFIX", "COMPILER_PATH")
 
 
 def cxx_command() -> list[str]:
@@ -39,47 +33,83 @@ def cxx_command() -> list[str]:
     return command
 
 
-@cache
-def _fast_linker(*cxx: str) -> list[str]:
-    """GNU ld takes several times as long as the others to read TensorFlow's library."""
-    for linker in ("-fuse-ld=lld", "-fuse-ld=gold"):
-        with suppress(UserError):
-            run([*cxx, linker, "-Wl,--version"], "", env=VARIABLES, quiet=True)
-            return [linker]
-    return []
-
-
-@cache
-def is_gcc(*cxx: str) -> bool:
-    return "Free Software Foundation" in run([*cxx, "--version"], "", env=VARIABLES, quiet=True)
-
-
-def link_command(cxx: list[str], soname: str) -> list[str]:
-    if not system.IS_LINUX:
-        return [*cxx, "-shared"]
-    # With no soname, gold writes the output's path into the library.
-    return [*cxx, *_fast_linker(*cxx), *_LINK, f"-Wl,-soname,{soname}"]
-
-
-def stub_flags(stub: Path) -> list[str]:
-    return ["-Wl,--push-state,--no-as-needed", str(stub), "-Wl,--pop-state"]
-
-
-def dependencies(root: Path, depfile: Path) -> list[Path]:
-    """Reads the makefile rule that a compiler writes."""
-    rule = (
-        os.fsdecode(depfile.read_bytes())
-        .replace("\r\n", "\n")
-        .replace("\\\n", " ")
-        .partition(": ")[2]
-    )
-    words = re.findall(r"(?:\\.|\S)+", rule)
-    return [root / re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
-
-
-def in_parallel(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:
-    pool = ThreadPoolExecutor(system.usable_cores())
+def encodable(text: str) -> str:
+    """Returns what a path or an argument can hold. In an ASCII locale, other text becomes UTF-8."""
     try:
-        return [future.result() for future in [pool.submit(job) for job in jobs]]
-    finally:
-        pool.shutdown(cancel_futures=True)
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode(errors="surrogateescape"))
+    return text
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    cxx: list[str]
+    identity: str  # It is a digest of the programs.
+    is_gcc: bool
+    ar: list[str]
+    linker: list[str]  # These flags choose it.
+    linker_lists_inputs: bool
+    library_folders: list[str]
+
+    @classmethod
+    def of(cls, cxx: list[str], cache: Cache) -> Toolchain:
+        def examine(folder: Path) -> Inputs:
+            toolchain, programs = _examine(cxx) if system.IS_LINUX else _of_zig(cxx)
+            (folder / "toolchain.json").write_text(json.dumps(vars(toolchain)))
+            return Inputs(programs)
+
+        found = _programs([*cxx, "as", "ld", *(f"ld.{name}" for name in _FAST_LINKERS)])
+        recipe = [digest_of_file(__file__), cxx, found, *map(os.environ.get, _FINDS_PROGRAMS_BY)]
+        return cls(**json.loads((cache.folder(recipe, examine) / "toolchain.json").read_bytes()))
+
+
+def _programs(names: list[str]) -> list[str]:
+    return [os.path.abspath(path) for path in map(shutil.which, names) if path]
+
+
+def _of_zig(cxx: list[str]) -> tuple[Toolchain, list[str]]:
+    """zig is one program, whose path has its version."""
+    toolchain = Toolchain(
+        cxx,
+        identity=cxx[0],
+        is_gcc=False,
+        ar=[cxx[0], "ar"],
+        linker=[],
+        linker_lists_inputs=False,
+        library_folders=[],
+    )
+    return toolchain, []
+
+
+def _examine(cxx: list[str]) -> tuple[Toolchain, list[str]]:
+    """Also returns the programs that the answer depends on."""
+
+    def ask(*question: str) -> str:
+        variables = VARIABLES | {"LIBRARY_PATH": ""}
+        return encodable(run([*cxx, *question], "", env=variables, quiet=True).strip())
+
+    version = ask("--version")
+    is_gcc = "Free Software Foundation" in version
+    linker, linker_program, linker_help = [], "ld", ""
+    for name in (*_FAST_LINKERS, None):
+        with suppress(UserError):
+            flags = [f"-fuse-ld={name}"] if name else []
+            linker_help = ask(*flags, "-Wl,--help")
+            linker, linker_program = flags, f"ld.{name}" if name else "ld"
+            break
+    parts = ["cc1plus", "as", linker_program] if is_gcc else ["clang", linker_program]
+    programs = _programs([*cxx, *(ask(f"-print-prog-name={name}") for name in parts)])
+    searched = ":".join(re.findall("(?m)^libraries: =?(.*)", ask("-print-search-dirs"))).split(":")
+    # gcc reads an empty LIBRARY_PATH as the working folder.
+    folders = [os.path.realpath(each) for each in searched if os.path.isabs(each)]
+    toolchain = Toolchain(
+        cxx,
+        identity=digest(ascii([version, *map(digest_of_file, programs)]).encode()),
+        is_gcc=is_gcc,
+        ar=[ask("-print-prog-name=ar")],  # A compiler may have one where the system has none.
+        linker=linker,
+        linker_lists_inputs="--dependency-file" in linker_help,
+        library_folders=list(dict.fromkeys([*folders, "/usr/local/lib"])),
+    )
+    return toolchain, programs

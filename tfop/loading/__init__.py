@@ -7,15 +7,15 @@ import os
 import shlex
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from tfop.base import system
 from tfop.base.errors import UserError
+from tfop.build.cache import Cache
 from tfop.build.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
 from tfop.build.debugging import CONFIG_VARIABLE, CONFIGS
-from tfop.loading import modules, restart
-from tfop.loading.builder import Builder
-from tfop.loading.cache import Cache
+from tfop.loading import modules, reloadable, restart
 from tfop.loading.errors import CompileError
 from tfop.loading.sources import Paths, read_sources
 from tfop.project.runtime import import_tensorflow
@@ -30,6 +30,31 @@ def _words(name: str, flags: str | Iterable[str]) -> list[str]:
         raise ValueError(f"{name} has an open quote. Close it, or pass a list.") from None
     except TypeError:
         raise TypeError(f'{name} is {flags!r}. Pass a list of flags, such as ["-O3"].') from None
+
+
+def build(
+    *paths: Paths,
+    source: str | None = None,
+    cuda_source: str | None = None,
+    copts: str | Iterable[str] = (),
+    cuda_copts: str | Iterable[str] = (),
+    linkopts: str | Iterable[str] = (),
+    config: str | None = None,
+) -> reloadable.Built:
+    """Does the first half of `load`, and leaves this process as it is."""
+    if config not in (None, *CONFIGS):
+        raise ValueError(f"config is {config!r}. Use one of: {', '.join(CONFIGS)}.")
+    if not system.IS_LINUX and config:
+        raise UserError(f"The config {config} needs Linux, and this is {system.NAME}.")
+    cache = Cache.of_this_user(Path.cwd())
+    sources = read_sources(paths, source, cuda_source, cache)
+    options = reloadable.Options(
+        copts=_words("copts", copts),
+        cuda_copts=_words("cuda_copts", cuda_copts),
+        linkopts=_words("linkopts", linkopts),
+        config=config,
+    )
+    return reloadable.build(sources, options, cache)
 
 
 def load(
@@ -63,23 +88,24 @@ def load(
     """
     in_simulation = SIMULATED_GPU if os.environ.get(SIMULATED_VARIABLE) else None
     config = config or os.environ.get(CONFIG_VARIABLE) or in_simulation
-    if config not in (None, *CONFIGS):
-        raise ValueError(f"config is {config!r}. Use one of: {', '.join(CONFIGS)}.")
     if "tensorflow" not in sys.modules and not importlib.util.find_spec("tensorflow"):
         import_tensorflow()  # It raises, and so spares a build that nothing could load.
     try:
-        if not system.IS_LINUX and config:
-            raise UserError(f"The config {config} needs Linux, and this is {system.NAME}.")
-        cache = Cache.of_this_user()
-        sources = read_sources(paths, source, cuda_source, cache)
-        flags = {"copts": copts, "cuda_copts": cuda_copts, "linkopts": linkopts}
-        builder = Builder(cache, sources, config, **{n: _words(n, flags[n]) for n in flags})
-        library = builder.build()
-        if builder.is_sanitized:
-            restart.with_sanitizer(library, config)
+        built = build(
+            *paths,
+            source=source,
+            cuda_source=cuda_source,
+            copts=copts,
+            cuda_copts=cuda_copts,
+            linkopts=linkopts,
+            config=config,
+        )
+        if built.is_sanitized:
+            restart.with_sanitizer(built.library, config)
         if config == SIMULATED_GPU:
             restart.with_simulated_gpu()
-        return modules.open_library(library, builder)
+        restart.warn_of_replaced_libraries(built.linked)
+        return modules.open_library(built)
     except CompileError as error:
         raise error.with_traceback(None) from None  # Our frames would bury the message.
     except UserError as error:

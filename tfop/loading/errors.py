@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfop.base.errors import UserError
+from tfop.build.toolchain import encodable
 from tfop.project.old_code import advice
 
 _PLACE = re.compile(
@@ -33,7 +34,7 @@ CompileError.__module__ = "tfop"
 
 def _quoted(place: re.Match[str]) -> list[str]:
     with suppress(OSError, IndexError):
-        lines = Path(place["file"]).read_text("utf-8-sig", "replace").split("\n")
+        lines = Path(encodable(place["file"])).read_text("utf-8-sig", "replace").split("\n")
         line = lines[int(place["line"]) - 1].rstrip().expandtabs()
         caret = [f"{'':5} | {'^':>{place['column']}}"] if place["column"] else []
         return [f"{place['line']:>5} | {line}", *caret]
@@ -55,8 +56,10 @@ def first_error(
     # GCC says what led to an error before it, and clang after it. An #include tells the least.
     related = [places[at], *places[before + 1 : at], *places[at + 1 : after]]
     related.sort(key=lambda place: (bool(place["through"]), ": note: candidate" in place[0]))
-    place = next((each for each in related if is_authors(Path(each["file"]))), places[at])
-    name = names.get(place["file"], place["file"])
+    place = next(
+        (each for each in related if is_authors(Path(encodable(each["file"])))), places[at]
+    )
+    name = names.get(encodable(place["file"]), place["file"])
     where = ":".join(filter(None, [name, place["line"], place["column"]]))
     lines = [f"{where}: {places[at]['text']}", *_quoted(place), advice(log)]
     if len(errors) > 1 or place is not places[at]:

@@ -1,12 +1,14 @@
-"""Gets a sanitizer or the simulated GPU into this process, which only a new start can do."""
+"""What only a new start can get into a process: a sanitizer, the simulated GPU, a new library."""
 
 from __future__ import annotations
 
 import builtins
 import os
 import sys
+import warnings
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.build.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
 from tfop.build.debugging import sanitizer_variables, variables_of
@@ -19,8 +21,8 @@ def _is_plain_script() -> bool:
     main = sys.modules["__main__"]
     is_file = os.path.isfile(getattr(main, "__file__", "")) and not main.__spec__
     is_in_pytest = "pytest" in sys.modules and "PYTEST_VERSION" in os.environ
-    is_hosted = is_in_pytest or hasattr(builtins, "__IPYTHON__")
-    return is_file and not (sys.flags.interactive or is_hosted)
+    is_embedded = is_in_pytest or hasattr(builtins, "__IPYTHON__")
+    return is_file and not (sys.flags.interactive or is_embedded)
 
 
 def with_sanitizer(library: Path, config: str | None) -> None:
@@ -41,6 +43,21 @@ def with_simulated_gpu() -> None:
     from tfop.testing import simulated_gpu  # Only now, as it imports TensorFlow.
 
     simulated_gpu.place_ops()
+
+
+def warn_of_replaced_libraries(linked: list[Path]) -> None:
+    """The system's loader gives every op the copy of a shared library that it opened first."""
+    if not system.IS_LINUX:
+        return
+    lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).split("\n")
+    deleted = {line.split(maxsplit=5)[-1] for line in lines if line.endswith(" (deleted)")}
+    for library in linked if deleted else ():
+        if f"{library.resolve()} (deleted)" in deleted:
+            message = (
+                f"{library} has changed since this process opened it, so the op runs that "
+                "library's earlier code. Restart Python, or link a static library instead."
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
 def _start_again(tool: str, config: str, variables: dict[str, str]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.loading.cache import Cache
+from tfop.build.cache import Cache
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]

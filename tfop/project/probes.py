@@ -1,52 +1,25 @@
-"""Runs the probes that Bazel's repository rules run, and keeps their results while they hold."""
+"""Runs the probes that Bazel's repository rules run. Each lays out its answer in a new folder."""
 
 from __future__ import annotations
 
-import hashlib
 import json
-import shutil
 from pathlib import Path
-from typing import Any
 
 from tfop.base import system
 from tfop.base.errors import UserError
 from tfop.base.process import run
-from tfop.base.stamp import Stamp
 from tfop.project.settings import Settings
 from tfop.project.supported import PORTABLE
 from tfop.project.toolkits import CudaToolkit, Identity, TensorFlow
 
-NO_NATIVE_OPS_HERE = (
-    f"A native op builds only on Linux, and this is {system.NAME}. Write it as a portable op, or "
-    "use a container or WSL 2."
-)
 
-
-def _probe(
-    script: Path, result: Path, python: str, variables: dict[str, str], *arguments: str
-) -> dict[str, Any]:
-    folder = result.parent
-    sources = [path.read_bytes() for path in sorted(script.parent.glob("*.*"))]
-    recipe = [python, variables, arguments, hashlib.sha256(b"".join(sources)).hexdigest()]
-    stamp = Stamp(folder / "stamp.json", recipe)
-    is_current = stamp.is_current()
-    if not is_current:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        run([python, script, folder, *arguments], "", env=variables, quiet=True)
-    answer: dict[str, Any] = json.loads(result.read_text())
-    if not is_current:
-        stamp.write(answer["watch"])
-    return answer
-
-
-def _without_tensorflow(settings: Settings, folder: Path, abi: str) -> TensorFlow:
-    """All that a portable op needs."""
-    if abi != "portable":
-        raise UserError(NO_NATIVE_OPS_HERE)
+def without_tensorflow(python: str, folder: Path) -> TensorFlow:
+    """Stands for every supported version, which is all that a portable op needs to build."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "portable.json").write_text(json.dumps({"oldest": PORTABLE[0]}))
-    return TensorFlow(Identity(PORTABLE[0]), settings.python)
+    answer = {"identity": vars(Identity(PORTABLE[0])), "python": python}
+    (folder / "tensorflow.json").write_text(json.dumps(answer))
+    return TensorFlow.read(folder)
 
 
 def probe_tensorflow(
@@ -54,18 +27,23 @@ def probe_tensorflow(
 ) -> TensorFlow:
     """`cache` keeps TensorFlow's answers, as importing it takes seconds."""
     if not system.IS_LINUX:
-        return _without_tensorflow(settings, folder, abi)
+        if abi != "portable":
+            raise UserError(
+                f"A native op builds only on Linux, and this is {system.NAME}. Write it as a "
+                "portable op, or use a container or WSL 2."
+            )
+        return without_tensorflow(settings.python, folder)
+    folder.mkdir(parents=True, exist_ok=True)
     script = sdk / "tf/private/probe.py"
-    arguments = [abi, *([str(cache)] if cache else [])]
-    answer = _probe(script, folder / "tensorflow.json", settings.python, {}, *arguments)
-    return TensorFlow.from_json(answer)
+    run([settings.python, script, folder, abi, cache or ""], "", quiet=True)
+    return TensorFlow.read(folder)
 
 
 def probe_cuda(sdk: Path, settings: Settings, folder: Path) -> CudaToolkit:
+    folder.mkdir(parents=True, exist_ok=True)
     script = sdk / "gpu/private/probe.py"
-    return CudaToolkit(
-        **_probe(script, folder / "cuda.json", settings.python, settings.variables())
-    )
+    run([settings.python, script, folder], "", env=settings.variables(), quiet=True)
+    return CudaToolkit.read(folder)
 
 
 def summary(tensorflow: TensorFlow, cuda: CudaToolkit | None, is_simulated: bool = False) -> str:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class Identity:
 
     version: str
     distribution: str = "tensorflow"
-    library: str = "libtensorflow"  # The name of the file that ops link.
+    library: str = "libtensorflow"  # This names the file that ops link.
     builder: str = "pip"
     compiler: str = ""
     abi_flags: list[str] = field(default_factory=list)
@@ -21,17 +22,18 @@ class Identity:
 
 @dataclass(frozen=True)
 class TensorFlow:
-    """The answer of tf/private/probe.py. Include folders are relative to the probe's folder."""
+    """The answer of tf/private/probe.py. Its include folders are relative to `folder`."""
 
     identity: Identity
     python: str
+    folder: Path = Path()  # The probe has laid out links to the headers and the libraries here.
     python_version: str = ""
     user_base: str | None = None  # It is set if pip installed TensorFlow with --user.
     package_dir: str = ""
-    runtime: str = ""  # The name of the library that has the C API.
+    runtime: str = ""  # This names the library that has the C API.
     libraries: list[str] = field(default_factory=list)
     cuda_major: int | None = None
-    refusal: str = ""  # Why no native op can be built against it, if that is so.
+    refusal: str = ""  # If no native op can be built against it, this says why.
     std_flag: str = "-std=c++17"
     defines: list[str] = field(default_factory=list)
     includes: list[str] = field(default_factory=list)
@@ -39,12 +41,13 @@ class TensorFlow:
     op_copts: list[str] = field(default_factory=list)
     linkopts: list[str] = field(default_factory=list)
     version_linkopts: list[str] = field(default_factory=list)
-    stub_serves: bool = False  # Whether a native op may link the stub in its place.
+    stub_serves: bool = False  # If this is true, a native op may link the stub in its place.
     watch: list[str] = field(default_factory=list)  # The answer holds until one of these changes.
 
     @classmethod
-    def from_json(cls, answer: dict[str, Any]) -> TensorFlow:
-        return cls(**{**answer, "identity": Identity(**answer["identity"])})
+    def read(cls, folder: Path) -> TensorFlow:
+        answer = json.loads((folder / "tensorflow.json").read_bytes())
+        return cls(**{**answer, "identity": Identity(**answer["identity"])}, folder=folder)
 
     @property
     def uses_libcxx(self) -> bool:
@@ -56,8 +59,12 @@ class CudaToolkit:
     """The answer of gpu/private/probe.py."""
 
     version: str
-    toolkit: str  # Its folder.
+    toolkit: str  # This is its top folder.
     architectures: list[str]
     gencode: list[str]
     includes: list[str]
-    watch: list[str]
+    watch: list[str]  # The answer holds until one of these files changes.
+
+    @classmethod
+    def read(cls, folder: Path) -> CudaToolkit:
+        return cls(**json.loads((folder / "cuda.json").read_bytes()))

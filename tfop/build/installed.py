@@ -1,0 +1,65 @@
+"""Runs the probes of the installed TensorFlow and CUDA through the cache."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from tfop.build.cache import Cache
+from tfop.build.cuda import Cuda
+from tfop.build.inputs import Inputs
+from tfop.build.sdk import Sdk
+from tfop.project import Project, probes
+from tfop.project.settings import Settings
+from tfop.project.supported import PORTABLE
+from tfop.project.toolkits import CudaToolkit, TensorFlow
+
+_FINDS_PACKAGES_BY = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
+
+
+def _recipe(sdk: Sdk, settings: Settings) -> list[object]:
+    return [sdk.digest, settings.python, *map(os.environ.get, _FINDS_PACKAGES_BY)]
+
+
+def tensorflow(project: Project, settings: Settings, abi: str, cache: Cache) -> TensorFlow:
+    sdk = Sdk(project.sdk, cache.working_folder)
+
+    def probe(folder: Path) -> Inputs:
+        watched = project.tensorflow(settings, folder / "tf", abi).watch
+        return Inputs([file for file in watched if not file.startswith(sdk.prefixes)])
+
+    return TensorFlow.read(cache.folder([_recipe(sdk, settings), abi], probe) / "tf")
+
+
+def any_tensorflow(cache: Cache) -> TensorFlow:
+    """A portable op builds without TensorFlow. Its loader then finds a name that is taken."""
+
+    def describe(folder: Path) -> None:
+        probes.without_tensorflow(sys.executable, folder)
+
+    return TensorFlow.read(cache.folder([sys.executable, PORTABLE], describe))
+
+
+def cuda_folder(project: Project, settings: Settings, cache: Cache) -> Path:
+    """Returns the folder that `CudaToolkit.read` takes."""
+
+    def probe(folder: Path) -> Inputs:
+        return Inputs(project.cuda(settings, folder / "cuda").watch)
+
+    nvcc = os.path.realpath(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
+    recipe = [_recipe(Sdk(project.sdk, cache.working_folder), settings), settings.variables(), nvcc]
+    return cache.folder(recipe, probe) / "cuda"
+
+
+def cuda_for(project: Project, architectures: str, cache: Cache) -> Cuda:
+    """Finds the toolkit for a build that has no configured settings."""
+    settings = Settings(
+        sys.executable,
+        cuda=True,
+        cuda_toolkit=os.environ.get("CUDA_TOOLKIT_PATH", ""),
+        compute_capabilities=architectures,
+    )
+    folder = cuda_folder(project, settings, cache)
+    return Cuda.of_toolkit(project.sdk, CudaToolkit.read(folder), folder)
