@@ -17,9 +17,8 @@ from types import ModuleType
 from tfop.base.errors import UserError
 from tfop.base.process import run
 from tfop.loading import gradients, saving
-from tfop.loading.builder import LIBRARY, Builder
-from tfop.loading.kinds import PRIVATE
-from tfop.project import runtime
+from tfop.loading.reloadable import Built
+from tfop.project import runtime, sdk
 
 _LOAD_IN_TURN = """
 import os, sys
@@ -34,24 +33,26 @@ _lock = threading.Lock()
 _modules: dict[str, ModuleType] = {}  # The key is the build's identity.
 
 
-def _renamed_copy(library: Path, names: dict[str, str], builder: Builder) -> Path:
+def _renamed_copy(built: Built, names: dict[str, str]) -> Path:
+    library = built.library
+
     def copy(folder: Path) -> None:
         shutil.copy(library, folder)
         lines = (f"{own} {new}\n" for own, new in names.items())
-        (folder / f"{LIBRARY}.names").write_text("".join(lines))
+        (folder / f"{library.name}.names").write_text("".join(lines))
         record = json.loads(library.with_suffix(".json").read_text())
         record["ops"] = sorted(names.values())
-        (folder / LIBRARY).with_suffix(".json").write_text(json.dumps(record))
-        if builder.kind.abi == "native":
-            _try_beside_itself(library, folder / LIBRARY, builder.kind.host)
+        (folder / library.name).with_suffix(".json").write_text(json.dumps(record))
+        if built.abi == "native":
+            _try_beside_itself(library, folder / library.name, built.tensorflow_runtime)
 
-    return builder.cache.folder(["renamed", library, names], copy) / LIBRARY
+    return built.cache.folder(["renamed", library, names], copy) / library.name
 
 
 def _try_beside_itself(library: Path, copy: Path, c_api: Path) -> None:
     """TensorFlow aborts the process at a second registration of most things other than ops."""
     run(
-        [sys.executable, "-ISB", "-c", _LOAD_IN_TURN, PRIVATE.parents[1], c_api, library, copy],
+        [sys.executable, "-ISB", "-c", _LOAD_IN_TURN, sdk.HOME, c_api, library, copy],
         "An op of these sources is loaded already, and they register something that TensorFlow "
         "takes only once, such as a gradient in C++. Restart Python to load them. It says:",
         quiet=True,
@@ -74,7 +75,8 @@ def _with_own_names(loaded: ModuleType, names: dict[str, str], suffix: str) -> M
     return module
 
 
-def _open(library: Path, builder: Builder, identity: str) -> ModuleType:
+def _open(built: Built) -> ModuleType:
+    library, identity = built.library, built.identity
     tf = runtime.import_tensorflow()
     ops = json.loads(library.with_suffix(".json").read_text())["ops"]
     if built_in := [op for op in ops if hasattr(tf.raw_ops, op)]:
@@ -82,7 +84,7 @@ def _open(library: Path, builder: Builder, identity: str) -> ModuleType:
     is_taken = any(map(runtime.module("for_tensorflow.internals").definition, ops))
     suffix = f"_reloaded_{identity[:8]}" if is_taken else ""
     names = {op: op + suffix for op in ops}
-    path = _renamed_copy(library, names, builder) if is_taken else library
+    path = _renamed_copy(built, names) if is_taken else library
     loaded = runtime.module("for_tensorflow.loading").load_library(path, owner="tfop.load")
     module = _with_own_names(loaded, names, suffix)
     if is_taken:
@@ -90,10 +92,10 @@ def _open(library: Path, builder: Builder, identity: str) -> ModuleType:
     return module
 
 
-def open_library(library: Path, builder: Builder) -> ModuleType:
-    identity = builder.identity(library)
+def open_library(built: Built) -> ModuleType:
+    identity = built.identity
     with _lock:
         if identity not in _modules:
-            _modules[identity] = _open(library, builder, identity)
-        gradients.note_load(_modules[identity].op_names, builder.origins)
+            _modules[identity] = _open(built)
+        gradients.note_load(_modules[identity].op_names, built.origins)
         return _modules[identity]
