@@ -1,6 +1,7 @@
 """The long tests of check_op. in_tensorflow/test_planted_faults.py has the quick ones."""
 
 import re
+import shutil
 import sys
 
 import pytest
@@ -12,7 +13,7 @@ from tests.support.docs import assert_shows, blocks
 from tests.support.other_process import assert_tests_pass
 from tests.support.portable_ops import CASES, IN_TENSORFLOW
 from tests.support.repository import ROOT
-from tfop.build.portable import Portable
+from tfop import loading
 
 
 @pytest.mark.long("checker")
@@ -44,13 +45,12 @@ except CheckFailed as error:
         ("thread", "tsan", "shares_temporary", "ThreadSanitizer: data race"),
     ],
 )
-def test_sanitizers_report_reaches_the_failure(tmp_path, sanitizer, runtime, op, finding):
-    flags = ["-std=c++17", "-shared", "-fPIC", "-g", f"-fsanitize={sanitizer}", f"-I{ROOT}"]
-    core = [ROOT / file for part in Portable(ROOT, ROOT).parts(["tf"]) for file in part.srcs]
-    stub = "libtensorflow_framework.so.2"
-    succeed("c++", "-shared", "-xc++", "/dev/null", f"-Wl,-soname,{stub}", "-o", stub, cwd=tmp_path)
-    sources = [DATA / "faulty_portable_ops.cc", *core]
-    succeed("c++", *flags, *sources, "-Wl,--no-as-needed", stub, "-o", "ops.so", cwd=tmp_path)
+def test_sanitizers_report_reaches_the_failure(
+    tmp_path, monkeypatch, sanitizer, runtime, op, finding
+):
+    for variable in ("CXXFLAGS", "LDFLAGS"):
+        monkeypatch.setenv(variable, f"-g -O0 -fsanitize={sanitizer}")
+    shutil.copy(loading.build(DATA / "faulty_portable_ops.cc").library, tmp_path / "ops.so")
     found = [succeed("c++", f"-print-file-name=lib{name}.so") for name in (runtime, "stdc++")]
     output = succeed(
         *(sys.executable, "-c", UNDER_A_SANITIZER, op),

@@ -54,8 +54,7 @@ def test_saved_model_runs_and_differentiates_in_a_new_process(installed, tmp_pat
 def test_make_mends_a_library_that_is_cut_short(built):
     library = "fresh/python/ops/_fresh_ops.so"
     whole = (built / library).read_bytes()
-    for path in (built / library, built / ".tfop/make/out" / library):
-        path.write_bytes(whole[:9000])
+    (built / library).write_bytes(whole[:9000])
     built.succeed("make", "fresh_op")
     assert (built / library).read_bytes() == whole
 

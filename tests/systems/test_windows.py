@@ -112,7 +112,7 @@ def new_user(wine, windows_site, tool, tmp_path_factory):
     home = Folder(tmp_path_factory.mktemp("user") / "Zoé's files")
     home.path.mkdir()
     cache = DOWNLOADS / "wine/Zoé's cache"  # It lasts, as zig's first build takes 15 minutes here.
-    shutil.rmtree(cache / "load", ignore_errors=True)
+    shutil.rmtree(cache / "builds", ignore_errors=True)
     caches = {"TFOP_CACHE": f"Z:{cache}", "ZIG_GLOBAL_CACHE_DIR": f"Z:{cache / 'built'}"}
     home.variables = wine.variables | caches
     home.variables["WINEPREFIX"] = windows = tmp_path_factory.mktemp("prefix")
