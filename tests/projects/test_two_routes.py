@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from tests.support.commands import environment, succeed
 from tests.support.docs import blocks
-from tfop.build.compiler import Compiler
+from tfop.build.builder import compilations, libraries_of
+from tfop.build.building import builder_for
 from tfop.project import Project
 from tfop.project.build_file import NeedsBazel
 from tfop.project.ops import Workspace
@@ -148,18 +149,18 @@ def test_both_routes_give_the_compiler_the_same_sources_and_flags(generated, tex
     compiles, link = by_bazel(generated)
 
     project = Project(generated.path, generated.path, True)
-    compiler = Compiler(project, Settings(sys.executable), project.state / "compared", "native")
+    folder = project.state / "compared"
+    builder = builder_for(project, Settings(sys.executable), "native", folder=folder)
     assert compiles == {
-        (target.name, str(source)): comparable(compiler.flags.compile(target, source, op.abi))
-        for target, source in compiler.compilations(op)
+        (target.name, str(source)): comparable(builder.flags.compile(target, source, op.abi))
+        for target, source in compilations(op)
     }
-    assert own_options(compiler.flags.link(op)) == own_options(link)
+    assert own_options(builder.flags.link(op)) == own_options(link)
     # Bazel marks the objects that a link need not take, and make puts them in an archive.
     optional = re.findall(r"--start-lib \S*/_objs/(l\d)/", " ".join(link))
     order = list(dict.fromkeys(re.findall(r"/_objs/(l\d)/", " ".join(link))))
-    inputs = [re.search(r"/(l\d)\.\w+(\.a$)?", str(path)) for path in compiler.objects(op)]
-    assert list(dict.fromkeys(match[1] for match in inputs if match)) == order
-    assert [match[1] for match in inputs if match and match[2]] == optional
+    assert [each.name for each in libraries_of(op)] == order
+    assert [each.name for each in libraries_of(op) if not each.alwayslink] == optional
 
 
 SCALE = """
