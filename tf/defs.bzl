@@ -3,41 +3,9 @@
 load("//tf/private:checked_library.bzl", "checked_library")
 load("//tf/private:native_op.bzl", "native_targets")
 load("//tf/private:op_python.bzl", "LOADER", "op_python_targets", "package_library")
+load("//tf/private:op_rules.bzl", "mistake_in_contents", "mistake_in_names", "paths_of")
 load("//tf/private:package_options.bzl", "with_package_options")
-load("//tf/private:portable_op.bzl", "jax_target", "lite_targets", "portable_targets")
-
-def _check_arguments(name, srcs, abi, xla_srcs, lite, jax, package, library):
-    if not name.replace("_", "a").isalnum() or name[0].isdigit():
-        fail("custom_op's name is %r, but it names a Python module. " % name +
-             "Use letters, digits and underscores, as in \"my_op\".")
-    if not library and not native.package_name():
-        fail("custom_op is in the root BUILD file, but its folder becomes its Python package. " +
-             "Move the op into a folder, or give it a `library`.")
-    if library and (not library.endswith(".so") or [part for part in library.split("/") if part in ("", ".", "..")]):
-        fail("custom_op's library is %r. " % library +
-             "Give a path below the BUILD file that ends in .so, as in \"acme/_ops.so\".")
-    if library and abi == "portable":
-        fail("custom_op %r has a `library`, but a portable op needs tfop's own layout. " % name +
-             "Remove that argument.")
-    if abi not in ("native", "portable"):
-        fail("custom_op's abi is %r. Use \"native\" or \"portable\"." % abi)
-    if abi == "portable" and xla_srcs:
-        fail("custom_op %r has xla_srcs, but a portable op runs under XLA as it is. " % name +
-             "Remove them or, for XLA's own instructions, set abi = \"native\".")
-    for is_asked, argument, framework in [(lite, "lite", "TFLite"), (jax, "jax", "JAX")]:
-        if is_asked not in (True, False, 1, 0, None):
-            fail("custom_op's %s is %r. It must be True or False, with no quotes." % (argument, is_asked))
-        if is_asked and abi != "portable":
-            fail("custom_op %r has %s = True, but only a portable op runs in %s. " % (name, argument, framework) +
-                 "Write it with portable/op.h, and set abi = \"portable\".")
-    if package and not ("/" + native.package_name()).endswith("/" + package.replace(".", "/")):
-        fail("custom_op's package is %r, but its folder is %s. " % (package, native.package_name()) +
-             "Name the last folders of that path, as in \"acme.ops\" for src/acme/ops.")
-    if not srcs:
-        fail("custom_op %r has no srcs. List the files that register the op and its kernels." % name)
-    if not library and not native.glob(["__init__.py"], allow_empty = True):
-        fail("custom_op %r needs %s/__init__.py. " % (name, native.package_name()) +
-             "Create it, as the tutorials show.")
+load("//tf/private:portable_op.bzl", "portable_targets")
 
 def custom_op(
         name,
@@ -84,28 +52,52 @@ def custom_op(
         `"acme/_ops.so"`. The test and the snapshot then lie beside it.
       jax: Whether a portable op also gets `python/ops/_x_jax.so`, a library for JAX.
     """
-    _check_arguments(name, srcs, abi, xla_srcs, lite, jax, package, library)
-    if library:
-        record, loader = library + ".json", library + ".py"
-    else:
-        library, record = ["python/ops/_%s_ops.%s" % (name, suffix) for suffix in ("so", "json")]
-        loader = LOADER
-    deps = with_package_options(name, abi, deps)
+    paths = paths_of(name, library)
+    op = struct(
+        name = name,
+        abi = abi,
+        srcs = srcs,
+        hdrs = hdrs,
+        cuda_srcs = cuda_srcs,
+        xla_srcs = xla_srcs,
+        copts = copts,
+        cuda_copts = cuda_copts,
+        linkopts = linkopts,
+        lite = lite,
+        jax = jax,
+        import_name = package,
+        own_library = library,
+        visibility = visibility,
+        paths = paths,
+        # It lies in the library's own folder, so that both find the op's shared dependencies.
+        unchecked = paths.library.removesuffix(".so") + "_unchecked.so",
+    )
+    folder = native.package_name()
+    has_init = bool(native.glob(["__init__.py"], allow_empty = True))
+    mistake = mistake_in_names(op, folder) or mistake_in_contents(op, folder, has_init)
+    if mistake:
+        fail(mistake)
 
-    # In the library's own folder, so that both find the op's shared dependencies.
-    linked = library.removesuffix(".so") + "_unchecked.so"
-    if abi == "portable":
-        portable_targets(name, linked, srcs, hdrs, cuda_srcs, deps, copts, cuda_copts, linkopts, visibility)
-    else:
-        native_targets(name, linked, srcs, hdrs, cuda_srcs, xla_srcs, deps, copts, cuda_copts, linkopts, visibility)
+    cc_targets = portable_targets if abi == "portable" else native_targets
+    cc_targets(op, deps = with_package_options(op, deps))
+    checked_library(op)
+
     others = {}
     if lite:
-        others["lite"] = lite_targets(name, visibility)
+        others["lite"] = paths.delegate
     if jax:
-        others["jax"] = jax_target(name, visibility)
-    checked_library(name = library, abi = abi, linked = linked, record = record, package = package, visibility = visibility)
-    native.filegroup(name = name + "_record", srcs = [record])
-    op_python_targets(name, library, record, loader, others, package, data = data, deps = py_deps, visibility = visibility)
+        others["jax"] = paths.jax_library
+    op_python_targets(
+        name = name,
+        library = paths.library,
+        record = paths.record,
+        loader = library + ".py" if library else LOADER,
+        others = others,
+        package = package,
+        data = data,
+        deps = py_deps,
+        visibility = visibility,
+    )
 
 def python_package(name, package = "", data = [], visibility = ["//visibility:public"]):
     """Defines a library of a folder's Python files, for the `py_deps` of an op that lies below it.
@@ -116,4 +108,4 @@ def python_package(name, package = "", data = [], visibility = ["//visibility:pu
       data: Other files that the package reads.
       visibility: The visibility of the library.
     """
-    package_library(name, package, data = data, deps = [], visibility = visibility)
+    package_library(name = name, package = package, data = data, deps = [], visibility = visibility)

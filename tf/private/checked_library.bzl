@@ -13,7 +13,7 @@ _SCRIPT_ATTRS = {
     "_libraries": attr.label(default = "@local_config_tf//:runtime_libraries"),
 }
 
-def _run_script(ctx, arguments, inputs, **more):
+def _run_script(ctx, arguments, inputs = [], **more):
     ctx.actions.run(
         executable = ctx.file._python,
         arguments = ["-ISB", ctx.file._script.path] + arguments,
@@ -26,8 +26,7 @@ def _built_in_ops_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name + ".txt")
     _run_script(
         ctx,
-        [ctx.file._runtime.path, output.path],
-        [],
+        arguments = [ctx.file._runtime.path, output.path],
         outputs = [output],
         mnemonic = "OpListBuiltIn",
         progress_message = "Listing TensorFlow's own ops, once",
@@ -44,16 +43,16 @@ built_in_ops = rule(
 
 def _checked_library_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name)
-    inputs = [ctx.file.linked, ctx.file._stub, ctx.file.host, ctx.file.needs]
+    inputs = [ctx.file.linked, ctx.file._stub, ctx.file.tensorflow, ctx.file.needs]
     outputs = [output, ctx.outputs.record]
 
-    # The library's own shared dependencies.
+    # The check loads the library, and so the shared libraries that it links.
     runfiles = ctx.attr.linked[DefaultInfo].default_runfiles.files.to_list()
     dependencies = [file for file in runfiles if file != ctx.file.linked]
     _run_script(
         ctx,
-        [ctx.attr.abi] + [file.path for file in inputs + outputs] + [ctx.attr.package],
-        inputs + dependencies,
+        arguments = [ctx.attr.abi] + [file.path for file in inputs + outputs] + [ctx.attr.package],
+        inputs = inputs + dependencies,
         outputs = outputs,
         mnemonic = "OpBuildRecord",
         progress_message = "Listing the ops of " + output.short_path,
@@ -64,29 +63,27 @@ _checked_library = rule(
     implementation = _checked_library_impl,
     attrs = _SCRIPT_ATTRS | {
         "abi": attr.string(),
-        "host": attr.label(allow_single_file = True, mandatory = True),
         "linked": attr.label(allow_single_file = True, mandatory = True),
         "needs": attr.label(allow_single_file = True, mandatory = True),
         "package": attr.string(),
         "record": attr.output(mandatory = True),
+        "tensorflow": attr.label(allow_single_file = True, mandatory = True),
         "_script": attr.label(allow_single_file = True, default = ":check_library.py"),
         "_stub": attr.label(allow_single_file = True, default = STUB),
     },
 )
 
-def checked_library(name, abi, **more):
-    """Defines an op library and its record. check_library.py says what `host` and `needs` are.
-
-    Args:
-      name: The library.
-      abi: As for custom_op.
-      **more: `linked`, `record`, `package` and `visibility`.
-    """
-    is_native = abi == "native"
+# buildifier: disable=unnamed-macro
+def checked_library(op):
+    """Defines the op's library and its record. check_library.py says what the inputs are."""
+    is_native = op.abi == "native"
     _checked_library(
-        name = name,
-        abi = abi,
-        host = Label("@local_config_tf//:runtime" if is_native else ":built_in_ops"),
-        needs = Label("@local_config_tf//:%s.json" % ("identity" if is_native else "portable")),
-        **more
+        name = op.paths.library,
+        abi = op.abi,
+        linked = op.unchecked,
+        tensorflow = Label("@local_config_tf//:runtime" if is_native else ":built_in_ops"),
+        needs = Label("@local_config_tf//:identity.json" if is_native else "@local_config_tf//:portable.json"),
+        package = op.import_name,
+        record = op.paths.record,
+        visibility = op.visibility,
     )

@@ -32,19 +32,20 @@ _package_options = rule(
     attrs = {"abi": attr.string(), "deps": attr.label_list(providers = [CcInfo])},
 )
 
-def with_package_options(name, abi, deps):
+# buildifier: disable=unnamed-macro
+def with_package_options(op, deps):
     """Joins `deps` and the options in one target, so that they may repeat what every op gets.
 
     Args:
-      name: The name of the custom_op.
-      abi: As for custom_op.
-      deps: As for custom_op.
+      op: The struct that custom_op makes.
+      deps: Its C++ libraries.
 
     Returns:
       A list of that target, or an empty one.
     """
     if not deps:
         return []
-    _package_options(name = "_%s_package_options" % name, abi = abi, deps = deps)
-    cc_library(name = "_%s_deps" % name, deps = deps + ["_%s_package_options" % name])
-    return ["_%s_deps" % name]
+    options, joined = "_%s_package_options" % op.name, "_%s_deps" % op.name
+    _package_options(name = options, abi = op.abi, deps = deps)
+    cc_library(name = joined, deps = deps + [options])
+    return [joined]

@@ -10,120 +10,81 @@ _EXPORTS = Label("//portable:tf/exports.lds")
 _JAX_EXPORTS = Label("//portable:jax/exports.lds")
 _LITE_EXPORTS = Label("//portable:lite/exports.lds")
 
-def _only(exports):
+def _exporting(exports):
     return "-Wl,--version-script=$(location %s)" % exports
 
-def portable_targets(name, library, srcs, hdrs, cuda_srcs, deps, copts, cuda_copts, linkopts, visibility):
-    """Defines NAME_cc and the library.
+def _lite_targets(op):
+    # TFLite takes only the CPU's kernels.
+    cc_library(
+        name = op.name + "_lite_cc",
+        deps = [op.name + "_kernels", Label("//portable:lite_adapter")],
+        visibility = op.visibility,
+    )
+    linkopts = LITE_LINKOPTS + [_exporting(_LITE_EXPORTS)]
+    common = dict(
+        additional_linker_inputs = [_LITE_EXPORTS],
+        linkshared = True,
+        deps = [op.name + "_lite_cc"],
+        visibility = op.visibility,
+    )
+    cc_binary(name = op.paths.delegate, linkopts = by_system(linkopts), **common)
+
+    # An Android app packs only libraries whose names start with lib.
+    for_android = "lib" + op.paths.delegate
+    cc_binary(name = for_android, linkopts = linkopts + ["-Wl,-soname," + for_android], tags = ["manual"], **common)
+
+# buildifier: disable=unnamed-macro
+def portable_targets(op, deps):
+    """Defines NAME_cc and a library for each framework.
 
     Args:
-      name: The name of the custom_op.
-      library: The name of the shared library.
-      srcs: As for custom_op.
-      hdrs: As for custom_op.
-      cuda_srcs: As for custom_op.
-      deps: As for custom_op.
-      copts: As for custom_op.
-      cuda_copts: As for custom_op.
-      linkopts: As for custom_op.
-      visibility: As for custom_op.
+      op: The struct that custom_op makes.
+      deps: Its C++ libraries.
     """
     cc_library(
-        name = name + "_kernels",
-        srcs = srcs,
-        hdrs = hdrs,
-        copts = PORTABLE_COPTS + copts,
-        linkopts = linkopts,
+        name = op.name + "_kernels",
+        srcs = op.srcs,
+        hdrs = op.hdrs,
+        copts = PORTABLE_COPTS + op.copts,
+        linkopts = op.linkopts,
         deps = deps + [Label("//portable:op")],
         implementation_deps = [Label("//portable:native_header_guard")],
         # Nothing refers to a registration, so the linker would drop it.
         alwayslink = True,
         linkstatic = True,
     )
-
-    if cuda_srcs:
+    kernels = [op.name + "_kernels"]
+    if op.cuda_srcs:
         cuda_library(
-            name = name + "_cuda",
-            srcs = cuda_srcs,
-            hdrs = hdrs,
-            copts = PORTABLE_COPTS + copts,
-            cuda_copts = cuda_copts,
+            name = op.name + "_cuda",
+            srcs = op.cuda_srcs,
+            hdrs = op.hdrs,
+            copts = PORTABLE_COPTS + op.copts,
+            cuda_copts = op.cuda_copts,
             deps = deps + [Label("//portable:cuda")],
         )
-
-    # TFLite takes only the CPU's.
-    cc_library(
-        name = name + "_all_kernels",
-        deps = [name + "_kernels"] + if_cuda([name + "_cuda"] if cuda_srcs else []),
-    )
+        kernels = kernels + if_cuda([op.name + "_cuda"])
 
     cc_library(
-        name = name + "_cc",
-        deps = [name + "_all_kernels", Label("//portable:tensorflow_adapter")],
-        visibility = visibility,
+        name = op.name + "_cc",
+        deps = kernels + [Label("//portable:tensorflow_adapter")],
+        visibility = op.visibility,
     )
-
     cc_binary(
-        name = library,
+        name = op.unchecked,
         additional_linker_inputs = by_system([STUB, _EXPORTS], macos = [STUB]),
-        linkopts = by_system([stub_linkopt(STUB), _only(_EXPORTS)], macos = ["$(location %s)" % STUB]),
+        linkopts = by_system([stub_linkopt(STUB), _exporting(_EXPORTS)], macos = ["$(location %s)" % STUB]),
         linkshared = True,
-        deps = [name + "_cc", TSAN_EDGES],
+        deps = [op.name + "_cc", TSAN_EDGES],
     )
-
-def lite_targets(name, visibility):
-    """Defines NAME_lite_cc, NAME_lite.so and libNAME_lite.so, from the kernels of portable_targets.
-
-    Args:
-      name: The name of the custom_op.
-      visibility: As for custom_op.
-
-    Returns:
-      The delegate.
-    """
-    cc_library(
-        name = name + "_lite_cc",
-        deps = [name + "_kernels", Label("//portable:lite_adapter")],
-        visibility = visibility,
-    )
-    cc_binary(
-        name = name + "_lite.so",
-        additional_linker_inputs = [_LITE_EXPORTS],
-        linkopts = by_system(LITE_LINKOPTS + [_only(_LITE_EXPORTS)]),
-        linkshared = True,
-        deps = [name + "_lite_cc"],
-        visibility = visibility,
-    )
-
-    # An Android app packs only libraries that are named so.
-    cc_binary(
-        name = "lib%s_lite.so" % name,
-        additional_linker_inputs = [_LITE_EXPORTS],
-        linkopts = LITE_LINKOPTS + [_only(_LITE_EXPORTS), "-Wl,-soname,lib%s_lite.so" % name],
-        linkshared = True,
-        tags = ["manual"],
-        deps = [name + "_lite_cc"],
-        visibility = visibility,
-    )
-    return name + "_lite.so"
-
-def jax_target(name, visibility):
-    """Defines the library for JAX, from the kernels of portable_targets.
-
-    Args:
-      name: The name of the custom_op.
-      visibility: As for custom_op.
-
-    Returns:
-      The library.
-    """
-    library = "python/ops/_%s_jax.so" % name
-    cc_binary(
-        name = library,
-        additional_linker_inputs = [_JAX_EXPORTS],
-        linkopts = by_system([_only(_JAX_EXPORTS)]),
-        linkshared = True,
-        deps = [name + "_all_kernels", Label("//portable:jax_adapter"), TSAN_EDGES],
-        visibility = visibility,
-    )
-    return library
+    if op.lite:
+        _lite_targets(op)
+    if op.jax:
+        cc_binary(
+            name = op.paths.jax_library,
+            additional_linker_inputs = [_JAX_EXPORTS],
+            linkopts = by_system([_exporting(_JAX_EXPORTS)]),
+            linkshared = True,
+            deps = kernels + [Label("//portable:jax_adapter"), TSAN_EDGES],
+            visibility = op.visibility,
+        )

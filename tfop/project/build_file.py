@@ -7,6 +7,7 @@ import io
 import os
 import shlex
 import tokenize
+from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any
 from tfop.base.errors import UserError
 from tfop.project.folders import glob, ignored_folders
 from tfop.project.loads import Meaning, loaded, meaning_of
-from tfop.project.variables import Variables
+from tfop.project.variables import Origin, origins
 
 Node = ast.expr | ast.stmt | ast.keyword
 
@@ -81,8 +82,8 @@ class BuildFile:
         return self._meanings.get(name, Meaning(name, is_from_a_struct))
 
     @cached_property
-    def _variables(self) -> Variables:
-        return Variables(self.tree, lambda call: bool(self.meaning(call).defined_in))
+    def _origins(self) -> dict[ast.Name, Origin]:
+        return origins(self.tree, lambda call: bool(self.meaning(call).defined_in))
 
     @cached_property
     def all_calls(self) -> list[ast.Call]:
@@ -94,17 +95,27 @@ class BuildFile:
         values = (node.value for node in self.tree.body if isinstance(node, ast.Expr))
         return [value for value in values if isinstance(value, ast.Call)]
 
+    @cached_property
+    def _calls_by_function(self) -> dict[str, list[ast.Call]]:
+        found = defaultdict(list)
+        for call in self.all_calls:
+            meaning = self.meaning(call)
+            spelling = ast.unparse(call.func) if meaning.defined_in else meaning.name
+            for function in {meaning.name, spelling}:
+                found[function].append(call)
+        return found
+
+    @cached_property
+    def _nested_calls(self) -> set[ast.Call]:
+        return set(self.all_calls) - set(self.statements)
+
     def calls(self, function: str) -> list[ast.Call]:
         """Under any name that a `load` gave it. An author's macro of that name counts too."""
-        calls = [
-            call
-            for call in self.all_calls
-            if function == self.meaning(call).name
-            or (function == ast.unparse(call.func) and self.meaning(call).defined_in)
-        ]
-        for call in set(calls).difference(self.statements):
-            raise self.refuse(call, f"{function} inside a loop or an expression")
-        return calls
+        calls = self._calls_by_function.get(function, [])
+        for call in calls:
+            if call in self._nested_calls:
+                raise self.refuse(call, f"{function} inside a loop or an expression")
+        return list(calls)
 
     def check_is_not_a_macro(self, call: ast.Call) -> None:
         if defined_in := self.meaning(call).defined_in:
@@ -119,11 +130,12 @@ class BuildFile:
         return {str(keyword.arg): keyword.value for keyword in call.keywords}
 
     def name_of(self, call: ast.Call) -> str:
-        return self.string(self.arguments(call).get("name", ast.Constant("")))
+        return self.string(self.arguments(call).get("name"))
 
-    def string(self, node: ast.expr) -> str:
-        value = self._value(node)
-        if not isinstance(value, str):
+    def string(self, node: ast.expr | None, default: str = "") -> str:
+        if node is None:
+            return default
+        if not isinstance(value := self._value(node), str):
             raise self.error(node, f"{ast.unparse(node)} must be a string.")
         return value
 
@@ -163,7 +175,7 @@ class BuildFile:
     def _evaluate(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(value):
-                if self._joined_strings & set(range(getattr(node, "lineno", 0), self._end(node))):
+                if node.lineno in self._joined_strings:
                     raise self.error(node, "Two strings follow each other. Put a comma between.")
                 return value
             case ast.List(items) | ast.Tuple(items):
@@ -178,16 +190,12 @@ class BuildFile:
                 return self._call(node)
         raise self.refuse(node, f"the expression {ast.unparse(node)}")
 
-    @staticmethod
-    def _end(node: ast.expr) -> int:
-        return (getattr(node, "end_lineno", None) or -1) + 1
-
     @cached_property
     def _joined_strings(self) -> set[int]:
         """The lines where Python would join two strings, and Bazel stops."""
         tokens = tokenize.tokenize(io.BytesIO(self.source).readline)
         kept = (token for token in tokens if token.type not in (tokenize.NL, tokenize.COMMENT))
-        return {a.end[0] for a, b in pairwise(kept) if a.type == b.type == tokenize.STRING}
+        return {a.start[0] for a, b in pairwise(kept) if a.type == b.type == tokenize.STRING}
 
     def _call(self, call: ast.Call) -> list[str]:
         self.check_is_not_a_macro(call)
@@ -220,15 +228,16 @@ class BuildFile:
             raise self.error(call, f"glob has a bad pattern: {error}.") from None
 
     def _variable(self, name: ast.Name) -> Any:
-        match statement := self._variables.assignment(name):
+        match self._origins.get(name):
             case None if name.id in ("true", "false"):
                 raise self.error(name, f"write {name.id.title()}, and not {name.id}.")
             case None:
                 raise self.refuse(name, f"{name.id}, which this file does not assign")
-            case ast.Assign([ast.Name()], expression):
+            case Origin(ast.Assign([ast.Name()], expression), change):
                 value = self._value(expression)
-                statement = self._variables.change(name) if isinstance(value, list) else None
-        if statement:
-            shown = ast.unparse(statement)[:80]
-            raise self.refuse(statement, f"the statement {shown}, which may change {name.id}")
-        return value
+                if not (change and isinstance(value, list)):
+                    return value
+            case Origin(assignment):
+                change = assignment
+        shown = ast.unparse(change)[:80]
+        raise self.refuse(change, f"the statement {shown}, which may change {name.id}")

@@ -74,7 +74,8 @@ def _found(folder: Path, segments: list[str], enters: Callable[[Path], bool]) ->
         for each, _ in walk(folder, enters):
             yield from _found(each, rest or ["*"], enters)
         return
-    for path in (each for each in folder.iterdir() if _matches(first, each.name)):
+    candidates = folder.iterdir() if "*" in first else [folder / first]
+    for path in (each for each in candidates if _matches(first, each.name)):
         if not rest and path.is_file():
             yield path
         elif rest and path.is_dir() and enters(path):

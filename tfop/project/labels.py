@@ -39,7 +39,7 @@ class Rule:
         return self.file.words(self.arguments.get(argument))
 
     def string(self, argument: str, default: str = "") -> str:
-        return self.file.string(self.arguments.get(argument, ast.Constant(default)))
+        return self.file.string(self.arguments.get(argument), default)
 
     def boolean(self, argument: str) -> bool:
         return self.file.boolean(self.arguments.get(argument))
@@ -51,7 +51,7 @@ class Rule:
         return self.file.error(self.call, message)
 
     def check_is_plain(self) -> None:
-        """That the call means what its name says."""
+        """Refuses a call that may mean more than its name says."""
         self.file.check_is_not_a_macro(self.call)
         for package in self.file.calls("package"):
             if "features" in self.file.arguments(package):
@@ -99,11 +99,14 @@ class Labels:
         call = self._made_by(file).get(name)
         return Rule(file, call, package) if call else None
 
+    def named_by(self, label: str, user: Rule) -> Rule | None:
+        target = self.split(label, user.package)
+        return self.rule(*target) if target else None
+
     def files(self, rule: Rule, argument: str) -> list[Path]:
         files = [self._file(rule, argument, label) for label in rule.strings(argument)]
-        if argument == "srcs" and (
-            twice := [f for f, count in Counter(files).items() if count > 1]
-        ):
+        twice = [file for file, count in Counter(files).items() if count > 1]
+        if argument == "srcs" and twice:
             raise rule.error(f"{twice[0]} is in srcs twice. Remove one.")
         return files
 
@@ -129,10 +132,10 @@ class Labels:
         return rule.package / name
 
     def check_is_visible(self, rule: Rule, user: Rule) -> None:
-        defaults = (rule.file.arguments(call) for call in rule.file.calls("package"))
-        node = rule.arguments.get("visibility") or next(defaults, {}).get("default_visibility")
         if rule.package == user.package:
             return
+        defaults = (rule.file.arguments(call) for call in rule.file.calls("package"))
+        node = rule.arguments.get("visibility") or next(defaults, {}).get("default_visibility")
         for label in rule.file.strings(node):
             package, name = self.split(label, rule.package) or (None, "")
             if name not in ("public", "private", "__pkg__", "__subpackages__") or package is None:

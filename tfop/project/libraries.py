@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from tfop.project.labels import Labels, Rule
@@ -24,71 +25,82 @@ _HONOURED = (
 )
 # An op's library links its deps statically, whatever linkstatic says.
 _WITHOUT_EFFECT = ("name", "visibility", "linkstatic", "licenses", "tags", "deprecation")
-_DEEPEST = 100
 
 
 def check_sources(rule: Rule, argument: str, sources: list[Path]) -> None:
     for source in sources:
         if source.suffix not in {*CPP_SUFFIXES, C_SUFFIX, *HEADER_SUFFIXES}:
-            cuda = ". Put CUDA sources in cuda_srcs" * (source.suffix == ".cu")
-            raise rule.refuse(
-                argument, f"{source} in {argument}, as it compiles only C and C++{cuda}"
-            )
+            what = f"{source} in {argument}, as it compiles only C and C++"
+            if source.suffix == ".cu":
+                what += ". Put CUDA sources in cuda_srcs"
+            raise rule.refuse(argument, what)
 
 
 class Libraries:
     def __init__(self, labels: Labels) -> None:
         self._labels = labels
-        self._read: dict[tuple[Path, str], Dependency] = {}
-        self._open: list[tuple[Path, str]] = []
+        self._read: dict[Rule | str, Dependency] = {}
 
-    def deps_of(self, rule: Rule) -> list[Dependency]:
-        return [self._dependency(rule, "deps", label) for label in rule.strings("deps")]
+    def deps_of(self, op: Rule) -> list[Dependency]:
+        """Reads each library once, after its own deps, so that a chain may have any depth."""
+        direct = self._direct_deps(op)
+        graph: dict[Rule | str, list[Rule | str]] = {}
+        waiting = list(direct)
+        while waiting:
+            target = waiting.pop()
+            if isinstance(target, str):
+                self._read[target] = target
+            elif target not in graph and target not in self._read:
+                graph[target] = self._direct_deps(target)
+                waiting += graph[target]
+        try:
+            for target in TopologicalSorter(graph).static_order():
+                if isinstance(target, Rule) and target in graph:
+                    deps = [self._read[each] for each in graph[target]]
+                    is_alias = target.kind == "alias"
+                    self._read[target] = deps[0] if is_alias else self._library(target, deps)
+        except CycleError as error:
+            rule = error.args[1][0]
+            raise rule.error(
+                f"{rule.string('name')} depends on itself. Remove one of the deps that lead to it."
+            ) from None
+        return [self._read[each] for each in direct]
 
-    def _dependency(self, user: Rule, argument: str, label: str) -> Dependency:
+    def _direct_deps(self, rule: Rule) -> list[Rule | str]:
+        if rule.kind == "alias":
+            return [self._target(rule, "actual", rule.string("actual"))]
+        return [self._target(rule, "deps", label) for label in rule.strings("deps")]
+
+    def _target(self, user: Rule, argument: str, label: str) -> Rule | str:
         if label in (TENSORFLOW, TENSORFLOW_HEADERS, PORTABLE) or label.startswith(CC_PACKAGES):
             return label
         if label == "//portable:op":
             return PORTABLE
-        target = self._labels.split(label, user.package)
-        if not (target and (rule := self._labels.rule(*target))):
+        if not (rule := self._labels.named_by(label, user)):
             raise user.refuse(argument, f"{label} in deps")
         rule.check_is_plain()
         if rule.kind not in ("alias", "cc_library"):
             raise user.refuse(argument, f"{label} in deps, which is a {rule.kind}")
         self._labels.check_is_visible(rule, user)
-        if target in self._open:
-            raise user.error(f"{label} depends on itself. Remove one of the deps that lead to it.")
-        if len(self._open) > _DEEPEST:
-            raise user.refuse(argument, f"deps that are nested more than {_DEEPEST} deep")
-        if target not in self._read:
-            self._open.append(target)
-            try:
-                if rule.kind == "alias":
-                    self._read[target] = self._dependency(rule, "actual", rule.string("actual"))
-                else:
-                    self._read[target] = self._library(rule)
-            finally:
-                self._open.pop()
-        return self._read[target]
+        return rule
 
-    def _library(self, rule: Rule) -> Library:
+    def _library(self, rule: Rule, deps: list[Dependency]) -> Library:
         for argument in rule.arguments:
             if argument not in _HONOURED + _WITHOUT_EFFECT:
                 raise rule.refuse(argument, f"{argument} in a cc_library")
         srcs, _, _ = (self._labels.files(rule, each) for each in ("srcs", "hdrs", "textual_hdrs"))
         check_sources(rule, "srcs", srcs)
         return Library(
-            rule.string("name"),
-            rule.package,
-            srcs,
+            name=rule.string("name"),
+            package=rule.package,
+            srcs=srcs,
             copts=rule.words("copts"),
             defines=_defines(rule, "defines"),
             local_defines=_defines(rule, "local_defines"),
             includes=[_include(rule, folder) for folder in rule.strings("includes")],
             linkopts=rule.words("linkopts"),
             alwayslink=rule.boolean("alwayslink"),
-            deps=self.deps_of(rule),
+            deps=deps,
         )
 
 

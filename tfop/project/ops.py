@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.project import bazelrc, op_arguments
+from tfop.base.spelling import suggestion
+from tfop.project import bazelrc, op_rules
 from tfop.project.build_file import BuildFile, NeedsBazel
 from tfop.project.folders import build_files
 from tfop.project.labels import Labels, Rule
@@ -25,6 +26,35 @@ def op_folders(root: Path) -> Iterator[Path]:
     return (file.parent for file in build_files(root) if named.search(file.read_bytes()))
 
 
+def _outline(rule: Rule) -> Op:
+    """Where the op's files lie. This much is known also of an op that only Bazel can build."""
+    op = Op(
+        name=rule.string("name"),
+        package=rule.package,
+        srcs=[],
+        import_name=rule.string("package"),
+        own_library=rule.string("library"),
+    )
+    if mistake := op_rules.mistake_in_names(op, folder="/".join(op.package.parts)):
+        raise rule.error(mistake)
+    return op
+
+
+def _check(rule: Rule, op: Op) -> None:
+    for argument, value in rule.arguments.items():
+        if argument not in op_rules.ARGUMENTS:
+            meant = suggestion(argument, op_rules.ARGUMENTS)
+            raise rule.file.error(
+                value,
+                f"custom_op has no argument {argument}.{meant} See docs/reference/commands.md.",
+            )
+    has_init = rule.file.path.with_name("__init__.py").is_file()
+    if mistake := op_rules.mistake_in_contents(op, "/".join(op.package.parts), has_init):
+        if op.abi not in op_rules.ABIS:
+            mistake += suggestion(op.abi, op_rules.ABIS)
+        raise rule.error(mistake)
+
+
 class Workspace:
     def __init__(self, root: Path, *, cuda: bool = False, ignore_deps: bool = False) -> None:
         self._root = root
@@ -36,12 +66,12 @@ class Workspace:
         return self._op(self._find_rule(name), ())
 
     def outline(self, name: str) -> Op:
-        """With no sources and no deps, so also of an op that only Bazel can build."""
-        return op_arguments.outline(self._find_rule(name))
+        """The op with no sources and no deps, so it may be one that only Bazel can build."""
+        return _outline(self._find_rule(name))
 
     def outlines(self) -> list[Op]:
-        """Of each custom_op whose name make can read."""
-        return [op_arguments.outline(rule) for _, rule in self._rules([])]
+        """The outline of each custom_op whose name make can read."""
+        return [_outline(rule) for _, rule in self._rules([])]
 
     def package_of(self, name: str) -> Path:
         return self._find_rule(name).package
@@ -70,7 +100,7 @@ class Workspace:
     def _rules_in(self, package: Path) -> dict[str, Rule]:
         file = self._labels.read(package)
         rules = [Rule(file, call, package) for call in file.calls("custom_op")]
-        return {op_arguments.outline(rule).name: rule for rule in rules}
+        return {_outline(rule).name: rule for rule in rules}
 
     def _find_rule(self, name: str) -> Rule:
         unreadable: list[UserError] = []  # They matter only if the op is not elsewhere.
@@ -118,8 +148,8 @@ class Workspace:
 
     def _python_package(self, user: Rule, label: str) -> list[Path] | None:
         """The files of the label's python_package, or None if it names something else."""
-        target = self._labels.split(label, user.package)
-        if not (target and (rule := self._labels.rule(*target)) and rule.kind == "python_package"):
+        rule = self._labels.named_by(label, user)
+        if not (rule and rule.kind == "python_package"):
             return None
         rule.check_is_plain()
         return python_files(self._root, rule.package) + self._labels.files(rule, "data")
@@ -127,9 +157,8 @@ class Workspace:
     def _op(self, rule: Rule, chain: tuple[str, ...]) -> Op:
         """Reads one call. `chain` holds the ops that led here, as two may need each other."""
         rule.check_is_plain()
-        op_arguments.check_names(rule)
         op = replace(
-            op_arguments.outline(rule),
+            _outline(rule),
             abi=rule.string("abi", "native"),
             lite=rule.boolean("lite"),
             jax=rule.boolean("jax"),
@@ -141,7 +170,7 @@ class Workspace:
             cuda_copts=rule.words("cuda_copts"),
             linkopts=rule.words("linkopts"),
         )
-        op_arguments.check(self._root, rule, op)
+        _check(rule, op)
         if self._ignore_deps:
             return op
         check_sources(rule, "srcs", op.srcs + op.xla_srcs)
@@ -157,7 +186,7 @@ class Workspace:
 
 
 def shipping_call(file: BuildFile) -> ast.Call:
-    """In the root BUILD file."""
+    """The call in the root BUILD file that lists what to ship."""
     for call in file.calls("sh_binary"):
         if file.name_of(call) == "build_pip_pkg":
             return call
@@ -168,7 +197,7 @@ def shipping_call(file: BuildFile) -> ast.Call:
 
 
 def why_bazel_is_needed(root: Path, *, cuda: bool = False) -> str | None:
-    """None if make can build all that BUILD ships."""
+    """The reason, or None if make can build all that BUILD ships."""
     try:
         bazelrc.read(root)
         Workspace(root, cuda=cuda).shipped()
@@ -178,7 +207,7 @@ def why_bazel_is_needed(root: Path, *, cuda: bool = False) -> str | None:
 
 
 def shipped_abi(root: Path) -> str | None:
-    """That of the wheel's ops, or None if only Bazel can tell."""
+    """The ABI of the wheel's ops, or None if only Bazel can tell."""
     try:
         return abi_of(with_dependencies(Workspace(root).shipped()))
     except UserError:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfop.project import packages
+from tfop.project import op_rules, packages
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,38 +33,37 @@ TENSORFLOW = "@local_config_tf//:libtensorflow_framework"
 PORTABLE = "@tensorflow_custom_ops//portable:op"
 
 
+def _search(
+    deps: list[Dependency], direction: Callable[[list[Dependency]], Iterator[Dependency]]
+) -> tuple[list[Dependency], list[Dependency]]:
+    """The orders in which a depth-first search enters and leaves each. It has no recursion."""
+    entered: dict[Dependency, None] = {}
+    left: list[Dependency] = []
+    path: list[Dependency] = []
+    remaining = [direction(deps)]
+    while remaining:
+        dep = next(remaining[-1], None)
+        if dep is None:
+            remaining.pop()
+            if path:
+                left.append(path.pop())
+        elif dep not in entered:
+            entered[dep] = None
+            path.append(dep)
+            remaining.append(direction(dep.deps if isinstance(dep, Library) else []))
+    return list(entered), left
+
+
 def closure(deps: list[Dependency], *, dependents_first: bool = True) -> list[Dependency]:
     """Each once, in the order of a depth-first search."""
-    seen: set[Dependency] = set()
-    found: list[Dependency] = []
-
-    def visit(dep: Dependency) -> None:
-        if dep not in seen:
-            seen.add(dep)
-            found.extend([dep] * dependents_first)
-            for each in dep.deps if isinstance(dep, Library) else ():
-                visit(each)
-            found.extend([dep] * (not dependents_first))
-
-    for dep in deps:
-        visit(dep)
-    return found
+    entered, left = _search(deps, iter)
+    return entered if dependents_first else left
 
 
 def link_order(deps: list[Dependency]) -> list[Dependency]:
     """Each after all that depend on it, and otherwise from left to right."""
-    seen: set[Dependency] = set()
-    found: list[Dependency] = []
-
-    def visit(each: list[Dependency]) -> None:
-        for dep in reversed(each):
-            if dep not in seen:
-                seen.add(dep)
-                visit(dep.deps if isinstance(dep, Library) else [])
-                found.append(dep)
-
-    visit(deps)
-    return found[::-1]
+    _, left = _search(deps, reversed)
+    return left[::-1]
 
 
 @dataclass(frozen=True)
@@ -84,28 +84,30 @@ class Op:
     xla_srcs: list[Path] = field(default_factory=list)
     lite: bool = False
     import_name: str = ""  # The argument `package`.
-    borrowed: list[Path] = field(default_factory=list)  # Of each python_package in py_deps.
+    borrowed: list[Path] = field(default_factory=list)  # The files of python_package deps.
     deps: list[Dependency] = field(default_factory=list)
     own_library: str = ""  # The argument `library`.
     jax: bool = False
 
     @property
+    def _paths(self) -> op_rules.Paths:
+        return op_rules.paths_of(self.name, self.own_library)
+
+    @property
     def library(self) -> Path:
-        return self.package / (self.own_library or f"python/ops/_{self.name}_ops.so")
+        return self.package / self._paths.library
 
     @property
     def record(self) -> Path:
-        if self.own_library:
-            return packages.record_beside(self.library)
-        return self.library.with_suffix(".json")
+        return self.package / self._paths.record
 
     @property
     def delegate(self) -> Path:
-        return self.package / f"{self.name}_lite.so"
+        return self.package / self._paths.delegate
 
     @property
     def jax_library(self) -> Path:
-        return self.package / f"python/ops/_{self.name}_jax.so"
+        return self.package / self._paths.jax_library
 
     @property
     def other_libraries(self) -> dict[str, Path]:
@@ -115,11 +117,11 @@ class Op:
 
     @property
     def test(self) -> Path:
-        return self.library.with_name(f"{self.name}_ops_test.py")
+        return self.package / self._paths.test
 
     @property
     def snapshot(self) -> Path:
-        return self.library.with_name(f"{self.name}_ops.pbtxt")
+        return self.package / self._paths.snapshot
 
     def python_folder(self, root: Path) -> Path | None:
         """The first package on the way from the BUILD file to the library."""

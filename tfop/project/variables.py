@@ -3,75 +3,60 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-_CHANGING_METHODS = {"append", "clear", "extend", "insert", "pop", "remove"}
-
-
-def _names(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+_CHANGING_METHODS = {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
 
 
-def _shared(node: ast.AST) -> Iterator[str]:
-    """The variables whose lists an expression may hand on. A sum is a new list."""
-    match node:
-        case ast.Name(name):
-            yield name
-        case ast.BinOp(ast.Name(), _, ast.Name()):
-            pass
-        case ast.BinOp(ast.Name(), _, other) | ast.BinOp(other, _, ast.Name()):
-            yield from _shared(other)
-        case ast.Call(ast.Name(), arguments, keywords):
-            for each in [*arguments, *keywords]:
-                yield from _shared(each)
-        case _:
-            for child in ast.iter_child_nodes(node):
-                yield from _shared(child)
+class Origin(NamedTuple):
+    assignment: ast.stmt  # The last statement that binds the name.
+    change: ast.stmt | None  # This one may have changed its list in place, under any name.
 
 
-class Variables:
-    def __init__(self, tree: ast.Module, is_own_macro: Callable[[ast.Call], bool]) -> None:
-        self._statements = tree.body
-        self._is_own_macro = is_own_macro
-        self._changes = [(each, self._changed_by(each)) for each in tree.body]
+def _names(node: ast.AST) -> list[ast.Name]:
+    return [each for each in ast.walk(node) if isinstance(each, ast.Name)]
 
-    def _changed_by(self, statement: ast.stmt) -> set[str]:
-        changed: set[str] = set()
-        for node in ast.walk(statement):
-            match node:
-                case ast.AugAssign(ast.Name(name)):
-                    changed.add(name)
-                case ast.Subscript(ctx=ast.Store()):
-                    changed |= _names(node.value)
-                case ast.Attribute(_, method) if method in _CHANGING_METHODS:
-                    changed |= _names(statement)  # A loop's variable may stand for any of them.
-                case ast.Call() if self._is_own_macro(node):
-                    is_whole = isinstance(statement, ast.Expr) and statement.value is node
-                    changed |= set(_shared(node)) if is_whole else _names(statement)
-        return changed
 
-    def assignment(self, use: ast.Name) -> ast.stmt | None:
-        """The last statement that binds the name before this use."""
-        for statement in reversed(self._statements):
-            end = (statement.end_lineno or 0, statement.end_col_offset or 0)
-            match statement:
-                case ast.Assign([target, *_]) | ast.AugAssign(target):
-                    is_bound = not isinstance(target, ast.Subscript) and use.id in _names(target)
-                    if is_bound and end <= (use.lineno, use.col_offset):
-                        return statement
-        return None
+def _shared(node: ast.AST) -> Iterator[ast.Name]:
+    """The variables whose lists a node may hand on. A sum is a new list."""
+    for parent in ast.walk(node):
+        for child in ast.iter_child_nodes(parent):
+            if isinstance(child, ast.Name) and not isinstance(parent, ast.BinOp):
+                yield child
 
-    def change(self, use: ast.Name) -> ast.stmt | None:
-        """A statement that may have changed this list in place, also under another name."""
-        aliases, suspects = [{use.id}], []
-        for statement, changed in self._changes:
-            if (statement.lineno, statement.col_offset) > (use.lineno, use.col_offset):
-                break
-            if isinstance(statement, ast.Assign):
-                aliases.append({*_shared(statement.targets[0]), *_shared(statement.value)})
-            suspects += [(statement, changed)] * bool(changed)
-        related, before = {use.id}, 0
-        while suspects and len(related) > before:
-            before = len(related)
-            related = related.union(*(group for group in aliases if group & related))
-        return next((statement for statement, changed in suspects if changed & related), None)
+
+def _changed(statement: ast.stmt, is_own_macro: Callable[[ast.Call], bool]) -> Iterator[ast.Name]:
+    for node in ast.walk(statement):
+        match node:
+            case ast.AugAssign(target) | ast.Subscript(target, ctx=ast.Store()):
+                yield from _names(target)
+            case ast.Attribute(_, method) if method in _CHANGING_METHODS:
+                yield from _names(statement)  # A loop's variable may stand for any of them.
+            case ast.Call() if is_own_macro(node):
+                is_whole = isinstance(statement, ast.Expr) and statement.value is node
+                yield from _shared(node) if is_whole else _names(statement)
+
+
+def origins(tree: ast.Module, is_own_macro: Callable[[ast.Call], bool]) -> dict[ast.Name, Origin]:
+    """The origin of each use of a variable that the file has assigned by then."""
+    found = {}
+    assignments: dict[str, ast.stmt] = {}
+    # A list is known by the assignment that made it, and several variables may hold it.
+    lists_of: dict[str, set[ast.stmt]] = defaultdict(set)
+    changes: dict[ast.stmt, ast.stmt] = {}
+    for statement in tree.body:
+        for name in _changed(statement, is_own_macro):
+            changes |= dict.fromkeys(lists_of[name.id], statement)
+        for use in _names(statement):
+            if use.id in assignments:
+                change = next((changes[each] for each in lists_of[use.id] if each in changes), None)
+                found[use] = Origin(assignments[use.id], change)
+        match statement:
+            case ast.Assign([target, *_]) | ast.AugAssign(target):
+                given = (name.id for name in _shared(statement) if isinstance(name.ctx, ast.Load))
+                lists = {statement, *(each for name in given for each in lists_of[name])}
+                for name in _names(target.value if isinstance(target, ast.Subscript) else target):
+                    assignments[name.id], lists_of[name.id] = statement, lists
+    return found

@@ -1,0 +1,88 @@
+"""What custom_op accepts, and where it puts an op's files.
+
+Bazel loads this file, and tfop/project/op_rules.py runs it as Python. So it loads nothing, and
+keeps to what the two languages read alike: `%r`, for one, gives other quotes in each.
+"""
+
+ABIS = ("native", "portable")
+_NAME_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
+
+def paths_of(name, own_library):
+    """Names an op's files.
+
+    Args:
+      name: The name of the custom_op.
+      own_library: Its argument `library`.
+
+    Returns:
+      A struct of paths, relative to the BUILD file.
+    """
+    library = own_library or "python/ops/_%s_ops.so" % name
+    stem = library[:library.rfind("/") + 1] + name + "_ops"
+    return struct(
+        library = library,
+        # In the author's own layout, NAME.json may be the author's file.
+        record = (own_library or library.removesuffix(".so")) + ".json",
+        delegate = name + "_lite.so",
+        jax_library = "python/ops/_%s_jax.so" % name,
+        test = stem + "_test.py",
+        snapshot = stem + ".pbtxt",
+    )
+
+def _is_library_below(path):
+    return path.endswith(".so") and all([part not in ("", ".", "..") for part in path.split("/")])
+
+def mistake_in_names(op, folder):
+    """Checks the arguments that say where an op lies.
+
+    Args:
+      op: The struct that custom_op makes, or the tool's Op.
+      folder: The Bazel package.
+
+    Returns:
+      An error message, or None.
+    """
+    if not op.name or op.name.strip(_NAME_CHARACTERS) or op.name[0].isdigit():
+        return ("custom_op's name is \"%s\", but it names a Python module. " % op.name +
+                "Use letters, digits and underscores, as in \"my_op\".")
+    if op.import_name and not ("/" + folder).endswith("/" + op.import_name.replace(".", "/")):
+        return ("custom_op's package is \"%s\", but its folder is %s. " % (op.import_name, folder or "the root") +
+                "Name the last folders of that path, as in \"acme.ops\" for src/acme/ops.")
+    if op.own_library and not _is_library_below(op.own_library):
+        return ("custom_op's library is \"%s\". " % op.own_library +
+                "Give a path below the BUILD file that ends in .so, as in \"acme/_ops.so\".")
+    return None
+
+def mistake_in_contents(op, folder, has_init):
+    """Checks the other arguments.
+
+    Args:
+      op: The struct that custom_op makes, or the tool's Op.
+      folder: The Bazel package.
+      has_init: Whether that folder has an __init__.py.
+
+    Returns:
+      An error message, or None.
+    """
+    this = "custom_op \"%s\" " % op.name
+    if op.abi not in ABIS:
+        return "custom_op's abi is \"%s\". Use \"native\" or \"portable\"." % op.abi
+    if op.abi == "portable" and op.own_library:
+        return this + "has a `library`, but a portable op needs tfop's own layout. Remove that argument."
+    if op.abi == "portable" and op.xla_srcs:
+        return (this + "has xla_srcs, but a portable op runs under XLA as it is. " +
+                "Remove them or, for XLA's own instructions, set abi = \"native\".")
+    for is_asked, argument, framework in [(op.lite, "lite", "TFLite"), (op.jax, "jax", "JAX")]:
+        if is_asked not in (True, False, 1, 0, None):
+            return "custom_op's %s must be True or False, with no quotes." % argument
+        if is_asked and op.abi != "portable":
+            return (this + "has %s = True, but only a portable op runs in %s. " % (argument, framework) +
+                    "Write it with portable/op.h, and set abi = \"portable\".")
+    if not op.srcs:
+        return this + "has no srcs. List the files that register the op and its kernels."
+    if not op.own_library and not folder:
+        return (this + "is in the root BUILD file, but its folder becomes its Python package. " +
+                "Move it into a folder, or give it a `library`.")
+    if not op.own_library and not has_init:
+        return this + "needs %s/__init__.py. Create it, as the tutorials show." % folder
+    return None

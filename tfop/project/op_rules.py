@@ -1,0 +1,35 @@
+"""The rules of custom_op, taken from the Starlark that Bazel runs."""
+
+from __future__ import annotations
+
+import ast
+import runpy
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tfop.project.sdk import HOME
+
+
+class Paths(NamedTuple):
+    """An op's files, relative to its BUILD file."""
+
+    library: str
+    record: str
+    delegate: str
+    jax_library: str
+    test: str
+    snapshot: str
+
+
+_RULES = runpy.run_path(str(HOME / "tf/private/op_rules.bzl"), {"struct": Paths})
+ABIS: tuple[str, ...] = _RULES["ABIS"]
+paths_of: Callable[[str, str], Paths] = _RULES["paths_of"]
+mistake_in_names: Callable[..., str | None] = _RULES["mistake_in_names"]
+mistake_in_contents: Callable[..., str | None] = _RULES["mistake_in_contents"]
+
+ARGUMENTS = [
+    parameter.arg
+    for macro in ast.parse((HOME / "tf/defs.bzl").read_bytes()).body
+    if isinstance(macro, ast.FunctionDef) and macro.name == "custom_op"
+    for parameter in macro.args.args
+]
