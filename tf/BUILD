@@ -12,12 +12,12 @@ config_setting(
 precompiled_header(
     name = "precompiled_op_kernel",
     header = "tensorflow/core/framework/op_kernel.h",
-    # Built when an op asks for it, and not by `bazel build //...`.
+    # It is built when an op asks for it, and not by `bazel build //...`.
     tags = ["manual"],
     deps = ["@local_config_tf//:tf_header_lib"],
 )
 
-# What --config=asan and --config=tsan start a test with.
+# --config=asan and --config=tsan start each test through this.
 py_binary(
     name = "with_sanitizer",
     srcs = [

@@ -1,7 +1,7 @@
 """Local stand-ins for the rule sets that Bazel 7 would otherwise download."""
 
 def _forward(folder, *rules):
-    """Each rule in a file of its own, and all of them in defs.bzl."""
+    """Gives each rule a file of its own, and puts all of them in defs.bzl."""
     macro = "def {0}(**kwargs):\n    native.{0}(**kwargs)\n"
     files = {"%s/%s.bzl" % (folder, rule): macro.format(rule) for rule in rules}
     return files | {folder + "/defs.bzl": "".join(files.values())}

@@ -16,7 +16,12 @@ def _tf_configure_impl(repository_ctx):
 
     # `tfop test --tensorflow` sets it for a version that only portable ops support.
     abi = repository_ctx.getenv("TFOP_ABI", "native")
-    tensorflow = run_probe(repository_ctx, Label("//tf/private:probe.py"), "tensorflow.json", more = [abi] + _cache(repository_ctx))
+    tensorflow = run_probe(
+        repository_ctx,
+        script = Label("//tf/private:probe.py"),
+        result = "tensorflow.json",
+        more = [abi] + _cache(repository_ctx),
+    )
     interpreter = str(repository_ctx.path("bin/python").realpath)
     write_constants(
         repository_ctx,
@@ -29,15 +34,15 @@ def _tf_configure_impl(repository_ctx):
         OP_COPTS = tensorflow["op_copts"],
         PYTHON = tensorflow["python"],
         RUNTIME = "lib/" + tensorflow["runtime"],
-        # A first line cannot hold a path with a space.
-        SHEBANG = "#!/usr/bin/env python3" if " " in interpreter else "#!" + interpreter,
+        # A first line cannot hold a path with a space or a tab.
+        SHEBANG = "#!/usr/bin/env python3" if " " in interpreter or "\t" in interpreter else "#!" + interpreter,
         STUB_SERVES = tensorflow["stub_serves"],
         USES_LIBCXX = tensorflow["identity"]["cxx_library"] == "libc++",
         VERSION_LINKOPTS = tensorflow["version_linkopts"],
         XLA_INCLUDES = tensorflow["xla_includes"],
     )
 
-    # For BUILD files that were written for tensorflow/addons.
+    # BUILD files that were written for tensorflow/addons load these.
     string_abi = ["-D" + define for define in tensorflow["defines"] if define.startswith("_GLIBCXX_USE_CXX11_ABI")]
     write_constants(
         repository_ctx,
@@ -55,7 +60,7 @@ tf_configure = repository_rule(
 
 `:tf_header_lib` has the headers, with TensorFlow's own defines, NDEBUG and the TF_*_VERSION
 macros. `:libtensorflow_framework` is the library that an op links, and `:libtensorflow_cc`
-adds sessions and the rest of the C API, for a host. `:xla` is what an XLA kernel needs.
+adds sessions and the rest of the C API, for a C or C++ program. `:xla` is what an XLA kernel needs.
 `:all` holds the toolchains to register: its Python and, if it needs one, a C++ compiler.
 """,
 )

@@ -10,7 +10,7 @@ def wheel_support(name = "wheel_support"):
       name: The name of the target.
     """
 
-    # Copies, because a script cannot know where another repository lies in its runfiles.
+    # They are copied, because a script cannot know where another repository lies in its runfiles.
     copy_file(name = "python_copy", src = Label("@local_config_tf//:python.sh"), out = "python")
     copy_file(name = "identity_copy", src = Label("@local_config_tf//:identity.json"), out = "identity.json")
     sh_library(name = name, data = ["identity.json", "python"], visibility = ["//visibility:public"])

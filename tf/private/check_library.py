@@ -1,9 +1,9 @@
 """Checks a library that has just been linked. If it is sound, copies it and writes its record.
 
-    check_library.py ABI LINKED STUB HOST NEEDS LIBRARY RECORD PACKAGE
+    check_library.py ABI LINKED STUB TENSORFLOW NEEDS LIBRARY RECORD PACKAGE
 
-For a native library, HOST is TensorFlow's C API, which loads it. A portable one is loaded with
-the STUB alone, which takes a hundredth of the time, and HOST lists the names of TensorFlow's ops.
+For a native library, TENSORFLOW is the library with the C API, which loads it. A portable one is
+loaded with the STUB alone, in a hundredth of the time, and TENSORFLOW lists the built-in ops.
 This runs in the user's environment, so it uses only the standard library.
 """
 
@@ -15,6 +15,7 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 if __name__ == "__main__":
@@ -47,8 +48,8 @@ def _check_portable_linkage(linked: Path, stub: Path, name: str) -> None:
         'If it is TensorFlow\'s, do without it, or set abi = "native" in custom_op. A portable '
         "op may use only what portable/tf/symbols.txt lists.",
     )
-    tensorflow = {k: v for k, v in linkage.libraries.items() if k.startswith("libtensorflow")}
-    is_stub = tensorflow == {stub.name: str(stub.absolute())}
+    found = [path for key, path in linkage.libraries.items() if key.startswith("libtensorflow")]
+    is_stub = [(linked.parent / path).resolve() for path in found] == [stub.resolve()]
     if not is_stub or "no version information" in linkage.report:
         sys.exit(
             f"error: {name} links TensorFlow's own library, which would tie it to one version. "
@@ -62,15 +63,17 @@ def _load_with_the_stub(linked: Path, stub: Path) -> subprocess.CompletedProcess
         code = "import ctypes, sys; list(map(ctypes.CDLL, sys.argv[1:]))"
         command = [sys.executable, "-ISc", code, str(stub.absolute()), str(linked.absolute())]
         return subprocess.run(command, capture_output=True)
-    variables = sanitizers.variables_for([linked]) | searching(stub.parent)
-    # By a relative path, as a space would split the list.
+    variables = sanitizers.variables_for([linked]) | searching(stub, linked)
+    # The path is relative, as a space would split the list.
     variables["LD_PRELOAD"] = f"{variables.get('LD_PRELOAD', '')} ./{linked.name}"
     return subprocess.run(
         ["true"], cwd=linked.parent, env={**os.environ, **variables}, capture_output=True
     )
 
 
-def _registered_with_the_stub(linked: Path, stub: Path, host: Path, name: str) -> record.Registered:
+def _registered_with_the_stub(
+    linked: Path, stub: Path, built_in: Path, name: str
+) -> record.Registered:
     done = _load_with_the_stub(linked, stub)
     if done.returncode != 0:
         sys.exit(
@@ -79,20 +82,18 @@ def _registered_with_the_stub(linked: Path, stub: Path, host: Path, name: str) -
         )
     calls = re.findall("\0tfop (\\w+)\0([^\0]*)\0", done.stdout.decode(errors="replace"))
     ops: dict[str, bytes] = {}
-    for position, (kind, text) in enumerate(calls):
+    for (kind, text), (next_kind, _) in pairwise([*calls, ("op", "")]):
         if kind == "op":
+            op, ops[text] = text, b""
+        elif kind == "attr" and next_kind == "op":
             # Where the declaration is faulty, the adapter gives its message in place of a kernel.
-            rest = [*calls[position + 1 :], ("op", "")]
-            last_kind, last_text = rest[[each for each, _ in rest].index("op") - 1]
-            if last_kind == "attr":
-                sys.exit(f"error: {name} cannot register {text}. {last_text}")
-            ops[text] = b""
-    kernels = [record.Kernel(op, "CPU", "", [], {}) for op in ops]
-    return record.Registered(ops, kernels, dict.fromkeys(host.read_text().split(), b""))
+            sys.exit(f"error: {name} cannot register {op}. {text}")
+    kernels = [record.Kernel(op, "CPU", label="", host_memory=[], constraints={}) for op in ops]
+    return record.Registered(ops, kernels, dict.fromkeys(built_in.read_text().split(), b""))
 
 
 def _check_native_linkage(linked: Path, stub: Path, runtime: Path, name: str) -> None:
-    """What the linker would have said, had it read TensorFlow's library and not the stub."""
+    """Says what the linker would have, had it read TensorFlow's library and not the stub."""
     if runtime.name in Linkage(linked).libraries:
         return  # It has read both.
     undefined = Linkage(linked, stub).undefined
@@ -107,17 +108,17 @@ def _check_native_linkage(linked: Path, stub: Path, runtime: Path, name: str) ->
 
 
 def main(abi: str, paths: list[str], package: str) -> None:
-    linked, stub, host, needs, library, output = map(Path, paths)
+    linked, stub, tensorflow, needs, library, output = map(Path, paths)
     name = library.name
     if abi == "portable":
         if sys.platform == "linux":  # Other linkers refuse an undefined symbol themselves.
             _check_portable_linkage(linked, stub, name)
-        registered = _registered_with_the_stub(linked, stub, host, name)
+        registered = _registered_with_the_stub(linked, stub, tensorflow, name)
     else:
         sanitizers.restart_for(linked)
         if stub.name.encode() in linked.read_bytes():  # A monolithic TensorFlow has none.
-            _check_native_linkage(linked, stub, host, name)
-        registered = record.load(linked, str(host), name)
+            _check_native_linkage(linked, stub, tensorflow, name)
+        registered = record.load(linked, str(tensorflow), name)
     record.check(linked, registered, abi, name)
     shutil.copy(linked, library)
     record.write(registered, needs, output, abi, package)

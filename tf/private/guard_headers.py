@@ -47,7 +47,7 @@ QUIET_HEADER = """\
 #define {signature}
 #endif
 """
-# What TensorFlow's own classes had, before Abseil's took their place.
+# TensorFlow's own classes had these members, before Abseil's took their place.
 FORMER_MEMBERS = {
     "absl/status/status.h": ("Status", ("static Status OK()", "std::string error_message() const")),
     "absl/status/statusor.h": ("StatusOr", ("T& ValueOrDie() const", "T& ConsumeValueOrDie()")),
@@ -103,7 +103,7 @@ def quiet_headers() -> dict[str, str]:
 
 
 def headers_with_former_members(package_dir: Path) -> dict[str, str]:
-    """Copies that declare those as deleted, so that the compiler quotes the advice beside them.
+    """Copies those headers with the members declared as deleted, so an error quotes the advice.
 
     A deleted function changes no layout, and code that tests for it still finds none. The former
     include paths get no such help: any file there would mislead `__has_include`.
@@ -119,7 +119,7 @@ def headers_with_former_members(package_dir: Path) -> dict[str, str]:
 
 
 def all_headers(facts: dict[str, Any]) -> dict[str, str]:
-    """By their include paths. probe.py has the facts."""
+    """Maps each include path to its text. `facts` is the content of tensorflow.json."""
     package_dir = Path(facts["package_dir"])
     headers = {
         "absl/base/config.h": guard_header(facts),

@@ -16,16 +16,31 @@ exports_files([
     "python.sh",
 ])
 
+# Over half of TensorFlow's headers belong to libraries that no include path leads to. Bazel
+# would look at each of those files in every build, and link it into every sandbox.
+UNREACHABLE = "boringssl cuda_* cudnn_* envoy_api grpc icu jpegxl llvm-project onednn* python_3* raft triton XNNPACK"
+
+HEADER_FOLDERS = glob(
+    [
+        "include/*",
+        "include/external/*",
+    ],
+    allow_empty = True,
+    exclude = ["include/external"] + ["include/external/*" + name for name in UNREACHABLE.split(" ")],
+    exclude_directories = 0,
+)
+
 cc_library(
     name = "tf_header_lib",
     defines = DEFINES,
     # Bazel 9 would pass -I, and show TensorFlow's own warnings.
     features = ["system_include_paths"],
     includes = INCLUDES,
-    textual_hdrs = glob([
-        "guard/**",
-        "include/**",
-    ]),
+    textual_hdrs = glob(
+        ["guard/**"] + [folder + "/**" for folder in HEADER_FOLDERS],
+        allow_empty = True,
+        exclude = ["include/third_party/gpus/cuda/%s/**" % name for name in ("cub", "libcudacxx", "thrust")],
+    ),
 )
 
 cc_import(

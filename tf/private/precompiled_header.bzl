@@ -50,16 +50,16 @@ def _precompiled_header_impl(ctx):
         return [CcInfo()]
 
     # When GCC rejects the precompiled file, or meets a second #include, it reads this one.
-    forwarder = ctx.actions.declare_file(ctx.label.name + "/" + ctx.attr.header)
-    ctx.actions.write(forwarder, "#include <%s>\n" % ctx.attr.header)
-    precompiled = ctx.actions.declare_file(forwarder.basename + ".gch", sibling = forwarder)
-    _compile(ctx, toolchain, forwarder, precompiled)
+    fallback = ctx.actions.declare_file(ctx.label.name + "/" + ctx.attr.header)
+    ctx.actions.write(fallback, "#include <%s>\n" % ctx.attr.header)
+    precompiled = ctx.actions.declare_file(fallback.basename + ".gch", sibling = fallback)
+    _compile(ctx, toolchain, source = fallback, output = precompiled)
 
     return [
         DefaultInfo(files = depset([precompiled])),
         CcInfo(compilation_context = cc_common.create_compilation_context(
-            headers = depset([forwarder, precompiled]),
-            quote_includes = depset([forwarder.path.removesuffix("/" + ctx.attr.header)]),
+            headers = depset([fallback, precompiled]),
+            quote_includes = depset([fallback.path.removesuffix("/" + ctx.attr.header)]),
         )),
     ]
 

@@ -26,7 +26,7 @@ import site
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 VERSIONS_HEADER = HERE.parents[1] / "portable/tf/versions.h"
@@ -43,6 +43,25 @@ BUNDLED = ("*protobuf*/third_party/utf8_range", "*ml_dtypes_py")
 BUNDLED_FOR_XLA = ("*highwayhash", "*farmhash_archive/src")
 
 
+class Answers(NamedTuple):
+    """What TensorFlow says of itself."""
+
+    version: str
+    compiler: str
+    package_dir: str
+    flags: list[str]
+    cuda_version: str
+
+
+class Flags(NamedTuple):
+    """TensorFlow's compile flags, sorted by what each says."""
+
+    standard: int
+    cxx_library: str
+    defines: list[str]
+    unknown: list[str]
+
+
 def import_tensorflow() -> Any:
     if platform.system() != "Linux":
         sys.exit(
@@ -54,8 +73,8 @@ def import_tensorflow() -> Any:
             "needed. Set PYTHON_BIN_PATH to a newer Python and run ./configure.sh."
         )
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Or its notice precedes an error.
-    gc.disable()  # A fifth of the import's time.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Its notice would precede an error.
+    gc.disable()  # The collector takes a fifth of the import's time.
     try:
         diagnosis = HERE.parent / "runtime/_runtime/for_tensorflow/diagnosis.py"
         return runpy.run_path(str(diagnosis))["import_tensorflow"]()
@@ -68,18 +87,18 @@ def import_tensorflow() -> Any:
         sys.exit(str(error))
 
 
-def ask_tensorflow() -> dict[str, Any]:
+def ask_tensorflow() -> Answers:
     tf = import_tensorflow()
-    return {
-        "version": tf.__version__,
-        "compiler": tf.__compiler_version__,
-        "package_dir": tf.sysconfig.get_lib(),
-        "flags": tf.sysconfig.get_compile_flags(),
-        "build_info": {"cuda_version": tf.sysconfig.get_build_info().get("cuda_version", "")},
-    }
+    return Answers(
+        version=tf.__version__,
+        compiler=tf.__compiler_version__,
+        package_dir=tf.sysconfig.get_lib(),
+        flags=tf.sysconfig.get_compile_flags(),
+        cuda_version=str(tf.sysconfig.get_build_info().get("cuda_version", "")),
+    )
 
 
-def ask_once(cache: Path) -> dict[str, Any]:
+def ask_once(cache: Path) -> Answers:
     """Keeps the answers until a package beside TensorFlow is installed, changed or removed."""
     spec = importlib.util.find_spec("tensorflow")
     if not (spec and spec.origin):
@@ -90,7 +109,7 @@ def ask_once(cache: Path) -> dict[str, Any]:
     key = hashlib.sha256(repr(state).encode() + Path(__file__).read_bytes()).hexdigest()
     saved = cache / f"{key}.json"
     try:
-        return dict(json.loads(saved.read_text()))
+        return Answers(*json.loads(saved.read_text()))
     except (OSError, ValueError):
         answers = ask_tensorflow()
     cache.mkdir(parents=True, exist_ok=True)
@@ -139,27 +158,25 @@ def find_libraries(package_dir: Path) -> tuple[Path, Path]:
     )
 
 
-def cuda_major(build_info: dict[str, Any], requirements: list[str]) -> int | None:
+def cuda_major(cuda_version: str, requirements: list[str]) -> int | None:
     """Recent releases leave CUDA out of their build info, but still require its runtime."""
-    match = re.match(r"(\d+)", str(build_info.get("cuda_version", ""))) or re.search(
-        r"nvidia-cuda-runtime(?:-cu|\W+)(\d+)", " ".join(requirements)
-    )
+    runtime = re.search(r"nvidia-cuda-runtime(?:-cu|\W+)(\d+)", " ".join(requirements))
+    match = re.match(r"(\d+)", cuda_version) or runtime
     return int(match[1]) if match else None
 
 
-def read_flags(flags: list[str], include: Path) -> dict[str, Any]:
-    """Sorts TensorFlow's compile flags by what each says."""
-    read: dict[str, Any] = {"standard": 17, "library": "libstdc++", "defines": [], "unknown": []}
+def read_flags(flags: list[str], include: Path) -> Flags:
+    standard, cxx_library, defines, unknown = 17, "libstdc++", [], []
     for flag in flags:
         if match := re.fullmatch(r"--?std=c\+\+(\d\d)", flag):
-            read["standard"] = int(match[1])
+            standard = int(match[1])
         elif match := re.fullmatch(r"--?stdlib=(libc\+\+|libstdc\+\+)", flag):
-            read["library"] = match[1]
+            cxx_library = match[1]
         elif re.match(r"-D\w", flag):
-            read["defines"].append(flag)
+            defines.append(flag)
         elif not (flag.startswith("-I") and Path(flag[2:]).resolve() == include.resolve()):
-            read["unknown"].append(flag)
-    return read
+            unknown.append(flag)
+    return Flags(standard, cxx_library, sorted(defines), unknown)
 
 
 def refusal_of(unknown_flags: list[str], version: str) -> str:
@@ -178,13 +195,14 @@ def bundled(package_dir: Path, patterns: tuple[str, ...]) -> list[str]:
     return [str(paths[0].relative_to(package_dir)) for paths in found if paths]
 
 
-def describe(tf: dict[str, Any], abi: str = "native") -> dict[str, Any]:
-    package_dir = Path(tf["package_dir"])
-    version = re.match(r"(\d+)\.(\d+)\.(\d+)(.*)", tf["version"])
+def describe(tf: Answers, abi: str) -> dict[str, Any]:
+    """Returns the content of tensorflow.json, which tfop/project/toolkits.py describes."""
+    package_dir = Path(tf.package_dir)
+    version = re.match(r"(\d+)\.(\d+)\.(\d+)(.*)", tf.version)
     oldest = OLDEST_TENSORFLOW if abi == "native" else OLDEST_FOR_PORTABLE_OPS
     if not version or (int(version[1]), int(version[2])) < oldest:
         sys.exit(
-            f"{sys.executable} has TensorFlow {tf['version']}, but 2.{oldest[1]} or later is "
+            f"{sys.executable} has TensorFlow {tf.version}, but 2.{oldest[1]} or later is "
             "needed. Upgrade it, or run ./configure.sh with PYTHON_BIN_PATH set to another Python."
         )
     for needed in ("include/tensorflow", "include/absl") if abi == "native" else ():
@@ -196,21 +214,20 @@ def describe(tf: dict[str, Any], abi: str = "native") -> dict[str, Any]:
             )
 
     framework, runtime = find_libraries(package_dir)
-    flags = read_flags(tf["flags"], package_dir / "include")
-    abi_flags = sorted(flags["defines"])
+    flags = read_flags(tf.flags, package_dir / "include")
     nightly = "".join(f"_{stamp}" for stamp in re.findall(r"dev\d+", version[4]))
     record, distribution = find_distribution(package_dir) or (None, None)
     in_user_site = package_dir.parent == Path(site.getusersitepackages())
-    # For `doctor`, as a library may travel without its build record.
+    # `doctor` reads this, as a library may travel without its build record.
     version_mark = f"-Wl,--defsym={BUILT_FOR_SYMBOL}{version[1]}_{version[2]}{nightly}=1"
     return {
         "identity": {
-            "version": tf["version"],
-            "distribution": re.sub("_", "-", distribution.name) if distribution else "tensorflow",
+            "version": tf.version,
+            "distribution": distribution.name.replace("_", "-") if distribution else "tensorflow",
             "builder": "pip",
-            "compiler": tf["compiler"],
-            "abi_flags": abi_flags,
-            "cxx_library": flags["library"],
+            "compiler": tf.compiler,
+            "abi_flags": flags.defines,
+            "cxx_library": flags.cxx_library,
             "library": framework.name,
         },
         "runtime": runtime.name,
@@ -219,13 +236,11 @@ def describe(tf: dict[str, Any], abi: str = "native") -> dict[str, Any]:
         "python_version": platform.python_version(),
         "user_base": site.getuserbase() if in_user_site else None,
         "package_dir": str(package_dir),
-        "cuda_major": cuda_major(
-            tf["build_info"], (distribution.requires or []) if distribution else []
-        ),
-        "std_flag": f"-std=c++{flags['standard']}",
-        "refusal": refusal_of(flags["unknown"], tf["version"]),
+        "cuda_major": cuda_major(tf.cuda_version, (distribution and distribution.requires) or []),
+        "std_flag": f"-std=c++{flags.standard}",
+        "refusal": refusal_of(flags.unknown, tf.version),
         "defines": [
-            *(flag.removeprefix("-D") for flag in abi_flags),
+            *(flag.removeprefix("-D") for flag in flags.defines),
             # TensorFlow is built with NDEBUG, and its inline code must agree with the op's.
             "NDEBUG",
             # The headers stopped defining these in 2.20.
@@ -239,14 +254,14 @@ def describe(tf: dict[str, Any], abi: str = "native") -> dict[str, Any]:
             *bundled(package_dir, BUNDLED_FOR_XLA),
             *(["guard/llvm_stand_ins"] if version.group(1, 2) == ("2", "19") else []),
         ],
-        # Honours `#pragma omp simd`, with no OpenMP runtime.
+        # This honours `#pragma omp simd`, with no OpenMP runtime.
         "op_copts": ["-fopenmp-simd"],
         # A function that TensorFlow does not export then fails the link, and not the import.
         "linkopts": ["-Wl,-z,defs", version_mark],
         "version_linkopts": [version_mark],
-        # Whether a native op may link the stub, and have its symbols checked afterwards. With
-        # libc++ it must see which parts of that TensorFlow exports.
-        "stub_serves": framework.name == FRAMEWORK_LIBRARY and flags["library"] == "libstdc++",
+        # A native op may link the stub and have its symbols checked afterwards. With libc++,
+        # though, the linker must see which parts of that library TensorFlow exports.
+        "stub_serves": framework.name == FRAMEWORK_LIBRARY and flags.cxx_library == "libstdc++",
         "watch": [str(record or framework), str(package_dir / "__init__.py"), str(VERSIONS_HEADER)],
     }
 
@@ -263,7 +278,9 @@ def lay_out(facts: dict[str, Any], folder: Path) -> None:
     (folder / "identity.json").write_text(json.dumps(facts["identity"], indent=2))
     oldest = ".".join(map(str, OLDEST_FOR_PORTABLE_OPS))
     (folder / "portable.json").write_text(json.dumps({"oldest": oldest}))
-    (folder / "tensorflow.json").write_text(json.dumps(facts, indent=2, ensure_ascii=False))
+    # Bazel takes a path as bytes, whatever the locale.
+    answer = json.dumps(facts, indent=2, ensure_ascii=False)
+    (folder / "tensorflow.json").write_bytes(os.fsencode(answer))
 
 
 def main(folder: str, abi: str = "native", cache: str = "") -> None:

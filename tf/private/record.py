@@ -32,7 +32,7 @@ RECORD_FORMAT = 1
 # TensorFlow keeps no list of devices, as a plugin can add any. Most vendors' end in PU, as NPU.
 DEVICES = r"(XLA_)?[A-Z]PU|XLA_[A-Z]PU_JIT|DEFAULT|TPU_SYSTEM|TPU_REPLICATED_CORE|DML|MLU|MUSA"
 XLA_DEVICES = r"XLA_[A-Z]PU_JIT"
-OTHER_XLA_DEVICE_LABEL = "tfop_other_xla_device"  # From xla_registration.h.
+OTHER_XLA_DEVICE_LABEL = "tfop_other_xla_device"  # xla_registration.h sets it.
 ELSEWHERE_HEADER = '"tfop_defined_elsewhere.h"'
 
 
@@ -79,7 +79,7 @@ def entries(buffer: Buffer) -> list[bytes]:
 
 class Op(NamedTuple):
     arguments: list[str]
-    attrs: dict[str, str]  # Their types, by name.
+    attrs: dict[str, str]  # It maps each name to a type.
 
     @classmethod
     def read(cls, op_def: bytes) -> Op:
@@ -93,7 +93,7 @@ class Kernel(NamedTuple):
     device: str
     label: str
     host_memory: list[str]
-    constraints: dict[str, bool]  # By attribute, whether the allowed values are types.
+    constraints: dict[str, bool]  # It says of each attribute whether types are listed.
 
     @classmethod
     def read(cls, kernel_def: bytes) -> Kernel:
@@ -120,8 +120,11 @@ class Registered(NamedTuple):
 
 def open_runtime(path: str) -> ctypes.CDLL:
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "2"
-    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # Or it announces itself in every build.
-    tf = ctypes.CDLL(os.path.realpath(path))
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # oneDNN would announce itself in every build.
+    path = os.path.realpath(path)
+    # ctypes would bind all of TensorFlow's functions at once, which is two fifths of the load.
+    ctypes.CDLL(None).dlopen(os.fsencode(path), os.RTLD_LAZY)
+    tf = ctypes.CDLL(path)
     pointer = ctypes.c_void_p
     signatures: list[tuple[Any, Any, list[Any]]] = [
         (tf.TF_NewStatus, pointer, []),
@@ -169,10 +172,10 @@ def faults_as_a_custom_op(registered: Registered) -> Iterator[str]:
         )
     elif not registered.ops:
         named = ", ".join(sorted({kernel.op for kernel in registered.kernels}))
+        but = f", but has a kernel for {named}" if named else ""
         yield (
-            f"defines no op{f', but has a kernel for {named}' if named else ''}. List the file "
-            "that calls REGISTER_OP or PORTABLE_OP in srcs, and give the op a name that "
-            "TensorFlow does not use."
+            f"defines no op{but}. List the file that calls REGISTER_OP or PORTABLE_OP in srcs, "
+            "and give the op a name that TensorFlow does not use."
         )
 
 
@@ -215,9 +218,9 @@ def signature_faults(kernel: Kernel, op: Op) -> Iterator[str]:
         fitting = type_attrs if is_on_types else list(op.attrs)
         # A node may have attributes of its own, which start with an underscore.
         if name not in fitting and not name.startswith("_"):
+            kind = "type attribute" if is_on_types else "attribute"
             yield (
-                f'{has} a constraint on "{name}", but the op has no such '
-                f"{'type ' * is_on_types}attribute. "
+                f'{has} a constraint on "{name}", but the op has no such {kind}. '
                 f"Remove it, or name one that the op has: {', '.join(fitting) or 'none'}."
             )
 

@@ -32,7 +32,7 @@ _OPTIONS = {
 
 
 def variables_for(libraries: Iterable[Path]) -> dict[str, str]:
-    """What a process that loads them must start with. It is nothing, unless one is sanitized."""
+    """The variables that a process needs to load the libraries, if one is sanitized."""
     library = next((each for each in libraries if _RUNTIME.search(each.read_bytes())), None)
     linked = Linkage(library).libraries if library else {}
     if not (runtimes := [path for name, path in linked.items() if _RUNTIME.match(name.encode())]):
