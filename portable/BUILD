@@ -12,7 +12,7 @@ exports_files([
     "tf/versions.h",
 ])
 
-# What an op's source depends on. It knows no framework.
+# An op's source depends on this, which knows no framework.
 cc_library(
     name = "op",
     srcs = glob([
@@ -44,7 +44,7 @@ cc_library(
     linkopts = by_system(["-ldl"]),
 )
 
-# Calls the GPU's driver, if the framework has loaded one. It needs no CUDA to build.
+# This calls the GPU's driver, if the framework has loaded one. It needs no CUDA to build.
 cc_library(
     name = "cuda",
     srcs = glob(["cuda/*.cc"]),
@@ -56,7 +56,7 @@ cc_library(
     ],
 )
 
-# Runs an op as a custom call, for the two adapters whose frameworks compile with XLA.
+# This runs an op as a custom call, for the two adapters whose frameworks compile with XLA.
 cc_library(
     name = "xla",
     srcs = glob(["xla/*.cc"]),
@@ -82,7 +82,7 @@ cc_library(
     alwayslink = True,
 )
 
-# Registers the ops that are linked with it. The process provides TensorFlow.
+# This registers the ops that are linked with it. The process provides TensorFlow.
 cc_library(
     name = "tensorflow_adapter",
     srcs = glob([
@@ -103,7 +103,7 @@ cc_library(
     alwayslink = True,
 )
 
-# Gives TFLite the ops that are linked with it, as registrations and as an external delegate.
+# This gives TFLite the ops that are linked with it, as registrations and as an external delegate.
 cc_library(
     name = "lite_adapter",
     srcs = glob(
@@ -120,7 +120,7 @@ cc_library(
     alwayslink = True,
 )
 
-# What ops link in place of TensorFlow's own library.
+# Ops link this in place of TensorFlow's own library.
 cc_binary(
     name = "stub/libtensorflow_framework.so.2",
     srcs = [

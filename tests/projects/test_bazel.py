@@ -21,15 +21,9 @@ cc_binary(
 """
 
 
-def named(op):
-    return f"""copts = ['-DOP_NAME=\\\\"{op}\\\\"']"""
-
-
-@pytest.mark.full
-def test_builds_a_library_by_its_file_name(workspace):
-    workspace.succeed("bazel", "build", ZERO_OUT)
-    library = workspace / "bazel-bin/tensorflow_zero_out/python/ops/_zero_out_ops.so"
-    assert library.read_bytes().startswith(b"\x7fELF")
+def defining(**strings):
+    flags = [f"-D{name}='\"{text}\"'" for name, text in strings.items()]
+    return f"copts = {flags}"
 
 
 @pytest.mark.full
@@ -37,6 +31,8 @@ def test_op_tests_pass_in_the_sandbox(workspace):
     output = workspace.succeed("bazel", "test", "--nocache_test_results", *OP_TESTS)
     assert "2 tests pass" in output
     assert "-sandbox" in output
+    workspace.succeed("bazel", "build", ZERO_OUT)
+    assert (workspace / "bazel-bin" / ZERO_OUT.replace(":", "/")).read_bytes()[:4] == b"\x7fELF"
 
 
 @pytest.mark.full
@@ -90,10 +86,12 @@ def test_debug_build_drops_a_resource(workspace):
     assert "box dropped" in workspace.bazel_python("//boxes:boxes_py", code, "-c", "dbg")
 
 
-def test_op_named_as_a_built_in_fails_the_build(workspace):
-    workspace.add_op("clashing", "named_op.cc", named("Relu"))
-    output = workspace.fail("bazel", "build", "//clashing:clashing_py")
-    assert "give the op a name that TensorFlow does not use" in output
+def test_faulty_registrations_fail_the_build(workspace):
+    workspace.add_op("clashing", "named_op.cc", defining(OP_NAME="Relu"))
+    workspace.add_op("faulty", "named_op.cc", defining(OP_NAME="Faulty", ATTRIBUTE="n:innt"))
+    output = workspace.fail("bazel", "build", "-k", "//clashing:clashing_py", "//faulty:faulty_py")
+    assert re.search(r"_clashing_ops.so .* give the op a name that TensorFlow does not use", output)
+    assert re.search(r"cannot load _faulty_ops.so:\n.*innt", output)
 
 
 @pytest.mark.full
@@ -102,27 +100,6 @@ def test_kernel_under_another_name_than_its_op_fails_the_build(workspace):
     with workspace.edited("mismatched/resource_op.cc", '_OP("MakeBox")', '_OP("Acme>MakeBox")'):
         output = workspace.fail("bazel", "build", "//mismatched:mismatched_py")
     assert "no kernel for Acme>MakeBox, and has one for MakeBox" in output
-
-
-def test_faulty_signature_fails_the_build(workspace):
-    flags = named("Faulty").replace("]", """, '-DATTRIBUTE=\\\\"n:innt\\\\"']""")
-    workspace.add_op("faulty", "named_op.cc", flags)
-    assert "innt" in workspace.fail("bazel", "build", "//faulty:faulty_py")
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ("name = 'my-op', srcs = ['a.cc']", "Use letters, digits and underscores"),
-        ("name = 'x', srcs = ['a.cc'], abi = 'c'", 'abi is "c"'),
-        ("name = 'x', srcs = ['a.cc'], abi = 'portable', lite = 'False'", "must be True or False"),
-        ("name = 'x'", "has no srcs"),
-        ("name = 'x', srcs = ['a.cc']", "needs misused/__init__.py"),
-    ],
-)
-def test_misuse_of_the_macro_is_explained(workspace, arguments, message):
-    workspace.write("misused/BUILD", f'load("//tf:defs.bzl", "custom_op")\ncustom_op({arguments})')
-    assert message in workspace.fail("bazel", "build", "//misused:all")
 
 
 def test_cuda_repository_is_empty_without_cuda(workspace):

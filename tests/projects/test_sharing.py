@@ -54,7 +54,8 @@ def test_another_workspace_calls_custom_op(checkout, tmp_path):
     for block in blocks("docs/reference/commands.md#bazel"):
         if block["path"] in ("WORKSPACE", ".bazelrc"):
             text = block["text"].replace("/path/to/env/bin/python", sys.executable)
-            (other / block["path"]).write_text(text + OPTIONS * (block["path"] == ".bazelrc"))
+            (other / block["path"]).write_text(text)
+    (other / ".bazelrc").write_text((other / ".bazelrc").read_text() + OPTIONS)
     build = other / "tensorflow_zero_out/BUILD"
     build.write_text(build.read_text().replace("//tf:", "@tensorflow_custom_ops//tf:"))
     try:

@@ -1,178 +1,29 @@
 """A BUILD file means what Bazel says. make and pip build the same, or hand over to Bazel."""
 
 import json
+import random
 import re
 import shutil
-import subprocess
 import sys
+import sysconfig
 
 import pytest
-from hypothesis import HealthCheck, Phase, assume, given, settings
-from hypothesis import strategies as st
+from elftools.elf.elffile import ELFFile
 
-from tests.support.commands import environment, succeed
+from tests.support.checkout import DATA
+from tests.support.commands import succeed
 from tests.support.docs import blocks
-from tfop.build.builder import compilations, libraries_of
-from tfop.build.building import builder_for
-from tfop.project import Project
-from tfop.project.build_file import NeedsBazel
+from tfop.base.errors import UserError
 from tfop.project.ops import Workspace
-from tfop.project.settings import Settings
 
 FILES = ("a.cc", "b.c", ".hidden.cc", "sub/c.cc", "sub/.dot/d.cc", "own/BUILD", "own/e.cc")
 PATTERNS = ["*.cc", "*.c", "**/*.cc", "sub/**", "linked/*.cc", "*/c.cc", ".*.cc", "**/*.c*c"]
-STATEMENTS = [
-    *["", "MORE = FLAGS + ['-DMORE']", "FLAGS = ['-DAGAIN'] + FLAGS"] * 3,
-    *("FLAGS.append('-DLATE')", "SAME = FLAGS\nSAME.append('-DALIAS')", "grow(FLAGS)"),
-    *("_ = [each.append('-DLOOP') for each in [FLAGS]]", "SAME = FLAGS\nSAME += ['-DPLUS']"),
-]
+FLAGS = ["-O3", "-DA=1 -DB", "-DTEXT='a b'", '-DQUOTED=\\"x\\"', "-DCOST=$$5", "-UNDEBUG"]
+STATEMENTS = ["", "MORE = FLAGS + ['-DMORE']", "FLAGS = ['-DAGAIN'] + FLAGS"]
 HEAD = """
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load("//generated:macros.bzl", "grow")
 load("//tf:defs.bzl", an_op = "custom_op")
 package(default_visibility = ["//visibility:public"])
-"""
-
-
-def some(*choices):
-    return st.lists(st.sampled_from(choices), max_size=3, unique=True)
-
-
-sources = st.builds(
-    lambda include, exclude: f"glob({include}, exclude = {exclude}, allow_empty = True)",
-    some(*PATTERNS),
-    st.lists(st.sampled_from(PATTERNS), max_size=1),
-)
-flags = some("-O3", "-DA=1 -DB", "-DTEXT='a b'", '-DQUOTED=\\"x\\"', "-DCOST=$$5", "-UNDEBUG")
-
-
-@st.composite
-def build_files(draw):
-    """Libraries in two packages, of which each may depend on the earlier ones, and an op."""
-    texts, labels = {"p": HEAD, "q": HEAD}, ["@cc_packages//:zstd"]
-    for number in range(draw(st.integers(1, 4))):
-        package = draw(st.sampled_from("pq"))
-        arguments = {
-            "copts": draw(flags),
-            "defines": draw(some("SHARED", f"OF_{number}=1", "SPACED='a b'")),
-            "local_defines": draw(some("LOCAL", f"ONLY_{number}")),
-            "includes": draw(some(".", "sub", "sub/../linked")),
-            "linkopts": draw(some(f"-Wl,--defsym=l{number}=1", f"-Lone{number} -Ltwo{number}")),
-            "alwayslink": draw(st.booleans()),
-            "deps": draw(some(*labels)),
-        }
-        listed = ", ".join(f"{name} = {value!r}" for name, value in arguments.items())
-        texts[package] += f"cc_library(name = 'l{number}', srcs = {draw(sources)}, {listed})\n"
-        labels.append(f"//generated/{package}:l{number}")
-    texts["op"] = HEAD + (
-        f"FLAGS = {draw(flags)}\n{draw(st.sampled_from(STATEMENTS))}\n"
-        f"an_op (name = 'drawn', srcs = ['main.cpp'] + {draw(sources)}, copts = FLAGS,"
-        f" abi = {draw(st.sampled_from(['native', 'portable']))!r},"
-        f" linkopts = ['-Lop'], deps = {list(dict.fromkeys([labels[-1], *draw(some(*labels))]))})\n"
-    )
-    return texts
-
-
-@pytest.fixture
-def generated(workspace):
-    for package in ("p", "q", "op"):
-        for name in (*FILES, "ignored/f.cc", "main.cpp", "__init__.py"):
-            workspace.write(f"generated/{package}/{name}", "")
-        (workspace / f"generated/{package}/linked").symlink_to("sub")
-    workspace.write("generated/BUILD", "")
-    workspace.write("generated/macros.bzl", "def grow(flags):\n    flags.append('-DGROWN')\n")
-    ignored = "".join(f"generated/{package}/ignored\n" for package in ("p", "q", "op"))
-    options = "build --copt=-DFROM_RC --cxxopt -DFOR_CPP --conlyopt=-DFOR_C --linkopt=-Lrc\n"
-    with (
-        workspace.edited(".bazelignore", "artifacts\n", f"artifacts\n{ignored}"),
-        workspace.edited(".bazelrc", "build --force_pic\n", f"build --force_pic\n{options}"),
-    ):
-        yield workspace
-    shutil.rmtree(workspace / "generated")
-
-
-def comparable(arguments):
-    """Without the outputs, and with one name for the folders that each route has elsewhere."""
-    text = re.sub(r"\0(-isystem|-iquote)\0", r"\0\1", "\0".join(["", *arguments]))
-    for pattern, replacement in {
-        r"\0-M[DF](\0[^\0]*\.d)?|\0-o\0[^\0]*|\0-frandom-seed[^\0]*": "",
-        r"\0-i(quote|system)bazel-out[^\0]*|\0-iquoteexternal[^\0]*": "",
-        # The first is overridden, the second concerns paths, and the third is gcc's own choice.
-        r"\0-std=c\+\+14|\0-fno-canonical-system-headers|\0-xc(?=\0)": "",
-        r"external/local_config_tf/|\.tfop/compared/tf/": "TF/",
-        r"external/cc_packages/installed/|\.tfop/downloads/cc-packages/\w+/": "PACKAGES/",
-    }.items():
-        text = re.sub(pattern, replacement, text)
-    return text.split("\0")[1:]
-
-
-def by_bazel(workspace):
-    """The flags of each source of each target, and the link."""
-    query = 'mnemonic("CppCompile|CppLink", deps(//generated/op:python/ops/_drawn_ops.so))'
-    command = ["bazel", "aquery", "--output=jsonproto", "--include_artifacts=false", query]
-    done = subprocess.run(command, cwd=workspace.path, env=environment(), capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    compiles, link = {}, None
-    for arguments in (action["arguments"] for action in json.loads(done.stdout)["actions"]):
-        output = arguments[arguments.index("-o") + 1]
-        if re.search(r"_drawn_ops(_unchecked)?\.so$", output):
-            link = arguments
-        elif match := re.search(r"/generated/\w+/_objs/(l\d|drawn)", output):
-            compiles[match[1], arguments[arguments.index("-c") + 1]] = comparable(arguments[1:-4])
-    return compiles, link
-
-
-def own_options(link):
-    """The files of renames work in any order."""
-    words = [word for word in comparable(link) if re.search(r"^-L(one|two|op|rc)|=l\d|@PACK", word)]
-    return sorted(words, key=lambda word: word.endswith(".portable"))
-
-
-@settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=25,
-    phases=[Phase.generate],  # Shrinking would take minutes.
-    suppress_health_check=list(HealthCheck),
-)
-@given(build_files())
-@pytest.mark.full
-def test_both_routes_give_the_compiler_the_same_sources_and_flags(generated, texts):
-    for package, text in texts.items():
-        generated.write(f"generated/{package}/BUILD", text)
-    try:
-        op = Workspace(generated.path).find("drawn")
-    except NeedsBazel as refusal:
-        assert re.search(r"op/BUILD:\d+: .* may change FLAGS", str(refusal))
-        assume(False)
-    compiles, link = by_bazel(generated)
-
-    project = Project(generated.path, generated.path, True)
-    folder = project.state / "compared"
-    builder = builder_for(project, Settings(sys.executable), "native", folder=folder)
-    assert compiles == {
-        (target.name, str(source)): comparable(builder.flags.compile(target, source, op.abi))
-        for target, source in compilations(op)
-    }
-    assert own_options(builder.flags.link(op)) == own_options(link)
-    # Bazel marks the objects that a link need not take, and make puts them in an archive.
-    optional = re.findall(r"--start-lib \S*/_objs/(l\d)/", " ".join(link))
-    order = list(dict.fromkeys(re.findall(r"/_objs/(l\d)/", " ".join(link))))
-    assert [each.name for each in libraries_of(op)] == order
-    assert [each.name for each in libraries_of(op) if not each.alwayslink] == optional
-
-
-SCALE = """
-#include "portable/op.h"
-%s
-struct Kernel {
-  static portable::Shape shape(const portable::Shape& x) { return x; }
-  void compute(portable::Input<float> x, portable::Output<float> y) const {
-    for (int64_t i = 0; i < x.size(); ++i) y[i] = FACTOR * x[i];
-  }
-};
-PORTABLE_OP(portable::Op<Kernel>("%s").inputs("x").outputs("y"));
 """
 SHOW = """
 import sys
@@ -181,33 +32,168 @@ for name in sys.argv[1:]:
 """
 
 
+def drawn_build_files(seed):
+    """Yields the packages of some libraries, which may depend on earlier ones, and of an op."""
+    draw = random.Random(seed)
+
+    def some(choices, most=3):
+        return draw.sample(choices, draw.randint(0, min(most, len(choices))))
+
+    def sources():
+        return f"glob({some(PATTERNS)}, exclude = {some(PATTERNS, 1)}, allow_empty = True)"
+
+    labels = ["@cc_packages//:zstd"]
+    for number in range(draw.randint(1, 4)):
+        arguments = {
+            "copts": some(FLAGS),
+            "defines": some(["SHARED", f"OF_{number}=1", "SPACED='a b'"]),
+            "local_defines": some(["LOCAL", f"ONLY_{number}"]),
+            "includes": some([".", "sub", "sub/../linked"]),
+            "deps": some(labels),
+        }
+        package, call = f"drawn/{seed}/l{number}", f"name = 'l{number}', srcs = {sources()}"
+        listed = ", ".join(f"{name} = {value!r}" for name, value in arguments.items())
+        yield package, f"cc_library({call}, {listed})\n"
+        labels.append(f"//{package}")
+    yield (
+        f"drawn/{seed}/op",
+        f"FLAGS = {some(FLAGS)}\n{draw.choice(STATEMENTS)}\n"
+        f"an_op (name = 'drawn{seed}', srcs = ['main.cpp'] + {sources()}, copts = FLAGS,"
+        f" abi = {draw.choice(['native', 'portable'])!r},"
+        f" deps = {list(dict.fromkeys([labels[-1], *some(labels)]))})\n",
+    )
+
+
+@pytest.fixture
+def drawn(workspace):
+    packages = dict(each for seed in range(20) for each in drawn_build_files(seed))
+    for package, text in packages.items():
+        workspace.write(f"{package}/BUILD", HEAD + text)
+        for name in (*FILES, "ignored/f.cc", "main.cpp", "__init__.py"):
+            workspace.write(f"{package}/{name}", "")
+        (workspace / package / "linked").symlink_to("sub")
+    ignored = "".join(f"{package}/ignored\n" for package in packages)
+    options = "build --copt=-DFROM_RC --cxxopt -DFOR_CPP --conlyopt=-DFOR_C\n"
+    with (
+        workspace.edited(".bazelignore", "artifacts\n", f"artifacts\n{ignored}"),
+        workspace.edited(".bazelrc", "build --force_pic\n", f"build --force_pic\n{options}"),
+    ):
+        yield workspace
+    shutil.rmtree(workspace / "drawn")
+    (workspace / "compile_commands.json").unlink(missing_ok=True)
+
+
+def comparable(arguments):
+    """Leaves out the outputs, and gives one name to the folders that each route has elsewhere."""
+    flags = arguments[arguments.index("-U_FORTIFY_SOURCE") : arguments.index("-c")]
+    text = re.sub(r"\0(-isystem|-iquote)\0", r"\0\1", "\0".join(["", *flags]))
+    for pattern, replacement in {
+        r"\0-M[DF](\0[^\0]*\.d)?|\0-frandom-seed[^\0]*": "",
+        r"\0-i(quote|system)bazel-out[^\0]*|\0-iquoteexternal[^\0]*": "",
+        # The first is overridden, the second concerns paths, and the third is gcc's own choice.
+        r"\0-std=c\+\+14|\0-fno-canonical-system-headers|\0-xc(?=\0)": "",
+        r"external/local_config_tf/|\.tfop/editor/[^/]+/": "TF/",
+        r"external/cc_packages/installed/|\.tfop/downloads/cc-packages/\w+/": "PACKAGES/",
+    }.items():
+        text = re.sub(pattern, replacement, text)
+    return text.split("\0")[1:]
+
+
+def flags_by_source(commands):
+    arguments = (command["arguments"] for command in commands)
+    by_source = {each[each.index("-c") + 1]: each for each in arguments}
+    return {name: comparable(each) for name, each in by_source.items() if name.startswith("drawn/")}
+
+
+def test_both_routes_give_the_compiler_the_same_sources_and_flags(drawn, tmp_path):
+    query = 'mnemonic(CppCompile, deps(filter("_ops.so$", //drawn/...)))'
+    command = 'exec bazel aquery --output=jsonproto --include_artifacts=false "$1" > "$0"'
+    drawn.succeed("sh", "-c", command, tmp_path / "actions.json", query)
+    by_bazel = flags_by_source(json.loads((tmp_path / "actions.json").read_text())["actions"])
+    drawn.succeed(sys.executable, "-m", "tfop", "compile-commands")
+    by_make = flags_by_source(json.loads((drawn / "compile_commands.json").read_text()))
+    assert len(by_bazel) > 100
+    assert by_make == by_bazel
+
+
 def add_scaling_op(project, name, head="", arguments=""):
-    project.add_portable_op(name, SCALE % (head, name.capitalize()), arguments)
+    source = (DATA / "scaling_op.cc").read_text().replace("Scaling", name.capitalize())
+    project.add_portable_op(name, f"{head}\n{source}", arguments)
 
 
-@pytest.mark.full
-def test_vendored_c_and_registrations_link_as_in_bazel(workspace):
-    """The library is the one of the manual."""
-    workspace.write(
-        "third_party/tiny/BUILD", blocks("docs/how-to/dependencies.md", "starlark")[1]["text"]
-    )
-    workspace.write("third_party/tiny/include/tiny.h", "extern int tiny_factor;\n")
+def announcing(word, value="0"):
+    """C code that prints a line when its library is loaded."""
+    body = f'printf("{word} %d\\n", {value}); fflush(stdout);'
+    return f"#include <stdio.h>\n__attribute__((constructor)) static void f(void) {{ {body} }}\n"
+
+
+def what_was_linked(library):
+    """What the constructors print, and the marks of the linker's options, both in order."""
+    tensorflow = f"{sysconfig.get_path('purelib')}/tensorflow"
+    code = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
+    printed = succeed(sys.executable, "-c", code, library, LD_LIBRARY_PATH=tensorflow)
+    with library.open("rb") as file:
+        (paths,) = ELFFile(file).get_section_by_name(".dynamic").iter_tags("DT_RUNPATH")
+    return re.findall(r"(?m)^\w+ \d$", printed), re.findall(r"/mark/(\w+)", paths.runpath)
+
+
+def test_both_routes_link_the_same_code_in_the_same_order(workspace):
+    vendored = blocks("docs/how-to/dependencies.md", "starlark")[1]["text"]
+    workspace.write("linking/tiny/BUILD", vendored)
+    workspace.write("linking/tiny/include/tiny.h", "extern int tiny_factor;\n")
     # `class` shows that it is compiled as C. Nothing refers to the second file.
-    workspace.write("third_party/tiny/src/a.c", "int class = 0, tiny_factor = TINY_LEVEL;\n")
-    workspace.write(
-        "third_party/tiny/src/b.c",
-        '#include "tiny.h"\n__attribute__((constructor)) void f(void) { tiny_factor = 5; }\n',
-    )
-    head = 'extern "C" {\n#include <tiny.h>\n}\n#define FACTOR tiny_factor'
-    add_scaling_op(workspace, "vendored", head, "deps = ['//third_party/tiny']")
-    for always, expected in ((False, "[2.]"), (True, "[5.]")):
-        with workspace.edited("third_party/tiny/BUILD", "srcs =", f"alwayslink = {always}, srcs ="):
-            code = f"import sys; sys.argv[1:] = ['vendored']\n{SHOW}"
-            assert f"vendored {expected}" in workspace.bazel_python("//vendored:vendored_py", code)
-            workspace.succeed("make", "vendored_op")
-            assert f"vendored {expected}" in workspace.succeed(sys.executable, "-c", code)
-            for built in workspace.path.glob("vendored/python/ops/_*.*"):
-                built.unlink()
+    workspace.write("linking/tiny/src/a.c", "int class = 0, tiny_factor = TINY_LEVEL;\n")
+    workspace.write("linking/tiny/src/b.c", announcing("dropped"))
+    workspace.write("linking/BUILD", HEAD)
+    for name, deps in {"base": [], "left": [":base"], "right": [":base"]}.items():
+        workspace.write(f"linking/{name}.c", announcing(name))
+        workspace.append(
+            "linking/BUILD",
+            f"cc_library(name = '{name}', srcs = ['{name}.c'], deps = {deps}, alwayslink = True,"
+            f" linkopts = ['-Xlinker -rpath=/mark/{name}'])\n",
+        )
+    head = 'extern "C" {\n#include <tiny.h>\n}\n#define FACTOR 1\n'
+    deps = ["//linking:left", "//linking/tiny", "//linking:right"]
+    arguments = f"deps = {deps}, linkopts = ['-Wl,-rpath=/mark/op']"
+    add_scaling_op(workspace, "linked", head + announcing("op", "tiny_factor"), arguments)
+
+    option = "build --force_pic --linkopt=-Wl,-rpath=/mark/bazelrc\n"
+    with workspace.edited(".bazelrc", "build --force_pic\n", option):
+        workspace.succeed("bazel", "build", "//linked:linked_py")
+        workspace.succeed("make", "linked_op")
+    for folder in (workspace / "bazel-bin", workspace.path):
+        assert what_was_linked(folder / "linked/python/ops/_linked_ops.so") == (
+            ["op 2", "left 0", "right 0", "base 0"],
+            ["op", "left", "right", "base", "bazelrc"],
+        )
+    shutil.rmtree(workspace / "linked")
+
+
+MISTAKES = {
+    "name = 'my-op'": "Use letters, digits and underscores",
+    "name = 'x', package = 'a.b'": 'package is "a.b", but its folder is misused/1',
+    "name = 'x', library = '../x.so'": "Give a path below the BUILD file",
+    "name = 'x', abi = 'c'": 'abi is "c"',
+    "name = 'x', abi = 'portable', library = 'x.so'": "needs tfop's own layout",
+    "name = 'x', abi = 'portable', xla_srcs = ['a.cc']": "runs under XLA as it is",
+    "name = 'x', abi = 'portable', lite = 'False'": "must be True or False",
+    "name = 'x', jax = True": "only a portable op runs in JAX",
+    "name = 'x'": "has no srcs",
+    "name = 'x', srcs = ['a.cc']": "needs misused/9/__init__.py",
+}
+
+
+def test_both_routes_explain_a_misuse_of_the_macro(workspace, tmp_path):
+    for number, (arguments, message) in enumerate(MISTAKES.items()):
+        workspace.write(f"misused/{number}/a.cc", "")
+        workspace.write(f"misused/{number}/BUILD", f"{HEAD}an_op({arguments})")
+        root = tmp_path / str(number)
+        shutil.copytree(workspace / f"misused/{number}", root / f"misused/{number}")
+        with pytest.raises(UserError, match=f"BUILD:5: .*{re.escape(message)}"):
+            Workspace(root).find("x")
+    output = workspace.fail("bazel", "query", "--keep_going", "//misused/...")
+    shutil.rmtree(workspace / "misused")
+    assert [message for message in MISTAKES.values() if message not in output] == []
 
 
 @pytest.mark.full

@@ -1,6 +1,8 @@
 """How make reads a BUILD file."""
 
+import cProfile
 import os
+import pstats
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +12,7 @@ from tests.support.checkout import Folder
 from tfop.base.errors import UserError
 from tfop.project import bazelrc, ops
 from tfop.project.build_file import NeedsBazel
+from tfop.project.targets import closure, link_order
 from tfop.scaffold import starters
 
 FILES = ("__init__.py", "python/ops/x_ops.py", "a.cc", "b.cc", "sub/BUILD", "sub/c.cc")
@@ -59,6 +62,7 @@ def test_splits_flags_as_bazel_does(read):
     [
         "load('//tf:defs.bzl', an_op = 'custom_op')\nan_op (name = 'x', srcs = ['a.cc'])",
         "S = ['b.cc']; S = ['a.cc']; custom_op(name = 'x', srcs = S)\nS.append('b.cc')",
+        "S = ['a.cc']\nD = {}\nD['k'] = S\ncustom_op(name = 'x', srcs = S)",
         "S = ['a.cc']\nT = S + []\nT.append('b.cc')\ncustom_op(name = 'x', srcs = S)",
     ],
 )
@@ -116,6 +120,9 @@ def test_ignores_other_targets(read):
         ("F = []\nF.append('-g')\n" + op("copts = F"), "F.append"),
         ("F = []\nG = F\nG.append('-g')\n" + op("copts = F"), "G.append"),
         ("F = []\nF += ['-g']\n" + op("copts = F"), "F += "),
+        ("F = []\nG = F\nG += ['-g']\n" + op("copts = F"), "G += "),
+        ("F = []\n[each.append('-g') for each in [F]]\n" + op("copts = F"), "each.append"),
+        ("F = []\nD = {}\nD['k'] = F\nD['k'].append('-g')\n" + op("copts = F"), "].append"),
         ("load(':m.bzl', 'grow')\nF = []\ngrow(F)\n" + op("copts = F"), "grow(F)"),
         ("load(':m.bzl', 'custom_op')\n" + op(""), "custom_op, which :m.bzl defines"),
         ("load(':m.bzl', 'our_op')\nour_op(name = 'x')", "our_op, which :m.bzl defines"),
@@ -136,12 +143,11 @@ def test_refuses_by_name_what_it_cannot_honour(read, text, named):
     ("text", "message"),
     [
         (op("colpts = []"), "no argument colpts"),
-        (op("package = 'a.x'"), "but its folder is x"),
         (op("copts = '-O3'"), "must be a list of strings"),
         (op("hdrs = ['../a.h']"), "outside the op's folder"),
         (op("copts = ['-a'\n'-b']"), "Put a comma between"),
         (op("hdrs = ['sub/c.cc']"), "belongs to the package x/sub"),
-        (op("library = '../x.so'"), "Give a path below"),
+        (op("jax = true"), "write True, and not true"),
         (op("deps = ['//x/sub:private']"), "is not visible from x"),
         (op("deps = ['//ignored:l']"), ".bazelignore lists ignored"),
         ("cc_library(name = 'l', deps = [':l'])\n" + op("deps = [':l']"), "depends on itself"),
@@ -174,6 +180,20 @@ def test_any_expression_is_read_or_refused(read, argument, expression):
         assert "BUILD:1: " in str(error)
 
 
-def test_lower_case_bool_is_corrected(read):
-    with pytest.raises(UserError, match="write True, and not true"):
-        read(op("abi = 'portable', jax = true"))
+def work_to_read_a_chain(read, length):
+    """Counts calls. Each library uses a variable and a glob, and the two libraries before it."""
+    lines = ["package(default_visibility = ['//visibility:public'])", "FLAGS = ['-g']"]
+    for number in range(length):
+        deps = [f":l{each}" for each in range(max(number - 2, 0), number)]
+        arguments = f"copts = FLAGS, hdrs = glob(['a.cc']), deps = {deps}"
+        lines.append(f"cc_library(name = 'l{number}', {arguments})")
+    with cProfile.Profile() as profile:
+        deps = read("\n".join([*lines, op(f"deps = [':l{length - 1}']")])).deps
+        orders = link_order(deps), closure(deps, dependents_first=False)[::-1]
+    for order in orders:
+        assert [each.name for each in order] == [f"l{n}" for n in reversed(range(length))]
+    return pstats.Stats(profile).total_calls
+
+
+def test_a_thousand_libraries_in_a_chain_take_linear_work(read):
+    assert work_to_read_a_chain(read, 1000) < 11 * work_to_read_a_chain(read, 100)

@@ -1,12 +1,15 @@
 """The probe, on stand-ins for TensorFlows that are built in other ways than the installed one."""
 
 import json
+import shutil
 import sys
 
 import pytest
 
+from tests.support.checkout import DATA
 from tests.support.commands import fail, succeed
 from tests.support.repository import ROOT
+from tf.private.linkage import Linkage
 
 NIGHTLY_FLAGS = ["-stdlib=libc++", "--std=c++20", "-DEIGEN_MAX_ALIGN_BYTES=64"]
 RELEASE_FLAGS = ["-D_GLIBCXX_USE_CXX11_ABI=1", "--std=c++17", "-DEIGEN_MAX_ALIGN_BYTES=64"]
@@ -17,19 +20,10 @@ BUNDLED = [
     "xla++third_party_ext+farmhash_archive/src",
     "xla++third_party_ext+farmhash_gpu_archive/src",
 ]
-PACKAGE = """
-import types
-__version__, __compiler_version__ = "2.23.0-dev20261202", "Clang 22"
-sysconfig = types.SimpleNamespace(
-    get_lib=lambda: __path__[0],
-    get_compile_flags=lambda: [f"-I{{__path__[0]}}/include", *{flags}],
-    get_build_info=dict,
-)
-"""
 
 
 def stand_in(folder, flags):
-    """Returns the variable that makes Python import it."""
+    """Returns the variables that make Python import it."""
     package = folder / "site/tensorflow"
     for name in ("tensorflow", "absl/base", *(f"external/{each}" for each in BUNDLED)):
         (package / "include" / name).mkdir(parents=True)
@@ -39,13 +33,14 @@ def stand_in(folder, flags):
         "include/absl/base/config.h",
     ):
         (package / name).touch()
-    (package / "__init__.py").write_text(PACKAGE.format(flags=flags))
-    return {"PYTHONPATH": package.parent}
+    shutil.copy(DATA / "tensorflow_stand_in.py", package / "__init__.py")
+    return {"PYTHONPATH": package.parent, "STAND_IN_FLAGS": " ".join(flags)}
 
 
-def probe(folder, flags):
-    succeed(sys.executable, ROOT / "tf/private/probe.py", folder / "tf", **stand_in(folder, flags))
-    return json.loads((folder / "tf/tensorflow.json").read_text())
+def probe(folder, flags, **variables):
+    variables |= stand_in(folder, flags)
+    succeed(sys.executable, ROOT / "tf/private/probe.py", folder / "tf", **variables)
+    return json.loads((folder / "tf/tensorflow.json").read_bytes())
 
 
 def compiling(folder, facts, *more):
@@ -76,6 +71,22 @@ def test_older_standard_than_tensorflows_stops_the_compiler(tmp_path):
 def test_unknown_flag_stops_a_native_source_by_its_name(tmp_path, flag):
     output = fail(*compiling(tmp_path, probe(tmp_path, [*RELEASE_FLAGS, flag])))
     assert f"asks for {json.dumps(flag)[1:-1]}, which this tfop does not know" in output
+
+
+def test_odd_path_survives_an_ascii_locale(tmp_path):
+    folder = tmp_path / "é\t ops"
+    facts = probe(folder, RELEASE_FLAGS, LC_ALL="C", PYTHONUTF8=0, PYTHONCOERCECLOCALE=0)
+    assert facts["package_dir"] == str(folder / "site/tensorflow")
+
+
+def test_stub_is_found_below_a_path_with_a_colon(tmp_path):
+    stub, library = tmp_path / "a:b/stub/libstub.so", tmp_path / "a:b/op.so"
+    stub.parent.mkdir(parents=True)
+    (tmp_path / "stub.c").write_text("int defined;")
+    (tmp_path / "op.c").write_text("extern int defined, absent; int *all[] = {&defined, &absent};")
+    succeed("cc", "-shared", tmp_path / "stub.c", "-o", stub)
+    succeed("cc", "-shared", tmp_path / "op.c", "-o", library, "-L", stub.parent, "-lstub")
+    assert Linkage(library, stub).undefined == ["absent"]
 
 
 def test_configure_follows_tensorflow_and_names_an_unknown_flag(checkout, tmp_path):

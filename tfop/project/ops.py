@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from tfop.base.errors import UserError
@@ -61,6 +62,7 @@ class Workspace:
         self._ignore_deps = ignore_deps
         self._labels = Labels(root, cuda)
         self._libraries = Libraries(self._labels)
+        self._rules_by_package: dict[Path, dict[str, Rule]] = {}
 
     def find(self, name: str) -> Op:
         return self._op(self._find_rule(name), ())
@@ -88,8 +90,12 @@ class Workspace:
         """The package and the name of each custom_op whose name make can read."""
         return [(rule.package, name) for name, rule in self._rules([])]
 
+    @cached_property
+    def _op_folders(self) -> list[Path]:
+        return list(op_folders(self._root))
+
     def _rules(self, unreadable: list[UserError]) -> Iterator[tuple[str, Rule]]:
-        for folder in op_folders(self._root):
+        for folder in self._op_folders:
             try:
                 rules = self._rules_in(folder.relative_to(self._root))
             except UserError as error:
@@ -98,9 +104,11 @@ class Workspace:
                 yield from rules.items()
 
     def _rules_in(self, package: Path) -> dict[str, Rule]:
-        file = self._labels.read(package)
-        rules = [Rule(file, call, package) for call in file.calls("custom_op")]
-        return {_outline(rule).name: rule for rule in rules}
+        if package not in self._rules_by_package:
+            file = self._labels.read(package)
+            rules = [Rule(file, call, package) for call in file.calls("custom_op")]
+            self._rules_by_package[package] = {_outline(rule).name: rule for rule in rules}
+        return self._rules_by_package[package]
 
     def _find_rule(self, name: str) -> Rule:
         unreadable: list[UserError] = []  # They matter only if the op is not elsewhere.
@@ -126,14 +134,10 @@ class Workspace:
             if rule:
                 rule.file.check_is_not_a_macro(rule.call)
 
-    def shipping_rule(self) -> tuple[BuildFile, ast.Call]:
-        file = self._labels.read(Path())
-        return file, shipping_call(file)
-
     def shipped(self) -> list[Op]:
         """The ops that the root BUILD file lists."""
         file = self._labels.read(Path())
-        rule = self._labels.rule(Path(), "build_pip_pkg") or Rule(*self.shipping_rule(), Path())
+        rule = self._labels.rule(Path(), "build_pip_pkg") or Rule(file, shipping_call(file), Path())
         file.check_is_not_a_macro(rule.call)
         return [self._op_of_label(rule, "data", label, ()) for label in rule.strings("data")]
 
