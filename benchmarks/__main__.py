@@ -10,7 +10,7 @@ from tfop.base.process import run
 
 BENCHMARKS = (
     *("time_two", "portable", "broadcast", "xla", "in_jax", "segmentation", "lite"),
-    *("wordpiece", "load", "rebuild", "rebuild_cuda", "nightly"),
+    *("wordpiece", "load", "rebuild", "rebuild_cuda", "doctor", "nightly"),
 )
 
 
@@ -26,7 +26,8 @@ def main() -> None:
         parser.error(f"no benchmark {', '.join(unknown)}; use {', '.join(BENCHMARKS)}")
     for name in names:
         command = [sys.executable, "-m", f"benchmarks.{name}"]
-        command += [str(args.model.absolute())] if name == "lite" else []
+        if name == "lite":
+            command.append(str(args.model.absolute()))
         run(
             command,
             f"The benchmark {name} failed.",

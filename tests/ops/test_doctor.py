@@ -15,13 +15,15 @@ from hypothesis import strategies as st
 from tests.ops.test_broken_tensorflow import assert_blames_numpy, broken  # noqa: F401
 from tests.support import versions, wheels
 from tests.support.checkout import DATA
-from tests.support.commands import fail, path_without, succeed
+from tests.support.commands import fail, succeed
 from tests.support.docs import assert_shows, blocks
+from tests.support.doctor import COMMAND, Doctor
 from tests.support.repository import ROOT, python_with
 from tfop.doctor import elf
-from tfop.doctor.report import Refusal
+from tfop.doctor.report import Refusal, Report
+from tfop.doctor.toolchain import examine_programs
+from tfop.project import Project
 
-DOCTOR = (sys.executable, "-m", "tfop", "doctor")
 FRAMEWORK = "libtensorflow_framework.so.2"
 
 
@@ -83,30 +85,25 @@ def sound(workshop):
     return workshop.op("sound.so")
 
 
-def diagnose(*arguments, **variables):
-    """Returns the cause and the text of the one problem."""
-    # Not in the root, whose example packages would hide installed ones.
-    variables["PYTHONPATH"] = os.pathsep.join(
-        map(str, [*filter(None, [variables.get("PYTHONPATH")]), ROOT])
-    )
-    report = json.loads(fail(*DOCTOR, "--json", *arguments, cwd=DATA, **variables))
-    (problem,) = report["problems"]
-    assert not report["ok"] and problem["fix"]
-    assert f"`{problem['cause']}`" in (ROOT / "docs/how-to/troubleshooting.md").read_text()
-    return problem["cause"], f"{problem['message']} {problem['fix']}"
+@pytest.fixture(scope="module")
+def doctor(workshop):
+    """It asks for `workshop`, so that one worker takes all the tests that share it."""
+    with Doctor() as doctor:
+        yield doctor
 
 
-def assert_cause(cause, text, *arguments, **variables):
-    found, explanation = diagnose(*arguments, **variables)
-    assert found == cause and text in explanation, (found, explanation)
-
-
-def test_sound_library_lists_its_ops_and_kernels(workshop, sound):
-    report = json.loads(succeed(*DOCTOR, "--json", sound, cwd=ROOT))
+def test_sound_library_lists_its_ops_and_kernels(sound):
+    report = json.loads(succeed(*COMMAND, "--json", sound))
     (library,) = report["libraries"]
     assert report["ok"] and library["ops"] == ["Plain"]
-    assert [(k["device"], k["constraints"]) for k in library["kernels"]] == [
-        ("CPU", {"T": ["float32"]})
+    assert library["kernels"] == [
+        {
+            "op": "Plain",
+            "device": "CPU",
+            "constraints": {"T": ["float32"]},
+            "label": "",
+            "priority": 0,
+        }
     ]
 
 
@@ -119,33 +116,35 @@ def test_docs_example(thin):
 
 
 @pytest.mark.full
-def test_our_wheel_works_here(wheel):
-    output = succeed(*DOCTOR, wheel, cwd=ROOT)
+def test_our_wheel_works_here(wheel, doctor):
+    output = doctor.passes(wheel).as_text()
     assert "op ZeroOut" in output and "XLA_GPU_JIT kernels" in output
 
 
+@pytest.mark.full
 def test_our_wheel_does_not_work_on_another_version(wheel, oldest_python):
-    if versions.MINOR != versions.OLDEST:  # That Python has no pyelftools either.
-        output = fail(oldest_python, "-m", "tfop", "doctor", wheel, cwd=ROOT)
+    if versions.MINOR != versions.OLDEST:
+        output = fail(*COMMAND, wheel, "--python", oldest_python)
         assert output.count("problem (tensorflow_version)") == 2
         assert f'pip install "{versions.REQUIREMENT}"' in output
 
 
+@pytest.mark.full
 def test_our_library_shows_its_version_without_a_record(installed, oldest_python, tmp_path):
     library = shutil.copy(installed / "tensorflow_zero_out/python/ops/_zero_out_ops.so", tmp_path)
-    text = f"built for TensorFlow {versions.MINOR}, but"
-    assert_cause("tensorflow_version", text, library, "--python", oldest_python)
+    with Doctor(oldest_python) as doctor:
+        doctor.finds("tensorflow_version", f"built for TensorFlow {versions.MINOR}, but", library)
 
 
 @pytest.mark.full
-def test_another_version_shows_in_its_symbols(workshop, oldest_python):
+def test_another_version_shows_in_its_symbols(workshop, doctor, oldest_python):
     flags = (f"-ffile-prefix-map={tensorflow_of(oldest_python)}=.",)
     library = workshop.op("old.so", python=oldest_python, flags=flags)
-    assert_cause("tensorflow_version", "other version tags", library)
+    doctor.finds("tensorflow_version", "other version tags", library)
     newer = workshop.link(
         "new.so", "void TF_Future(); void use() { TF_Future(); }", *framework_flags()
     )
-    assert_cause("tensorflow_version", "this one lacks TF_Future", newer)
+    doctor.finds("tensorflow_version", "this one lacks TF_Future", newer)
 
 
 @pytest.mark.full
@@ -156,17 +155,18 @@ def test_another_version_that_would_load(workshop, oldest_python):
     sources = ROOT.glob("tensorflow_zero_out/cc/*/*.cc")
     succeed("g++", *options, *sources, *framework_flags(oldest_python), "-o", library)
     succeed(python, "-c", f"import tensorflow as tf; tf.load_op_library('{library}')")
-    assert_cause("tensorflow_version", "built for TensorFlow 2.16", library, "--python", python)
+    with Doctor(python) as doctor:
+        doctor.finds("tensorflow_version", "built for TensorFlow 2.16", library)
 
 
 @pytest.mark.full
-def test_another_version_shows_in_a_wheels_requirements(workshop, sound):
+def test_another_version_shows_in_a_wheels_requirements(workshop, doctor, sound):
     metadata = "Name: x\nRequires-Dist: tensorflow (>=2.3,<2.4)\n"
     wheel = workshop.wheel("pinned.whl", {"x/op.so": sound, "x-1.dist-info/METADATA": metadata})
-    assert_cause("tensorflow_version", "It requires tensorflow<2.4,>=2.3", wheel, "--read-only")
+    doctor.finds("tensorflow_version", "It requires tensorflow<2.4,>=2.3", wheel, read_only=True)
 
 
-def test_required_tensorflow_comes_before_its_symptoms(workshop, tmp_path):
+def test_required_tensorflow_comes_before_its_symptoms(workshop, doctor, tmp_path):
     # Each library needs a function that is gone, and has a second trait that is no fault there.
     uses = "void TF_Gone(), {0}(); void use() {{ TF_Gone(); {0}(); }}"
     traits = {"x/cuda.so": "cudaGetLastError", "x/strings.so": "_ZNSs4swapERSs"}
@@ -179,27 +179,27 @@ def test_required_tensorflow_comes_before_its_symptoms(workshop, tmp_path):
     wheel = workshop.wheel("former.whl", files)
     shutil.unpack_archive(wheel, tmp_path, "zip")
     for path in (wheel, tmp_path / "x"):
-        problems = json.loads(fail(*DOCTOR, "--json", path, cwd=ROOT))["problems"]
-        assert [each["cause"] for each in problems] == ["tensorflow_version"] * 3
-        assert 'pip install "tensorflow<2.4"' in problems[0]["fix"]
+        problems = doctor.report(path).problems
+        assert [each.cause for each in problems] == ["tensorflow_version"] * 3
+        assert 'pip install "tensorflow<2.4"' in problems[0].fix
 
 
 @pytest.mark.full
-def test_library_with_no_op_is_a_fault_only_by_itself(workshop, sound):
+def test_library_with_no_op_is_a_fault_only_by_itself(workshop, doctor, sound):
     helper = workshop.link("libshared.so", "int shared() { return 1; }", *framework_flags())
     metadata = {"x-1.dist-info/METADATA": f"Requires-Dist: tensorflow=={versions.MINOR}.*\n"}
     wheel = workshop.wheel("helped.whl", {"x/op.so": sound, "x/libshared.so": helper, **metadata})
-    output = succeed(*DOCTOR, wheel, cwd=ROOT)
+    output = doctor.passes(wheel).as_text()
     assert "note: x/libshared.so adds no op" in output and "helped.whl works with" in output
-    assert_cause("no_ops", "adds no op and no kernel", helper)
+    doctor.finds("no_ops", "adds no op and no kernel", helper)
     plugin = workshop.link("files.so", "void TF_InitPlugin() {}", *framework_flags())
-    assert "is a file system" in succeed(*DOCTOR, plugin, cwd=ROOT)
+    assert "is a file system" in doctor.passes(plugin).as_text()
 
 
 @pytest.mark.full
-def test_string_abi(workshop):
+def test_string_abi(workshop, doctor):
     library = workshop.op("strings.so", flags=("-D_GLIBCXX_USE_CXX11_ABI=0",))
-    assert_cause("string_abi", "-D_GLIBCXX_USE_CXX11_ABI=1", library)
+    doctor.finds("string_abi", "-D_GLIBCXX_USE_CXX11_ABI=1", library)
 
 
 @pytest.mark.parametrize(
@@ -211,90 +211,97 @@ def test_string_abi(workshop):
     ],
 )
 @pytest.mark.full
-def test_framework_library(workshop, soname, cause, text):
+def test_framework_library(workshop, doctor, soname, cause, text):
     link = [workshop.stub(soname)] if soname else []
-    assert_cause(cause, text, workshop.op("framework.so", link=link))
+    doctor.finds(cause, text, workshop.op("framework.so", link=link))
 
 
 @pytest.mark.full
-def test_wheel_that_holds_the_framework(workshop, sound):
+def test_wheel_that_holds_the_framework(workshop, doctor, sound):
     name = "libtensorflow_framework-1a2b3c4d.so.2"
     wheel = workshop.wheel("fat.whl", {"x/op.so": sound, f"x.libs/{name}": workshop.stub(name)})
-    assert_cause("bundled_framework", f"It holds x.libs/{name}", wheel)
+    doctor.finds("bundled_framework", f"It holds x.libs/{name}", wheel)
 
 
 @pytest.mark.full
 def test_monolithic_host(workshop, monolithic, oldest_python):
     library = workshop.op("for_pip.so", python=oldest_python)
-    assert_cause("monolithic_host", "is monolithic", library, "--python", monolithic[0])
+    with Doctor(monolithic[0]) as doctor:
+        doctor.finds("monolithic_host", "is monolithic", library)
 
 
 @pytest.mark.full
-def test_cuda_symbols(workshop, cuda_12, cpu_python):
+def test_cuda_symbols(workshop, doctor, cuda_12, cpu_python):
     kernel = workshop.folder / "kernel.cu.obj"
     source = ROOT / "tensorflow_time_two/cc/kernels/time_two_kernels.cu.cc"
     options = ["-x", "cu", "-std=c++17", "-DGOOGLE_CUDA=1", "-Xcompiler=-fPIC", "-c"]
     succeed(cuda_12 / "bin/nvcc", *options, source, "-o", kernel)
     library = workshop.op("no_cudart.so", kernel)
-    assert_cause("cuda_misbound", "-lcudart_static", library)
-    assert_cause("cuda_unresolved", "-lcudart_static", library, "--python", cpu_python)
+    doctor.finds("cuda_misbound", "-lcudart_static", library)
+    with Doctor(cpu_python) as without_cuda:
+        without_cuda.finds("cuda_unresolved", "-lcudart_static", library)
     cudart = next(cuda_12.rglob("libcudart_static.a"))
-    assert "loads" in succeed(*DOCTOR, workshop.op("cudart.so", kernel, cudart), cwd=ROOT)
+    assert "loads" in doctor.passes(workshop.op("cudart.so", kernel, cudart)).as_text()
 
 
 @pytest.mark.full
-def test_too_new_a_glibc(workshop):
+def test_too_new_a_glibc(workshop, doctor):
     script = workshop.folder / "future.map"
     script.write_text("GLIBC_2.99 { global: future; };")
     libm = workshop.stub("libm.so.6", "void future() {}", f"-Wl,--version-script={script}")
     library = workshop.op("future.so", libm, code="void future(); void use() { future(); }")
-    assert_cause("glibc", "It needs GLIBC_2.99, but this system's libm.so.6 has GLIBC_2.", library)
+    doctor.finds("glibc", "It needs GLIBC_2.99, but this system's libm.so.6 has GLIBC_2.", library)
 
 
 @pytest.mark.full
-def test_another_architecture(workshop):
+def test_another_architecture(workshop, doctor):
     library = workshop.link("i386.so", "int f() { return 1; }", "-m32", "-nostdlib")
-    assert_cause("architecture", "x86, 32-bit", library)
+    doctor.finds("architecture", "x86, 32-bit", library)
 
 
 @pytest.mark.full
-def test_name_clash(workshop, sound):
-    assert_cause("name_clash", "Relu, which TensorFlow already", workshop.op("r.so", op="Relu"))
+def test_name_clash(workshop, doctor, sound):
+    doctor.finds("name_clash", "Relu, which TensorFlow already", workshop.op("r.so", op="Relu"))
     wheel = workshop.wheel("twice.whl", {"x/a.so": sound, "x/b.so": sound})
-    assert_cause("name_clash", "It defines Plain, and so does x/a.so", wheel)
+    doctor.finds("name_clash", "It defines Plain, and so does x/a.so", wheel)
 
 
 @pytest.mark.full
 def test_name_clash_with_an_installed_package(workshop, installed):
     library = workshop.op("zero.so", op="ZeroOut")
-    assert_cause("name_clash", "package tensorflow_zero_out", library, PYTHONPATH=installed)
+    with Doctor(packages=installed) as doctor:
+        doctor.finds("name_clash", "package tensorflow_zero_out", library)
 
 
 @pytest.mark.full
-def test_other_missing_dependencies(workshop):
+def test_other_missing_dependencies(workshop, doctor):
     library = workshop.op("needs.so", workshop.stub("libhelper.so.3"))
-    assert_cause("missing_library", "libhelper.so.3", library)
+    doctor.finds("missing_library", "libhelper.so.3", library)
     library = workshop.op("calls.so", code="void helper(); void use() { helper(); }")
-    assert_cause("undefined_symbol", "It uses helper", library)
+    doctor.finds("undefined_symbol", "It uses helper", library)
 
 
-@pytest.mark.full
-def test_crash_is_reported_and_read_only_runs_nothing(workshop, tmp_path):
-    code = f"""
-#include <stdio.h>
-#include <stdlib.h>
-__attribute__((constructor)) void start() {{ fopen("{tmp_path}/ran", "w"); abort(); }}
-"""
-    library = workshop.op("crash.so", code=code)
-    assert "shows no reason" in succeed(*DOCTOR, "--read-only", library, cwd=ROOT)
+@pytest.mark.parametrize(
+    ("fault", "ending"), [("abort()", "Aborted"), ("exit(0)", "exit status 0")]
+)
+def test_crash_is_reported_and_read_only_runs_nothing(
+    workshop, doctor, sound, tmp_path, fault, ending
+):
+    code = (DATA / "misbehaving_at_load.c").read_text()
+    library = workshop.op("crash.so", f'-DMARK="{tmp_path}/ran"', f"-DFAULT={fault}", code=code)
+    assert "shows no reason" in doctor.passes(library, read_only=True).as_text()
     assert not (tmp_path / "ran").exists()
-    assert_cause("crash", "crashed (Aborted)", library)
+    wheel = workshop.wheel("crash.whl", {"x/a.so": library, "x/b.so": sound})
+    report = doctor.finds("crash", f"crashed ({ending}).\nIts last words.", wheel)
     assert (tmp_path / "ran").exists()
-    assert "Loading a library runs its code" in succeed(*DOCTOR, "--help", cwd=ROOT)
+    assert [each.ops for each in report.libraries] == [[], ["Plain"]]
 
 
-@pytest.mark.full
-def test_files_that_are_no_library(workshop, sound, tmp_path):
+def test_help_warns_that_loading_runs_code():
+    assert "Loading a library runs its code" in succeed(*COMMAND, "--help")
+
+
+def test_files_that_are_no_library(workshop, doctor, sound, tmp_path):
     whole = workshop.wheel("whole.whl", {"x/op.so": sound}).read_bytes()
     for name, content, cause in [
         ("text.so", b"hello", "not_a_library"),
@@ -306,24 +313,24 @@ def test_files_that_are_no_library(workshop, sound, tmp_path):
         ("half.whl", whole[: len(whole) // 2], "truncated"),
     ]:
         (tmp_path / name).write_bytes(content)
-        assert diagnose(tmp_path / name)[0] == cause, name
+        doctor.finds(cause, "", tmp_path / name)
     os.truncate(tmp_path / "half.so", 100 << 30)
-    assert_cause("too_large", "100.0 GiB", tmp_path / "half.so")
+    doctor.finds("too_large", "100.0 GiB", tmp_path / "half.so")
     (tmp_path / "half.so").unlink()
     os.mkfifo(tmp_path / "pipe.so")
-    assert_cause("not_a_library", "not a plain file", tmp_path / "pipe.so")
-    assert_cause("unreadable", "No such file", tmp_path / "absent.so")
-    assert_cause("no_ops", "holds no op library", ROOT / "docs")
-    assert "There is nothing to check in" in fail(*DOCTOR, "--read-only", "docs", cwd=ROOT)
+    doctor.finds("not_a_library", "not a plain file", tmp_path / "pipe.so")
+    doctor.finds("unreadable", "No such file", tmp_path / "absent.so")
+    report = doctor.finds("no_ops", "holds no op library", ROOT / "docs")
+    assert "There is nothing to check in" in report.as_text()
 
 
-def test_wheel_that_claims_to_unpack_to_gigabytes(workshop, sound):
+def test_wheel_that_claims_to_unpack_to_gigabytes(workshop, doctor, sound):
     wheel = workshop.wheel("bomb.whl", {"x/op.so": sound})
     data = bytearray(wheel.read_bytes())
     entry = data.rindex(b"PK\x01\x02")
     data[entry + 24 : entry + 28] = (3 << 30).to_bytes(4, "little")
     wheel.write_bytes(data)
-    assert_cause("too_large", "3.0 GiB", wheel)
+    doctor.finds("too_large", "3.0 GiB", wheel)
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -342,25 +349,34 @@ def test_damaged_headers_are_read_or_refused(workshop, sound, changes):
 @pytest.mark.full
 def test_saved_model(installed, tmp_path):
     succeed(sys.executable, "-c", wheels.SAVE_MODEL, tmp_path, cwd=installed)
-    arguments = [tmp_path, "--import", "tensorflow_time_two"]
-    variables = {"PYTHONPATH": installed}
-    assert_cause("unregistered_op", "the op ZeroOut", *arguments, **variables)
-    arguments += ["--import", "tensorflow_zero_out"]
-    assert "works" in succeed(*DOCTOR, *arguments, cwd=installed, PYTHONPATH=f"{installed}:{ROOT}")
-    os.truncate(tmp_path / "saved_model.pb", 999)
-    assert_cause("truncated", "saved_model.pb", tmp_path)
+    both = ("--import", "tensorflow_time_two", "--import", "tensorflow_zero_out")
+    assert "works" in succeed(*COMMAND, tmp_path, *both, cwd=installed)
+    with Doctor(imports=["tensorflow_time_two"], packages=installed) as doctor:
+        doctor.finds("unregistered_op", "the op ZeroOut", tmp_path)
+        os.truncate(tmp_path / "saved_model.pb", 999)
+        doctor.finds("truncated", "saved_model.pb", tmp_path)
+
+
+def test_program_that_is_no_python(sound):
+    with Doctor(shutil.which("true")) as doctor:
+        doctor.finds("toolchain", "exit status 0", sound)
 
 
 def test_package_that_breaks_tensorflow_is_named(broken, workshop):  # noqa: F811
     library = workshop.link("any.so", "int any;")
     for subject in ([], [library]):
-        assert_blames_numpy(broken, fail(*DOCTOR, *subject, "--python", broken.python, cwd=ROOT))
+        assert_blames_numpy(broken, fail(*COMMAND, *subject, "--python", broken.python, cwd=ROOT))
 
 
-def test_toolchain(checkout, tmp_path):
-    assert f"TensorFlow  {versions.TENSORFLOW}" in checkout.succeed(*DOCTOR)
-    output = checkout.fail(
-        *DOCTOR, CXX="no-such-compiler", PATH=path_without(tmp_path / "bin", "strip")
-    )
-    assert "no C++ compiler no-such-compiler" in output and "Install binutils" in output
+def test_toolchain(checkout):
+    command = (sys.executable, "-m", "tfop", "doctor")
+    assert f"TensorFlow  {versions.TENSORFLOW}" in checkout.succeed(*command)
     assert not (checkout / ".tf_configure.bazelrc").exists()
+
+
+def test_missing_programs_are_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    examine_programs(Project(tmp_path), report := Report(path=None))
+    assert "no C++ compiler no-such-compiler" in report.as_text()
+    assert "Install binutils" in report.as_text()

@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import sysconfig
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,110 +13,94 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.commands import fail, succeed
+from tests.support.doctor import COMMAND, Doctor
 from tests.support.repository import ROOT
 from tfop.doctor.installed import Installed
 from tfop.doctor.keras_files import read_configs
 from tfop.doctor.keras_objects import references
-from tfop.doctor.report import Refusal
+from tfop.doctor.report import CustomOp, Refusal
 
-DOCTOR = (sys.executable, ROOT / "tfop/__main__.py", "doctor")
+SAVE_MODELS = (sys.executable, ROOT / "tests/ops/cases/doctor_models.py")
 SEGMENTATION = ["Convolution2DTransposeBias", "MaxPoolingWithArgmax2D", "MaxUnpooling2D"]
 
 
 @pytest.fixture(scope="module")
 def models(site, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    succeed(
-        sys.executable,
-        ROOT / "tests/ops/cases/doctor_models.py",
-        "keras",
-        cwd=folder,
-        PYTHONPATH=site,
-    )
+    succeed(*SAVE_MODELS, "keras", cwd=folder, PYTHONPATH=site)
     return folder
 
 
-def report(run, path, site, *options):
-    output = run(*DOCTOR, "--json", path, *options, cwd=path.parent, PYTHONPATH=site)
-    found = json.loads(output)
-    for problem in found["problems"]:
-        assert f"`{problem['cause']}`" in (ROOT / "docs/how-to/troubleshooting.md").read_text()
-    return found
+@pytest.fixture(scope="module")
+def doctor(site):
+    with Doctor(packages=site) as doctor:
+        yield doctor
 
 
-def leads(found):
-    return {each["name"]: (each["evidence"], *each["packages"]) for each in found["custom_objects"]}
+def leads(report):
+    return {each.name: (each.evidence, *each.packages) for each in report.custom_objects}
 
 
-def cause(path, site=""):
-    (problem,) = report(fail, path, site)["problems"]
-    return problem["cause"]
-
-
-def test_keras_file_leads_to_op_packages(models, site):
-    found = report(succeed, models / "custom.keras", site)
-    assert leads(found) == {
+def test_keras_file_leads_to_op_packages(models, doctor, monkeypatch):
+    monkeypatch.chdir(models)
+    report = doctor.passes("custom.keras")
+    assert leads(report) == {
         "acme>Local": (None,),
         "twice": ("name", "scale"),
         "writer": (None,),
         "Pool": ("import", "segmentation_ops"),
     }
-    assert found["custom_objects"][-1]["packages"] == {"segmentation_ops": SEGMENTATION}
-    assert "holds no graph" in found["conclusion"] and not (models / "ran").exists()
+    assert report.custom_objects[-1].packages == {"segmentation_ops": SEGMENTATION}
+    assert "holds no graph" in report.conclusion and not (models / "ran").exists()
 
 
-@pytest.mark.full
-def test_hdf5_file_has_no_modules(models, site):
-    output = succeed(*DOCTOR, models / "custom.h5", cwd=models, PYTHONPATH=site)
+def test_hdf5_file_has_no_modules(models, doctor):
+    output = doctor.passes(models / "custom.h5").as_text()
     assert "lambda in twice: by a name, it seems to use scale\n  scale has Scale" in output
     assert "class Pool: the file does not say where its code is" in output
-    assert "needs no custom op" in report(succeed, models / "plain.h5", site)["conclusion"]
+    assert "needs no custom op" in doctor.passes(models / "plain.h5").conclusion
 
 
-@pytest.mark.full
-def test_layer_of_an_op_package_and_of_a_missing_one(models, site, tmp_path):
-    with zipfile.ZipFile(models / "custom.keras") as archive:
-        archive.extractall(tmp_path / "model")
-    assert cause(tmp_path / "model", site) == "missing_module"
-    config = tmp_path / "model/config.json"
+def test_layer_of_an_op_package_and_of_a_missing_one(models, doctor, tmp_path):
+    shutil.unpack_archive(models / "custom.keras", tmp_path, "zip")
+    doctor.finds("missing_module", "the module vision", tmp_path)
+    config = tmp_path / "config.json"
     config.write_text(config.read_text().replace('"vision"', '"segmentation_ops.python"'))
-    found = report(succeed, tmp_path / "model", site)
-    assert leads(found)["Pool"] == ("module", "segmentation_ops")
+    assert leads(doctor.passes(tmp_path))["Pool"] == ("module", "segmentation_ops")
 
 
 @pytest.mark.full
-def test_files_of_keras_2(site, tmp_path):
+def test_files_of_keras_2(site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     target = ("--python", sys.executable, "--no-deps", "--target", tmp_path / "old")
     succeed(sys.executable, "-m", "uv", "pip", "install", *target, "tf-keras")
-    path = f"{site}:{tmp_path / 'old'}"
-    program = (sys.executable, ROOT / "tests/ops/cases/doctor_models.py", "tf_keras")
-    succeed(*program, cwd=tmp_path, PYTHONPATH=path, TF_USE_LEGACY_KERAS=1)
-    for suffix in ("h5", "keras"):
-        found = report(succeed, tmp_path / f"custom.{suffix}", site, "--import", "scale")
-        assert found["custom_ops"] == [{"name": "Scale", "nodes": 1, "kernel": "scale"}]
-        assert leads(found)["twice"] == ("name", "scale")
-        assert "no custom op" in report(succeed, tmp_path / f"plain.{suffix}", site)["conclusion"]
-    assert leads(report(succeed, tmp_path / "custom.h5", ""))["scale"] == (None,)
+    succeed(*SAVE_MODELS, "tf_keras", PYTHONPATH=f"{site}:{tmp_path}/old", TF_USE_LEGACY_KERAS=1)
+    with Doctor(imports=["scale"], packages=site) as doctor:
+        for suffix in ("h5", "keras"):
+            report = doctor.passes(f"custom.{suffix}")
+            assert report.custom_ops == [CustomOp("Scale", nodes=1, kernel="scale")]
+            assert leads(report)["twice"] == ("name", "scale")
+            assert "no custom op" in doctor.passes(f"plain.{suffix}").conclusion
+    with Doctor() as without_packages:
+        assert leads(without_packages.passes("custom.h5"))["scale"] == (None,)
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["frozen.pb", *(pytest.param(n, marks=pytest.mark.full) for n in ("text.pb", "frozen.meta"))],
-)
-def test_frozen_graph(models, site, name):
-    found = report(fail, models / name, site)
+@pytest.mark.parametrize("name", ["frozen.pb", "text.pb", "frozen.meta"])
+def test_frozen_graph(models, doctor, name):
+    found = json.loads(doctor.finds("unregistered_op", "--import scale", models / name).as_json())
     assert found["custom_ops"] == [{"name": "Scale", "nodes": 2, "kernel": "scale"}]
-    assert "--import scale" in found["problems"][0]["fix"]
+    assert found["unregistered_ops"] == ["Scale"]
 
 
 @pytest.mark.full
 def test_text_graph_with_large_weights(models, site, tmp_path):
     node = 'node {\n name: "w"\n op: "Const"\n attr { key: "value" value { tensor {\n%s\n}}}}\n'
-    text = (models / "text.pb").read_text()
-    (tmp_path / "big.pbtxt").write_text(text + node % ('tensor_content: "' + "\\001" * 2**25 + '"'))
-    assert report(succeed, tmp_path / "big.pbtxt", site, "--import", "scale")["custom_ops"]
-    (tmp_path / "big.pbtxt").write_text(text + node % "" * 2**19)
-    assert cause(tmp_path / "big.pbtxt") == "too_large"
+    text, graph = (models / "text.pb").read_text(), tmp_path / "big.pbtxt"
+    with Doctor(imports=["scale"], packages=site) as doctor:
+        graph.write_text(text + node % ('tensor_content: "' + "\\001" * 2**25 + '"'))
+        assert doctor.passes(graph).custom_ops
+        graph.write_text(text + node % "" * 2**19)
+        doctor.finds("too_large", "would take minutes", graph)
 
 
 @pytest.fixture
@@ -135,24 +118,22 @@ def test_library_that_tfop_did_not_build(site, foreign):
     assert str(Installed([foreign, site]).provider_of("SelectBySign")) == "scale"
 
 
-@pytest.mark.full
-def test_damaged_keras_files(models, tmp_path):
+def test_damaged_keras_files(models, doctor, tmp_path):
     for name in ("plain.keras", "plain.h5"):
         (tmp_path / name).write_bytes((models / name).read_bytes()[:3000])
-        assert cause(tmp_path / name) == "truncated"
+        doctor.finds("truncated", "is no Keras model", tmp_path / name)
     os.truncate(tmp_path / "plain.keras", 100 << 30)
-    assert cause(tmp_path / "plain.keras") == "truncated"
-    assert cause(models / "plain.weights.h5") == "no_ops"
+    doctor.finds("truncated", "is no Keras model", tmp_path / "plain.keras")
+    doctor.finds("no_ops", "only the weights", models / "plain.weights.h5")
 
 
-@pytest.mark.full
-def test_damaged_graphs(models, tmp_path):
+def test_damaged_graphs(models, doctor, tmp_path):
     halves = [(models / name).read_bytes()[:333] for name in ("frozen.pb", "text.pb")]
     for content in (*halves, b"", b"words", (models / "plain.h5").read_bytes()):
         (tmp_path / "bad.pb").write_bytes(content)
-        assert cause(tmp_path / "bad.pb") == "truncated"
+        doctor.finds("truncated", "is no TensorFlow graph", tmp_path / "bad.pb")
     os.truncate(tmp_path / "bad.pb", 100 << 30)
-    assert cause(tmp_path / "bad.pb") == "too_large"
+    doctor.finds("too_large", "100.0 GiB", tmp_path / "bad.pb")
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -193,18 +174,18 @@ def environment_with(folder, *packages):
     return site
 
 
-def test_environment_with_no_op_package(tmp_path):
+def test_environment_with_no_op_package(doctor, tmp_path):
     site = environment_with(tmp_path / "env")
     for folder in (site, tmp_path / "env"):
-        assert "has custom ops" in report(succeed, folder, "")["conclusion"]
-    assert "TensorFlow itself" in fail(*DOCTOR, site / "tensorflow", cwd=tmp_path)
-    assert cause(tmp_path) == "no_ops"
+        assert "has custom ops" in doctor.passes(folder).conclusion
+    doctor.finds("no_ops", "TensorFlow itself", site / "tensorflow")
+    doctor.finds("no_ops", "holds no op library", tmp_path)
 
 
 @pytest.mark.full
 def test_environment_and_project(site, tmp_path):
     def libraries(folder):
-        found = report(succeed, folder, "")
+        found = json.loads(succeed(*COMMAND, "--json", folder))
         return {each["file"].partition("/")[0] for each in found["libraries"] if each["loaded"]}
 
     project = tmp_path / "project"
@@ -215,5 +196,5 @@ def test_environment_and_project(site, tmp_path):
 
     (project / "venv/bin/python").unlink()
     (project / "venv/bin/python").symlink_to(shutil.which("false"))
-    assert cause(project / "venv") == "toolchain"
-    assert report(succeed, project / "venv", "", "--read-only")["libraries"]
+    assert "problem (toolchain)" in fail(*COMMAND, project / "venv")
+    assert "portable, not loaded" in succeed(*COMMAND, project / "venv", "--read-only")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from tfop.doctor.examination import doctor
+from tfop.doctor.examination import examine_path, examine_toolchain
 from tfop.project import Project
 
 
@@ -17,4 +17,9 @@ def run(
     imports: list[str],
     json: bool,
 ) -> None:
-    sys.exit(doctor(project, path, python, read_only, imports, json))
+    if path is None:
+        report = examine_toolchain(project, python)
+    else:
+        report = examine_path(project, path, python, read_only=read_only, imports=imports)
+    print(report.as_json() if json else report.as_text())
+    sys.exit(0 if report.ok else 1)

@@ -10,11 +10,13 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from tfop.doctor.files import NAME_A_SUBJECT, check_is_downloaded, check_is_plain_file
+from tfop.doctor.file_checks import WHAT_TO_NAME, check_is_plain_file
 from tfop.doctor.report import Refusal
 
 _MAX_TABLE_BYTES = 256 << 20
 _MAX_ENTRIES = 4096
+_STB_GLOBAL, _DF_1_PIE = 1, 0x08000000
+_INCLUDE = b"tensorflow/include/"
 _COPY_AGAIN = "Download or build it again."
 _OTHER_FORMATS = {
     b"!<arch>": ("a static archive", "Link it into a shared library, with -shared."),
@@ -32,10 +34,14 @@ class Elf:
     needed: list[str] = field(default_factory=list)
     search_path: list[str] = field(default_factory=list)
     defined: set[str] = field(default_factory=set)
-    undefined: set[str] = field(default_factory=set)  # Without the weak ones.
+    undefined: set[str] = field(default_factory=set)  # The weak symbols are left out.
     needed_versions: dict[str, list[str]] = field(default_factory=dict)
     defined_versions: set[str] = field(default_factory=set)
-    headers: set[str] = field(default_factory=set)  # TensorFlow's, as its assertions name them.
+    headers: set[str] = field(default_factory=set)  # Its assertions name these of TensorFlow's.
+
+    @property
+    def is_tensorflows(self) -> bool:
+        return self.soname.startswith("libtensorflow_f")
 
 
 def _check_format(start: bytes) -> None:
@@ -44,7 +50,7 @@ def _check_format(start: bytes) -> None:
             if start.startswith(magic):
                 raise Refusal("not_a_library", f"It is {kind}, and no Linux library.", fix)
         what = "is not a shared library" if start else "is empty"
-        raise Refusal("not_a_library", f"It {what}.", NAME_A_SUBJECT)
+        raise Refusal("not_a_library", f"It {what}.", WHAT_TO_NAME)
 
 
 def _check_is_whole(end: int, size: int) -> None:
@@ -54,7 +60,6 @@ def _check_is_whole(end: int, size: int) -> None:
 
 def read(path: Path, *, symbols: bool = True) -> Elf:
     size = check_is_plain_file(path)
-    check_is_downloaded(path)
     with path.open("rb") as file:
         _check_format(file.read(32))
         _check_is_whole(64, size)
@@ -81,7 +86,7 @@ def _end_of_headers(file: Any) -> int:
     """pyelftools reads the section headers, which lie last, as soon as it opens a file."""
     file.seek(0)
     header = file.read(64)
-    if header[4:6] != b"\x02\x01":  # Not 64 bits and little-endian.
+    if header[4:6] != b"\x02\x01":  # The offsets below are for 64 bits, little-endian.
         return 0
     offset, size, count = struct.unpack_from("<Q10xHH", header, 40)
     return int(offset + size * count)
@@ -90,7 +95,7 @@ def _end_of_headers(file: Any) -> int:
 def _read(path: Path, file: Any, size: int, symbols: bool) -> Elf:
     if max(file["e_phnum"], file.num_sections()) > _MAX_ENTRIES:
         raise ValueError("it claims too many parts")
-    # A linker may place an empty one past the end.
+    # A linker may place an empty segment past the end.
     segments = [each for each in file.iter_segments() if each["p_filesz"]]
     _check_is_whole(
         max((each["p_offset"] + each["p_filesz"] for each in segments), default=0), size
@@ -107,10 +112,10 @@ def _read(path: Path, file: Any, size: int, symbols: bool) -> Elf:
                 elf.soname = tag.soname
             case "DT_RUNPATH" | "DT_RPATH":
                 elf.search_path += getattr(tag, "runpath", getattr(tag, "rpath", "")).split(":")
-            case "DT_FLAGS_1" if tag["d_val"] & 0x08000000 and symbols:  # DF_1_PIE.
+            case "DT_FLAGS_1" if tag["d_val"] & _DF_1_PIE and symbols:
                 raise _program_or_object()
     for section in file.iter_sections():
-        _read_section(section, elf, symbols and not elf.soname.startswith("libtensorflow_f"))
+        _read_section(section, elf, symbols and not elf.is_tensorflows)
     return elf
 
 
@@ -148,9 +153,9 @@ def _read_section(section: Any, elf: Elf, symbols: bool) -> None:
                 name = names[start : start + 4096].partition(b"\0")[0].decode(errors="replace")
                 if index:
                     elf.defined.add(name)
-                elif name and info >> 4 == 1:  # STB_GLOBAL.
+                elif name and info >> 4 == _STB_GLOBAL:
                     elf.undefined.add(name)
         case "SHT_PROGBITS" if symbols and section.name == ".rodata":
-            if section["sh_size"] <= _MAX_TABLE_BYTES:
-                texts = re.findall(rb"\0([ -~]{1,999}\.h)(?=\0)", b"\0" + _data(section))
-                elf.headers = {text.decode() for text in texts if b"tensorflow/include/" in text}
+            if section["sh_size"] <= _MAX_TABLE_BYTES and _INCLUDE in (data := _data(section)):
+                texts = re.findall(rb"\0([ -~]{1,999}\.h)(?=\0)", b"\0" + data)
+                elf.headers = {text.decode() for text in texts if _INCLUDE in text}

@@ -1,84 +1,95 @@
-"""Chooses the Python and the examination that suit a path, and prints the report."""
+"""Chooses the Python and the examination that suit a path."""
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import has_module
-from tfop.doctor import environments, lite, toolchain
+from tfop.doctor import environments, graphs, keras_files, keras_models, lite, packages, toolchain
+from tfop.doctor.libraries import LibraryExaminer
 from tfop.doctor.report import Refusal, Report
-from tfop.project import Project, sdk
+from tfop.doctor.target_python import TargetPython
+from tfop.project import Project
 from tfop.project.settings import find_program
 
 
-def _no_tensorflow(project: Project) -> Path:
-    if has_module(project.venv / "bin/python", "tensorflow"):
-        return project.venv / "bin/python"
-    raise UserError("No Python with TensorFlow was found. Run `make setup`, or pass --python.")
+def _python_of_project(project: Project) -> str:
+    def of_venv() -> Path:
+        if has_module(project.venv / "bin/python", "tensorflow"):
+            return project.venv / "bin/python"
+        raise UserError("No Python with TensorFlow was found. Run `make setup`, or pass --python.")
+
+    return project.settings(keep_saved=True, python=of_venv).python
 
 
-def _named(python: str) -> str:
-    if found := find_program(python):
+def _named_python(name: str) -> str:
+    if found := find_program(name):
         return found
-    raise UserError(f"--python is {python}, which is not a program. Name ENV/bin/python.")
+    raise UserError(f"--python is {name}, which is not a program. Name ENV/bin/python.")
 
 
-def _target_python(project: Project, named: str | None, prefer_running: bool) -> str:
-    if named is not None:
-        return _named(named)
-    prefer_running &= not os.environ.get("PYTHON_BIN_PATH")
-    if prefer_running and has_module(sys.executable, "tensorflow"):
+def _python_for(project: Project, path: Path, read_only: bool) -> str:
+    if lite.is_model(path):  # It needs no TensorFlow.
         return sys.executable
-    return project.settings(keep_saved=True, python=lambda: _no_tensorflow(project)).python
+    if not os.environ.get("PYTHON_BIN_PATH"):
+        # A folder's own Python is code from that folder.
+        if not read_only and (own := environments.python_of(path)):
+            return str(own)
+        if has_module(sys.executable, "tensorflow"):
+            return sys.executable
+    return _python_of_project(project)
 
 
-def _restart_with_tools(project: Project, python: str) -> None:
-    """The user's own environment may lack pyelftools, and must not be changed."""
-    tools = project.venv / "bin/python"
-    if not all(map(importlib.util.find_spec, ("elftools", "packaging"))) and all(
-        has_module(tools, module) for module in ("elftools", "packaging")
-    ):
-        command = [str(tools), str(sdk.PACKAGE / "__main__.py"), "doctor", f"--python={python}"]
-        os.execv(tools, [*command, *sys.argv[sys.argv.index("doctor") + 1 :]])
-
-
-def doctor(
-    project: Project,
-    path: Path | None,
-    python: str | None,
-    read_only: bool,
-    imports: list[str],
-    as_json: bool,
-) -> int:
-    """Prints the report, and returns the exit status."""
-    report = Report(path=str(path) if path else None)
+@contextmanager
+def _errors_as_problems(report: Report) -> Iterator[None]:
     try:
-        if path is None:
-            toolchain.examine(
-                project, _target_python(project, python, prefer_running=False), report
-            )
-        elif lite.is_model(path):  # It needs no TensorFlow.
-            lite.examine_model(project, path, _named(python) if python else sys.executable, report)
-        else:
-            # A folder's own Python is code from that folder.
-            if not (python is not None or read_only or os.environ.get("PYTHON_BIN_PATH")):
-                python = str(environments.python_of(path) or "") or None
-            python = _target_python(project, python, prefer_running=True)
-            _restart_with_tools(project, python)
-            from tfop.doctor.subjects import examine
-
-            examine(path, python, read_only, imports, report)
+        yield
     except Refusal as refusal:
         report.problems.append(refusal.problem)
     except UserError as error:
         report.problems.append(toolchain.problem(error))
     except OSError as error:
-        report.add("unreadable", f"{error.filename or path}: {error.strerror}.", "Check the path.")
-    if path is None:
-        toolchain.examine_programs(project, report)
-    print(report.as_json() if as_json else report.as_text())
-    return int(not report.ok)
+        message = f"{error.filename or report.path}: {error.strerror}."
+        report.add("unreadable", message, "Check the path.")
+
+
+def examine_toolchain(project: Project, python: str | None) -> Report:
+    report = Report(path=None)
+    with _errors_as_problems(report):
+        chosen = _python_of_project(project) if python is None else _named_python(python)
+        toolchain.examine_tensorflow(project, chosen, report)
+    toolchain.examine_programs(project, report)
+    return report
+
+
+def examine_path(
+    project: Project, path: Path, python: str | None, *, read_only: bool, imports: Sequence[str]
+) -> Report:
+    report = Report(path=str(path))
+    with _errors_as_problems(report):
+        if read_only and imports:
+            raise UserError("--import runs code, and --read-only forbids that. Leave one out.")
+        chosen = _python_for(project, path, read_only) if python is None else _named_python(python)
+        with closing(TargetPython(chosen, imports)) as target:
+            report = examine_with(target, project, path, read_only=read_only)
+    return report
+
+
+def examine_with(python: TargetPython, project: Project, path: Path, *, read_only: bool) -> Report:
+    report = Report(path=str(path))
+    with _errors_as_problems(report):
+        path = Path(os.path.abspath(path))
+        if lite.is_model(path):
+            lite.examine_model(project, path, python, report)
+        elif graph := graphs.graph_file(path):
+            graphs.examine_graph(graph, python, report)
+        elif keras_files.is_model(path):
+            keras_models.examine_model(path, python, report)
+        else:
+            packages.examine(path, LibraryExaminer(python, report, read_only=read_only))
+    return report

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from mmap import mmap
 
-# Fields of TFLite's schema.
+# These are the numbers of fields in TFLite's schema.
 _MODEL_CODES, _MODEL_SUBGRAPHS, _MODEL_BUFFERS = 1, 2, 4
 _SUBGRAPH_OPERATORS, _OPERATOR_CODE, _CUSTOM_NAME, _BUFFER_DATA = 3, 0, 1, 0
 _MAX_TABLES = 2_000_000
@@ -53,7 +53,7 @@ class _Reader:
 
 
 def custom_ops(data: bytes | mmap) -> Counter[str]:
-    """Counts the nodes of each. Raises ValueError if the model is damaged."""
+    """Counts the nodes of each custom op. Raises ValueError if the model is damaged."""
     reader = _Reader(data)
     model = reader.follow(0)
     names = [reader.text(code, _CUSTOM_NAME) for code in reader.tables(model, _MODEL_CODES)]

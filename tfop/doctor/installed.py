@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import mmap
 import os
 import re
@@ -13,45 +12,29 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from tfop.base.process import run
-from tfop.doctor.files import holds_tensorflow_itself
+from tfop.doctor import elf
+from tfop.doctor.environments import is_tensorflow
+from tfop.doctor.records import record_of, recorded_ops
 from tfop.doctor.report import Refusal
-from tfop.project.packages import record_beside
 
 # A release names the builds for other versions NAME.so.tf2.NN.
 _LIBRARY = re.compile(r".*\.so(\.\d+|\.tf2\.[\w.-]*\d)?")
 _MAX_FOLDERS = 50_000
-_MAX_RECORD_BYTES = 1 << 20
-
-
-def record_of(library: Path) -> Path | None:
-    beside = library.with_suffix(".json")
-    paths = [record_beside(library), *[beside] * beside.match("_*_ops.json")]
-    return next(filter(Path.is_file, paths), None)
-
-
-def recorded_ops(library: Path) -> list[str]:
-    """Empty if the record is missing or damaged. The loader says what is wrong with it."""
-    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
-        if (record := record_of(library)) and record.stat().st_size <= _MAX_RECORD_BYTES:
-            ops = json.loads(record.read_bytes())["ops"]
-            return [op for op in ops if isinstance(op, str)] if isinstance(ops, list) else []
-    return []
 
 
 @dataclass(frozen=True)
 class InstalledLibrary:
-    root: Path  # The folder on Python's search path.
+    root: Path  # This folder is on Python's search path.
     path: Path
 
     @property
     def package(self) -> str:
-        """What to import, for the library to be loaded."""
+        """Importing this package loads the library."""
         inside = self.path.relative_to(self.root)
         package, is_ours, _ = inside.as_posix().partition("/python/ops/")
         if is_ours and self.path.match("_*_ops.so"):
             return package.replace("/", ".")
-        # Else the outermost package that is not a namespace.
+        # For other layouts, the best guess is the outermost package that is not a namespace.
         folders = list(reversed(inside.parents))[1:] or [Path(inside.name.partition(".")[0])]
         regular = (each for each in folders if (self.root / each / "__init__.py").exists())
         return ".".join(next(regular, folders[0]).parts)
@@ -67,8 +50,6 @@ class InstalledLibrary:
 
     @cached_property
     def links_tensorflow(self) -> bool:
-        from tfop.doctor import elf  # A TFLite model is examined without pyelftools.
-
         with suppress(OSError, Refusal):
             needed = elf.read(self.path, symbols=False).needed
             return any(name.startswith("libtensorflow_framework") for name in needed)
@@ -84,11 +65,11 @@ class InstalledLibrary:
 def _library_files(root: Path) -> Iterator[Path]:
     seen = set()
     for parent, folders, names in islice(os.walk(root, followlinks=True), _MAX_FOLDERS):
-        if (real := os.path.realpath(parent)) in seen or holds_tensorflow_itself(Path(parent)):
+        if (real := os.path.realpath(parent)) in seen or is_tensorflow(Path(parent)):
             folders.clear()
             continue
         seen.add(real)
-        # Only what Python can import, and the folders of a release's builds, such as tf2.22.
+        # It enters what Python can import, and the folders of a release's builds, such as tf2.22.
         folders[:] = sorted(name for name in folders if re.fullmatch(r"\w+|tf2\..*", name))
         yield from (Path(parent, name) for name in sorted(names) if _LIBRARY.fullmatch(name))
 
@@ -96,35 +77,27 @@ def _library_files(root: Path) -> Iterator[Path]:
 @dataclass(frozen=True)
 class Provider:
     package: str
-    is_certain: bool  # Else its library has no record, and only mentions the op.
+    is_certain: bool  # It is not, if the library has no record and only mentions the op.
 
     def __str__(self) -> str:
-        return self.package + ", it seems" * (not self.is_certain)
+        return self.package if self.is_certain else f"{self.package}, it seems"
 
 
 class Installed:
     def __init__(self, roots: Iterable[Path]) -> None:
         self.roots = list(dict.fromkeys(filter(Path.is_dir, roots)))
 
-    @classmethod
-    def for_python(cls, python: str, *more: Path) -> Installed:
-        ask = [python, "-c", "import json, sys; print('\\n' + json.dumps(sys.path[1:]))"]
-        lines = run(ask, f"{python} does not run. Pass --python.", quiet=True).splitlines()
-        with suppress(IndexError, TypeError, ValueError):
-            return cls([*map(Path, json.loads(lines[-1])), *more])
-        raise Refusal("toolchain", f"{python} is not a Python.", "Pass --python ENV/bin/python.")
-
     @cached_property
     def _all(self) -> list[InstalledLibrary]:
         return [InstalledLibrary(root, p) for root in self.roots for p in _library_files(root)]
 
-    @property
+    @cached_property
     def recorded(self) -> list[InstalledLibrary]:
         return [each for each in self._all if each.ops]
 
     @property
     def op_libraries(self) -> list[InstalledLibrary]:
-        """Also those that tfop did not build."""
+        """These include the libraries that tfop did not build."""
         return [each for each in self._all if record_of(each.path) or each.links_tensorflow]
 
     def provider_of(self, op: str) -> Provider | None:
@@ -138,7 +111,7 @@ class Installed:
         return None
 
     def source_of(self, module: str) -> Path | None:
-        """Its file or its folder."""
+        """Returns the module's file or folder."""
         if not all(map(str.isidentifier, parts := module.split("."))):
             return None
         folders = (root.joinpath(*parts) for root in self.roots)

@@ -13,12 +13,12 @@ from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 
-from tfop.doctor.asking import Host
+from tfop.doctor.graphs import report_ops
 from tfop.doctor.installed import Installed
 from tfop.doctor.keras_files import read_configs
 from tfop.doctor.keras_objects import Reference, references
-from tfop.doctor.models import report_ops
-from tfop.doctor.report import CustomObject, Refusal, Report
+from tfop.doctor.report import CustomObject, Evidence, Refusal, Report
+from tfop.doctor.target_python import TargetPython
 
 _FRAMEWORKS = ("keras", "tf_keras", "tensorflow")
 _MAX_SOURCES = 5000
@@ -34,12 +34,13 @@ def _source_text(path: Path | None) -> str:
     texts = []
     for file in islice(path.rglob("*.py"), _MAX_SOURCES) if path.is_dir() else [path]:
         with suppress(OSError):
-            texts += [file.read_text(errors="replace")] if file.is_file() else []
+            if file.is_file():
+                texts.append(file.read_text(errors="replace"))
     return "\n".join(texts)
 
 
 def _letters(name: str) -> str:
-    """The same for an op and for its function."""
+    """An op and its function have the same letters."""
     return "".join(filter(str.isalnum, name.lower()))
 
 
@@ -50,7 +51,7 @@ def _top(module: str) -> str:
 class _Sources:
     def __init__(self, installed: Installed) -> None:
         self.installed = installed
-        self.ops: dict[str, set[str]] = defaultdict(set)  # By package.
+        self.ops: dict[str, set[str]] = defaultdict(set)  # The keys are packages.
         for library in installed.op_libraries:
             self.ops[library.package].update(library.ops)
 
@@ -83,7 +84,7 @@ class _Sources:
         return [package for package in self.ops if f"{module}.".startswith(f"{package}.")]
 
     def imported_by(self, module: str) -> list[str]:
-        """Anywhere in its top-level package, as a layer may call its neighbours."""
+        """It searches the whole top-level package, as a layer may call its neighbours."""
         lines = re.findall(r"(?m)^\s*(?:from|import) (.*)", self._text(_top(module)))
         imported = {_top(module), *re.findall(r"(?<![\w.])\w+", " ".join(lines))}
         return [package for package in self.ops if _top(package) in imported]
@@ -99,6 +100,7 @@ class _Sources:
 
 def _trace(reference: Reference, sources: _Sources) -> CustomObject:
     kind, name, module, words = reference
+    evidence: Evidence
     if module and (packages := sources.owners(module)):
         evidence = "module"
     elif module and (packages := sources.imported_by(module)):
@@ -111,23 +113,32 @@ def _trace(reference: Reference, sources: _Sources) -> CustomObject:
 
 
 def _report_stored_ops(
-    found: Counter[Reference], sources: _Sources, host: Host, report: Report
+    found: Counter[Reference], sources: _Sources, python: TargetPython, report: Report
 ) -> list[Reference]:
     """Returns the functions under `tf` that neither TensorFlow nor a build record explains."""
-    symbols = {each.name: count for each, count in found.items() if each.kind == "symbol"}
-    nodes = {each.name: count for each, count in found.items() if each.kind == "op"}
-    if not nodes and not symbols:
+    stored = {each: count for each, count in found.items() if each.kind in ("op", "symbol")}
+    if not stored:
         return []
-    ops = {name: sources.op_with_function(name) for name in symbols}
-    answer = host.ask("stored_ops", nodes=nodes, symbols=symbols, ops_of_symbols=ops)
-    report_ops(answer, sources.installed, report)
-    return [Reference("function", name) for name in answer["unknown"]]
+    tensorflow, unknown = python.tensorflow, []
+    nodes: Counter[str] = Counter()
+    for reference, count in stored.items():
+        if reference.kind == "op":
+            nodes[reference.name] += count
+        elif (origin := python.origin_of(reference.name)) == "tensorflow":
+            continue
+        elif op := sources.op_with_function(reference.name):
+            nodes[op] += count
+        elif origin == "unknown":
+            unknown.append(Reference("function", reference.name))
+    report_ops(nodes, tensorflow, sources.installed, report)
+    return unknown
 
 
-def examine_model(path: Path, host: Host, report: Report) -> None:
-    found = Counter(references(read_configs(path, host)))
-    sources = _Sources(host.installed(Path.cwd()))  # A program's own modules lie there.
-    unknown = _report_stored_ops(found, sources, host, report)
+def examine_model(path: Path, python: TargetPython, report: Report) -> None:
+    found = Counter(references(read_configs(path, python)))
+    # A program's own modules lie in the working folder.
+    sources = _Sources(Installed([*python.search_path, Path.cwd()]))
+    unknown = _report_stored_ops(found, sources, python, report)
     code = [each for each in found if each.kind in ("class", "function", "lambda")]
     custom = [*(each for each in code if not sources.is_built_in(each)), *unknown]
     report.custom_objects = [_trace(each, sources) for each in custom]

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 # A function of a library's generated module has a digest as its module.
 _NO_MODULE = re.compile(r"|__main__|builtins|[0-9a-f]{40,64}")
-# How marshal has written a short name since Python 3.4: a type, a length and the characters.
+# Since Python 3.4, marshal writes a short name as a type, a length and the characters.
 _MARSHALLED_NAME = re.compile(rb"(?s)[Z\xdaz\xfa](?=(.)([A-Za-z_]\w*))")
 _KEYS_OF_FUNCTIONS = ("activation", "recurrent_activation", "loss")
 
@@ -20,7 +20,7 @@ class Reference(NamedTuple):
     kind: Literal["class", "function", "lambda", "op", "symbol", "saved_model"]
     name: str
     module: str | None = None
-    words: tuple[str, ...] = ()  # The names in a lambda's code.
+    words: tuple[str, ...] = ()  # A lambda's code has these names.
 
 
 def _names_in(code: object) -> tuple[str, ...]:
@@ -48,7 +48,7 @@ def _of_object(entry: dict[str, Any], layer: str) -> Iterator[Reference]:
         yield Reference("op", str(node.get("op")))
     elif kind == "TFSMLayer":
         yield Reference("saved_model", str(settings.get("filepath")))
-    elif kind == "Lambda" and function and isinstance(function, list):  # As Keras 2 writes it.
+    elif kind == "Lambda" and function and isinstance(function, list):  # Keras 2 has this form.
         yield Reference("lambda", layer, _module(settings.get("module")), _names_in(function[0]))
     elif kind == "Lambda" and isinstance(function, str):
         yield Reference("function", function, _module(settings.get("module")))
@@ -58,7 +58,7 @@ def _of_object(entry: dict[str, Any], layer: str) -> Iterator[Reference]:
 
 
 def references(configs: list[object]) -> Iterator[Reference]:
-    """Keras' own objects too, once for each use."""
+    """Yields one for each use, also of Keras' own objects."""
     waiting: list[tuple[object, str]] = [(configs, "the model")]
     while waiting:
         value, layer = waiting.pop()

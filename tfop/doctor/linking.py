@@ -8,13 +8,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from tfop.base.errors import UserError
 from tfop.base.process import run
 from tfop.doctor import elf
 from tfop.doctor.elf import Elf
 from tfop.doctor.report import Refusal
+from tfop.doctor.target_script import Bindings, TensorFlow
 from tfop.project import versions
 from tfop.project.supported import BUILT_FOR_SYMBOL, FRAMEWORK_LIBRARY, OP_KERNEL_TYPEINFO
 
@@ -43,7 +44,7 @@ def _shown(symbols: Iterable[str]) -> str:
     if first.startswith("_Z"):
         with suppress(UserError):
             first = run(["c++filt", first], "", quiet=True).strip()
-    return first + f" and {len(others)} more" * bool(others)
+    return f"{first} and {len(others)} more" if others else first
 
 
 @cache
@@ -54,34 +55,57 @@ def _system_libraries() -> str:
         return ""
 
 
+# The libraries of a package share their dependencies, which may be large.
+_read_dependency = cache(elf.read)
+
+
 def _find(name: str, user: Elf) -> Elf | None:
     own = [re.sub(r"\$\{?ORIGIN\}?", lambda _: str(user.path.parent), f) for f in user.search_path]
     folders = [*own, *os.environ.get("LD_LIBRARY_PATH", "").split(":"), "/usr/lib", "/usr/lib64"]
     cached = re.findall(rf"(?m)^\t{re.escape(name)} .* => (.*)$", _system_libraries())
-    for path in [*(Path(folder, name) for folder in folders if folder), *map(Path, cached)]:
-        if os.path.isfile(path) and (found := elf.read(path)).machine == user.machine:
+    for path in [*(Path(os.path.realpath(f), name) for f in folders if f), *map(Path, cached)]:
+        if os.path.isfile(path) and (found := _read_dependency(path)).machine == user.machine:
             return found
     return None
 
 
-class Linking:
-    """`host` is host.py's description, and `links` its part about this library."""
+class BuiltFor(NamedTuple):
+    version: str  # This is a minor version or a nightly.
+    evidence: str = ""
 
-    def __init__(self, library: Elf, host: dict[str, Any], links: dict[str, Any]) -> None:
-        self._library, self._host, self._links = library, host, links
-        self._rebuild = f"Rebuild it against TensorFlow {host['version']}"
+
+def built_for(library: Elf) -> BuiltFor | None:
+    """A native library may show its version in a symbol of tfop's, or in its headers' paths."""
+    if not uses_cpp_api(library):
+        return None
+    for name in library.defined:
+        if match := re.fullmatch(rf"{BUILT_FOR_SYMBOL}(\d+)_(\d+)(?:_(dev\d+))?", name):
+            major, minor, nightly = match.groups()
+            return BuiltFor(f"{major}.{minor}.0-{nightly}" if nightly else f"{major}.{minor}")
+    for header in sorted(library.headers):
+        site = Path(header.rpartition("tensorflow/include/")[0])
+        for folder in site.glob("tensorflow*.dist-info") if site.is_absolute() else ():
+            if match := re.fullmatch(r"tensorflow(?:_cpu)?-(\d+\.\d+)\..*", folder.name):
+                return BuiltFor(match[1], f" (it names the headers in {site})")
+    return None
+
+
+class Linking:
+    def __init__(self, library: Elf, tensorflow: TensorFlow, bindings: Bindings) -> None:
+        self._library, self._tensorflow, self._bindings = library, tensorflow, bindings
+        self._rebuild = f"Rebuild it against TensorFlow {tensorflow.version}"
 
     def check(self) -> None:
         """Raises the first cause. One fault often brings the symptoms of a later one."""
-        check_architecture(self._library, Path(self._host["libc"]))
+        check_architecture(self._library, Path(self._tensorflow.libc))
         self._check_framework()
         self._check_cxx_library()
         self._check_string_abi()
         others = self._other_libraries()
         self._check_system_versions()
-        providers = self._links["providers"]
-        missing = {name for name in self._library.undefined if not providers[name]}
-        missing = missing.difference(*(other.defined for other in others.values()))
+        missing = set(self._bindings.unbound).difference(
+            *(each.defined for each in others.values())
+        )
         self._check_version(missing)
         self._check_cuda(missing, others)
         if missing:
@@ -94,20 +118,20 @@ class Linking:
         frameworks = [name for name in library.needed if name.startswith("libtensorflow")]
         if _OP_REGISTRY in library.defined:
             raise bundled("It holds a copy of TensorFlow's framework")
-        for name in (name for name in frameworks if name not in self._links["loaded"]):
+        for name in (name for name in frameworks if name not in self._bindings.loaded):
             if re.search(r"-[0-9a-f]{8}", name):
                 raise bundled(f"It links {name}, a renamed copy of TensorFlow's library")
-            if self._host["is_monolithic"]:
+            if self._tensorflow.is_monolithic:
                 raise self._monolithic()
             raise Refusal(
                 "missing_framework",
-                f"It needs {name}, which TensorFlow {self._host['version']} does not have.",
+                f"It needs {name}, which TensorFlow {self._tensorflow.version} does not have.",
                 f"{self._rebuild}, linking {FRAMEWORK_LIBRARY}.",
             )
-        unbound = [name for name, provider in self._links["providers"].items() if not provider]
-        is_linked = any(map(self._is_tensorflows, self._links["loaded"].values()))
+        unbound = self._bindings.unbound
+        is_linked = any(map(self._is_tensorflows, self._bindings.loaded.values()))
         if not is_linked and any(name.startswith("TF_") or name in _CORE for name in unbound):
-            if self._host["is_monolithic"]:
+            if self._tensorflow.is_monolithic:
                 raise self._monolithic()
             raise Refusal(
                 "missing_framework",
@@ -116,7 +140,7 @@ class Linking:
             )
 
     def _is_tensorflows(self, path: str | None) -> bool:
-        return path is not None and Path(path).resolve().is_relative_to(self._host["folder"])
+        return path is not None and Path(path).resolve().is_relative_to(self._tensorflow.folder)
 
     def _monolithic(self) -> Refusal:
         return Refusal(
@@ -127,28 +151,27 @@ class Linking:
         )
 
     def _check_cxx_library(self) -> None:
-        names = [name for name in self._library.undefined if "10tensorflow" in name]
-        is_libcxx = self._host["uses_libcxx"]
+        names = [name for name in self._bindings.unbound if "10tensorflow" in name]
+        is_libcxx = self._tensorflow.uses_libcxx
         mark = r"cxx11|St\d+[a-z]" if is_libcxx else r"St3__1"
-        if other := [n for n in names if re.search(mark, n) and not self._links["providers"][n]]:
+        if other := [name for name in names if re.search(mark, name)]:
             ours, theirs = ("libstdc++", "libc++") if is_libcxx else ("libc++", "libstdc++")
             raise Refusal(
                 "cxx_library",
-                f"It is built with {ours}, and TensorFlow {self._host['version']} with {theirs}, "
-                f"so it lacks {_shown(other)}.",
+                f"It is built with {ours}, and TensorFlow {self._tensorflow.version} with "
+                f"{theirs}, so it lacks {_shown(other)}.",
                 f"{self._rebuild}, with -stdlib={theirs}.",
             )
 
     def _check_string_abi(self) -> None:
-        if self._host["uses_libcxx"]:
+        if self._tensorflow.uses_libcxx:
             return
-        providers = self._links["providers"]
-        unbound = (name for name in providers if not providers[name])
+        unbound = self._bindings.unbound
         # The string ABI is no part of a C function's name.
         missing = [name for name in unbound if name.startswith("_Z") and _TENSORFLOWS.match(name)]
         has_new = any("cxx11" in name for name in self._library.undefined)
         has_old = any(map(_OLD_STRING.match, self._library.undefined))
-        if self._host["string_abi"]:
+        if self._tensorflow.string_abi:
             is_other = not has_new and (any("Ss" in name for name in missing) or has_old)
         else:
             is_other = any("cxx11" in name for name in missing)
@@ -156,16 +179,16 @@ class Linking:
             raise Refusal(
                 "string_abi",
                 f"It is built with the other C++ string ABI, so it lacks {_shown(missing)}.",
-                f"Rebuild it with -D_GLIBCXX_USE_CXX11_ABI={self._host['string_abi']}.",
+                f"Rebuild it with -D_GLIBCXX_USE_CXX11_ABI={self._tensorflow.string_abi}.",
             )
 
     def _other_libraries(self) -> dict[str, Elf]:
-        """Those that loading would add to the process."""
+        """Finds the libraries that loading would add to the process."""
         found: dict[str, Elf] = {}
         users = [self._library]
         for user in users:
             for name in user.needed:
-                if name in found or name in self._links["loaded"]:
+                if name in found or name in self._bindings.loaded:
                     continue
                 if other := _find(name, user):
                     found[name] = other
@@ -176,9 +199,9 @@ class Linking:
 
     def _check_system_versions(self) -> None:
         for name, needed in self._library.needed_versions.items():
-            if name.startswith("libtensorflow") or name not in self._links["loaded"]:
+            if name.startswith("libtensorflow") or name not in self._bindings.loaded:
                 continue
-            provider = elf.read(Path(self._links["loaded"][name]), symbols=False)
+            provider = _read_dependency(Path(self._bindings.loaded[name]), symbols=False)
             if lacking := sorted(set(needed) - provider.defined_versions, key=_numbers):
                 family = lacking[-1].partition("_")[0] + "_"
                 has = [each for each in provider.defined_versions if each.startswith(family)]
@@ -198,11 +221,12 @@ class Linking:
             (i for i, name in enumerate(order) if "libtensorflow" in name), len(order)
         )
         earlier = [others[name] for name in order[:tensorflow] if name in others]
+        defined_earlier = {name for each in earlier for name in each.defined}
         misbound = [
             name
             for name in filter(_CUDA_RUNTIME.match, self._library.undefined)
-            if self._is_tensorflows(self._links["providers"][name])
-            and (name in self._links["global"] or not any(name in e.defined for e in earlier))
+            if self._is_tensorflows(self._bindings.cuda_providers.get(name))
+            and (name in self._bindings.global_cuda or name not in defined_earlier)
         ]
         if misbound:
             raise Refusal(
@@ -213,16 +237,16 @@ class Linking:
             )
 
     def _check_version(self, missing: set[str]) -> None:
-        version = self._host["version"]
-        built_for, evidence = self._built_for()
-        if built_for and built_for != versions.abi_version(self._host["version"]):
+        version = self._tensorflow.version
+        built = built_for(self._library)
+        if built and built.version != versions.abi_version(version):
             raise Refusal(
                 "tensorflow_version",
-                f"It was built for TensorFlow {built_for}{evidence}, but {version} is installed. "
-                "Even if it loads, it may read garbage.",
-                f'{self._rebuild}, or pip install "{versions.installing(built_for)}".',
+                f"It was built for TensorFlow {built.version}{built.evidence}, but {version} is "
+                "installed. Even if it loads, it may read garbage.",
+                f'{self._rebuild}, or pip install "{versions.installing(built.version)}".',
             )
-        if difference := not built_for and self._difference(missing):
+        if not built and (difference := self._difference(missing)):
             raise Refusal(
                 "tensorflow_version",
                 f"It was built for another TensorFlow than {version}: {difference}.",
@@ -232,32 +256,15 @@ class Linking:
     def _difference(self, missing: set[str]) -> str | None:
         if lacking := list(filter(_TENSORFLOWS.match, missing)):
             return f"this one lacks {_shown(lacking)}"
-        path = self._links["loaded"].get(FRAMEWORK_LIBRARY)
+        path = self._bindings.loaded.get(FRAMEWORK_LIBRARY)
         if not path or not uses_cpp_api(self._library):
             return None
-        defined = elf.read(Path(path), symbols=False).defined_versions
+        defined = _read_dependency(Path(path), symbols=False).defined_versions
         needed = set(self._library.needed_versions.get(FRAMEWORK_LIBRARY, []))
         # Since 2.22, each of the framework's symbols has the version `tensorflow`.
         if needed - defined or "tensorflow" in defined - needed:
             return "its symbols have other version tags"
         return None
-
-    def _built_for(self) -> tuple[str | None, str]:
-        """The minor version or the nightly, if the library shows it, and how."""
-        if not uses_cpp_api(self._library):
-            return None, ""
-        for name in self._library.defined:
-            if match := re.fullmatch(rf"{BUILT_FOR_SYMBOL}(\d+)_(\d+)(?:_(dev\d+))?", name):
-                return f"{match[1]}.{match[2]}" + f".0-{match[3]}" * bool(match[3]), ""
-        for header in sorted(self._library.headers):
-            site = Path(header.rpartition("tensorflow/include/")[0])
-            for folder in site.glob("tensorflow*.dist-info") if site.is_absolute() else ():
-                if match := re.fullmatch(r"tensorflow(?:_cpu)?-(\d+\.\d+)\..*", folder.name):
-                    return match[1], f" (it names the headers in {site})"
-        return None, ""
-
-    def version_is_unproven(self) -> bool:
-        return uses_cpp_api(self._library) and not self._built_for()[0]
 
 
 def check_architecture(library: Elf, local_file: Path) -> None:

@@ -1,32 +1,24 @@
-"""TFLite: which of a model's custom ops have kernels, and which ops a delegate has."""
+"""Which of a TFLite model's custom ops have kernels."""
 
 from __future__ import annotations
 
-import json
 import mmap
 import re
-import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from tfop.base.errors import UserError
-from tfop.doctor.asking import Host
-from tfop.doctor.files import check_is_downloaded, check_is_plain_file
+from tfop.doctor.file_checks import check_is_plain_file
 from tfop.doctor.flatbuffer import custom_ops
-from tfop.doctor.installed import Installed, recorded_ops
+from tfop.doctor.records import recorded_ops
 from tfop.doctor.report import CustomOp, Refusal, Report
+from tfop.doctor.target_python import TargetPython
 from tfop.project import Project
 from tfop.project.ops import Workspace
 
 # The interpreter registers these itself.
 _IN_THE_RUNTIME = ("AudioSpectrogram", "Mfcc", "NumericVerify", "TFLite_Detection_PostProcess")
-_LIST_OPS = """
-import ctypes, itertools, json, sys
-name = ctypes.CDLL(sys.argv[1]).portable_lite_op_name
-name.restype = ctypes.c_char_p
-print(json.dumps([op.decode() for op in itertools.takewhile(bool, map(name, itertools.count()))]))
-"""
 
 
 def is_model(path: Path) -> bool:
@@ -37,7 +29,7 @@ def is_model(path: Path) -> bool:
 
 
 def _projects_kernels(root: Path) -> Iterator[tuple[str, str]]:
-    """Built or not: a snapshot has the names."""
+    """Yields each op with its delegate's label. A snapshot names the ops before any build."""
     workspace = Workspace(root, ignore_deps=True)
     for _, name in workspace.declared():
         with suppress(UserError, OSError):
@@ -50,17 +42,15 @@ def _projects_kernels(root: Path) -> Iterator[tuple[str, str]]:
             yield from ((each, f"//{op.package}:{op.delegate.name}") for each in ops)
 
 
-def _built_into_tensorflow(ops: list[str], python: str) -> list[str]:
-    if ops:
-        with suppress(Refusal):  # There may be only a TFLite runtime.
-            answer = Host(python, []).ask("describe", libraries=[], builds=[], ops=ops)
-            return list(answer["taken_ops"])
-    return []
+def _tensorflows_ops(python: TargetPython) -> list[str]:
+    try:
+        return python.tensorflow.built_in_ops
+    except Refusal:  # The Python may have only a TFLite runtime.
+        return []
 
 
-def examine_model(project: Project, path: Path, python: str, report: Report) -> None:
+def examine_model(project: Project, path: Path, python: TargetPython, report: Report) -> None:
     check_is_plain_file(path)
-    check_is_downloaded(path)
     with path.open("rb") as file:
         if file.read(8)[4:] != b"TFL3":
             raise Refusal("not_a_library", "It is not a TFLite model.", "Download it again.")
@@ -73,9 +63,7 @@ def examine_model(project: Project, path: Path, python: str, report: Report) -> 
 
     kernels = dict.fromkeys(_IN_THE_RUNTIME, "the runtime")
     kernels |= dict(_projects_kernels(project.root) if project.exists else ())
-    installed = {
-        op: each for each in Installed.for_python(python).recorded[::-1] for op in each.ops
-    }
+    installed = {op: each for each in python.installed.recorded[::-1] for op in each.ops}
     kernels |= {
         op: f"{each.package}.lite_delegate()" for op, each in installed.items() if each.has_delegate
     }
@@ -87,7 +75,7 @@ def examine_model(project: Project, path: Path, python: str, report: Report) -> 
         report.notes.append(
             "Kernels are matched by name. The interpreter checks dtypes and shapes."
         )
-    built_in = _built_into_tensorflow(missing, python)
+    built_in = _tensorflows_ops(python) if missing else []
     for op in missing:
         fix = "Install its package, or write a portable op of that name with lite = True."
         if op in installed:
@@ -110,16 +98,3 @@ def examine_model(project: Project, path: Path, python: str, report: Report) -> 
             f"No kernel for {op} was found.",
             f"{fix} See docs/how-to/frameworks.md.",
         )
-
-
-def ops_of_delegate(path: Path, python: str) -> list[str]:
-    """Loads it, in another process."""
-    try:
-        done = subprocess.run(
-            [python, "-c", _LIST_OPS, path], capture_output=True, errors="replace", timeout=60
-        )
-        return list(json.loads(done.stdout.splitlines()[-1]))
-    except (subprocess.TimeoutExpired, IndexError, ValueError) as error:
-        hung = isinstance(error, subprocess.TimeoutExpired)
-        reason = "it hangs" if hung else (done.stderr.splitlines() or ["it crashes"])[-1]
-        raise Refusal("load_error", f"It does not load: {reason}", "Rebuild it here.") from None

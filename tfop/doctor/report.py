@@ -5,8 +5,14 @@ from __future__ import annotations
 import json
 import re
 import textwrap
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal
+
+from tfop.doctor.target_script import Kernel, ThreadPool
+
+Evidence = Literal["module", "import", "name"]
 
 _POOLS = {"tensorflow": "TensorFlow's pool", "own": "the library's own pool", "none": "one"}
 _EVIDENCE = {
@@ -39,26 +45,26 @@ class Library:
     loaded: bool = False
     version_unknown: bool = False  # It is native, and does not show what it was built for.
     ops: list[str] = field(default_factory=list)
-    kernels: list[dict[str, Any]] = field(default_factory=list)
-    threads: dict[str, str] | None = None  # A loaded portable library's pool, and the reason.
+    kernels: list[Kernel] = field(default_factory=list)
+    threads: ThreadPool | None = None  # Only a loaded portable library has one.
 
     @property
-    def is_idle(self) -> bool:
+    def adds_nothing(self) -> bool:
         return self.loaded and not self.ops and not self.kernels
 
     def lines(self) -> list[str]:
         lines = [f"{self.file}: {self.abi}, {'loaded' if self.loaded else 'not loaded'}"]
-        for op in sorted({*self.ops, *(kernel["op"] for kernel in self.kernels)}):
-            lines.append(f"  op {op}" + ", defined elsewhere" * (op not in self.ops))
+        for op in sorted({*self.ops, *(kernel.op for kernel in self.kernels)}):
+            lines.append(f"  op {op}" if op in self.ops else f"  op {op}, defined elsewhere")
             by_device: dict[str, list[str]] = {}
-            for kernel in (each for each in self.kernels if each["op"] == op):
-                types = ("|".join(names) for names in kernel["constraints"].values())
-                by_device.setdefault(kernel["device"], []).append("/".join(types) or "any type")
+            for kernel in (each for each in self.kernels if each.op == op):
+                types = ("|".join(names) for names in kernel.constraints.values())
+                by_device.setdefault(kernel.device, []).append("/".join(types) or "any type")
             for device, kinds in sorted(by_device.items()):
                 lines.append(f"    {device} kernels: {', '.join(sorted(set(kinds)))}")
         if self.threads:
-            pool = _POOLS.get(self.threads["pool"], self.threads["pool"])
-            lines.append(f"  threads: {pool}, because {self.threads['reason']}")
+            pool = _POOLS.get(self.threads.pool, self.threads.pool)
+            lines.append(f"  threads: {pool}, because {self.threads.reason}")
         return lines
 
 
@@ -66,11 +72,12 @@ class Library:
 class CustomOp:
     name: str
     nodes: int
-    kernel: str | None  # Where it is.
+    kernel: str | None  # This says where the kernel is.
 
     def line(self) -> str:
         kernel = f"its kernel is in {self.kernel}" if self.kernel else "no kernel"
-        return f"op {self.name}, {self.nodes} node{'s' * (self.nodes > 1)}: {kernel}"
+        nodes = "1 node" if self.nodes == 1 else f"{self.nodes} nodes"
+        return f"op {self.name}, {nodes}: {kernel}"
 
 
 @dataclass(frozen=True)
@@ -80,8 +87,8 @@ class CustomObject:
     kind: str
     name: str
     module: str | None
-    packages: dict[str, list[str]]  # The op packages that it leads to, each with its known ops.
-    evidence: str | None  # A key of _EVIDENCE.
+    packages: dict[str, list[str]]  # It leads to these op packages, which have these ops.
+    evidence: Evidence | None
 
     def lines(self) -> list[str]:
         what = f"lambda in {self.name}" if self.kind == "lambda" else f"{self.kind} {self.name}"
@@ -104,11 +111,11 @@ class Report:
     toolchain: dict[str, str] = field(default_factory=dict)
     libraries: list[Library] = field(default_factory=list)
     unregistered_ops: list[str] = field(default_factory=list)
-    custom_ops: list[CustomOp] | None = None  # Of a model.
+    custom_ops: list[CustomOp] | None = None  # Only a model has these.
     custom_objects: list[CustomObject] | None = None
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    conclusion: str | None = None  # The verdict if there is no problem, where "works" won't do.
+    conclusion: str | None = None  # With no problem, this replaces the verdict "works".
 
     @property
     def ok(self) -> bool:
@@ -116,6 +123,14 @@ class Report:
 
     def add(self, cause: str, message: str, fix: str, file: str | None = None) -> None:
         self.problems.append(Problem(cause, message, fix, file))
+
+    @contextmanager
+    def about(self, file: str) -> Iterator[None]:
+        """A refusal in the block becomes a problem of that file, and the examination goes on."""
+        try:
+            yield
+        except Refusal as refusal:
+            self.problems.append(replace(refusal.problem, file=file))
 
     def as_json(self) -> str:
         return json.dumps({"ok": self.ok, **asdict(self), "conclusion": self._verdict()}, indent=2)

@@ -51,19 +51,17 @@ def check(metadata: Path, report: Report, files: set[str], shown: str | None = N
     if symptoms and all("pip install" in each.fix for each in symptoms):
         return  # The libraries themselves say which version they need.
     needed = f"{wanted[0].name}{wanted[0].specifier}"
-    explains = " That may explain the problems of its libraries." * bool(symptoms)
-    problem = Problem(
-        "tensorflow_version",
-        f"It requires {needed}, but {installed} is installed.{explains}",
-        f'Find a release for this TensorFlow, or pip install "{needed}".',
-        shown,
-    )
-    position = report.problems.index(symptoms[0]) if symptoms else len(report.problems)
-    report.problems.insert(position, problem)
+    message = f"It requires {needed}, but {installed} is installed."
+    fix = f'Find a release for this TensorFlow, or pip install "{needed}".'
+    position = len(report.problems)
+    if symptoms:
+        message += " That may explain the problems of its libraries."
+        position = report.problems.index(symptoms[0])
+    report.problems.insert(position, Problem("tensorflow_version", message, fix, shown))
 
 
 def _metadata_of(library: Path) -> Path | None:
-    """That of the installed distribution which lists the library among its files."""
+    """Finds the installed distribution that lists the library among its files."""
     for site in library.parents:
         line = os.fsencode(f"\n{library.relative_to(site)},")
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""doctor with no path. It installs and saves nothing."""
+"""Whether the tools for a build are ready. It installs and saves nothing."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def problem(error: UserError) -> Problem:
     )
 
 
-def examine(project: Project, python: str, report: Report) -> None:
+def examine_tensorflow(project: Project, python: str, report: Report) -> None:
     settings = project.settings(keep_saved=True, python=python)
     with tempfile.TemporaryDirectory() as scratch:
         tensorflow = project.tensorflow(settings, Path(scratch, "tf"))
