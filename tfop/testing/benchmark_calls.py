@@ -23,7 +23,7 @@ class NoGraph(Exception):
 
 
 def arguments_of(op: Function, sample: Sequence[Any]) -> list[Any]:
-    """With tensors for the inputs, so that no call spends time on converting them."""
+    """Makes the inputs tensors, so that no call spends time on converting them."""
     case = Case(op, sample, None, Tolerance())
     arguments = case.arguments_with([tf.constant(array) for array in case.inputs])
 
@@ -76,7 +76,7 @@ def in_graph(function: Function, arguments: list[Any]) -> Call:
 
 
 def waiter() -> Callable[[], None] | None:
-    """What waits for the work of earlier calls, if a call may return before that is done."""
+    """Returns a function that waits for earlier calls, if one may return before it is done."""
     has_accelerator = any(each.device_type != "CPU" for each in tf.config.list_logical_devices())
 
     def wait() -> None:

@@ -12,11 +12,11 @@ import numpy as np
 import tensorflow as tf
 
 from tfop.testing import timing
+from tfop.testing.arguments import describe_sample, list_samples
 from tfop.testing.benchmark_calls import NoGraph, arguments_of, in_graph, real_graphs, waiter
 from tfop.testing.case import Function, to_arrays
 from tfop.testing.compare import Array, Tolerance
 from tfop.testing.report import Failure
-from tfop.testing.samples import describe_sample, list_samples
 
 MODES = ("eager", "graph")
 _SIDES = ("The op", "The baseline")
@@ -26,11 +26,11 @@ _SIDES = ("The op", "The baseline")
 class Timing:
     """The figures for one sample in one mode."""
 
-    sample: int  # Its index.
+    sample: int  # This is the sample's index.
     mode: str
-    seconds: float  # The median, for one call of the op.
+    seconds: float  # This is the median for one call of the op.
     spread: tuple[float, float]  # Half of the rounds' times lie between these two.
-    comparison: timing.Comparison | None  # With the baseline.
+    comparison: timing.Comparison | None  # It is None if there is no baseline.
 
     def __str__(self) -> str:
         start = f"{self.mode:<6}{_duration(self.seconds):>9}"

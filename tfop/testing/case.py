@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numbers
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,8 +16,8 @@ import tensorflow as tf
 
 from tfop.testing import graphs
 from tfop.testing.compare import EXACT, Array, Tolerance, is_float
-from tfop.testing.report import Skip
-from tfop.testing.roles import Roles
+from tfop.testing.input_roles import Roles
+from tfop.testing.report import Failure, Skip
 
 Function = Callable[..., Any]
 
@@ -46,6 +47,19 @@ def to_arrays(values: object) -> list[Array]:
 
 def shapes_of(arrays: Sequence[Array]) -> list[list[int]]:
     return [list(array.shape) for array in arrays]
+
+
+def with_shapes(inputs: Sequence[Array]) -> str:
+    return f"With the input shapes {shapes_of(inputs)}"
+
+
+@contextmanager
+def naming_shapes(inputs: Sequence[Array]) -> Iterator[None]:
+    """A failure in the block names these shapes, which are not the sample's."""
+    try:
+        yield
+    except Failure as error:
+        raise type(error)(f"{with_shapes(inputs)}: {error}") from None
 
 
 def _is_numbers(value: object) -> bool:
@@ -130,8 +144,14 @@ class Case:
             raise Skip("There is no reference.")
         result = self._reference(*self.arguments_with([array.copy() for array in inputs]))
         if isinstance(result, list) and not any(map(is_array, result)):
-            result = np.array(result)  # One output, and not many.
+            result = np.array(result)  # The list is one output, and not many.
         return to_arrays(result)
+
+    def quietly_expected(self, inputs: Sequence[Array]) -> list[Array]:
+        """The reference may warn of inputs that the user never wrote."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return self.expected(inputs)
 
     @cached_property
     def outputs(self) -> list[Array]:
@@ -152,11 +172,11 @@ class Case:
 
     @property
     def op_names(self) -> list[str]:
-        """Those that are not TensorFlow's own."""
+        """These are the ops that are not TensorFlow's own."""
         return list(filter(graphs.is_custom, self.all_ops))
 
     def excuse_to_vary(self, inputs: Sequence[Array] | None = None) -> str | None:
-        """Why no two results can be compared, if the op is meant to vary, as a random one is."""
+        """Says why results cannot be compared, if the op is meant to vary, as a random one is."""
         try:
             stateful = list(filter(graphs.may_vary, self.all_ops))
         except Exception:  # It cannot be traced, which the check `function` reports.
@@ -175,7 +195,7 @@ class Case:
             raise Skip(excuse)
 
     def variants(self, count: int, base: list[Array] | None = None) -> list[list[Array]]:
-        """The sample's inputs or `base`, and others of the same shapes that give other outputs."""
+        """Returns the inputs or `base`, and others of the same shapes that give other outputs."""
         base = self.inputs if base is None else base
         shapes = shapes_of(self.run(base))
         found = [base]

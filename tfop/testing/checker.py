@@ -6,17 +6,13 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import tensorflow as tf
-
-from tfop.testing import simulated_gpu
-from tfop.testing import wrt as wrt_argument
-from tfop.testing.checks import CHECKS
+from tfop.testing import arguments, simulated_gpu
+from tfop.testing.checks import CALL, CHECKS
 from tfop.testing.compare import Tolerance
 from tfop.testing.guards import STRAY_ADVICE
 from tfop.testing.isolated import Isolated
 from tfop.testing.report import CheckFailed, Report, Result, Status
-from tfop.testing.runner import BOUNDS, CALL, Runner
-from tfop.testing.samples import describe_sample, list_samples
+from tfop.testing.runner import BOUNDS, Runner
 
 
 def check_op(
@@ -61,70 +57,64 @@ def check_op(
     """
     if not callable(op) or not (reference is None or callable(reference)):
         raise TypeError("op and reference must be callables: pass my_op, and not my_op(x).")
-    listed = list_samples(samples)
-    required = _names(require, "require")
-    chosen = _names(CHECKS if checks is None else checks, "checks") | required
-    left_out = _names(skip, "skip")
+    listed = arguments.list_samples(samples)
+    required = arguments.check_names(require, "require")
+    chosen = arguments.check_names(CHECKS if checks is None else checks, "checks") | required
+    left_out = arguments.check_names(skip, "skip")
     if CALL in left_out:
         raise ValueError(f"skip holds {CALL!r}, which the other checks need. Take it out.")
     if not chosen - left_out or required & left_out:
         raise ValueError("checks and skip leave nothing to run, or skip has a required check.")
     simulated_gpu.place_ops()
-    _check_device(device)
-    sources = wrt_argument.positions(wrt)
+    arguments.check_device(device)
+    sources = arguments.wrt_positions(wrt)
 
-    runner = Runner(op, listed, reference, Tolerance(rtol, atol), sources, device, timeout)
-    isolate = isolate and os.environ.get("TFOP_ISOLATE") != "0"  # As gdb sees only one process.
-    place = Isolated(runner, timeout) if isolate else runner
+    tolerance = Tolerance(rtol, atol)
+    local = Runner(
+        op,
+        listed,
+        reference=reference,
+        tolerance=tolerance,
+        wrt=sources,
+        device=device,
+        timeout=timeout,
+    )
+    isolate = isolate and os.environ.get("TFOP_ISOLATE") != "0"  # gdb sees only one process.
+    runner = Isolated(local, timeout) if isolate else local
     try:
-        first = _run_check(place.run, CALL, len(listed))
+        first = _run_check(runner.run, CALL, len(listed))
         results = [first]
         if sources and first.status != "failed":
-            dtypes = [place.input_dtypes(index) for index in range(len(listed))]
-            wrt_argument.check_against_inputs(sources, dtypes)
+            dtypes = [runner.input_dtypes(index) for index in range(len(listed))]
+            arguments.check_wrt_against_inputs(sources, dtypes)
         for name in (name for name in CHECKS if name in chosen):
             if first.status == "failed":
                 result = Result(name, "skipped", "A plain call fails.")
                 if name == BOUNDS and name not in left_out and "crashed" in first.detail:
-                    result = _stray_access(place.run, first) or result
+                    result = _stray_access(runner.run, first) or result
             elif name in left_out:
                 result = Result(name, "skipped", "It is in skip.")
             else:
-                result = _run_check(place.run, name, len(listed))
+                result = _run_check(runner.run, name, len(listed))
                 if result.status == "skipped" and name in required:
                     result = Result(name, "failed", f"It is required. {result.detail}")
             results.append(result)
     finally:
-        place.close()
+        runner.close()
 
-    report = Report(getattr(op, "__name__", "op"), list(map(describe_sample, listed)), results)
+    described = [arguments.describe_sample(sample) for sample in listed]
+    report = Report(getattr(op, "__name__", "op"), described, results)
     if report.failed:
         raise CheckFailed(report)
     return report
 
 
 def _stray_access(run: Callable[[str, int], tuple[Status, str]], call: Result) -> Result | None:
-    """What the guards see of a plain call that crashes, since a stray access is a common cause."""
+    """Repeats a call that crashes under the guards, since a stray access is a common cause."""
     assert call.sample is not None
     status, detail = run(BOUNDS, call.sample)
     is_named = status == "failed" and STRAY_ADVICE in detail
     return Result(BOUNDS, status, detail, call.sample) if is_named else None
-
-
-def _names(names: Iterable[str], argument: str) -> set[str]:
-    found = {names} if isinstance(names, str) else set(names)
-    if unknown := sorted(map(repr, found - {CALL, *CHECKS})):
-        raise ValueError(f"{argument} holds {', '.join(unknown)}. Use: {', '.join(CHECKS)}.")
-    return found
-
-
-def _check_device(device: str | None) -> None:
-    if device is not None:
-        # TensorFlow would silently use the CPU.
-        present = [each.name for each in tf.config.list_logical_devices()]
-        wanted = tf.DeviceSpec.from_string(device)
-        if f"/device:{wanted.device_type}:{wanted.device_index or 0}" not in present:
-            raise ValueError(f"There is no device {device!r}. Use: {', '.join(present)}.")
 
 
 def _run_check(run: Callable[[str, int], tuple[Status, str]], name: str, count: int) -> Result:

@@ -13,6 +13,8 @@ from tfop.testing.report import Failure, Mismatch
 
 Array = NDArray[Any]
 
+OP_AND_REFERENCE = ("from the op", "from the reference")
+
 _RTOL = {
     "bfloat16": 2e-2,
     "float16": 2e-3,
@@ -64,7 +66,7 @@ def check_kinds(actual: Sequence[Array], expected: Sequence[Array]) -> None:
 
 
 def _as_bytes(array: Array) -> Array:
-    """As TensorFlow holds strings."""
+    """TensorFlow holds strings as bytes."""
     if kind_of(array) != "strings":
         return array
     encoded = np.empty(array.size, object)
@@ -77,7 +79,7 @@ def widened(array: Array) -> Array:
 
 
 def differs(first: Array, second: Array) -> Array:
-    """Element by element, with NaN equal to NaN."""
+    """Compares element by element, with NaN equal to NaN."""
     first, second = _as_bytes(first), _as_bytes(second)
     if not (unequal := np.asarray(first != second)).any():
         return unequal
@@ -100,7 +102,7 @@ class Tolerance:
         if actual.dtype.name not in _RTOL or self.slack == 0:
             return differs(actual, expected)
         if actual.dtype == expected.dtype and np.array_equal(actual, expected):
-            return np.zeros(actual.shape, bool)  # The usual case, and far quicker.
+            return np.zeros(actual.shape, bool)  # This is the usual case, and far quicker.
         rtol = self.slack * _RTOL[actual.dtype.name] if self.rtol is None else self.rtol
         # A reference in a wider dtype may overflow or underflow later.
         rounded = expected.astype(actual.dtype) if is_float(expected) else expected

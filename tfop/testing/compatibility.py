@@ -39,7 +39,7 @@ def _changed_attr(old: Any, new: Any) -> Iterator[str]:
 
 
 def _signature(arguments: Any, defaults: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The name and type of each tensor, where new attributes have their `defaults`."""
+    """Yields the name and type of each tensor, where new attributes have their `defaults`."""
     for argument in arguments:
         if argument.type_list_attr in defaults:
             types = [tf.as_dtype(each).name for each in defaults[argument.type_list_attr].list.type]

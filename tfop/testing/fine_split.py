@@ -17,7 +17,7 @@ class FineSplit:
 
     @property
     def settings(self) -> tuple[bool, ...]:
-        """Those that can make a difference."""
+        """Only these can make a difference."""
         return (False, True) if self._switches else (False,)
 
     @contextmanager

@@ -48,7 +48,7 @@ def _command(code: str, descriptor: int) -> list[str]:
 
 
 def _settings(environment: dict[str, str]) -> dict[str, str]:
-    """TensorFlow and glibc read some variables only as they load. This one changes in each test."""
+    """TensorFlow and glibc read some variables only as they load. pytest's is none of those."""
     return {name: value for name, value in environment.items() if name != "PYTEST_CURRENT_TEST"}
 
 
@@ -56,7 +56,7 @@ def _settings(environment: dict[str, str]) -> dict[str, str]:
 class _Server:
     requests: socket.socket
     settings: dict[str, str]
-    # None in a fork, which shares the server that made it.
+    # A fork has none, as it shares the server that made it.
     process: subprocess.Popen[bytes] | None = None
 
     @classmethod
@@ -100,8 +100,8 @@ class Fork:
     def __init__(self, connection: int, log: IO[bytes], environment: dict[str, str]) -> None:
         global _server
         self._status: int | None = None
-        self._leash, theirs = socket.socketpair()
-        # Held until the fork exists, so that no other thread replaces the server before that.
+        self._lifeline, theirs = socket.socketpair()
+        # The lock keeps other threads from replacing the server before the fork exists.
         with _SERVER_LOCK:
             try:
                 with theirs:
@@ -111,29 +111,29 @@ class Fork:
                     sent = [theirs.fileno(), connection, log.fileno(), _server.requests.fileno()]
                     with suppress(ConnectionError):
                         socket.send_fds(_server.requests, [b"."], sent)
-                if not wait([self._leash], SECONDS_TO_START):
+                if not wait([self._lifeline], SECONDS_TO_START):
                     raise TimeoutError(f"TensorFlow did not load in {SECONDS_TO_START} s.")
-                if not self._leash.recv(1):  # The server died, and the log says why.
+                if not self._lifeline.recv(1):  # The server died, and the log says why.
                     self._status = _server.process.wait() if _server.process else -signal.SIGKILL
             except BaseException:
-                self._leash.close()
+                self._lifeline.close()
                 _stop_server()
                 raise
 
     def end(self) -> int:
         """Kills it if it still runs. Returns its exit status, or its signal as a negative."""
-        with self._leash:
+        with self._lifeline:
             if self._status is None:
-                self._leash.shutdown(socket.SHUT_WR)
-                self._status = int(self._leash.recv(16) or -signal.SIGKILL)
+                self._lifeline.shutdown(socket.SHUT_WR)
+                self._status = int(self._lifeline.recv(16) or -signal.SIGKILL)
         return self._status
 
 
 def serve(descriptor: int, work: Callable[[int], None]) -> None:
-    """The server's side. It ends when no process can ask it for more."""
+    """This is the server's loop. It ends when no process can ask it for more."""
     requests = socket.socket(fileno=descriptor)
     work = work if _can_fork() else _work_in_a_new_python
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Leaves no zombies.
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Its children then leave no zombies.
     while descriptors := socket.recv_fds(requests, 1, 4)[1]:
         if not os.fork():
             requests.close()
@@ -144,7 +144,7 @@ def serve(descriptor: int, work: Callable[[int], None]) -> None:
 
 
 def _can_fork() -> bool:
-    """Not if a plugin has started threads. NumPy's own stop at the first fork."""
+    """It cannot if a plugin has started threads. NumPy's own stop at the first fork."""
     if not (child := os.fork()):
         os._exit(0)
     os.waitpid(child, 0)
@@ -163,7 +163,7 @@ def _work_in_a_new_python(connection: int) -> None:
 
 
 def _supervise(
-    work: Callable[[int], None], leash: int, connection: int, log: int, requests: int
+    work: Callable[[int], None], lifeline: int, connection: int, log: int, requests: int
 ) -> None:
     """Only a parent learns how a process ended, so each worker has one of its own."""
     global _server
@@ -171,18 +171,18 @@ def _supervise(
     for output in (1, 2):
         os.dup2(log, output)
     if not (worker := os.fork()):
-        os.close(leash)
+        os.close(lifeline)
         os.set_inheritable(requests, False)
         _server = _Server(socket.socket(fileno=requests), {})
         _exit_after(partial(work, connection))
     os.close(connection)
     try:
-        os.write(leash, b".")
-        os.read(leash, 1)  # Returns when the caller lets go, or dies.
+        os.write(lifeline, b".")
+        os.read(lifeline, 1)  # This returns when the caller lets go, or dies.
     finally:
         os.kill(worker, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
-    os.write(leash, str(status).encode())
+    os.write(lifeline, str(status).encode())
 
 
 def _exit_after(function: Callable[[], None]) -> NoReturn:

@@ -17,7 +17,7 @@ _STEADY = {
 
 
 def nodes_in(graph: tf.Graph) -> list[Any]:
-    """The NodeDefs, in nested functions too."""
+    """Returns the NodeDefs, in nested functions too."""
     definition = graph.as_graph_def()
     functions = definition.library.function
     nodes = [*definition.node, *(node for function in functions for node in function.node_def)]

@@ -14,11 +14,13 @@ import tempfile
 from pathlib import Path
 
 
-def main(kit: Path, project: Path) -> None:
-    programs = json.loads((kit / "programs.json").read_bytes())
-    counted = kit / "tools/tfop/testing/run_test_file.py"
-    tests = [[str(counted), str(project / test)] for test in programs["tests"]]
-    search_path = os.pathsep.join(filter(None, [str(kit / "tools"), os.environ.get("PYTHONPATH")]))
+def main(folder: Path, project: Path) -> None:
+    programs = json.loads((folder / "programs.json").read_bytes())
+    runner = folder / "tools/tfop/testing/run_test_file.py"
+    tests = [[str(runner), str(project / test)] for test in programs["tests"]]
+    search_path = os.pathsep.join(
+        filter(None, [str(folder / "tools"), os.environ.get("PYTHONPATH")])
+    )
     # Of the project, only the wheel is importable. Python compiles what it imports once.
     variables = {**os.environ, "PYTHONPATH": search_path, "PYTHONDONTWRITEBYTECODE": ""}
     with tempfile.TemporaryDirectory() as empty:

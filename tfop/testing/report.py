@@ -13,9 +13,6 @@ Status = Literal["passed", "failed", "skipped"]
 class Failure(Exception):
     """Raised by a check that found a fault."""
 
-    def about(self, circumstances: str) -> Failure:
-        return type(self)(f"{circumstances}: {self}")
-
 
 class Mismatch(Failure):
     """Two results differ, which is no fault in an op that is meant to vary."""
@@ -30,7 +27,7 @@ class Result:
     check: str
     status: Status
     detail: str = ""
-    sample: int | None = None  # The index of the sample that failed.
+    sample: int | None = None  # The sample with this index failed.
 
 
 @dataclass(frozen=True, repr=False)

@@ -15,7 +15,7 @@ from typing import Any
 
 
 def _checks_by_itself(test: Path) -> bool:
-    """A plain script, which defines no tests but asserts something."""
+    """A plain script does, which defines no tests but asserts something."""
     nodes = list(ast.walk(ast.parse(test.read_bytes())))
     defined = (node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef))
     if any("test" in name.lower() for name in defined):
@@ -30,7 +30,7 @@ def _watch_tests() -> set[object]:
     run = unittest.TestCase.run
 
     def counted_run(case: unittest.TestCase, *args: Any, **kwargs: Any) -> Any:
-        if not case.id().endswith(".test_session"):  # A helper of tf.test.TestCase.
+        if not case.id().endswith(".test_session"):  # tf.test.TestCase has this helper.
             found.add(case.id())
         return run(case, *args, **kwargs)
 

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing import guards, pickling, poison, sanitizers
+from tfop.testing import guards, memory_fill, pickling, sanitizers
 from tfop.testing.builds import imported_builds
 from tfop.testing.case import Case, Function
 from tfop.testing.checks import (
+    CALL,
     empty,
     gpu,
     gradients,
@@ -26,17 +27,15 @@ from tfop.testing.checks import (
     repetition,
     shapes,
 )
-from tfop.testing.checks.saved_model import NewProcess
-from tfop.testing.checks.threads import Threads
+from tfop.testing.checks.saved_model import SavedModelCheck
+from tfop.testing.checks.threads import ThreadsCheck
 from tfop.testing.compare import Array, Tolerance
+from tfop.testing.input_roles import dtype_of
 from tfop.testing.report import Failure, Mismatch, Skip, Status
-from tfop.testing.roles import dtype_of
 
 if TYPE_CHECKING:
     from tfop.testing.checks.bounds import Bounds
 
-# A plain call. The checks mean nothing unless it works.
-CALL = "call"
 # It needs `install_guards` first, and leaves the process fit for nothing else.
 BOUNDS = "bounds"
 
@@ -44,7 +43,7 @@ BOUNDS = "bounds"
 @contextmanager
 def _surroundings() -> Iterator[None]:
     # With one fill throughout, an unwritten output fails the same checks on every run.
-    with poison.poisoned(poison.FILLS[0]), tf.device("CPU"), np.errstate(all="ignore"):
+    with memory_fill.filled_with(memory_fill.FILLS[0]), tf.device("CPU"), np.errstate(all="ignore"):
         yield
 
 
@@ -57,6 +56,7 @@ class Runner:
         self,
         op: Function,
         samples: list[Sequence[Any]],
+        *,
         reference: Function | None,
         tolerance: Tolerance,
         wrt: frozenset[int] | None,
@@ -67,8 +67,8 @@ class Runner:
         self._samples = samples
         self._device = device
         self._builds = imported_builds()
-        self._new_process = NewProcess(timeout)
-        self._threads = Threads(timeout)
+        self._saved_model = SavedModelCheck(timeout)
+        self._threads = ThreadsCheck(timeout)
         self._bounds: Bounds | None = None
         self._cases: dict[int, Case] = {}
 
@@ -90,7 +90,7 @@ class Runner:
             "second_gradient": gradients.second_gradient,
             "dtypes": kernels.dtypes,
             "gpu": partial(gpu.gpu, device=self._device),
-            "saved_model": self._new_process.check,
+            "saved_model": self._saved_model.check,
             "xla": modes.xla,
             "vectorized_map": modes.vectorized_map,
             "jax": partial(in_jax.in_jax, builds=self._builds),
@@ -128,7 +128,7 @@ class Runner:
             return [dtype_of(array).name for array in self._case(index).inputs]
 
     def run_unsplit(self, index: int, inputs: list[Array]) -> list[Array] | str:
-        """For the check `threads`. Returns the outputs, or the error."""
+        """Serves the check `threads`. Returns the outputs, or the error."""
         with _surroundings():
             try:
                 return self._threads.run_unsplit(self._case(index), inputs)
@@ -157,8 +157,8 @@ class Runner:
         return self._bounds.check(case)
 
     def close(self) -> None:
-        self._new_process.close()
-        self._threads.close()
+        self._saved_model.worker.close()
+        self._threads.worker.close()
 
 
 def _call(case: Case) -> None:

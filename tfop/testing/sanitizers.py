@@ -11,11 +11,11 @@ _FIRST_LINE = re.compile(r"(?m)^.*(?:(?:ERROR|WARNING): \w+Sanitizer: |:\d+: run
 
 
 def owner_of_memory() -> str | None:
-    """The sanitizer that has replaced malloc, if one has."""
+    """Names the sanitizer that has replaced malloc, if one has."""
     return next((name for name, symbol in _ALLOCATORS.items() if c_function(symbol)), None)
 
 
 def report_in(log: str) -> str | None:
-    """All that follows the start of the first report."""
+    """Returns all that follows the start of the first report."""
     start = _FIRST_LINE.search(log)
     return log[start.start() :].strip() if start else None

@@ -51,7 +51,7 @@ class _Element:
     def __init__(self, case: Case, runs: tuple[_Run, _Run], number: int, index: int) -> None:
         self._case, self._runs, self._number, self._index = case, runs, number, index
         self._deadline = time.process_time() + _MOST_CPU_SECONDS
-        self._worst = 0.0  # The largest error where it is wholly wrong.
+        self._worst = 0.0  # This is the largest error where it is wholly wrong.
 
     def _at(self, power: float) -> _Point:
         if time.process_time() > self._deadline:
@@ -122,7 +122,7 @@ def check_small_values(
     runs: tuple[_Run, _Run],
     names: tuple[str, str],
 ) -> None:
-    """For results that agree within the tolerance. `runs` are what gave them."""
+    """Takes results that agree within the tolerance. `runs` are what gave them."""
     is_chosen = case.tolerance.atol is not None or (case.tolerance.rtol or 0) >= _WRONG
     if is_chosen or not any(map(is_float, case.inputs)):
         return

@@ -25,7 +25,7 @@ worker.serve_over(connection)
 
 
 class Spawn:
-    """As a Fork, but it imports TensorFlow itself."""
+    """It serves as a Fork does, but it imports TensorFlow itself."""
 
     def __init__(self, log: IO[bytes], environment: dict[str, str]) -> None:
         key = os.urandom(16).hex()

@@ -11,7 +11,7 @@ IS_LINUX = sys.platform == "linux"
 
 
 def c_function(name: str) -> Any:
-    """One that this process has from glibc or a sanitizer, or else None."""
+    """Returns a function that this process has from glibc or a sanitizer, or else None."""
     return getattr(ctypes.CDLL(None), name, None) if IS_LINUX else None
 
 

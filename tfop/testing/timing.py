@@ -14,20 +14,20 @@ _SECONDS_A_ROUND, _MOST_SECONDS = 0.01, 30
 
 
 class Comparison(NamedTuple):
-    ours: float  # Median seconds for a call.
+    ours: float  # The times are median seconds for a call.
     peer: float
-    ratio: float  # The median of each round's ratio.
+    ratio: float  # This is the median of the rounds' ratios.
     spread: tuple[float, float]  # Half of those ratios lie between these two.
 
     @classmethod
     def of(cls, ours: Sequence[float], peer: Sequence[float]) -> Comparison:
-        """From each side's time in each round."""
+        """Takes each side's time in each round."""
         ratios = [ours_time / peer_time for ours_time, peer_time in zip(ours, peer, strict=True)]
         medians = statistics.median(ours), statistics.median(peer), statistics.median(ratios)
         return cls(*medians, middle_half(ratios))
 
     def verdict(self, target: float, digits: int = 2) -> str:
-        over = f", over the target of {target}" * (self.ratio > target)
+        over = f", over the target of {target}" if self.ratio > target else ""
         return f"{self.ratio:.{digits}f}{over}"
 
 

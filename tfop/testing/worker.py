@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import traceback
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, NamedTuple, NoReturn
@@ -27,7 +28,7 @@ from tfop.testing.system import IS_LINUX, usable_cores
 _VARIABLES = {
     "GLIBC_TUNABLES": ":".join(
         [
-            # Tensors then come straight from malloc, where poison.py can fill them.
+            # Tensors then come straight from malloc, where memory_fill.py can fill them.
             "glibc.malloc.tcache_count=0",
             # New pages for each large tensor would cost more than the op does.
             f"glibc.malloc.mmap_threshold={1 << 24}",
@@ -36,15 +37,13 @@ _VARIABLES = {
     ),
     "TF_CPU_ALLOCATOR_USE_BFC": "false",
     "TF_ENABLE_ONEDNN_OPTS": "0",
-    # Or on a machine with few cores, calls from several threads would take turns.
+    # With few cores, calls from several threads would otherwise take turns.
     "TF_NUM_INTEROP_THREADS": "4",
     # The first process may hold most of the GPU.
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     "TF_CPP_MIN_LOG_LEVEL": "2",
 }
-
-
-# Enough for loops to be split, however few the cores, and not into halves.
+# With this many, loops are split however few the cores, and not into halves.
 _FEWEST_THREADS = 3
 
 
@@ -129,7 +128,7 @@ class Worker:
         raise Died(f"{doing}\n{cause}".strip())
 
     def _read_log(self, start: int) -> str:
-        # Not by seeking, since the process shares the position, and writes there.
+        # It must not seek, since the process shares the position, and writes there.
         if (size := os.fstat(self._log.fileno()).st_size) <= start:
             return ""
         with mmap.mmap(self._log.fileno(), size, access=mmap.ACCESS_READ) as log:
@@ -153,12 +152,37 @@ class Worker:
         self._log.close()
 
 
+class LazyWorker:
+    """A worker that starts when it is first needed, and again after it has died."""
+
+    def __init__(self, start: Callable[[], Worker], timeout: float) -> None:
+        self._start, self._timeout = start, timeout
+        self._worker: Worker | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self._worker is not None
+
+    def call(self, method: str, *arguments: object) -> Any:
+        self._worker = self._worker or self._start()
+        try:
+            return self._worker.call(method, *arguments, timeout=self._timeout)
+        except Died:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+            self._worker = None
+
+
 class _Service(NamedTuple):
     connection: Connection
     payload: bytes
 
 
-_service: _Service | None = None  # Set only in a worker.
+_service: _Service | None = None  # Only a worker has one.
 
 
 def is_this_process() -> bool:
@@ -178,8 +202,8 @@ def answer_and_exit(value: object) -> NoReturn:
     os._exit(0)
 
 
-def twin(threads: int) -> Worker:
-    """Another worker with the object that this one started with."""
+def another(threads: int) -> Worker:
+    """Starts another worker with the object that this one started with."""
     assert _service
     return Worker(_service.payload, threads)
 
@@ -196,15 +220,15 @@ def _adopt(
 
 
 def serve(descriptor: int) -> None:
-    np.random.seed()  # Or every fork would draw the same numbers.
+    np.random.seed()  # Every fork would otherwise draw the same numbers.
     os.set_inheritable(descriptor, False)
-    # A copy, so that the caller sees it close only once the exit status is settled.
+    # With a copy, the caller sees the pipe close only once the exit status is settled.
     serve_over(Connection(os.dup(descriptor)))
 
 
 def serve_over(connection: Connection) -> None:
     global _service
-    # Enough for calls to overlap, however few the cores.
+    # With this many, calls overlap however few the cores.
     tf.config.threading.set_inter_op_parallelism_threads(max(4, os.cpu_count() or 1))
     surroundings, registrations, payload, threads = connection.recv()
     tf.config.threading.set_intra_op_parallelism_threads(threads)

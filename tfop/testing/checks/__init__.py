@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-# In the order in which they run.
+# This is a plain call. The checks mean nothing unless it works.
+CALL = "call"
+# The checks run in this order.
 CHECKS = (
     "values",
     "large",

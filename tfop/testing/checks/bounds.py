@@ -7,22 +7,22 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
-from tfop.testing import growth, poison, worker
-from tfop.testing.case import Case, shapes_of, to_arrays
+from tfop.testing import growth, memory_fill, worker
+from tfop.testing.case import Case, to_arrays, with_shapes
 from tfop.testing.compare import EXACT, Array
 from tfop.testing.fine_split import FineSplit
 from tfop.testing.guards import STRAY_ADVICE
 from tfop.testing.guards.block import Block, Stray
 from tfop.testing.guards.heap import Heap, Layout
-from tfop.testing.other_shapes import disagreeing
+from tfop.testing.input_roles import to_tensor
+from tfop.testing.mismatched_shapes import with_mismatched_shapes
 from tfop.testing.report import Failure
-from tfop.testing.roles import to_tensor
 
 # As floats, these are a huge number, its like below zero, and NaN. One of them spoils any result.
-_FILLS = (*poison.FILLS, 0xFF)
+_FILLS = (*memory_fill.FILLS, 0xFF)
 _MOST_ELEMENTS = 1 << 16
 _BLOCKS_TRIED = 64
-# Of the heap, which never frees. Growing stops at the second.
+# The heap never frees. A sample starts only below the first share of it, and stops at the second.
 _SHARE_TO_START_AT, _SHARE_TO_STOP_AT = 0.1, 0.5
 _SHAPES_ADVICE = (
     "These are not the sample's shapes, but a caller can pass them. The op must either stay in "
@@ -59,14 +59,14 @@ class Bounds:
             self._watch(case, case.inputs)
             self._result_if_full = ("passed", "The guards ran out of room for grown samples.")
             self._watch_other_shapes(case)
-            for way in growth.ways(case, lambda inputs: self._watch(case, inputs)):
-                for _ in way.rungs(_MOST_ELEMENTS):
+            for series in growth.all_series(case, lambda inputs: self._watch(case, inputs)):
+                for _ in series.samples(_MOST_ELEMENTS):
                     if self._heap.share_used > _SHARE_TO_STOP_AT:
                         return self._result_if_full[1]
         return None
 
     def _watch_other_shapes(self, case: Case) -> None:
-        for inputs in disagreeing(case.inputs):
+        for inputs in with_mismatched_shapes(case.inputs):
             if self._heap.share_used > _SHARE_TO_STOP_AT:
                 return
             growth.announce(inputs)
@@ -90,7 +90,7 @@ class Bounds:
         self._heap.layout, self._inputs, self._names = layout, inputs, {}
         arguments = case.roles.with_variables([tf.raw_ops.DeepCopy(x=x) for x in tensors])
         self._name("input", arguments)
-        # Another byte from here on, or a copy from one margin to another would leave no trace.
+        # Later blocks get another byte, as a copy between equal margins would leave no trace.
         layout.fill = _FILLS[_FILLS.index(layout.fill) - 1]
         try:
             outputs = case.call(*arguments)
@@ -119,7 +119,7 @@ class Bounds:
         for place in range(min(len(self._heap.layout.blocks), _BLOCKS_TRIED)):
             others = [other for other in _FILLS if other != fill]
             for pair in ((fill, other) for other in others):
-                # In turns, so that an op that merely varies is not blamed.
+                # The bytes take turns, so that an op that merely varies is not blamed.
                 runs = [with_margin(place, byte) for byte in pair * 3]
                 repeats = all(map(EXACT.agree, runs, runs[2:]))
                 if repeats and not EXACT.agree(runs[0], runs[1]):
@@ -148,7 +148,7 @@ class Bounds:
 
     def _message(self, findings: list[str]) -> str:
         listed = ". It also ".join(findings[:4])
-        return f"With the input shapes {shapes_of(self._inputs)}, the op {listed}.\n{STRAY_ADVICE}"
+        return f"{with_shapes(self._inputs)}, the op {listed}.\n{STRAY_ADVICE}"
 
     def _give_up(self) -> None:
         worker.answer_and_exit(self._result_if_full)

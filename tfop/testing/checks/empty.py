@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing.case import Case, shapes_of
+from tfop.testing.case import Case, naming_shapes, with_shapes
 from tfop.testing.checks.memory import check_written
-from tfop.testing.compare import Array
+from tfop.testing.compare import OP_AND_REFERENCE, Array
 from tfop.testing.report import Failure, Skip
 
 REFUSALS = (
@@ -34,9 +33,7 @@ def emptied(inputs: list[Array]) -> Iterator[list[Array]]:
 
 def _expected(case: Case, inputs: list[Array]) -> list[Array] | None:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return case.expected(inputs)
+        return case.quietly_expected(inputs)
     except Exception:  # There is no reference, or it was not written for this.
         return None
 
@@ -46,19 +43,18 @@ def empty(case: Case) -> str | None:
         raise Skip("The sample has no tensor with an axis.")
     accepted, wrongly_refused = False, None
     for inputs in emptied(case.inputs):
-        about = f"With the input shapes {shapes_of(inputs)}"
+        about = with_shapes(inputs)
         expected = _expected(case, inputs)
         try:
-            outputs = case.run(inputs)
-            check_written(case, inputs)
-            if expected is not None:
-                case.tolerance.check(outputs, expected, ("from the op", "from the reference"))
+            with naming_shapes(inputs):
+                outputs = case.run(inputs)
+                check_written(case, inputs)
+                if expected is not None:
+                    case.tolerance.check(outputs, expected, OP_AND_REFERENCE)
             accepted = True
         except REFUSALS as error:
             if expected is not None and not wrongly_refused:
                 wrongly_refused = f"{about}, the reference has a result, but the op raises: {error}"
-        except Failure as error:
-            raise error.about(about) from None
         except tf.errors.OpError as error:
             raise Failure(f"{about}: {error}") from None
     if wrongly_refused and not accepted:

@@ -7,28 +7,28 @@ from functools import partial
 import tensorflow as tf
 
 from tfop.testing import graphs, growth, simulated_gpu
-from tfop.testing.case import Case, Function, shapes_of
+from tfop.testing.case import Case, Function, naming_shapes
 from tfop.testing.checks.empty import REFUSALS, emptied
 from tfop.testing.checks.kernels import has_kernel
 from tfop.testing.checks.modes import check_elsewhere, map_tensors
 from tfop.testing.growth.last_element import check_last_element, mixes_slices
 from tfop.testing.growth.tolerance import check_alike
-from tfop.testing.report import Mismatch, Skip
+from tfop.testing.report import Skip
 
-# Enough for many blocks, and few enough for the simulated GPU.
+# This is enough for many blocks, and few enough for the simulated GPU.
 _MOST_ELEMENTS = 1 << 16
 _ADVICE = "It is right at other sizes. Check how the kernel divides its work among the blocks."
 
 
 def _require_kernels(case: Case, kind: str) -> None:
-    """Or TensorFlow would silently use the CPU."""
+    """Without a kernel for the device, TensorFlow would silently use the CPU."""
     nodes = [node for node in graphs.nodes_in(case.traced().graph) if graphs.is_custom(node.op)]
     if not nodes and kind == "GPU" and simulated_gpu.is_on():
         raise Skip("It calls only TensorFlow's own ops, which the simulated GPU cannot run.")
     for wanted in (kind, "CPU"):
         if nodes and not any(has_kernel(node, wanted) for node in nodes):
             has_others = any(graphs.kernels_of(op, wanted) for op in case.op_names)
-            limit = " for these dtypes" * has_others
+            limit = " for these dtypes" if has_others else ""
             raise Skip(f"{', '.join(case.op_names)} has no {wanted} kernel{limit}.")
 
 
@@ -39,18 +39,16 @@ def _check_other_sizes(case: Case, call: Function, names: tuple[str, str]) -> No
         except REFUSALS:
             continue
         growth.announce(inputs)
-        try:
+        with naming_shapes(inputs):
             case.tolerance.check(case.run(inputs, call), expected, names)
-        except Mismatch as error:
-            raise error.about(f"With the input shapes {shapes_of(inputs)}") from None
     run = partial(case.run, through=call)
-    for way in growth.ways(case):
-        rung = None
-        for rung in way.rungs(_MOST_ELEMENTS):
-            actual = run(rung.inputs)
-            check_alike(case, rung, actual, rung.outputs, case.run, names, _ADVICE)
-        if rung and mixes_slices(case, rung):
-            check_last_element(case, rung, actual, rung.outputs, (run, case.run), names)
+    for series in growth.all_series(case):
+        grown = None
+        for grown in series.samples(_MOST_ELEMENTS):
+            actual = run(grown.inputs)
+            check_alike(case, grown, actual, grown.outputs, case.run, names, _ADVICE)
+        if grown and mixes_slices(case, grown):
+            check_last_element(case, grown, actual, grown.outputs, (run, case.run), names)
 
 
 def gpu(case: Case, device: str | None) -> str | None:

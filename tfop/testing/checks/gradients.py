@@ -12,15 +12,15 @@ import tensorflow as tf
 
 from tfop.testing.case import Case, Function, to_arrays
 from tfop.testing.compare import EPSILON, Array, is_float, widened
-from tfop.testing.differences import STEP, Differences, Estimate, directions, output_weights
-from tfop.testing.real_pairs import as_pairs, complex_among, over_pairs, real_case
+from tfop.testing.complex_as_real import as_pairs, complex_among, over_pairs, real_case
+from tfop.testing.finite_differences import STEP, Differences, Estimate, directions, output_weights
+from tfop.testing.input_roles import Roles
 from tfop.testing.report import Failure, Mismatch, Skip
-from tfop.testing.roles import Roles
-from tfop.testing.slopes import judge
+from tfop.testing.step_search import judge_slope
 
-# Of a gradient, by its dtype.
-Around = Callable[[], AbstractContextManager[object]]
+Placement = Callable[[], AbstractContextManager[object]]
 
+# A gradient of each dtype may be off by this share.
 _RTOL = {"float64": 1e-5, "float32": 1e-3, "float16": 2e-2, "bfloat16": 1e-1}
 _LARGEST = {"float64": 1e308, "float32": 3e38, "float16": 6e4, "bfloat16": 3e38}
 _SMALLEST_FLOAT16 = 6e-8
@@ -82,7 +82,7 @@ def gradients_of(
 
 
 def own_gradients(case: Case) -> list[Array] | None:
-    """None if it has none. The check `gradient` reports why."""
+    """Returns None if it has none. The check `gradient` reports why."""
     try:
         require_gradient(real_case(case))
     except Exception:
@@ -107,16 +107,16 @@ def compare_gradients(
 
 
 def check_same_gradients(
-    case: Case, call: Function, names: tuple[str, str], around: Around = nullcontext
+    case: Case, call: Function, names: tuple[str, str], placement: Placement = nullcontext
 ) -> None:
     if (expected := own_gradients(case)) is not None:
-        with around():
+        with placement():
             actual = gradients_of(call, case.inputs, case.outputs, case.roles)
         compare_gradients(case, actual, expected, names)
 
 
 def _claim(case: Case, gradient: Array, x: Array) -> Function:
-    """For slopes.judge."""
+    """Returns the function that `judge_slope` takes as `claim_for`."""
     rtol = max(_RTOL[gradient.dtype.name], _RTOL[x.dtype.name], case.tolerance.rtol or 0)
     wide = gradient.astype(np.float64)
     sizes = np.abs(wide[np.isfinite(wide)])
@@ -127,7 +127,9 @@ def _claim(case: Case, gradient: Array, x: Array) -> Function:
         usual = min(sizes.mean(), 100 * np.median(sizes[sizes > 0]))
         typical = sizes.max() if gradient.itemsize == 2 else usual
     atol = rtol * typical / 2
-    atol += (case.tolerance.atol or 0) + _SMALLEST_FLOAT16 * (gradient.dtype == np.float16)
+    atol += case.tolerance.atol or 0
+    if gradient.dtype == np.float16:
+        atol += _SMALLEST_FLOAT16
 
     def claim_for(estimate: Estimate) -> tuple[float, float]:
         terms = np.asarray(wide * estimate.direction)[estimate.direction != 0]
@@ -164,10 +166,10 @@ def _check_slopes(
         is_finite = np.asarray(np.isfinite(gradient))
         for where, direction in directions(is_finite) if x.dtype.name in STEP else ():
             estimate_at = partial(differences.estimate, position, direction)
-            verdict = judge(estimate_at, claim_for)
+            verdict = judge_slope(estimate_at, claim_for)
             # A slope taken from a saturated output, as sigmoid's is, is lost below its rounding.
             if abs(verdict.slope - verdict.estimate) < 4 * EPSILON[gradient.dtype.name] * largest:
-                verdict = judge(estimate_at, _claim(case, widest()[position], x))
+                verdict = judge_slope(estimate_at, _claim(case, widest()[position], x))
             has_number = is_finite[direction != 0].all()
             compared |= verdict.outcome == "right"
             if verdict.outcome != "wrong" or abs(verdict.estimate) > _LARGEST[gradient.dtype.name]:
@@ -190,7 +192,7 @@ def _check_slopes(
 def _names_of_inputs(case: Case) -> list[str]:
     paired = complex_among(case.inputs, case.roles.variables)
     note = " (with a last axis for its real and imaginary parts)"
-    return [f"input {at}{note * (at in paired)}" for at in range(len(case.inputs))]
+    return [f"input {at}{note if at in paired else ''}" for at in range(len(case.inputs))]
 
 
 def gradient(case: Case) -> None:

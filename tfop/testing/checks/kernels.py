@@ -18,7 +18,7 @@ def _serves(kernel: Any, attr: str, dtype: int) -> bool:
 
 
 def has_kernel(node: Any, device: str) -> bool:
-    """For the dtypes of this NodeDef."""
+    """Says whether a kernel takes the dtypes of this NodeDef."""
     chosen = {name: value.type for name, value in node.attr.items() if value.type}
     return any(
         all(_serves(kernel, *each) for each in chosen.items())

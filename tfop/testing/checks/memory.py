@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfop.testing import poison
+from tfop.testing import memory_fill
 from tfop.testing.case import Case, to_arrays
 from tfop.testing.compare import EXACT, Array, differs, first_index
 from tfop.testing.report import Failure, Mismatch, Skip
@@ -29,15 +29,15 @@ def inputs_unchanged(case: Case) -> None:
 
 
 def outputs_written(case: Case) -> None:
-    if not all(poison.reaches_tensors(output.nbytes) for output in case.outputs):
+    if not all(memory_fill.reaches_tensors(output.nbytes) for output in case.outputs):
         raise Skip("New tensors cannot be filled here. That needs glibc's malloc and isolate=True.")
     check_written(case, case.inputs)
 
 
 def check_written(case: Case, inputs: Sequence[Array]) -> None:
     runs = []
-    for fill in poison.FILLS * 2:
-        with poison.poisoned(fill):
+    for fill in memory_fill.FILLS * 2:
+        with memory_fill.filled_with(fill):
             runs.append(case.run(inputs))
     for index, (a, b, a_again, b_again) in enumerate(zip(*runs, strict=True)):
         if len({a.shape, b.shape, a_again.shape, b_again.shape}) > 1:
@@ -47,7 +47,8 @@ def check_written(case: Case, inputs: Sequence[Array]) -> None:
         unwritten = differs(a, b) & ~changes
         if unwritten.any() and (changes.any() or case.excuse_to_vary(inputs)):
             # Chance can make that pattern too, but hardly the fills themselves.
-            unwritten &= poison.holds(a, poison.FILLS[0]) & poison.holds(b, poison.FILLS[1])
+            for output, fill in zip((a, b), memory_fill.FILLS, strict=True):
+                unwritten &= memory_fill.still_holds(output, fill)
         if unwritten.any():
             raise Failure(
                 f"{unwritten.sum()} of the {a.size} elements of output {index}, first "

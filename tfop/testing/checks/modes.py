@@ -15,8 +15,8 @@ import tensorflow as tf
 
 from tfop.testing import graphs
 from tfop.testing.case import Case, Function
-from tfop.testing.checks.gradients import Around, check_same_gradients
-from tfop.testing.compare import Array, check_kinds
+from tfop.testing.checks.gradients import Placement, check_same_gradients
+from tfop.testing.compare import OP_AND_REFERENCE, Array, check_kinds
 from tfop.testing.registrations import batching_rules
 from tfop.testing.report import Failure, Mismatch, Skip
 from tfop.testing.small_values import check_small_values
@@ -34,9 +34,8 @@ def values(case: Case) -> None:
     except Exception as error:
         raise Failure(f"The reference raised {type(error).__name__}: {error}") from None
     check_kinds(case.outputs, expected)
-    names = ("from the op", "from the reference")
-    case.tolerance.check(case.outputs, expected, names)
-    check_small_values(case, case.outputs, expected, (case.run, case.expected), names)
+    case.tolerance.check(case.outputs, expected, OP_AND_REFERENCE)
+    check_small_values(case, case.outputs, expected, (case.run, case.expected), OP_AND_REFERENCE)
 
 
 def map_tensors(change: Function, inputs: Sequence[Any]) -> list[Any]:
@@ -82,9 +81,9 @@ def xla(case: Case) -> None:
 
 
 def check_elsewhere(
-    case: Case, call: Function, names: tuple[str, str], around: Around = nullcontext
+    case: Case, call: Function, names: tuple[str, str], placement: Placement = nullcontext
 ) -> None:
-    """The gradient of `call` runs inside `around`."""
+    """The gradient of `call` runs inside `placement`."""
     tolerance = replace(case.tolerance, slack=SLACK_ELSEWHERE)
     run = partial(case.run, through=call)
     try:
@@ -94,7 +93,7 @@ def check_elsewhere(
         if random := next(filter(graphs.is_stateless_random, case.all_ops), None):
             raise Skip(f"{random} may choose another generator {names[0]}.") from None
         raise
-    check_same_gradients(case, call, names, around)
+    check_same_gradients(case, call, names, placement)
 
 
 def vectorized_map(case: Case) -> str | None:

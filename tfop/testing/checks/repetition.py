@@ -15,9 +15,9 @@ import tensorflow as tf
 from tfop.testing import growth
 from tfop.testing.case import Case
 from tfop.testing.compare import EXACT, Array
-from tfop.testing.racing import Effort
+from tfop.testing.input_roles import to_tensor
+from tfop.testing.provoking_races import RaceBudget
 from tfop.testing.report import Mismatch, Skip
-from tfop.testing.roles import to_tensor
 
 _REPEATS = 8
 _THREADS = 4
@@ -42,20 +42,20 @@ def repeatable(case: Case) -> None:
 
 def _same(first: tf.Tensor, second: tf.Tensor, has_nan: bool) -> tf.Tensor:
     same = tf.equal(first, second)
-    # Only if needed, since time outside the kernel is time in which it cannot race.
+    # NaN is compared only if needed, since the kernel cannot race while other ops run.
     if has_nan and (first.dtype.is_floating or first.dtype.is_complex):
         same |= tf.not_equal(first, first) & tf.not_equal(second, second)
     return tf.reduce_all(same)
 
 
 def _enlarged(case: Case) -> list[Array] | None:
-    """A larger form of a small sample, on which the kernel runs long enough to race."""
+    """Returns a larger form of a small sample, on which the kernel runs long enough to race."""
     found = None
-    for way in growth.ways(case)[:1]:
-        for rung in way.rungs(_ELEMENTS_TO_RACE_ON):
-            if max(array.size for array in rung.inputs + rung.outputs) > 2 * _ELEMENTS_TO_RACE_ON:
+    for series in growth.all_series(case)[:1]:
+        for grown in series.samples(_ELEMENTS_TO_RACE_ON):
+            if max(array.size for array in grown.inputs + grown.outputs) > 2 * _ELEMENTS_TO_RACE_ON:
                 break
-            found = rung
+            found = grown
     is_larger = found and len(found.order) >= 2 * found.axes.length
     return found.inputs if found and is_larger else None
 
@@ -114,10 +114,10 @@ def _race(case: Case, inputs: list[Array], cpu_seconds: float) -> None:
         together.wait()
         return work(job, calls)
 
-    effort, wrong = Effort(cpu_seconds), 0
+    budget, wrong = RaceBudget(cpu_seconds), 0
     with ThreadPoolExecutor(_THREADS) as pool:
-        # In rounds, as threads that start together overlap the most.
-        while not wrong and not effort.is_spent():
+        # They work in rounds, as threads that start together overlap the most.
+        while not wrong and not budget.is_spent():
             wrong = sum(pool.map(compete, jobs))
     if wrong:
         raise Mismatch(

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import pickle
 import tempfile
+from functools import partial
 
 import tensorflow as tf
 
 from tfop.testing.case import Case, to_arrays
 from tfop.testing.checks.gradients import compare_gradients, gradients_of, own_gradients
 from tfop.testing.compare import Array
+from tfop.testing.input_roles import Roles
 from tfop.testing.report import Failure
-from tfop.testing.roles import Roles
-from tfop.testing.worker import Died, Worker
+from tfop.testing.worker import Died, LazyWorker, Worker
 
 
 class _Loader:
@@ -30,30 +31,20 @@ class _Loader:
             return f"{type(error).__name__}: {error}"
 
 
-class NewProcess:
-    """Starts when first needed, and serves all the samples."""
-
+class SavedModelCheck:
     def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
-        self._worker: Worker | None = None
+        self.worker = LazyWorker(partial(Worker, pickle.dumps(_Loader())), timeout)
 
     def check(self, case: Case) -> None:
         model = tf.Module()
         model.call = case.traced()
         model.captured = list(model.call.variables)
         gradients = own_gradients(case)
-        self._worker = self._worker or Worker(pickle.dumps(_Loader()))
+        with_gradients = gradients is not None
         with tempfile.TemporaryDirectory() as folder:
             tf.saved_model.save(model, folder)
             try:
-                answer = self._worker.call(
-                    "run",
-                    folder,
-                    case.inputs,
-                    case.roles,
-                    gradients is not None,
-                    timeout=self._timeout,
-                )
+                answer = self.worker.call("run", folder, case.inputs, case.roles, with_gradients)
             except Died as error:
                 answer = str(error)
         advice = "A SavedModel holds only the graph, and nothing that Python or a kernel set up."
@@ -62,8 +53,3 @@ class NewProcess:
         names = ("from the SavedModel in a new process", "here")
         case.tolerance.check(answer[0], case.outputs, names, advice)
         compare_gradients(case, answer[1], gradients or [], names)
-
-    def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-            self._worker = None

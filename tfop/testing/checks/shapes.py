@@ -27,7 +27,7 @@ def shapes(case: Case) -> str | None:
         try:
             traced = case.traced(given).structured_outputs
         except Exception as error:
-            if None in given and "{{node" not in str(error):  # From Python, not the shape function.
+            if None in given and "{{node" not in str(error):  # The wrapper's Python raised it.
                 return remark or "The wrapper needs to know the rank."
             raise Failure(f"Tracing with the input shapes {given} fails: {error}") from None
         for index, (inferred, real) in enumerate(zip(traced, case.outputs, strict=True)):

@@ -14,16 +14,16 @@ from tfop.testing.compare import Array
 class Axes:
     """At most one axis of each input, all of one length. A slice is one index along them all."""
 
-    places: tuple[tuple[int, int], ...]  # The position of an input, and its axis.
+    places: tuple[tuple[int, int], ...]  # Each is the position of an input, and its axis.
     length: int
 
     def take(self, inputs: Sequence[Array], order: Array) -> list[Array]:
-        """The inputs with these slices. Values are never invented, as an op may have a domain."""
+        """Picks these slices. Values are never invented, as an op may have a domain."""
         axis_of = dict(self.places)
         return [x.take(order, axis_of[at]) if at in axis_of else x for at, x in enumerate(inputs)]
 
     def slices(self, inputs: Sequence[Array]) -> list[Array]:
-        """Each growing input as a matrix, with a row for a slice."""
+        """Returns each growing input as a matrix, with a row for a slice."""
         moved = (np.moveaxis(inputs[at], axis, 0) for at, axis in self.places)
         return [x.reshape(len(x), -1) for x in moved]
 
@@ -36,7 +36,7 @@ class Axes:
 
 
 def guesses(inputs: Sequence[Array], position: int, axis: int) -> list[Axes]:
-    """The axes that may have to grow with this one, the likeliest first."""
+    """Returns the axes that may have to grow with this one, the likeliest first."""
     length, from_end = inputs[position].shape[axis], axis - inputs[position].ndim
     matching = {
         at: [each for each, size in enumerate(x.shape) if size == length]

@@ -10,23 +10,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tfop.testing.case import Case, shapes_of
+from tfop.testing.case import Case, with_shapes
 from tfop.testing.compare import Array, is_float, kind_of, widened
-from tfop.testing.growth.ladder import Run, Rung
+from tfop.testing.growth.series import GrownSample, Run
 from tfop.testing.report import Mismatch
 
 _LARGEST_FLOAT16 = 3e4  # This leaves room for the other terms.
 
 
-def mixes_slices(case: Case, rung: Rung) -> bool:
-    return not all(rung.repeats(case, *each) for each in enumerate(rung.outputs))
+def mixes_slices(case: Case, grown: GrownSample) -> bool:
+    return not all(grown.repeats(case, *each) for each in enumerate(grown.outputs))
 
 
-def _with_heavy_end(inputs: Sequence[Array], rung: Rung, sign: int) -> list[Array]:
+def _with_heavy_end(inputs: Sequence[Array], grown: GrownSample, sign: int) -> list[Array]:
     changed = list(inputs)
-    for at, _ in rung.axes.places:
+    for at, _ in grown.axes.places:
         if is_float(x := inputs[at]):
-            value = rung.elements * np.abs(widened(x)).max()
+            value = grown.elements * np.abs(widened(x)).max()
             changed[at] = x.copy()
             changed[at].flat[-1] = sign * (
                 min(value, _LARGEST_FLOAT16) if x.itemsize == 2 else value
@@ -51,18 +51,18 @@ def _results(runs: tuple[Run, Run], inputs: Sequence[Array]) -> list[tuple[Array
 
 def check_last_element(
     case: Case,
-    rung: Rung,
+    grown: GrownSample,
     actual: Sequence[Array],
     expected: Sequence[Array],
     runs: tuple[Run, Run],
     names: tuple[str, str],
 ) -> None:
-    """`runs` are what gave `actual` and `expected`, on the rung."""
-    if not any(is_float(rung.inputs[at]) for at, _ in rung.axes.places):
+    """`runs` are what gave `actual` and `expected`, on the grown sample."""
+    if not any(is_float(grown.inputs[at]) for at, _ in grown.axes.places):
         return
     for sign in (1, -1):
         has_moved = False
-        after = _results(runs, _with_heavy_end(rung.inputs, rung, sign))
+        after = _results(runs, _with_heavy_end(grown.inputs, grown, sign))
         for number, ((got, wanted), before) in enumerate(zip(after, expected, strict=False)):
             change = _gap(wanted, before)
             if not change > _gap(before, np.zeros_like(before)) / 4:
@@ -71,11 +71,11 @@ def check_last_element(
             if not (_gap(actual[number], before) < change / 8 and _gap(got, wanted) > change / 2):
                 continue
             # Both must take such a value alike where the input is short.
-            short = _results(runs, _with_heavy_end(case.inputs, rung, sign))
+            short = _results(runs, _with_heavy_end(case.inputs, grown, sign))
             if short and _gap(*short[number]) < _gap(short[number][1], case.outputs[number]) / 100:
                 at = np.unravel_index(np.abs(widened(got) - widened(wanted)).argmax(), got.shape)
                 raise Mismatch(
-                    f"With the input shapes {shapes_of(rung.inputs)} and a huge last element: "
+                    f"{with_shapes(grown.inputs)} and a huge last element: "
                     f"Output {number} at {list(map(int, at))} is {got[at]!s} {names[0]}, but "
                     f"{wanted[at]!s} {names[1]}.\nIt is right at the sample's size. Check that "
                     "the kernel's loop takes each element once, also after its last whole vector."

@@ -12,10 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tfop.testing.case import Case, shapes_of
+from tfop.testing.case import Case, naming_shapes, shapes_of
 from tfop.testing.compare import EPSILON, Array, differs, kind_of, widened
-from tfop.testing.growth.ladder import Run, Rung
-from tfop.testing.report import Mismatch
+from tfop.testing.growth.series import GrownSample, Run
 
 _SLACK = 10  # A longer loop may add in another order.
 _HOPELESS_ROUNDING = 0.25
@@ -27,14 +26,14 @@ _NEAR_UNDERFLOW, _NEAR_UNDERFLOW_IN_FLOAT64 = 1e-35, 1e-300
 
 def check_alike(
     case: Case,
-    rung: Rung,
+    grown: GrownSample,
     actual: Sequence[Array],
     expected: Sequence[Array],
     recompute: Run,
     names: tuple[str, str],
     advice: str = "",
 ) -> bool:
-    """Raises a Mismatch if they differ. False if they do, but nothing follows from that.
+    """Raises a Mismatch if they differ, or returns False if rounding explains that.
 
     `recompute` is what gave `expected`. It shows how much the result moves with the inputs.
     """
@@ -43,17 +42,15 @@ def check_alike(
         expected = list(map(_wrapped_around, expected, actual))
         if tolerance.agree(actual, expected):
             return True
-        allowance = _RoundingAllowance(case, rung, expected, recompute)
+        allowance = _RoundingAllowance(case, grown, expected, recompute)
         actual = list(actual)
         for number, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
-            if not tolerance.agree([got], [wanted]) and not rung.repeats(case, number, wanted):
+            if not tolerance.agree([got], [wanted]) and not grown.repeats(case, number, wanted):
                 wrong = tolerance.mismatches(got, wanted)
                 if allowance.explains(number, got, wrong):
                     actual[number] = wanted
-    try:
+    with naming_shapes(grown.inputs):
         tolerance.check(actual, expected, names, advice)
-    except Mismatch as error:
-        raise error.about(f"With the input shapes {shapes_of(rung.inputs)}") from None
     return False
 
 
@@ -64,16 +61,18 @@ def _wrapped_around(expected: Array, actual: Array) -> Array:
 
 
 class _RoundingAllowance:
-    def __init__(self, case: Case, rung: Rung, expected: Sequence[Array], recompute: Run) -> None:
-        self._case, self._rung, self._expected, self._recompute = case, rung, expected, recompute
-        dtypes = (array.dtype.name for array in (*rung.inputs, *rung.outputs))
+    def __init__(
+        self, case: Case, grown: GrownSample, expected: Sequence[Array], recompute: Run
+    ) -> None:
+        self._case, self._grown, self._expected, self._recompute = case, grown, expected, recompute
+        dtypes = (array.dtype.name for array in (*grown.inputs, *grown.outputs))
         self._epsilon = max(EPSILON.get(dtype, 0) for dtype in dtypes)
-        # The worst that a sum of every element can do, relative to the sum of their sizes.
-        self._rounding = self._epsilon * rung.elements / 2
+        # A sum of every element can err by this share of the sum of their sizes.
+        self._rounding = self._epsilon * grown.elements / 2
 
     @cached_property
     def _shaken(self) -> Sequence[Array]:
-        size = self._epsilon * (2 + self._rung.elements**0.5)
+        size = self._epsilon * (2 + self._grown.elements**0.5)
         return self._run_changed(self._recompute, _noise(size)) or self._expected
 
     @cached_property
@@ -86,7 +85,7 @@ class _RoundingAllowance:
             np.asarray(widened(x) + change(widened(x))).astype(x.dtype)
             if x.dtype.name in EPSILON
             else x
-            for x in self._rung.inputs
+            for x in self._grown.inputs
         ]
         try:
             moved = run(inputs)
@@ -119,9 +118,9 @@ class _RoundingAllowance:
         if kind_of(got) != "integers" or kind_of(wanted) != "integers":
             return False
         pairs = np.stack([got[:_TIES_TRIED], wanted[:_TIES_TRIED]]).astype(np.int64)
-        if pairs.min() < 0 or pairs.max() >= len(self._rung.order):
+        if pairs.min() < 0 or pairs.max() >= len(self._grown.order):
             return False
-        slices = self._rung.axes.slices(self._rung.inputs)
+        slices = self._grown.axes.slices(self._grown.inputs)
         return any((x[pairs[0]] == x[pairs[1]]).any(axis=1).all() for x in slices)
 
 
@@ -141,5 +140,5 @@ def _leaves_range(got: Array, wanted: Array, of_sample: Array) -> bool:
         return False
     sizes = np.abs(widened(wanted.astype(got.dtype)))
     smallest = _NEAR_UNDERFLOW_IN_FLOAT64 if got.real.itemsize == 8 else _NEAR_UNDERFLOW
-    is_lost = (sizes == 0) & ~np.isfinite(widened(got))  # Zero times infinity.
+    is_lost = (sizes == 0) & ~np.isfinite(widened(got))  # Zero times infinity is NaN.
     return bool((~np.isfinite(sizes) | is_lost | ((sizes > 0) & (sizes < smallest))).any())

@@ -53,7 +53,7 @@ class _VirtualTable:
 
 
 def _last_slots(table: _VirtualTable) -> tuple[int, int]:
-    """The last that is seen to allocate a tensor, and the last that is seen to free it."""
+    """Returns the last slot that is seen to allocate a tensor, and the last that frees it."""
     allocating: dict[int, int] = {}
     freeing = []
 

@@ -24,7 +24,7 @@ _READ_AND_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
 
 
 class Stray(NamedTuple):
-    offset: int  # In bytes, from the start of the tensor.
+    offset: int  # It counts bytes from the start of the tensor.
     is_write: bool
 
 
@@ -59,7 +59,7 @@ class Block:
         return self._low - _GUARD <= address < self._high + _GUARD
 
     def let_through(self, address: int) -> bool:
-        """Notes a fault, and opens its page. False at a guard's far end, where a runaway stops."""
+        """Notes a fault, and opens its page. It refuses at a guard's far end, to stop a runaway."""
         # The page opens for reading first, so an access that faults twice is a write.
         access = (threading.get_ident(), address)
         is_write = access in self._faults

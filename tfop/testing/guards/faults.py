@@ -30,7 +30,7 @@ class _Action(ctypes.Structure):
     ]
 
 
-_installed: list[_Action] = []  # Keeps the handlers alive.
+_installed: list[_Action] = []  # This keeps the handlers alive.
 
 
 def handle_with(mend: Callable[[int], bool]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import tensorflow as tf
 
-from tfop.testing import poison
+from tfop.testing import memory_fill
 from tfop.testing.guards import Unavailable, allocator, faults
 from tfop.testing.guards.block import Block, Stray
 
@@ -23,8 +23,8 @@ class Layout:
     """How new blocks are made, and those that were."""
 
     flush_with_start: bool = False
-    fill: int = poison.FILLS[0]
-    # The margins' byte for single blocks, by their place in `blocks`.
+    fill: int = memory_fill.FILLS[0]
+    # Single blocks may get another byte in their margins. The keys are places in `blocks`.
     other_fills: dict[int, int] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
 
@@ -56,8 +56,8 @@ class Heap:
         except MemoryError:
             self._on_full()
             return 0
-        # Always the same, so that an unwritten output does not pass for a stray read.
-        ctypes.memset(block.address, poison.FILLS[0], size)
+        # This fill is always the same, so that an unwritten output does not pass for a stray read.
+        ctypes.memset(block.address, memory_fill.FILLS[0], size)
         self._blocks.append(block)
         layout.blocks.append(block)
         return block.address
@@ -70,7 +70,7 @@ class Heap:
         return False
 
     def block_of(self, tensor: tf.Tensor) -> Block | None:
-        """Among those of the present layout. None for strings, whose array is a copy."""
+        """Searches the present layout. It finds none for strings, whose array is a copy."""
         try:
             address = tf.reshape(tensor, [-1])._numpy().ctypes.data
         except (AttributeError, tf.errors.OpError):

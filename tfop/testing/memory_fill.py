@@ -23,7 +23,7 @@ def _apply() -> None:
 
 
 @contextmanager
-def poisoned(fill: int) -> Iterator[None]:
+def filled_with(fill: int) -> Iterator[None]:
     _fills.append(fill)
     _apply()
     try:
@@ -33,8 +33,8 @@ def poisoned(fill: int) -> Iterator[None]:
         _apply()
 
 
-def holds(array: Array, fill: int) -> Array:
-    """Which elements are still as they were allocated."""
+def still_holds(array: Array, fill: int) -> Array:
+    """Marks the elements that are still as they were allocated."""
     if array.dtype.hasobject:
         return np.zeros(array.shape, bool)
     as_bytes = np.frombuffer(array.tobytes(), np.uint8).reshape(*array.shape, array.itemsize)
@@ -44,7 +44,7 @@ def holds(array: Array, fill: int) -> Array:
 def reaches_tensors(size: int) -> bool:
     """It does not under another malloc than glibc's, or where TensorFlow pools its memory."""
     for fill in FILLS:
-        with poisoned(fill), tf.device("CPU"):
+        with filled_with(fill), tf.device("CPU"):
             fresh = tf.raw_ops.Empty(shape=[size // 4 + 1], dtype=tf.int32).numpy()
         if not (fresh.view("uint8") == fill).all():
             return False

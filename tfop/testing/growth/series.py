@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfop.testing import worker
-from tfop.testing.case import Case, shapes_of
+from tfop.testing.case import Case, with_shapes
 from tfop.testing.compare import Array
 from tfop.testing.growth.axes import Axes, guesses, mixed_order, sorted_order, tiled_order
 from tfop.testing.report import Failure
@@ -19,27 +19,27 @@ Run = Callable[[Sequence[Array]], list[Array]]
 
 # TensorFlow and portable ops split even their cheapest loops well before this.
 _MOST_ELEMENTS = 1 << 20
-# Just past one vector, whole vectors of any dtype, and a tail for each width of vector.
+# These give just over one vector, whole vectors of any dtype, and a tail for each width of vector.
 _SHORT_LENGTHS = (19, 64, 127)
 _ELEMENTS = tuple(1 << power for power in range(10, 21, 2))
 _ELEMENTS_ON_INNER_AXES = 1 << 16
-_MOST_WAYS = 8
+_MOST_SERIES = 8
 _MOST_OUTPUT_ELEMENTS = 16 * _MOST_ELEMENTS
-_MOST_CPU_SECONDS = 1.0  # For one step, with what the caller does on it.
+_MOST_CPU_SECONDS = 1.0  # This is for one step, with what the caller does on it.
 
 
 @dataclass(frozen=True)
-class Rung:
+class GrownSample:
     """A grown sample, and what the op made of it."""
 
     inputs: list[Array]
     outputs: list[Array]
     axes: Axes
-    order: Array  # For each slice, the one of the sample that it repeats.
+    order: Array  # Each slice repeats the sample's slice with this index.
 
     @classmethod
-    def of_sample(cls, case: Case) -> Rung:
-        """Not grown, so all of it counts as one slice."""
+    def of_sample(cls, case: Case) -> GrownSample:
+        """The sample itself has not grown, so all of it counts as one slice."""
         return cls(case.inputs, case.outputs, Axes((), 1), np.zeros(1, int))
 
     @property
@@ -58,8 +58,8 @@ class Rung:
 
 
 def announce(inputs: Sequence[Array]) -> None:
-    """So that a crash names these shapes, which may not be the sample's."""
-    worker.announce(f"With the input shapes {shapes_of(inputs)}:")
+    """Makes a crash name these shapes, which may not be the sample's."""
+    worker.announce(f"{with_shapes(inputs)}:")
 
 
 class _Cost(NamedTuple):
@@ -85,8 +85,8 @@ def _is_affordable(length: int, costs: list[_Cost]) -> bool:
 
 
 @dataclass(frozen=True)
-class Way:
-    """One way to grow the sample, which the op has accepted."""
+class Series:
+    """Ever larger forms of the sample, along axes that the op lets grow."""
 
     case: Case
     run: Run
@@ -94,8 +94,8 @@ class Way:
     order: Callable[[int, int], Array] = mixed_order
     most_elements: int = _MOST_ELEMENTS
 
-    def rung(self, length: int) -> Rung | None:
-        """None if the op refuses it, or takes it for something else, such as a shape."""
+    def at_length(self, length: int) -> GrownSample | None:
+        """Returns None if the op refuses it, or takes it for something else, such as a shape."""
         order = self.order(self.axes.length, length)
         inputs = self.axes.take(self.case.inputs, order)
         announce(inputs)
@@ -107,7 +107,7 @@ class Way:
             return None
         if [y.ndim for y in outputs] != [y.ndim for y in self.case.outputs]:
             return None
-        return Rung(inputs, outputs, self.axes, order)
+        return GrownSample(inputs, outputs, self.axes, order)
 
     @property
     def step(self) -> int:
@@ -123,45 +123,47 @@ class Way:
         found |= {n for n in long if n > max(found, default=0)}
         return sorted(n for n in found | {length + step} if n > length)
 
-    def rungs(self, most_elements: int = _MOST_ELEMENTS) -> Iterator[Rung]:
-        """From short to long, up to just past that many elements."""
+    def samples(self, most_elements: int = _MOST_ELEMENTS) -> Iterator[GrownSample]:
+        """Yields them from short to long, up to just past that many elements."""
         costs: list[_Cost] = []
         for length in self._lengths(most_elements):
             if costs and not _is_affordable(length, costs):
                 return
             start = time.process_time()
-            if rung := self.rung(length):
-                yield rung
-                elements = sum(y.size for y in rung.outputs)
+            if grown := self.at_length(length):
+                yield grown
+                elements = sum(y.size for y in grown.outputs)
                 costs.append(_Cost(length, elements, time.process_time() - start))
 
 
-def _first_accepted(case: Case, run: Run, position: int, axis: int) -> Way | None:
+def _first_accepted(case: Case, run: Run, position: int, axis: int) -> Series | None:
     for axes in guesses(case.inputs, position, axis):
-        way = Way(case, run, axes)
-        rung = way.rung(axes.length + 1)
+        series = Series(case, run, axes)
+        grown = series.at_length(axes.length + 1)
         # An op that mixes slices may count on their order, without checking it.
-        if rung and all(rung.repeats(case, *each) for each in enumerate(rung.outputs)):
-            return way
+        if grown and all(grown.repeats(case, *each) for each in enumerate(grown.outputs)):
+            return series
         if axes.has_sorted_input(case.inputs):
-            way = replace(way, order=sorted_order)
-            rung = way.rung(axes.length + 1)
-        if rung:
-            return way
+            series = replace(series, order=sorted_order)
+            grown = series.at_length(axes.length + 1)
+        if grown:
+            return series
         # It may need whole groups of slices, such as pairs.
-        way = replace(way, order=tiled_order)
-        if way.rung(2 * axes.length):
-            return way
+        series = replace(series, order=tiled_order)
+        if series.at_length(2 * axes.length):
+            return series
     return None
 
 
-def ways(case: Case, run: Run | None = None) -> list[Way]:
-    """One for each axis that can grow. The first and the last go furthest."""
-    found: list[Way] = []
+def all_series(case: Case, run: Run | None = None) -> list[Series]:
+    """Returns one for each axis that can grow. The first and the last go furthest."""
+    found: list[Series] = []
     for position, array in enumerate(case.inputs):
         for axis in range(array.ndim if array.size else 0):
-            is_new = not any((position, axis) in way.axes.places for way in found)
-            if is_new and len(found) < _MOST_WAYS:
-                found += filter(None, [_first_accepted(case, run or case.run, position, axis)])
-    found[1:-1] = [replace(way, most_elements=_ELEMENTS_ON_INNER_AXES) for way in found[1:-1]]
+            is_new = not any((position, axis) in series.axes.places for series in found)
+            if not is_new or len(found) >= _MOST_SERIES:
+                continue
+            if series := _first_accepted(case, run or case.run, position, axis):
+                found.append(series)
+    found[1:-1] = [replace(series, most_elements=_ELEMENTS_ON_INNER_AXES) for series in found[1:-1]]
     return found

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tfop.testing.differences import Estimate
+from tfop.testing.finite_differences import Estimate
 
 _SHRINK = 8
 _MOST_STEPS = 16
-# They must confirm a wrong slope. Rounding inside the op errs otherwise at each of these ratios.
+# These must confirm a wrong slope. Rounding inside the op errs otherwise at each of these ratios.
 _LONGER_STEPS = (1.9, 3.1, 7.3)
 # Estimates that agree this well have settled.
 _SETTLED = 0.02
@@ -26,7 +26,7 @@ class Verdict(NamedTuple):
     estimate: float = np.nan
 
 
-def judge(
+def judge_slope(
     estimate_at: Callable[[float], Estimate | None],
     claim_for: Callable[[Estimate], tuple[float, float]],
 ) -> Verdict:

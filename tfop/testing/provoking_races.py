@@ -1,4 +1,4 @@
-"""What makes a race likelier to show."""
+"""Makes a race between threads likelier to show."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from tfop.testing.system import IS_LINUX, c_function
 
 _CORES_TO_OVERLAP = 1.3
-_LONGEST_SECONDS = 10  # For a kernel that mostly waits.
+_LONGEST_SECONDS = 10  # A kernel that mostly waits uses little CPU time.
 _SECONDS_TO_WAKE = 2e-5
 
 
@@ -19,7 +19,7 @@ def _seconds_of_other_threads() -> float:
     return time.process_time() - time.thread_time()
 
 
-class Effort:
+class RaceBudget:
     """The time to spend on provoking a race, counted from now.
 
     On a busy machine threads overlap only when one is preempted, so it is in CPU time.

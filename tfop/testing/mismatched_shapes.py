@@ -24,7 +24,7 @@ def _reshaped(array: Array) -> Iterator[Array]:
         yield array[..., 0]
 
 
-def disagreeing(inputs: Sequence[Array]) -> Iterator[list[Array]]:
+def with_mismatched_shapes(inputs: Sequence[Array]) -> Iterator[list[Array]]:
     """Empty inputs come last, as a kernel that reads one crashes before a guard can name it."""
     ends = {*range(len(inputs))[:_INPUTS_AT_EACH_END], *range(len(inputs))[-_INPUTS_AT_EACH_END:]}
     chosen = [(at, x) for at, x in enumerate(inputs) if at in ends and x.size]
