@@ -1,8 +1,8 @@
 """The C++ half of `tfop port`."""
 
+import cProfile
 import re
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.commands import succeed
-from tfop.port.cpp import Facts, facts_of, rewrite
+from tfop.port.cpp import Summary, rewrite, summarize
 
 OLD_IDIOMS = Path(__file__).parents[1] / "data/old_idioms.cc"
 KERNEL = '#include "tensorflow/core/framework/op_kernel.h"\n'
@@ -350,21 +350,22 @@ def test_any_text_settles_and_keeps_its_comments_and_strings(pieces):
     assert all(ported.count(piece) == prose.count(piece) for piece in prose)
 
 
-def test_time_grows_with_the_size_and_no_faster():
-    def seconds(copies):
+def test_work_grows_with_the_size_and_no_faster():
+    def calls(copies):
         text = OLD_IDIOMS.read_bytes()
         source = b"".join(
             re.sub(rb"Words|Glossary|REGISTER_(ON|CPU)", rb"\g<0>%d" % n, text)
             for n in range(copies)
         )
-        start = time.process_time()
-        assert b"Status::OK" not in rewrite({Path("op.cc"): source})[0][Path("op.cc")]
-        return time.process_time() - start
+        with cProfile.Profile() as profile:
+            changed, _ = rewrite({Path("op.cc"): source})
+        assert b"Status::OK" not in changed[Path("op.cc")]
+        return sum(function.callcount for function in profile.getstats())
 
-    assert seconds(50) < 30 * seconds(5)
+    assert calls(10) < 6 * calls(2)
 
 
-def test_facts():
+def test_summary():
     source = b"""#include <omp.h>
         #include "a/b.h"  // #include "c.h"
         // REGISTER_OP("Commented")
@@ -376,7 +377,7 @@ def test_facts():
         PORTABLE_OP(op::Op<Second<float>>("Second").inputs("x"));
         int main() {}
     """
-    assert facts_of(source) == Facts(
+    assert summarize(source) == Summary(
         ops=["Ns>First", "Second"],
         has_kernels=True,
         includes=["omp.h", "a/b.h"],
@@ -403,7 +404,7 @@ def test_facts():
     ],
 )
 def test_one_fact(source, fact, expected):
-    assert getattr(facts_of(source.encode()), fact) is expected
+    assert getattr(summarize(source.encode()), fact) is expected
 
 
 def check_old_idioms_compile(python, folder):

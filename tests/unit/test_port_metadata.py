@@ -13,100 +13,11 @@ from tfop.project import Project
 
 SOURCES = {name: text for name, text in old_library.WITH_SETUP_PY.items() if name != "setup.py"}
 SOURCES |= {"ABOUT.md": "It scales.", "scaling/about.py": "__version__ = '3.1'\n"}
-ONLY_COMPILES = """\
-import tensorflow as tf
-from setuptools import Extension, setup
-setup(ext_modules=[Extension("x", ["src/halve.cc"], include_dirs=[tf.sysconfig.get_include()])])
-"""
-IN_PYPROJECT = """\
-[build-system]
-requires = ["setuptools", "tensorflow==2.3.*"]
-
-[project]
-name = "fine-scaling"
-version = "3.1"
-readme = "ABOUT.md"
-dependencies = ["scipy>=1.9", "tensorflow<2"]
-optional-dependencies = { plots = ["pillow"] }
-scripts = { scale = "scaling:halve" }
-
-[tool.setuptools]
-packages = ["scaling"]
-
-[tool.black]
-line-length = 77  # Mine.
-"""
-IN_SETUP_CFG = """\
-[metadata]
-name = fine-scaling
-version = attr: scaling.about.__version__
-long_description = file: ABOUT.md
-
-[options]
-packages = scaling
-install_requires =
-    tensorflow-gpu
-    scipy>=1.9
-
-[options.extras_require]
-plots = pillow
-
-[options.entry_points]
-console_scripts = scale = scaling:halve
-"""
-COMPUTED = """\
-\ufeff# Copyright é
-import os, subprocess; import tensorflow as tf
-from setuptools import *
-from setuptools.command.build_ext import build_ext
-
-HERE = os.path.dirname(os.path.abspath(__file__))
-CUDA = os.environ["NO_SUCH_VARIABLE"]
-about = {}
-with open(os.path.join(HERE, "scaling", "about.py")) as file:
-    exec(file.read(), about)
-needs = ["tensorflow==%s" % tf.__version__]
-def add_needs():
-    needs.append("scipy>=1.9")
-def compile_ops():
-    subprocess.check_call(["make", "-C", HERE])
-add_needs()
-compile_ops()
-os.environ["CFLAGS"] = " ".join(tf.sysconfig.get_compile_flags())
-
-@staticmethod
-def read(name):
-    flags = open(name).read()
-    return flags
-
-class Build(build_ext):
-    def run(self):
-        os.system("make all")
-
-def main():
-    flags = tf.sysconfig.get_compile_flags()
-    more = dict(extras_require={"plots": ["pillow"]}, cmdclass={"build_ext": Build})
-    more["ext_modules"] = [Extension("x", [], extra_compile_args=flags, libraries=[CUDA])]
-    setup(name="fine-scaling", version=about["__version__"], install_requires=needs,
-          long_description=read("ABOUT.md"), packages=find_packages(),
-          entry_points={"console_scripts": ["scale = scaling:halve"]}, **more)
-
-if __name__ == "__main__":
-    main()
-"""
-FROM_A_LIST = """\
-import setuptools
-from tensorflow import sysconfig
-if sysconfig:
-    flags = sysconfig.get_link_flags()
-setuptools.setup(
-    name="fine-scaling", version="3.1", long_description="It scales.", packages=["scaling"],
-    install_requires=open("requirements.txt").read().splitlines(),
-    extras_require={"plots": ["pillow"]},
-    entry_points={"console_scripts": ["scale = scaling:halve"]},
-    ext_modules=[setuptools.Extension("x", [], extra_link_args=flags)],
-)
-""".replace("\n", "\r\n")
+ONLY_COMPILES = old_library.text_of("metadata/only_compiles.py")
+IN_PYPROJECT = old_library.text_of("metadata/pyproject.toml")
+IN_SETUP_CFG = old_library.text_of("metadata/setup.cfg")
+COMPUTED = "\ufeff" + old_library.text_of("metadata/computed.py")
+FROM_A_LIST = old_library.text_of("metadata/from_a_list.py").replace("\n", "\r\n")
 PACK = """
 import sys, setuptools.build_meta
 sys.modules["tensorflow"] = None

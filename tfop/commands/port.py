@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfop.base.changes import Changes, exclusive, undo_killed_change
 from tfop.base.errors import UserError
-from tfop.port import old_requirements, plumbing, steps
+from tfop.port import old_build_system, old_requirements, steps
 from tfop.port.cpp import Note
 from tfop.port.library import OldLibrary
 from tfop.project import Project, config, pin
@@ -52,7 +52,7 @@ def _plan(changes: Changes, path: Path, tool: str | None) -> tuple[list[Note], l
         return steps.port(library, has_backend=bool(project.config.build_backend)), []
     if (path / "__init__.py").exists():
         raise UserError(f"{path} is a Python package. Name the folder that holds it.")
-    kept = plumbing.remove(changes)
+    kept = old_build_system.remove(changes)
     _remove_old_tensorflow(changes)
     has_backend, messages = create.adopt(changes, pin.choose(tool), **vars(kept.metadata))
     for name, text in kept.additions.items():
@@ -84,11 +84,10 @@ def run(_: Project, path: Path, write: bool, tool: str | None) -> None:
         lines.append("Nothing was changed. To apply this diff, pass --write.")
     else:
         if changes.moved:
-            lines.append(
-                f"The files that tfop replaces are in {plumbing.KEPT_IN}/. You may delete it."
-            )
+            backup = old_build_system.BACKUP
+            lines.append(f"The files that tfop replaces are in {backup}/. You may delete it.")
         lines += [f"Wrote {len(changes.written)} files.", *messages]
         if Project(root).exists:
-            enter = f"cd {shlex.quote(os.path.relpath(root))} && " * (root != Path.cwd())
+            enter = "" if root == Path.cwd() else f"cd {shlex.quote(os.path.relpath(root))} && "
             lines.append(f"Next: {enter}pip install .")
     print(*lines, sep="\n", file=sys.stderr)

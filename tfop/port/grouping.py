@@ -25,13 +25,13 @@ def _letters(text: str) -> str:
 
 
 def _stem(path: Path) -> str:
-    """What a header has in common with the sources that implement it."""
+    """A header has this in common with the sources that implement it."""
     return re.sub(r"(_(gpu|cpu|cuda|impl|kernels?))+$", "", path.name.partition(".")[0])
 
 
 def _owner(library: OldLibrary, source: Path, users: dict[Path, list[Path]]) -> Path:
-    """The library whose Python calls the source's ops, or else the one that is most like it."""
-    ops = {op for facts in library.facts.values() for op in facts.ops}
+    """Picks the library whose Python calls the source's ops, or else the one most like it."""
+    ops = {op for summary in library.summaries.values() for op in summary.ops}
     text = library.read(source)
     named = [_letters(op) for op in ops if f'"{op}"'.encode() in text]
 
@@ -48,26 +48,26 @@ def _owner(library: OldLibrary, source: Path, users: dict[Path, list[Path]]) -> 
 
 class _Sources:
     def __init__(self, library: OldLibrary) -> None:
-        self._facts = library.facts
+        self._summaries = library.summaries
         self._by_name: dict[str, list[Path]] = defaultdict(list)
-        for path in self._facts:
+        for path in self._summaries:
             self._by_name[path.name].append(path)
-        # Neither a program, a test, a Python module nor a part that registers something.
+        # A helper is no program, test or Python module, and registers nothing.
         self.helpers = [
             path
-            for path, facts in self._facts.items()
-            if not (path.suffix in HEADER_SUFFIXES or is_test(path) or facts.has_main)
-            and not (facts.ops or facts.has_kernels)
-            and not any(re.search("pybind11|Python.h|gtest", each) for each in facts.includes)
+            for path, summary in self._summaries.items()
+            if not (path.suffix in HEADER_SUFFIXES or is_test(path) or summary.has_main)
+            and not (summary.ops or summary.has_kernels)
+            and not any(re.search("pybind11|Python.h|gtest", each) for each in summary.includes)
         ]
 
     def included(self, source: Path) -> list[tuple[Path, Path | None]]:
-        """Each file of the library that it includes, and the folder to search for that, if any."""
+        """Finds the library's files that it includes, each with any folder to search for it."""
         found: list[tuple[Path, Path | None]] = []
-        for name in self._facts[source].includes:
+        for name in self._summaries[source].includes:
             plain = (Path(os.path.normpath(source.parent / name)), Path(name))
             others = (p for p in self._by_name[Path(name).name] if f"/{p}".endswith(f"/{name}"))
-            if path := next((each for each in plain if each in self._facts), None):
+            if path := next((each for each in plain if each in self._summaries), None):
                 found.append((path, None))
             elif path := max(others, key=lambda p: os.path.commonpath([p, source]), default=None):
                 found.append((path, path.parents[len(Path(name).parts) - 1]))

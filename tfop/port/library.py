@@ -25,11 +25,11 @@ class OldLibrary:
     """Its paths are relative to the root of `changes`, and its files are as those leave them."""
 
     changes: Changes
-    path: Path  # A folder, or one source.
+    path: Path  # This is a folder, or one source.
 
     @cached_property
     def listed(self) -> list[Path]:
-        """The files that were there before the changes."""
+        """These files were there before the changes."""
         root = self.changes.root
         folder = self.path if (root / self.path).is_dir() else self.path.parent
         if folder != self.path:  # A source brings its headers.
@@ -55,14 +55,14 @@ class OldLibrary:
         return {path: self.read(path) for path in self.files if path.suffix in _CODE_SUFFIXES}
 
     @cached_property
-    def facts(self) -> dict[Path, cpp.Facts]:
-        return {path: cpp.facts_of(source) for path, source in self.code().items()}
+    def summaries(self) -> dict[Path, cpp.Summary]:
+        return {path: cpp.summarize(source) for path, source in self.code().items()}
 
     def op_sources(self) -> list[Path]:
-        """The sources that register an op or a kernel."""
+        """Returns the sources that register an op or a kernel."""
         return [
             path
-            for path, facts in self.facts.items()
-            if (facts.ops or facts.has_kernels)
+            for path, summary in self.summaries.items()
+            if (summary.ops or summary.has_kernels)
             and not (path.suffix in HEADER_SUFFIXES or is_test(path))
         ]

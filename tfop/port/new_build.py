@@ -54,7 +54,7 @@ def _top_package(library: OldLibrary, path: Path) -> Path | None:
 
 
 def _add_package(library: OldLibrary, sources: list[Path]) -> Path:
-    """For sources that no Python loads. Returns the path of their library."""
+    """Writes a package for sources that no Python loads. Returns the path of their library."""
     folder, changes = _common_folder(sources), library.changes
     if "cc" in folder.parts[1:]:
         folder = Path(*folder.parts[: folder.parts.index("cc", 1)])
@@ -76,13 +76,16 @@ def _argument(name: str, values: Iterable[object]) -> str:
 
 
 def _rule(
-    library: OldLibrary, name: str, path: Path, group: Group, folder: Path, data: list[Path]
+    library: OldLibrary, name: str, path: Path, group: Group, *, folder: Path, data: list[Path]
 ) -> str:
     def files(paths: Iterable[Path]) -> list[str]:
         return sorted(str(each.relative_to(folder)) for each in paths)
 
-    cuda = {each for each in group.sources if library.facts[each].is_cuda or ".cu" in each.suffixes}
-    openmp = ["-fopenmp"] * any(library.facts[p].uses_openmp for p in group.sources | group.headers)
+    cuda = {
+        each for each in group.sources if library.summaries[each].is_cuda or ".cu" in each.suffixes
+    }
+    uses_openmp = any(library.summaries[each].uses_openmp for each in group.sources | group.headers)
+    openmp = ["-fopenmp"] if uses_openmp else []
     includes = [f"-I{each}" for each in sorted(group.include_folders)]
     return "".join(
         [
@@ -127,9 +130,9 @@ def write(
             each
             for each in library.files
             if with_data and (top := tops[path]) and each.is_relative_to(top)
-            if not (each in library.facts or _NOT_DATA.fullmatch(each.name))
+            if not (each in library.summaries or _NOT_DATA.fullmatch(each.name))
         ]
-        text += _rule(library, name, path, group, folder, data)
+        text += _rule(library, name, path, group, folder=folder, data=data)
         if tops[path]:
             labels.append(f"//{'/'.join(folder.parts)}:{name}_py")
         else:
@@ -138,7 +141,7 @@ def write(
                 f"into one, mend `library` in BUILD, and list {name}_py in the root BUILD file."
             )
             notes.append(Note(users[path][0], 1, message))
-        # With its record and its loader.
+        # The pattern also takes the library's record and its loader.
         changes.append(".gitignore", "/" + re.sub(r"([*?[\\])", r"\\\1", str(path)) + "*\n")
     existing = build_file_in(changes.root / folder)
     build_file = folder / (existing.name if existing else "BUILD")

@@ -38,7 +38,7 @@ def _compiles_cuda(call: ast.Call) -> bool:
 
 def _unwanted(file: BuildFile) -> list[ast.expr]:
     binaries = [call for call in file.all_calls if ast.unparse(call.func).endswith("cc_binary")]
-    on_the_host = {node for call in binaries for node, _ in _strings(call)}
+    for_the_cpu = {node for call in binaries for node, _ in _strings(call)}
     lists = (node for node in ast.walk(file.tree) if isinstance(node, ast.List))
     return [
         item
@@ -46,7 +46,7 @@ def _unwanted(file: BuildFile) -> list[ast.expr]:
         for item in each.elts
         if isinstance(item, ast.Constant) and isinstance(flag := item.value, str)
         if OUTDATED_FLAG.fullmatch(flag)
-        or (flag.startswith("-nvcc_options") and item in on_the_host)
+        or (flag.startswith("-nvcc_options") and item in for_the_cpu)
     ]
 
 
@@ -105,7 +105,7 @@ def builds_a_library(source: bytes) -> bool:
 
 
 def packages_to_ship(package: Path, file: BuildFile) -> list[str]:
-    """For each op library, the nearest py_library that has it and an __init__.py."""
+    """For each op library, names the nearest py_library that has it and an __init__.py."""
     texts = {
         name: ast.unparse(call)
         for call in file.statements

@@ -26,7 +26,7 @@ def is_outdated(text: str) -> bool:
 
 
 def without_outdated_lines(content: bytes) -> bytes:
-    """For setup.cfg, and for a file such as requirements.txt."""
+    """Takes setup.cfg, or a file such as requirements.txt."""
 
     def kept(line: re.Match[bytes]) -> bytes:
         if not is_outdated(line["text"].decode(errors="replace")):

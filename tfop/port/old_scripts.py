@@ -6,7 +6,7 @@ import re
 
 from tfop.port.cpp import Note
 from tfop.port.library import OldLibrary
-from tfop.port.plumbing import KEPT_IN
+from tfop.port.old_build_system import BACKUP
 
 _FLAG = re.compile(r"(?<![\w-])-[Dl][A-Za-z_][\w=.+-]*")
 _PROVIDED = re.compile(
@@ -20,7 +20,7 @@ def notes(library: OldLibrary) -> list[Note]:
     for path in library.listed:
         if path.name not in ("Makefile", "CMakeLists.txt"):
             continue
-        shown = path if library.changes.exists(path) else KEPT_IN / path
+        shown = path if library.changes.exists(path) else BACKUP / path
         text = (library.changes.root / path).read_text(errors="replace")
         for number, line in enumerate(text.splitlines(), 1):
             for flag in _FLAG.findall(line.partition("#")[0]):

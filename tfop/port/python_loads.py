@@ -27,7 +27,7 @@ class _Paths:
     def value(self, node: ast.expr, depth: int = 0) -> str | None:
         def values(*nodes: ast.expr) -> list[str]:
             found = [self.value(each, depth + 1) for each in nodes] if depth < _DEEPEST else []
-            return [each for each in found if each is not None] * (None not in found)
+            return [] if None in found else [each for each in found if each is not None]
 
         match node:
             case ast.Constant(str(text)):
@@ -43,7 +43,8 @@ class _Paths:
             case ast.JoinedStr(parts):
                 return "".join(values(*parts)) or None
             case ast.BinOp(left, ast.Add() | ast.Div() as operator, right):
-                return ("/" * isinstance(operator, ast.Div)).join(values(left, right)) or None
+                separator = "/" if isinstance(operator, ast.Div) else ""
+                return separator.join(values(left, right)) or None
             case ast.Call(ast.Name(name), arguments):
                 return self._call(name, values(*arguments))
             case ast.Call(ast.Attribute(receiver, name), arguments):
@@ -65,7 +66,7 @@ class _Paths:
 
 
 def libraries_of(root: Path, module: Path, source: bytes) -> list[tuple[int, Path | None]]:
-    """The line of each load, and its library, unless only running the module could tell."""
+    """Gives the line of each load, and its library unless only running the module could tell."""
     tree = ast.parse(source)
     paths, found = _Paths(root / module, tree), []
     for argument in loaded_paths(tree):

@@ -16,7 +16,7 @@ from tfop.project.build_edits import span, spliced, without
 _FINDS_TENSORFLOW = re.compile(rb"(?m)^[^#\n]*(import tensorflow|from tensorflow\b|tf\.sysconfig)")
 _RUNS_A_BUILD = re.compile(rb"""["'](cmake|make|bazel|nvcc|g\+\+)[ "']""")
 _STARTS_A_PROGRAM = re.compile(r"(.*\.)?(system|call|check_call|check_output|run|Popen|spawn)")
-# The arguments of setup() that compile, each with a value that does nothing. To setuptools, an
+# These arguments of setup() compile, and these values do nothing. To setuptools, an
 # empty ext_modules still means that it is not to look for packages by itself.
 _COMPILING = {"ext_modules": "[]", "libraries": "[]", "cmdclass": "{}", "distclass": "None"}
 
@@ -67,7 +67,7 @@ def calls_setup(source: bytes) -> bool:
 
 
 def _constants(tree: ast.Module, call: ast.Call) -> dict[str | None, Any]:
-    """The arguments that are constants, or variables that only ever hold one."""
+    """Finds the arguments that are constants, or variables that only ever hold one."""
     statements, given = [n for n in ast.walk(tree) if isinstance(n, ast.stmt)], {}
     for each in call.keywords:
         value = each.value
@@ -81,13 +81,15 @@ def _constants(tree: ast.Module, call: ast.Call) -> dict[str | None, Any]:
 
 
 def metadata(source: bytes) -> tuple[Metadata, bool]:
-    """What it states as constants, and whether that is all that it says of the package."""
+    """Returns what it states as constants, and whether that is all it says of the package."""
     if not (call := _setup_call(tree := _tree(source))):
         return Metadata(), True
     given = _constants(tree, call)
     name, version, listed = (given.get(key) for key in ("name", "version", "install_requires"))
     requirements = list(map(str, listed)) if isinstance(listed, list | tuple) else []
-    read = given.keys() & {"name", "version", *["install_requires"] * (not isinstance(listed, str))}
+    read = given.keys() & {"name", "version", "install_requires"}
+    if isinstance(listed, str):
+        read.remove("install_requires")
     is_all = all(each.arg in read or each.arg in _COMPILING for each in call.keywords)
     return Metadata(name and str(name), version and str(version), requirements), is_all
 

@@ -14,7 +14,7 @@ _MODULES = {"os", "shutil", "subprocess", "sys"}
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
-    """Those that run with it, which the body of a function or a class does not."""
+    """Yields the nodes that run with it, which the body of a function or a class does not."""
     yield node
     if not isinstance(node, (*_DEFINITIONS, ast.comprehension)):
         for child in ast.iter_child_nodes(node):
@@ -22,7 +22,7 @@ def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _names(node: ast.AST) -> set[str]:
-    """The variables that it reads."""
+    """Returns the variables that it reads."""
     names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
     found = {each.id for each in names if isinstance(each.ctx, ast.Load)}
     if isinstance(node, _DEFINITIONS):
@@ -32,7 +32,7 @@ def _names(node: ast.AST) -> set[str]:
 
 
 def changed_by(statement: ast.stmt) -> set[str]:
-    """The variables that it binds, or may change in place. "*" stands for any."""
+    """Returns the variables that it binds, or may change in place. "*" stands for any."""
     found = set()
     for node in _own_nodes(statement):
         match node:
@@ -54,7 +54,7 @@ def changed_by(statement: ast.stmt) -> set[str]:
 
 
 def _around(call: ast.Call, block: list[ast.stmt]) -> tuple[list[ast.stmt], set[str]]:
-    """The statements beside those that lead to the call, and the variables that these read."""
+    """Returns the statements beside those that lead to the call, and what the latter read."""
     others: list[ast.stmt] = []
     needed: set[str] = set()
     for statement in block:
@@ -89,7 +89,7 @@ def _needed_for(names: set[str], statements: list[ast.stmt]) -> list[ast.stmt]:
 def split_by_need(
     tree: ast.Module, call: ast.Call, is_unwanted: Callable[[ast.stmt], bool]
 ) -> tuple[list[ast.stmt], list[ast.stmt]]:
-    """Of the statements beside the call, those that it may need, and the others.
+    """Splits the statements beside the call into those that it may need, and the others.
 
     A function of the script's own may change anything. So a statement that only calls one is
     needed too, unless that leads to an unwanted one.

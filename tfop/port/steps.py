@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfop.base.changes import Changes
 from tfop.base.errors import UserError
-from tfop.port import cpp, new_build, old_build, old_scripts, plumbing
+from tfop.port import cpp, new_build, old_build, old_build_system, old_scripts
 from tfop.port.cpp import Note
 from tfop.port.library import OldLibrary, is_test
 from tfop.port.python_loads import libraries_of
@@ -74,7 +74,7 @@ def _mend_build_files(library: OldLibrary) -> tuple[dict[Path, BuildFile], list[
             notes.append(Note(path, 1, f"This file stays as it is. {error}"))
             continue
         if path.suffix != ".bzl" and old_build.needs_tensorflows_source(file):
-            plumbing.set_aside(changes, path)
+            old_build_system.back_up(changes, path)
             continue
         changes.write(path, old_build.mended(file))
         file = BuildFile(file.path, source=library.read(path))
@@ -123,7 +123,7 @@ def _mend_shipping_rule(changes: Changes) -> list[str]:
 
 
 def port(library: OldLibrary, *, has_backend: bool) -> list[Note]:
-    """In a project. `has_backend` says whether that packs its Python by itself."""
+    """Ports a library in a project. `has_backend` says whether that packs its Python itself."""
     changes, notes = library.changes, rewrite_cpp(library)
     users, python_notes, unknown = _check_loads(library)
     build_files, build_notes = _mend_build_files(library)

@@ -1,6 +1,6 @@
 """Rewrites C++ that was written for an older TensorFlow, to compile on every supported one."""
 
-from tfop.port.cpp.facts import Facts, facts_of
 from tfop.port.cpp.passes import Note, rewrite
+from tfop.port.cpp.summary import Summary, summarize
 
-__all__ = ["Facts", "Note", "facts_of", "rewrite"]
+__all__ = ["Note", "Summary", "rewrite", "summarize"]

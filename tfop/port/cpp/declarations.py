@@ -45,13 +45,13 @@ class Declaration:
     type: Span
     is_alias: bool
     value: Span | None
-    # For a local name: the last token that sees it, and the one of the same name that it hides.
+    # A local name is seen up to a last token, and may hide another of the same name.
     until: int | None = None
     hidden: Declaration | None = None
 
 
 def _parsable(source: Source, span: Span) -> bytes:
-    """The code alone, at the same offsets from the span's start."""
+    """Returns the code alone, at the same offsets from the span's start."""
     base = source.tokens[span.first].start
     text = bytearray(b" " * (source.tokens[span.last].end - base))
     at = span.first
@@ -105,7 +105,7 @@ def _declared(source: Source, code: Span, in_macro: bool) -> Iterator[Declaratio
         if node.type == "for_range_loop":
             until = inner
         elif node.type.endswith("parameter_declaration") and until is None:
-            continue  # Of a function that has no body here.
+            continue  # Its function has no body here.
         is_alias = node.type in ("alias_declaration", "type_definition")
         for declarator in declarators:
             name, of_type = _name_in(declarator), node.child_by_field_name("type")
@@ -118,11 +118,11 @@ def _declared(source: Source, code: Span, in_macro: bool) -> Iterator[Declaratio
 class Declarations:
     def __init__(self, source: Source) -> None:
         code = [at for at, token in enumerate(source.tokens) if not token.directive]
-        found = list(_declared(source, Span(code[0], code[-1]), False)) if code else []
+        found = list(_declared(source, Span(code[0], code[-1]), in_macro=False)) if code else []
         for macro in source.macros:
             if ";" in source.words(macro.body):
-                found += _declared(source, macro.body, True)
-        # Members, and what is declared in a namespace.
+                found += _declared(source, macro.body, in_macro=True)
+        # These are members, and what is declared in a namespace.
         self.shared: dict[str, list[Declaration]] = defaultdict(list)
         self._locals: dict[str, list[Declaration]] = defaultdict(list)
         for declaration in sorted(found, key=lambda declaration: declaration.at):

@@ -11,12 +11,12 @@ from tfop.port.cpp.changes import Change, Edit, Need
 from tfop.port.cpp.source import Source
 
 _BOM = "\xef\xbb\xbf"
-# Two tokens that would read as one, as after an edit in `return(x).ToString()`.
+# Such tokens would read as one, as after an edit in `return(x).ToString()`.
 _FUSES = re.compile(r"\w\w|::|&&", re.ASCII)
 
 
 def _place_for(source: Source, header: str, uses: list[int]) -> int:
-    """After the includes that lead the file, in a branch that holds every use."""
+    """It goes after the includes that lead the file, in a branch that holds every use."""
     first, last = min(uses), max(uses)
     code = next((at for at, token in enumerate(source.tokens) if not token.directive), first)
     places = [
@@ -28,7 +28,9 @@ def _place_for(source: Source, header: str, uses: list[int]) -> int:
     alike = [directive for directive in includes if source[directive.last][0] == header[0]]
     # A TensorFlow header must follow `#define EIGEN_USE_THREADS`, which may follow <vector>.
     best = alike or (includes if header[0] == "<" else []) or places
-    return best[-1].end if best else len(_BOM) * source.text.startswith(_BOM)
+    if best:
+        return best[-1].end
+    return len(_BOM) if source.text.startswith(_BOM) else 0
 
 
 def _include_lines(source: Source, needs: list[Need]) -> Iterator[Edit]:
@@ -63,7 +65,7 @@ def _claim(change: Change, taken: dict[Source, bytearray], made: set[Edit]) -> b
 
 
 def apply(changes: Iterable[tuple[Source, Change]]) -> dict[Source, bytes]:
-    """The new content of each file that changes."""
+    """Returns the new content of each file that changes."""
     taken: dict[Source, bytearray] = {}
     made: set[Edit] = set()
     needs = defaultdict(list)
@@ -86,5 +88,8 @@ def _edited(source: Source, edits: list[Edit]) -> bytes:
         pieces += [source.text[offset : edit.start], edit.text]
         offset = edit.end
     pieces = [piece for piece in [*pieces, source.text[offset:]] if piece]
-    spaced = (" " * bool(_FUSES.fullmatch(a[-1] + b[0])) + b for a, b in pairwise(["\n", *pieces]))
+    spaced = (
+        f" {piece}" if _FUSES.fullmatch(before[-1] + piece[0]) else piece
+        for before, piece in pairwise(["\n", *pieces])
+    )
     return "".join(spaced).encode("latin-1")

@@ -23,7 +23,7 @@ def is_name(source: Source, at: int, *, beside: int) -> bool:
 
 
 def other_angle(source: Source, at: int) -> int | None:
-    """The `>` for a `<`, or the reverse, if they can hold template arguments."""
+    """Finds the `>` for a `<`, or the reverse, if they can hold template arguments."""
     step = 1 if source[at] == "<" else -1
     depth = 0
     for _ in range(_LONGEST_TEMPLATE):
@@ -39,7 +39,7 @@ def other_angle(source: Source, at: int) -> int | None:
 
 
 def name_start(source: Source, at: int) -> int:
-    """Where `::a::b::name` starts."""
+    """Finds where `::a::b::name` starts."""
     while source[at - 1] == "::":
         if not is_name(source, at - 2, beside=at):
             return at - 1
@@ -48,7 +48,7 @@ def name_start(source: Source, at: int) -> int:
 
 
 def qualifier(source: Source, at: int) -> str:
-    """`a::b::` for `::a::b::name`."""
+    """Gives `a::b::` for `::a::b::name`."""
     return source.spelling(name_start(source, at), at - 1).removeprefix("::")
 
 
@@ -78,7 +78,7 @@ def _ends_operand(source: Source, at: int, *, beside: int) -> bool:
 
 
 def operand_start(source: Source, last: int) -> int | None:
-    """Where a chain such as `a.b<T>(c)[d]->e` starts."""
+    """Finds where a chain such as `a.b<T>(c)[d]->e` starts."""
     at: int | None = last
     while at is not None:
         if source[at] in (")", "]", "}", ">"):
@@ -102,11 +102,16 @@ def operand_start(source: Source, last: int) -> int | None:
 
 
 def receiver(source: Source, method: int) -> Span | None:
-    """The `x` of `x.method` or `x->method`."""
+    """Finds the `x` of `x.method` or `x->method`."""
     if source[method - 1] not in (".", "->"):
         return None
     first = operand_start(source, method - 2)
     return None if first is None else Span(first, method - 2)
+
+
+def dereference(source: Source, method: int) -> str:
+    """Gives what must stand before the receiver, to make it an object and not a pointer."""
+    return "*" if source[method - 1] == "->" else ""
 
 
 def arguments(source: Source, opener: int) -> list[Span]:

@@ -13,7 +13,7 @@ from tfop.port.cpp.scopes import Scopes
 from tfop.port.cpp.source import Source
 
 _TENSORFLOW_HEADERS = ("tensorflow/", "tsl/", "xla/")
-# For a header that counts on its includer for TensorFlow's headers.
+# These words mark a header that counts on its includer for TensorFlow's headers.
 _TENSORFLOW_WORDS = (
     *("tensorflow", "OpKernel", "OpKernelConstruction", "OpKernelContext", "OP_REQUIRES"),
     *("OP_REQUIRES_OK", "REGISTER_KERNEL_BUILDER", "TF_RETURN_IF_ERROR"),
@@ -61,7 +61,7 @@ class Library:
         return [h for include in source.includes for h in self.own_headers(source, include.name)]
 
     def _seen_from(self, source: Source) -> list[Source]:
-        """The file itself, and all that it includes at any depth."""
+        """Returns the file itself, and all that it includes at any depth."""
         return _reachable([source], self.headers_of)
 
     def using_tensorflow(self) -> set[Source]:

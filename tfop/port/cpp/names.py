@@ -47,7 +47,7 @@ class Names:
 
     @cached_property
     def _usings(self) -> set[str]:
-        """Such as `namespace a::b`, `a::Name` and `tf=tensorflow`."""
+        """They look like `namespace a::b`, `a::Name` and `tf=tensorflow`."""
         found = set()
         for source in self.library.seen_from(self.source):
             for at in source.find("using", "namespace"):
@@ -57,12 +57,13 @@ class Names:
                 if source[last + 1] == ";" and source[at - 1] != "using":
                     is_directive = source[at + 1] == "namespace"
                     name = source.spelling(at + 1 + is_directive, last).removeprefix("::")
-                    found.add("namespace " * is_directive + name.replace("=::", "="))
+                    name = name.replace("=::", "=")
+                    found.add(f"namespace {name}" if is_directive else name)
         return found
 
     @cached_property
     def _imported(self) -> set[str]:
-        """The names that `using other::Name` takes from another library."""
+        """`using other::Name` takes these names from another library."""
         return {
             using.rpartition("::")[2]
             for using in self._usings
@@ -102,7 +103,7 @@ class Names:
         }
 
     def _find_own_scopes(self, name: str) -> set[Scope]:
-        """Where the library gives the name a meaning other than TensorFlow's."""
+        """Finds where the library gives the name a meaning other than TensorFlow's."""
         found = {
             scope
             for scope, declaration in self._shared(name).items()
@@ -114,7 +115,7 @@ class Names:
         return found | {()} if name in self._imported else found
 
     def defines(self, name: str) -> bool:
-        """In any scope."""
+        """Says whether the library defines the name in any scope."""
         return name in self.macros or bool(self._own_scopes(name))
 
     def is_tensorflows(self, at: int, *namespaces: str) -> bool:
@@ -144,7 +145,7 @@ class Names:
         return path not in own and not any((*namespace, *path) in own for namespace in used)
 
     def declaration(self, at: int) -> Declaration | None:
-        """Of the variable, function or alias that is named here."""
+        """Finds that of the variable, function or alias that is named here."""
         source, name = self.source, self.source[at]
         is_of_other = is_member(source, at) and source[at - 2] != "this"
         is_bare = source[at - 1] not in (".", "->", "::")
@@ -159,13 +160,13 @@ class Names:
         return self._agreed(name)
 
     def _find_agreed(self, name: str) -> Declaration | None:
-        """One of the name's declarations, if all give the same type."""
+        """Returns one of the name's declarations, if all give the same type."""
         declarations = list(self._shared(name).values())
         types = {declaration.source.spelling(*declaration.type) for declaration in declarations}
         return declarations[0] if len(types) == 1 else None
 
     def named_type(self, span: Span, depth: int = 0) -> str:
-        """Without `tensorflow::`, template arguments or aliases. An own class has `own ` first."""
+        """Drops `tensorflow::`, template arguments and aliases. An own class has `own ` first."""
         source = self.source
         words = [at for at in range(span.first, span.last + 1) if source[at] != "const"]
         angle = next((i for i, at in enumerate(words) if source[at] in ("<", "*", "&")), None)
@@ -189,7 +190,7 @@ class Names:
         return names.type_of(declaration.value.last, depth + 1) if declaration.value else ""
 
     def type_of(self, last: int, depth: int = 0) -> str:
-        """Of the operand that ends here, be it a pointer or not. Empty if it is not known."""
+        """Names the type of the operand that ends here, pointer or not, or else gives ""."""
         source = self.source
         if depth > _DEEPEST:
             return ""

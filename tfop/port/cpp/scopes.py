@@ -27,7 +27,7 @@ class Scopes:
         self._source = source
 
     def _head(self, keyword: int) -> tuple[str, int] | None:
-        """The words from a keyword to the brace that follows it, and that brace."""
+        """Returns the words from a keyword to the brace that follows it, and that brace."""
         source = self._source
         for at in range(keyword, keyword + _LONGEST_HEAD):
             if source[at] == "{":
@@ -48,7 +48,7 @@ class Scopes:
         return found
 
     def _owner(self, name: int) -> Scope:
-        """The `A` of `void A<T>::name(`."""
+        """Finds the `A` of `void A<T>::name(`."""
         source = self._source
         name -= source[name - 1] == "~"
         if source[name - 1] != "::":
@@ -65,7 +65,7 @@ class Scopes:
             at -= 1
         while source[at] == ")" and at in source.partner:
             name = source.partner[at] - 1
-            if source[name - 1] not in (",", ":"):  # Else it initializes a member.
+            if source[name - 1] not in (",", ":"):  # After those, it initializes a member.
                 return self._owner(name)
             at = name - 2
         return ()

@@ -38,7 +38,7 @@ class Branch:
     """The tokens from one `#if`, `#elif` or `#else` to the next. The outermost is the file."""
 
     condition: str
-    # That of the `#if` which starts the choice.
+    # This is the condition of the `#if` that starts the choice.
     choice: str
     last: int
     outer: Branch | None
@@ -56,7 +56,7 @@ class Source:
         self.text = content.decode("latin-1")
         self.tokens, self.directives = split(self.text)
         self._places: dict[str, list[int]] = defaultdict(list)
-        # The bracket that is open at each token, and the other half of each pair.
+        # These give the bracket that is open at each token, and the other half of each pair.
         self.enclosing: list[int | None] = []
         self.partner: dict[int, int] = {}
         self._pair_brackets()
@@ -103,14 +103,14 @@ class Source:
         )
 
     def spelling(self, first: int, last: int) -> str:
-        """Without space or comments."""
+        """Leaves out space and comments."""
         return "".join(token.text for token in self.tokens[first : last + 1])
 
     def words(self, span: Span) -> set[str]:
         return {token.text for token in self.tokens[span.first : span.last + 1]}
 
     def find(self, *texts: str) -> Iterator[int]:
-        """In code and in macros' bodies, but not as a part of a pasted name."""
+        """Searches code and macros' bodies, but not the parts of a pasted name."""
         for text in texts:
             for at in self._places.get(text, ()):
                 if "##" not in (self[at - 1], self[at + 1]) and not self._is_macro_name(at):
@@ -124,7 +124,7 @@ class Source:
         return next(self.find(*texts), None) is not None
 
     def calls(self, *names: str) -> Iterator[tuple[int, int]]:
-        """The name and the closing parenthesis of each."""
+        """Yields the name and the closing parenthesis of each."""
         for at in self.find(*names):
             if self[at + 1] == "(" and at + 1 in self.partner:
                 yield at, self.partner[at + 1]
@@ -163,7 +163,7 @@ class Source:
 
     @cached_property
     def _branches(self) -> list[tuple[int, Branch]]:
-        """Which branch begins or goes on at which token."""
+        """Says which branch begins or goes on at which token."""
         branch = Branch("", "", len(self.tokens), None)
         changes = [(0, branch)]
         for directive in self.directives:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tfop.port.cpp.changes import Advice, Change, Findings, before, replace
-from tfop.port.cpp.facts import needs_nvcc
 from tfop.port.cpp.names import Names
 from tfop.port.cpp.rules.element_types import ACCESSORS
 from tfop.port.cpp.source import Source
+from tfop.port.cpp.summary import needs_nvcc
 
 _VECTORS = ("int2", "int4", "uint2", "uint4")
 _CUDA_HEADERS = ("cuda.h", "cuda_runtime.h", "vector_types.h", "gpu_kernel_helper.h")

@@ -14,7 +14,7 @@ METHODS = (
     *("shaped", "tensor", "unaligned_flat", "unaligned_shaped", "vec", "TypeConstraint"),
 )
 ACCESSORS = (*METHODS, "DataTypeToEnum", "TTypes")
-# By Names.named_type, which leaves out the spaces.
+# The keys come from Names.named_type, which leaves out the spaces.
 _NEW = {
     **dict.fromkeys(("string", "std::string", "own string"), "tstring"),
     **dict.fromkeys(("longlong", "longlongint", "signedlonglong"), "int64_t"),
@@ -42,7 +42,7 @@ def retyped(names: Names, span: Span, new: str) -> Edit:
 
 
 def _elements(names: Names) -> Iterator[tuple[int, Span]]:
-    """Each accessor, and the type in it."""
+    """Yields each accessor, and the type in it."""
     source = names.source
     for at in source.find(*ACCESSORS):
         given = template_arguments(source, at + 1)
@@ -102,7 +102,7 @@ def specializations(names: Names) -> Findings:
 
 
 def _element_parameters(names: Names, source: Source, macro: Macro, depth: int = 0) -> set[int]:
-    """Which arguments of the macro end up in an accessor, maybe by way of other macros."""
+    """Finds the arguments of the macro that end up in an accessor, maybe by way of other macros."""
     found = set()
     for at in range(macro.body.first, macro.body.last):
         if source[at] in ACCESSORS and source[at + 1] == "<":

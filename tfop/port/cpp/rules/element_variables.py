@@ -17,7 +17,7 @@ from tfop.port.cpp.source import Source
 
 
 def _element_of(names: Names, last: int, depth: int = 0) -> str | None:
-    """The element type of `t.flat<T>()`, or of a variable that holds that."""
+    """Gives the element type of `t.flat<T>()`, or of a variable that holds that."""
     source = names.source
     if source[last] == ")" and source[angle := source.partner.get(last, 0) - 1] == ">":
         opener = other_angle(source, angle)
@@ -32,7 +32,7 @@ def _element_of(names: Names, last: int, depth: int = 0) -> str | None:
 
 
 def pointers_to_elements(names: Names) -> Findings:
-    """As in `long long* p = t.flat<int64>().data()` and `string& s = t.vec<string>()(0)`."""
+    """Mends `long long* p = t.flat<int64>().data()` and `string& s = t.vec<string>()(0)`."""
     source = names.source
     for equals in source.find("="):
         is_address = source[equals + 1] == "&"

@@ -23,7 +23,7 @@ _ALSO_IN = {"cfloat": "float.h"}
 
 
 def _is_included(names: Names, header: str) -> bool:
-    """By its last name, as some have two homes."""
+    """Compares only the last name, as some headers have two homes."""
     name = header[1:-1].rpartition("/")[2]
     return any(
         include.name.rpartition("/")[2] in (name, _ALSO_IN.get(name))

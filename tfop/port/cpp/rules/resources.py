@@ -18,7 +18,7 @@ _MUTEXES = ("mutex", "std::mutex", "absl::Mutex")
 
 
 def _resources(names: Names) -> dict[str, tuple[Source, Class]]:
-    """The classes that derive from one of TensorFlow's resources, at any depth."""
+    """Finds the classes that derive from one of TensorFlow's resources, at any depth."""
     library = names.library
     classes = [(s, c) for s in library.seen_from(names.source) for c in library.scopes(s).classes]
     found: dict[str, tuple[Source, Class]] = {}

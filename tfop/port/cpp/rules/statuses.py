@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from tfop.port.cpp.changes import Advice, Change, Findings, Need, after, before, rename, replace
 from tfop.port.cpp.expressions import (
     arguments,
+    dereference,
     is_member,
     name_start,
     operand_start,
@@ -57,7 +58,7 @@ def _is_old_code(names: Names, at: int) -> bool:
 
 
 def _first_arguments(names: Names) -> Iterator[Span]:
-    """Of `Status(a, b)`, `Status name(a, b)` and the same with braces."""
+    """Looks in `Status(a, b)`, `Status name(a, b)` and the same with braces."""
     source = names.source
     for at in source.find("Status"):
         opener = at + 1 + source.is_word(at + 1)
@@ -150,7 +151,7 @@ def messages(names: Names) -> Findings:
             yield Advice(at, "If this is a Status, use std::string(status.message()).")
         elif source.spelling(closer + 1, closer + 4) == ".c_str()":
             # A temporary string's pointer would dangle.
-            call = "absl::StatusMessageAsCStr(" + "*" * (source[at - 1] == "->")
+            call = "absl::StatusMessageAsCStr(" + dereference(source, at)
             yield Change(
                 before(source, status.first, call), replace(source, at - 1, closer + 4, ")")
             )
@@ -177,7 +178,7 @@ def values(names: Names) -> Findings:
         elif source[at] == "ValueOrDie":
             yield Change(rename(source, at, "value"))
         elif holder := receiver(source, at):
-            move = before(source, holder.first, "std::move(" + "*" * (source[at - 1] == "->"))
+            move = before(source, holder.first, "std::move(" + dereference(source, at))
             yield Change(move, replace(source, at - 1, at, ").value"), needs=Need("<utility>", at))
         else:
             yield Advice(at, "ConsumeValueOrDie() is gone. Use std::move(result).value().")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tfop.port.cpp.changes import Advice, Change, Findings, Need, before, replace
-from tfop.port.cpp.expressions import is_member, receiver
+from tfop.port.cpp.expressions import dereference, is_member, receiver
 from tfop.port.cpp.names import Names
 
 PIECES = ("StringPiece", "absl::string_view")
@@ -20,7 +20,7 @@ def to_string(names: Names) -> Findings:
     for at, closer in source.calls("ToString"):
         piece = receiver(source, at)
         if piece and closer == at + 2 and names.type_of(piece.last) in PIECES:
-            copy = before(source, piece.first, "std::string(" + "*" * (source[at - 1] == "->"))
+            copy = before(source, piece.first, "std::string(" + dereference(source, at))
             yield Change(copy, replace(source, at - 1, closer, ")"))
 
 
@@ -32,11 +32,10 @@ def searches(names: Names) -> Findings:
         method, function = source[at], _SEARCHES[source[at]]
         piece, known = receiver(source, at), names.type_of(at - 2)
         if piece and known in PIECES:
-            is_pointer = source[at - 1] == "->"
             if method == "Consume":
-                prefix, header = "&" * (not is_pointer), '"absl/strings/strip.h"'
+                prefix, header = "" if source[at - 1] == "->" else "&", '"absl/strings/strip.h"'
             else:
-                prefix, header = "*" * is_pointer, '"absl/strings/match.h"'
+                prefix, header = dereference(source, at), '"absl/strings/match.h"'
             call = before(source, piece.first, f"{function}({prefix}")
             yield Change(call, replace(source, at - 1, at + 1, ", "), needs=Need(header, at))
         elif not known and method.endswith("_with") and not names.defines(method):

@@ -16,15 +16,15 @@ from tfop.port.old_build import OUTDATED_FLAG
 from tfop.project.build_edits import text_of
 from tfop.project.build_file import BuildFile
 
-KEPT_IN = Path(".before-port")
+BACKUP = Path(".before-port")
 _ALWAYS = (
     *("WORKSPACE", "WORKSPACE.bazel", ".bazelrc", ".bazelversion", ".bazeliskrc"),
     *("configure.sh", "build_pip_pkg.sh", "tf/BUILD", "tf/BUILD.tpl", "tf/tf_configure.bzl"),
     *("third_party/toolchains", "build_deps/build_pip_pkg.sh"),
     *("build_deps/tf_dependency", "build_deps/toolchains"),
 )
-# Each goes only if this file says this.
-_IF = {
+# Each of these goes only if a certain file has a certain pattern.
+_IF_MARKED = {
     "gpu": ("gpu/cuda_configure.bzl", rb"cuda_configure"),
     "Makefile": ("Makefile", rb"sysconfig|tensorflow_framework"),
     "configure.py": ("configure.py", rb"\.bazelrc"),
@@ -35,18 +35,18 @@ _FROM_TENSORFLOW = re.compile(r"-DNDEBUG|-DEIGEN_MAX_ALIGN_BYTES=.*")
 
 
 @dataclass
-class Kept:
+class CarriedOver:
     """What the new files take over from the old ones."""
 
-    additions: dict[str, str] = field(default_factory=dict)  # By file.
+    additions: dict[str, str] = field(default_factory=dict)  # The keys are files.
     metadata: setup_py.Metadata = field(default_factory=setup_py.Metadata)
     setup_py_compiled: bool = False
 
 
-def set_aside(changes: Changes, path: Path) -> None:
-    if changes.exists(KEPT_IN / path):
-        raise UserError(f"{KEPT_IN / path} is from an earlier port. Move {KEPT_IN} away.")
-    changes.move(path, KEPT_IN / path)
+def back_up(changes: Changes, path: Path) -> None:
+    if changes.exists(BACKUP / path):
+        raise UserError(f"{BACKUP / path} is from an earlier port. Move {BACKUP} away.")
+    changes.move(path, BACKUP / path)
 
 
 def _other_repositories(file: BuildFile) -> str:
@@ -56,8 +56,10 @@ def _other_repositories(file: BuildFile) -> str:
             is_a_rule = _REPOSITORY_RULES.fullmatch(ast.unparse(call.func))
             if is_a_rule and not _TENSORFLOWS.fullmatch(file.name_of(call)):
                 rules.append(call)
+    if not rules:
+        return ""
     loads = [call for call in file.calls("load") if "@bazel_tools//" in ast.unparse(call)]
-    return "".join(f"\n{text_of(file.source, call)}\n" for call in loads * bool(rules) + rules)
+    return "".join(f"\n{text_of(file.source, call)}\n" for call in loads + rules)
 
 
 def _compiler_flags(bazelrc: str) -> str:
@@ -71,8 +73,8 @@ def _compiler_flags(bazelrc: str) -> str:
     )
 
 
-def _mend_setup_py(changes: Changes, kept: Kept) -> None:
-    """One that compiles ops moves. What it says besides stays, in its place or in `kept`."""
+def _mend_setup_py(changes: Changes, kept: CarriedOver) -> None:
+    """A setup.py that compiles ops moves. What else it says stays, in place or in `kept`."""
     if not (source := changes.read("setup.py")):
         return
     source = source.removeprefix(b"\xef\xbb\xbf")
@@ -80,7 +82,7 @@ def _mend_setup_py(changes: Changes, kept: Kept) -> None:
         if (mended := setup_py.without_old_tensorflow(setup_py.without_stub(source))) != source:
             changes.write("setup.py", mended)
         return
-    set_aside(changes, Path("setup.py"))
+    back_up(changes, Path("setup.py"))
     source = setup_py.without_old_tensorflow(source)
     kept.metadata, is_all = setup_py.metadata(source)
     kept.setup_py_compiled = True
@@ -90,7 +92,7 @@ def _mend_setup_py(changes: Changes, kept: Kept) -> None:
 
 
 def _mend_requirements(changes: Changes) -> None:
-    """Those of pyproject.toml are left to whoever joins the project."""
+    """The requirements in pyproject.toml are left to whoever joins the project."""
     readers = b"".join(changes.read(n) or b"" for n in ("setup.py", "setup.cfg", "pyproject.toml"))
     lists = (path.name for path in changes.root.glob("requirements*.txt"))
     for name in ["setup.cfg", *(each for each in lists if each.encode() in readers)]:
@@ -98,8 +100,8 @@ def _mend_requirements(changes: Changes) -> None:
             changes.write(name, old_requirements.without_outdated_lines(content))
 
 
-def remove(changes: Changes) -> Kept:
-    kept = Kept({".bazelignore": f"{KEPT_IN}\n", ".gitignore": f"/{KEPT_IN}/\n"})
+def remove(changes: Changes) -> CarriedOver:
+    kept = CarriedOver({".bazelignore": f"{BACKUP}\n", ".gitignore": f"/{BACKUP}/\n"})
     for name in ("WORKSPACE", "WORKSPACE.bazel"):
         if source := changes.read(name):
             file = BuildFile(changes.root / name, source=source)
@@ -108,10 +110,12 @@ def remove(changes: Changes) -> Kept:
     kept.additions[".bazelrc"] = _compiler_flags(bazelrc)
     leaving = [*filter(changes.exists, _ALWAYS)]
     leaving += [
-        name for name, (path, mark) in _IF.items() if re.search(mark, changes.read(path) or b"")
+        name
+        for name, (path, mark) in _IF_MARKED.items()
+        if re.search(mark, changes.read(path) or b"")
     ]
     _mend_setup_py(changes, kept)
     _mend_requirements(changes)
     for name in leaving:
-        set_aside(changes, Path(name))
+        back_up(changes, Path(name))
     return kept

@@ -14,7 +14,7 @@ _FOR_NVCC_ALONE = r"^(el)?if(def|(defined)?\(?)__(CUDACC|CUDA_ARCH|NVCC|HIPCC)__
 
 
 @dataclass(frozen=True)
-class Facts:
+class Summary:
     ops: list[str]
     has_kernels: bool
     includes: list[str]
@@ -40,12 +40,12 @@ def _ops(source: Source) -> list[str]:
 
 
 def needs_nvcc(source: Source) -> bool:
-    """A macro that only names CUDA's words does not, nor does code that a host compiler skips."""
+    """Macros that only name CUDA's words do not count, nor does code that g++ would skip."""
     defined = {macro.name for macro in source.macros}
     return any(
         source[at - 1] != "operator"
         and source[at] not in defined
-        and (not source[at].endswith("Idx") or source[at + 1] == ".")  # Or it is a plain name.
+        and (not source[at].endswith("Idx") or source[at + 1] == ".")  # It may be a plain name.
         and (source[at] in ("<<<", "__global__") or not source.tokens[at].directive)
         and not source.is_under(_FOR_NVCC_ALONE, at)
         and _is_live(source, at)
@@ -68,9 +68,9 @@ def _uses_openmp(source: Source) -> bool:
     )
 
 
-def facts_of(source: bytes) -> Facts:
+def summarize(source: bytes) -> Summary:
     parsed = Source(Path(), source)
-    return Facts(
+    return Summary(
         ops=_ops(parsed),
         has_kernels=parsed.has("REGISTER_KERNEL_BUILDER", "REGISTER_XLA_OP", "PORTABLE_OP"),
         includes=[include.name for include in parsed.includes],
