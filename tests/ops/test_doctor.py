@@ -107,7 +107,7 @@ def test_sound_library_lists_its_ops_and_kernels(sound):
     ]
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_docs_example(thin):
     (block,) = blocks("docs/how-to/troubleshooting.md#the-doctor", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
@@ -115,13 +115,13 @@ def test_docs_example(thin):
     assert_shows(thin.succeed("sh", "-c", command), shown)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_our_wheel_works_here(wheel, doctor):
     output = doctor.passes(wheel).as_text()
     assert "op ZeroOut" in output and "XLA_GPU_JIT kernels" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_our_wheel_does_not_work_on_another_version(wheel, oldest_python):
     if versions.MINOR != versions.OLDEST:
         output = fail(*COMMAND, wheel, "--python", oldest_python)
@@ -129,14 +129,14 @@ def test_our_wheel_does_not_work_on_another_version(wheel, oldest_python):
         assert f'pip install "{versions.REQUIREMENT}"' in output
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_our_library_shows_its_version_without_a_record(installed, oldest_python, tmp_path):
     library = shutil.copy(installed / "tensorflow_zero_out/python/ops/_zero_out_ops.so", tmp_path)
     with Doctor(oldest_python) as doctor:
         doctor.finds("tensorflow_version", f"built for TensorFlow {versions.MINOR}, but", library)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_another_version_shows_in_its_symbols(workshop, doctor, oldest_python):
     flags = (f"-ffile-prefix-map={tensorflow_of(oldest_python)}=.",)
     library = workshop.op("old.so", python=oldest_python, flags=flags)
@@ -147,7 +147,7 @@ def test_another_version_shows_in_its_symbols(workshop, doctor, oldest_python):
     doctor.finds("tensorflow_version", "this one lacks TF_Future", newer)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_another_version_that_would_load(workshop, oldest_python):
     library, python = workshop.folder / "garbage.so", python_with("2.19", "3.12")
     # As TensorFlow's guide builds it.
@@ -159,7 +159,7 @@ def test_another_version_that_would_load(workshop, oldest_python):
         doctor.finds("tensorflow_version", "built for TensorFlow 2.16", library)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_another_version_shows_in_a_wheels_requirements(workshop, doctor, sound):
     metadata = "Name: x\nRequires-Dist: tensorflow (>=2.3,<2.4)\n"
     wheel = workshop.wheel("pinned.whl", {"x/op.so": sound, "x-1.dist-info/METADATA": metadata})
@@ -184,7 +184,7 @@ def test_required_tensorflow_comes_before_its_symptoms(workshop, doctor, tmp_pat
         assert 'pip install "tensorflow<2.4"' in problems[0].fix
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_library_with_no_op_is_a_fault_only_by_itself(workshop, doctor, sound):
     helper = workshop.link("libshared.so", "int shared() { return 1; }", *framework_flags())
     metadata = {"x-1.dist-info/METADATA": f"Requires-Dist: tensorflow=={versions.MINOR}.*\n"}
@@ -196,7 +196,7 @@ def test_library_with_no_op_is_a_fault_only_by_itself(workshop, doctor, sound):
     assert "is a file system" in doctor.passes(plugin).as_text()
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_string_abi(workshop, doctor):
     library = workshop.op("strings.so", flags=("-D_GLIBCXX_USE_CXX11_ABI=0",))
     doctor.finds("string_abi", "-D_GLIBCXX_USE_CXX11_ABI=1", library)
@@ -210,27 +210,27 @@ def test_string_abi(workshop, doctor):
         ("libtensorflow_framework-1a2b3c4d.so.2", "bundled_framework", "--exclude"),
     ],
 )
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_framework_library(workshop, doctor, soname, cause, text):
     link = [workshop.stub(soname)] if soname else []
     doctor.finds(cause, text, workshop.op("framework.so", link=link))
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_wheel_that_holds_the_framework(workshop, doctor, sound):
     name = "libtensorflow_framework-1a2b3c4d.so.2"
     wheel = workshop.wheel("fat.whl", {"x/op.so": sound, f"x.libs/{name}": workshop.stub(name)})
     doctor.finds("bundled_framework", f"It holds x.libs/{name}", wheel)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_monolithic_host(workshop, monolithic, oldest_python):
     library = workshop.op("for_pip.so", python=oldest_python)
     with Doctor(monolithic[0]) as doctor:
         doctor.finds("monolithic_host", "is monolithic", library)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_cuda_symbols(workshop, doctor, cuda_12, cpu_python):
     kernel = workshop.folder / "kernel.cu.obj"
     source = ROOT / "tensorflow_time_two/cc/kernels/time_two_kernels.cu.cc"
@@ -244,7 +244,7 @@ def test_cuda_symbols(workshop, doctor, cuda_12, cpu_python):
     assert "loads" in doctor.passes(workshop.op("cudart.so", kernel, cudart)).as_text()
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_too_new_a_glibc(workshop, doctor):
     script = workshop.folder / "future.map"
     script.write_text("GLIBC_2.99 { global: future; };")
@@ -253,27 +253,27 @@ def test_too_new_a_glibc(workshop, doctor):
     doctor.finds("glibc", "It needs GLIBC_2.99, but this system's libm.so.6 has GLIBC_2.", library)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_another_architecture(workshop, doctor):
     library = workshop.link("i386.so", "int f() { return 1; }", "-m32", "-nostdlib")
     doctor.finds("architecture", "x86, 32-bit", library)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_name_clash(workshop, doctor, sound):
     doctor.finds("name_clash", "Relu, which TensorFlow already", workshop.op("r.so", op="Relu"))
     wheel = workshop.wheel("twice.whl", {"x/a.so": sound, "x/b.so": sound})
     doctor.finds("name_clash", "It defines Plain, and so does x/a.so", wheel)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_name_clash_with_an_installed_package(workshop, installed):
     library = workshop.op("zero.so", op="ZeroOut")
     with Doctor(packages=installed) as doctor:
         doctor.finds("name_clash", "package tensorflow_zero_out", library)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_other_missing_dependencies(workshop, doctor):
     library = workshop.op("needs.so", workshop.stub("libhelper.so.3"))
     doctor.finds("missing_library", "libhelper.so.3", library)
@@ -346,7 +346,7 @@ def test_damaged_headers_are_read_or_refused(workshop, sound, changes):
         assert refusal.problem.cause in ("truncated", "not_a_library")
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_saved_model(installed, tmp_path):
     succeed(sys.executable, "-c", wheels.SAVE_MODEL, tmp_path, cwd=installed)
     both = ("--import", "tensorflow_time_two", "--import", "tensorflow_zero_out")

@@ -69,7 +69,7 @@ def test_layer_of_an_op_package_and_of_a_missing_one(models, doctor, tmp_path):
     assert leads(doctor.passes(tmp_path))["Pool"] == ("module", "segmentation_ops")
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_files_of_keras_2(site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     target = ("--python", sys.executable, "--no-deps", "--target", tmp_path / "old")
@@ -92,7 +92,7 @@ def test_frozen_graph(models, doctor, name):
     assert found["unregistered_ops"] == ["Scale"]
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_text_graph_with_large_weights(models, site, tmp_path):
     node = 'node {\n name: "w"\n op: "Const"\n attr { key: "value" value { tensor {\n%s\n}}}}\n'
     text, graph = (models / "text.pb").read_text(), tmp_path / "big.pbtxt"
@@ -182,7 +182,7 @@ def test_environment_with_no_op_package(doctor, tmp_path):
     doctor.finds("no_ops", "holds no op library", tmp_path)
 
 
-@pytest.mark.full
+@pytest.mark.long("checker")
 def test_environment_and_project(site, tmp_path):
     def libraries(folder):
         found = json.loads(succeed(*COMMAND, "--json", folder))

@@ -50,7 +50,7 @@ def assert_refuses_another_tensorflow(site, record, code):
     assert message in fail(sys.executable, "-c", code, cwd=site)
 
 
-@pytest.mark.full
+@pytest.mark.long("porting")
 def test_source_in_a_project_becomes_a_package_in_the_wheel(thin, tmp_path):
     try:
         thin.write("found/ten.h", old_library.WITH_SETUP_PY["src/ten.h"])
@@ -67,7 +67,7 @@ def test_source_in_a_project_becomes_a_package_in_the_wheel(thin, tmp_path):
     assert_refuses_another_tensorflow(site, "found/_tenfold_ops.so.json", code)
 
 
-@pytest.mark.full
+@pytest.mark.long("porting")
 def test_old_bazel_library_builds_and_its_plain_cc_binary_is_checked(tool, old, tmp_path, cuda_12):
     library = ported(tool, old(old_library.WITH_BAZEL))
     # The wheel needs no edit of the wrapper.
@@ -91,7 +91,7 @@ def test_old_bazel_library_builds_and_its_plain_cc_binary_is_checked(tool, old, 
     assert_refuses_another_tensorflow(site, "tripling/_triple.so.json", TRIPLE)
 
 
-@pytest.mark.full
+@pytest.mark.long("porting")
 def test_make_test_runs_the_librarys_own_tests(tool, old):
     packing = "import setuptools\nsetuptools.setup(name='scaling', packages=['scaling'])\n"
     library = ported(tool, old(old_library.WITH_SETUP_PY | {"setup.py": packing}))
@@ -106,7 +106,7 @@ def test_make_test_runs_the_librarys_own_tests(tool, old):
     assert "1 failed, 1 passed" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("porting")
 def test_release_of_own_layouts_serves_each_version(tool, old, tmp_path):
     """With two custom_ops, and a plain cc_binary, so that pip builds the sdist with Bazel."""
     plain = {

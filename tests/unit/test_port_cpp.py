@@ -417,10 +417,11 @@ def check_old_idioms_compile(python, folder):
     succeed("c++", *flags, folder / "op.cc")
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_old_idioms_compile_once_rewritten(tmp_path):
     check_old_idioms_compile(sys.executable, tmp_path)
 
 
+@pytest.mark.long("versions")
 def test_old_idioms_compile_on_the_oldest(oldest_python, tmp_path):
     check_old_idioms_compile(oldest_python, tmp_path)

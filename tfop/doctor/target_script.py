@@ -328,8 +328,7 @@ def origin_of(function: str) -> Origin:
 
 
 def hdf5_configs(file: str) -> list[str]:
-    import h5py
-
+    h5py = importlib.import_module("h5py")
     with h5py.File(file, "r") as opened:
         found = [opened.attrs.get(name) for name in ("model_config", "training_config")]
     texts = [text.decode() if isinstance(text, bytes) else text for text in found]
