@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tfop.testing import real_pairs, worker
+from tfop.testing import complex_as_real, worker
 from tfop.testing.builds import Build, builds_for
 from tfop.testing.case import Case, Function
 from tfop.testing.checks.gradients import compare_gradients, own_gradients
 from tfop.testing.checks.modes import BATCH, SLACK_ELSEWHERE
 from tfop.testing.compare import Array, kind_of
-from tfop.testing.differences import output_weights
+from tfop.testing.finite_differences import output_weights
 from tfop.testing.jax_twins import Twin, twins
 from tfop.testing.report import Failure, Skip
 
@@ -101,9 +101,9 @@ class _Comparison:
         jax, case = self._jax, self._case
         if (expected := own_gradients(case)) is None:
             return
-        pairs = real_pairs.as_pairs(case.inputs)
+        pairs = complex_as_real.as_pairs(case.inputs)
         sources = case.roles.differentiated(pairs)
-        paired = real_pairs.complex_among(case.inputs)
+        paired = complex_as_real.complex_among(case.inputs)
 
         def floats_out(*values: Any) -> list[Any]:
             inputs = (
@@ -119,7 +119,7 @@ class _Comparison:
         def gradients(values: list[Any], weights: list[Any]) -> Any:
             return jax.vjp(floats_out, *values)[1](weights)
 
-        weights = output_weights(real_pairs.as_pairs(case.outputs))
+        weights = output_weights(complex_as_real.as_pairs(case.outputs))
         with self._doing("under jax.grad") as names:
             found = jax.jit(gradients)([pairs[at] for at in sources], weights)
             compare_gradients(case, list(map(np.asarray, found)), expected, names)

@@ -14,8 +14,8 @@ from tfop.testing.builds import Build, builds_for
 from tfop.testing.case import Case, to_arrays
 from tfop.testing.checks.modes import SLACK_ELSEWHERE
 from tfop.testing.compare import Array
+from tfop.testing.input_roles import dtype_of, to_tensor
 from tfop.testing.report import Failure, Skip
-from tfop.testing.roles import dtype_of, to_tensor
 
 _THREADS = 3
 _DTYPES_THAT_IT_LACKS = {"bfloat16"}

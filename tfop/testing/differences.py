@@ -1,1 +1,0 @@
-from tfop.testing.finite_differences import *  # noqa: F403

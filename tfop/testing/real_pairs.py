@@ -1,1 +1,0 @@
-from tfop.testing.complex_as_real import *  # noqa: F403

@@ -1,1 +1,0 @@
-from tfop.testing.input_roles import *  # noqa: F403
