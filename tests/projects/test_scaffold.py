@@ -160,7 +160,7 @@ def test_compile_commands_compile(checkout):
     checkout.succeed(*TFOP, "compile-commands")
     entries = json.loads((checkout / "compile_commands.json").read_text())
     by_name = {Path(entry["file"]).name: entry for entry in entries}
-    for name in ("time_two_xla.cc", "time_two_kernels.cu.cc", "max_unpool.cc", "runtime.cc"):
+    for name in ("time_two_xla.cc", "time_two_kernels.cu.cc", "max_unpool.cc", "shape.cc"):
         entry = by_name[name]
         succeed(*entry["arguments"], "-M", "-MF", os.devnull, cwd=entry["directory"])
     checkout.write("compile_commands.json", "[]")

@@ -21,8 +21,8 @@ def old_tool(tmp_path_factory):
 
 def run_old_tool(old_tool, folder, *arguments):
     # With no TensorFlow on the path, `new` is quick.
-    command = (sys.executable, "-m", "tfop", *arguments)
-    return succeed(*command, cwd=folder, PYTHONPATH=old_tool, PATH="/usr/bin:/bin")
+    command = (sys.executable, old_tool / "tfop/__main__.py", *arguments)
+    return succeed(*command, cwd=folder, PATH="/usr/bin:/bin")
 
 
 def old_project(tool, old_tool, path, *options):
