@@ -1,12 +1,13 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
-# Stands in for the CUDA runtime, so that a kernel's source runs on the host.
+# Runs a kernel that is compiled as plain C++ on the simulated GPU, where a sanitizer can watch it.
 cc_library(
     name = "host_cuda",
     testonly = True,
-    hdrs = ["host/cuda_runtime.h"],
-    includes = ["host"],
+    srcs = ["//gpu/simulated:libtfop_simulated_gpu.so"],
+    defines = ["TFOP_HOST_CUDA"],
     visibility = ["//visibility:public"],
+    deps = ["//gpu/simulated:headers"],
 )
 
 # For programs that check and time a kernel with no TensorFlow. They choose the CUDA runtime.

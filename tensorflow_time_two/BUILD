@@ -21,7 +21,7 @@ SANITIZERS = [
     "-fno-sanitize-recover=all",
 ]
 
-# Runs the CUDA kernel's source on the host.
+# Runs the CUDA kernel's source on the simulated GPU, with no TensorFlow.
 cc_test(
     name = "time_two_kernel_test",
     srcs = [

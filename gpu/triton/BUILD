@@ -12,17 +12,13 @@ filegroup(
 
 cc_library(
     name = "launcher",
-    srcs = [
-        "driver.cc",
-        "driver.h",
-        "launcher.cc",
-    ],
+    srcs = ["launcher.cc"],
     hdrs = ["launcher.h"],
-    linkopts = [
-        "-ldl",
-        "-lpthread",
-    ],
+    linkopts = ["-lpthread"],
     linkstatic = True,
     target_compatible_with = NEEDS_REAL_CUDA,
-    deps = ["@local_config_cuda//cuda:cuda_headers"],
+    deps = [
+        "//portable:cuda_driver",
+        "@local_config_cuda//cuda:cuda_headers",
+    ],
 )

@@ -1,5 +1,7 @@
 #include "launcher.h"
 
+#include <cuda.h>
+
 #include <cstdarg>
 #include <cstdio>
 #include <map>
@@ -8,17 +10,26 @@
 #include <tuple>
 #include <utility>
 
-#include "driver.h"
+#include "portable/cuda/driver.h"
 
 #define RETURN_IF_FAILED(status_of)                             \
   do {                                                          \
     if (Status status = status_of; !status.ok()) return status; \
   } while (false)
-#define CALL(function, ...) \
-  RETURN_IF_FAILED(driver.Check(#function, driver.function(__VA_ARGS__)))
+// cuda.h renames some functions, so the name is expanded before it is quoted.
+#define QUOTED(name) #name
+// Calls a function of the driver, and gives a Status.
+#define TRY_CALL(function, ...)                                              \
+  [&] {                                                                      \
+    static const DriverFunction<decltype(function)> found(QUOTED(function)); \
+    return Call(found, __VA_ARGS__);                                         \
+  }()
+#define CALL(...) RETURN_IF_FAILED(TRY_CALL(__VA_ARGS__))
 
 namespace triton_kernels {
 namespace {
+
+using portable::internal::cuda::DriverFunction;
 
 constexpr int64_t kMaxGridX = INT32_MAX, kMaxGridYZ = 65535;
 // A kernel has to ask for more shared memory than this.
@@ -28,6 +39,17 @@ struct Loaded {
   const Image* image = nullptr;
   CUfunction function = nullptr;
 };
+
+template <typename Function, typename... Arguments>
+Status Call(const Function& function, Arguments... arguments) {
+  const int error = function(arguments...);
+  if (error == CUDA_SUCCESS) return {};
+  return Status::Error("%s%s", function.explain(error).c_str(),
+                       error == CUDA_ERROR_UNSUPPORTED_PTX_VERSION
+                           ? " Update the driver, or add this GPU to "
+                             "TF_CUDA_COMPUTE_CAPABILITIES and rebuild."
+                           : "");
+}
 
 bool RunsOn(const Image& image, int gpu) {
   if (image.kind == Image::kOneGpu) return image.architecture == gpu;
@@ -65,7 +87,7 @@ Status Choose(const Kernel& kernel, bool specialised, int gpu,
       gpu / 10, gpu % 10, present.c_str(), gpu / 10, gpu % 10);
 }
 
-Status FindFunction(const Driver& driver, CUmodule module, Loaded& loaded) {
+Status FindFunction(CUmodule module, Loaded& loaded) {
   CALL(cuModuleGetFunction, &loaded.function, module, loaded.image->entry);
   if (loaded.image->shared_bytes > kDefaultSharedBytes) {
     CALL(cuFuncSetAttribute, loaded.function,
@@ -75,8 +97,7 @@ Status FindFunction(const Driver& driver, CUmodule module, Loaded& loaded) {
   return {};
 }
 
-Status Load(const Driver& driver, const Kernel& kernel, bool specialised,
-            Loaded& loaded) {
+Status Load(const Kernel& kernel, bool specialised, Loaded& loaded) {
   CUdevice device;
   int major, minor, shared_limit;
   CALL(cuCtxGetDevice, &device);
@@ -96,14 +117,16 @@ Status Load(const Driver& driver, const Kernel& kernel, bool specialised,
   }
   CUmodule module;
   CALL(cuModuleLoadData, &module, loaded.image->code);
-  Status status = FindFunction(driver, module, loaded);
-  if (!status.ok()) driver.cuModuleUnload(module);
+  Status status = FindFunction(module, loaded);
+  // The first error is the one to report.
+  if (!status.ok()) (void)TRY_CALL(cuModuleUnload, module);
   return status;
 }
 
-Status LoadOnce(const Driver& driver, CUcontext context, const Kernel& kernel,
-                bool specialised, Loaded& loaded) {
-  // By the context's id, because a new context can have an old one's address.
+Status LoadOnce(CUcontext context, const Kernel& kernel, bool specialised,
+                Loaded& loaded) {
+  // The key has the context's id, as a new context can have an old one's
+  // address.
   using Key = std::tuple<unsigned long long, const Image*, bool>;
   static auto& cache = *new std::map<Key, Loaded>;
   static auto& mutex = *new std::mutex;
@@ -115,7 +138,7 @@ Status LoadOnce(const Driver& driver, CUcontext context, const Kernel& kernel,
     loaded = found->second;
     return {};
   }
-  RETURN_IF_FAILED(Load(driver, kernel, specialised, loaded));
+  RETURN_IF_FAILED(Load(kernel, specialised, loaded));
   cache[key] = loaded;
   return {};
 }
@@ -129,15 +152,13 @@ Status Enqueue(const Kernel& kernel, bool specialised, Stream stream, Grid grid,
         grid.x, grid.y, grid.z, kMaxGridX, kMaxGridYZ, kMaxGridYZ);
   }
   if (grid.x == 0 || grid.y == 0 || grid.z == 0) return {};
-  const Driver& driver = Driver::Get();
-  if (!driver.opened.ok()) return Status::Error("%s", driver.opened.message());
 
   CUcontext context;
   CALL(cuStreamGetCtx, stream, &context);
   CALL(cuCtxPushCurrent, context);
   Status launched = [&]() -> Status {
     Loaded loaded;
-    RETURN_IF_FAILED(LoadOnce(driver, context, kernel, specialised, loaded));
+    RETURN_IF_FAILED(LoadOnce(context, kernel, specialised, loaded));
     void* buffer[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, parameters,
                       CU_LAUNCH_PARAM_BUFFER_SIZE, &parameter_bytes,
                       CU_LAUNCH_PARAM_END};
@@ -146,9 +167,8 @@ Status Enqueue(const Kernel& kernel, bool specialised, Stream stream, Grid grid,
          nullptr, buffer);
     return {};
   }();
-  const CUresult popped = driver.cuCtxPopCurrent(&context);
-  return launched.ok() ? driver.Check("cuCtxPopCurrent", popped)
-                       : std::move(launched);
+  Status popped = TRY_CALL(cuCtxPopCurrent, &context);
+  return launched.ok() ? std::move(popped) : std::move(launched);
 }
 
 }  // namespace

@@ -1,90 +1,69 @@
-// Calls CUDA's driver. The framework has made its context the current one.
+// The calls of CUDA's driver that portable ops need. The framework has made its
+// context the current one.
+
+#include "portable/cuda/driver.h"
 
 #include "portable/private/cuda.h"
-#include "portable/private/system.h"
 
 namespace portable::internal::cuda {
 namespace {
 
 constexpr int kOutOfMemory = 2;
 
-template <typename... Arguments>
-class DriverFunction {
- public:
-  explicit DriverFunction(const char* name)
-      : name_(name),
-        function_(
-            reinterpret_cast<Pointer>(find_address("libcuda.so.1", name))) {}
+using Copy = DriverFunction<int(void*, const void*, size_t, CUstream_st*)>;
 
-  int status_of(Arguments... arguments) const {
-    return function_ ? function_(arguments...) : -1;
-  }
-
-  void operator()(Arguments... arguments) const {
-    check<Unavailable>(function_ != nullptr, "CUDA's driver lacks ", name_,
-                       ".");
-    const int error = function_(arguments...);
-    if (!error) return;
-    static const DriverFunction<int, const char**> describe("cuGetErrorString");
-    const char* text = nullptr;
-    describe.status_of(error, &text);
-    throw Error(
-        error == kOutOfMemory ? Code::kResourceExhausted : Code::kInternal,
-        name_, " fails: ", text ? text : "an unknown error", ".");
-  }
-
- private:
-  using Pointer = int (*)(Arguments...);
-
-  const char* name_;
-  Pointer function_;
-};
-
-using Copy = DriverFunction<void*, const void*, size_t, CUstream_st*>;
+template <typename Function, typename... Arguments>
+void call_or_throw(const Function& function, Arguments... arguments) {
+  const int error = function(arguments...);
+  if (!error) return;
+  throw Error(
+      error == kOutOfMemory ? Code::kResourceExhausted : Code::kInternal,
+      function.explain(error));
+}
 
 }  // namespace
 
 void copy_to_host(void* to, const void* from, int64_t bytes,
                   CUstream_st* stream) {
   static const Copy copy("cuMemcpyDtoHAsync_v2");
-  if (bytes) copy(to, from, bytes, stream);
+  if (bytes) call_or_throw(copy, to, from, bytes, stream);
 }
 
 void copy_to_device(void* to, const void* from, int64_t bytes,
                     CUstream_st* stream) {
   static const Copy copy("cuMemcpyHtoDAsync_v2");
-  if (bytes) copy(to, from, bytes, stream);
+  if (bytes) call_or_throw(copy, to, from, bytes, stream);
 }
 
 void set_to_zero(void* to, int64_t bytes, CUstream_st* stream) {
-  static const DriverFunction<void*, unsigned char, size_t, CUstream_st*> set(
-      "cuMemsetD8Async");
-  if (bytes) set(to, 0, bytes, stream);
+  static const DriverFunction<int(void*, unsigned char, size_t, CUstream_st*)>
+      set("cuMemsetD8Async");
+  if (bytes) call_or_throw(set, to, 0, bytes, stream);
 }
 
 void wait_for(CUstream_st* stream) {
-  static const DriverFunction<CUstream_st*> wait("cuStreamSynchronize");
-  wait(stream);
+  static const DriverFunction<int(CUstream_st*)> wait("cuStreamSynchronize");
+  call_or_throw(wait, stream);
 }
 
 void* allocate(int64_t bytes, CUstream_st* stream) {
-  static const DriverFunction<void**, size_t, CUstream_st*> take(
+  static const DriverFunction<int(void**, size_t, CUstream_st*)> take(
       "cuMemAllocAsync");
   void* memory = nullptr;
-  if (bytes) take(&memory, bytes, stream);
+  if (bytes) call_or_throw(take, &memory, bytes, stream);
   return memory;
 }
 
 void release(void* memory, CUstream_st* stream) noexcept {
-  static const DriverFunction<void*, CUstream_st*> give("cuMemFreeAsync");
-  if (memory) give.status_of(memory, stream);
+  static const DriverFunction<int(void*, CUstream_st*)> give("cuMemFreeAsync");
+  if (memory) give(memory, stream);
 }
 
 bool is_own_stream(CUstream_st* stream) {
-  static const DriverFunction<CUstream_st*, void**> find("cuStreamGetCtx");
+  static const DriverFunction<int(CUstream_st*, void**)> find("cuStreamGetCtx");
   void* context = nullptr;
   // 0, 1 and 2 name the default streams.
-  return uintptr_t(stream) > 2 && find.status_of(stream, &context) == 0;
+  return uintptr_t(stream) > 2 && find(stream, &context) == 0;
 }
 
 }  // namespace portable::internal::cuda

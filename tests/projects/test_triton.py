@@ -1,4 +1,4 @@
-"""Triton kernels for NVIDIA's GPUs. A stand-in for the driver shows what the launcher sends."""
+"""Triton kernels for NVIDIA's GPUs. The simulated GPU shows what the launcher sends."""
 
 import json
 import re
@@ -6,9 +6,11 @@ import shutil
 import struct
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 
+from gpu.simulated.start import DRIVER
 from tests.support import triton_code, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import environment, script, succeed
@@ -57,32 +59,30 @@ def triton_workspace(cuda_12, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def call(triton_workspace, cuda_12, tmp_path_factory):
-    """Runs steps of the caller, and returns what it and the driver printed, by kind."""
+def call(triton_workspace, tmp_path_factory):
+    """Runs steps of the caller, and returns what it printed, by kind."""
     checkout, driver = triton_workspace, tmp_path_factory.mktemp("driver")
     checkout.replace(
         "examples/triton_add/BUILD", '"launch",', '"launch", visibility = ["//kernels:__pkg__"],'
     )
-    program = (
-        "srcs = ['triton_caller.cc'], deps = [':mixed', ':roomy', '//examples/triton_add:launch']"
-    )
-    checkout.write("kernels/BUILD", build_file(**KERNELS) + f"cc_binary(name = 'call', {program})")
+    deps = [":mixed", ":roomy", "//examples/triton_add:launch"]
+    deps += ["//gpu/simulated:headers", "//portable:cuda_driver"]
+    program = f"cc_binary(name = 'call', srcs = ['triton_caller.cc'], deps = {deps})"
+    checkout.write("kernels/BUILD", build_file(**KERNELS) + program)
     for name in ("triton_kernels.py", "triton_caller.cc"):
         shutil.copy(DATA / name, checkout / "kernels")
-    checkout.succeed("bazel", "build", "//kernels:call")
+    checkout.succeed("bazel", "build", "//kernels:call", f"//gpu/simulated:{DRIVER}")
     caller = shutil.copy(checkout / "bazel-bin/kernels/call", driver)
-    include = next(cuda_12.glob("targets/*/include"))
-    flags = ["-std=c++17", "-shared", "-fPIC", f"-I{include}", "-o", driver / "libcuda.so.1"]
-    succeed("g++", DATA / "fake_cuda_driver.cc", *flags)
+    shutil.copy(checkout / "bazel-bin/gpu/simulated" / DRIVER, driver / "libcuda.so.1")
 
     def run(*steps, **variables):
         variables = environment(**{"LD_LIBRARY_PATH": driver} | variables)
         done = subprocess.run([caller, *steps], env=variables, capture_output=True, text=True)
-        calls = {kind: [] for kind in ("load", "unload", "launch", "pop", "error")}
+        calls = defaultdict(list)
         for line in map(json.loads, done.stdout.splitlines()):
             calls[line["call"]].append(line)
         assert done.returncode == len(calls["error"]), done.stderr
-        assert all(pop["depth"] == 0 for pop in calls["pop"])
+        assert not any(pop["has_context"] for pop in calls["cuCtxPopCurrent_v2"])
         return calls
 
     return run
@@ -108,7 +108,7 @@ def test_launch_matches_the_compiled_code(call, kernel, tmp_path):
         fields = zip(formats, layout, strict=True)
         assert [struct.unpack_from(f, sent, offset)[0] for f, (offset, _) in fields] == values
         assert (launch["grid"], launch["block"]) == (grid, [threads, 1, 1])
-        assert (launch["entry"], launch["stream"]) == (kernel, 0x101)
+        assert launch["entry"] == kernel and launch["is_on_stream"]
         assert (launch["shared"] > 0) == (kernel == "mixed")
     for launch in from_cubins:
         assert triton_code.cubin_layout(code_of(launch), tmp_path) == layout
@@ -141,7 +141,8 @@ def test_only_aligned_pointers_get_the_vectorised_variant(call):
 )
 def test_loads_once_for_each_context(call, steps, loads, launches):
     calls = call(*steps.split())
-    assert [len(calls[kind]) for kind in ("load", "launch", "pop")] == [loads, launches, launches]
+    assert len(calls["cuModuleLoadData"]) == loads
+    assert len(calls["launch"]) == len(calls["cuCtxPopCurrent_v2"]) == launches
 
 
 def test_asks_for_large_shared_memory(call):
@@ -183,10 +184,11 @@ def test_refuses_a_launch(call, step, variables, message):
 def test_reports_each_error_of_the_driver(call, function):
     calls = call("roomy", FAIL=function)
     assert calls["error"][0]["message"] == (
-        f"The Triton kernel roomy was not launched: {function.removesuffix('_v2')} failed with "
-        "THE_NAME (999): the reason."
+        f"The Triton kernel roomy was not launched: {function} failed with "
+        "CUDA_ERROR (999): the simulated GPU does not support this."
     )
-    assert bool(calls["unload"]) == (function in ("cuModuleGetFunction", "cuFuncSetAttribute"))
+    has_loaded_in_vain = function in ("cuModuleGetFunction", "cuFuncSetAttribute")
+    assert bool(calls["cuModuleUnload"]) == has_loaded_in_vain
 
 
 def test_opens_the_driver_only_for_a_launch(call, tmp_path):

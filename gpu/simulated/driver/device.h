@@ -3,12 +3,26 @@
 #ifndef GPU_SIMULATED_DRIVER_DEVICE_H_
 #define GPU_SIMULATED_DRIVER_DEVICE_H_
 
-#include "tfop_simulated_abi.h"
+#include "tfop_simulated_controls.h"
+
+// Lets a test see the call of the function that it stands in, and make it fail.
+#define RETURN_IF_TEST_FAILS_IT()                                          \
+  if (const int error = controls.on_call ? controls.on_call(__func__) : 0) \
+  return error
 
 namespace simulated_gpu {
 
+inline Controls controls;
+
+// TensorFlow and XLA use only the primary context. A test may create others.
+struct Context {
+  uint64_t id;  // A reset changes it.
+};
+inline Context primary_context = {1};
+inline thread_local Context* current_context = nullptr;
+
 inline constexpr char kName[] = "tfop simulated GPU";
-inline constexpr int kMajor = 8, kMinor = 0, kCudaVersion = 12090;
+inline constexpr int kCudaVersion = 12090;
 // TensorFlow ignores a GPU with fewer, if there is a larger one.
 inline constexpr int kMultiprocessors = 8, kMultiprocessorThreads = 2048;
 inline constexpr int kRegisters = 1 << 16, kKilohertz = 1000000;
@@ -29,8 +43,9 @@ inline int attribute(int number) {
       return 65535;
     case 8:
     case 81:
-    case 97:
       return kMostSharedBytes;
+    case 97:
+      return controls.most_shared_bytes_on_request;
     case 10:
       return kWarpSize;
     case 12:
@@ -51,9 +66,9 @@ inline int attribute(int number) {
     case 102:
       return 1;  // Unified addresses, and virtual memory.
     case 75:
-      return kMajor;
+      return controls.capability / 10;
     case 76:
-      return kMinor;
+      return controls.capability % 10;
     case 106:
       return 32;  // The blocks on a multiprocessor.
     default:

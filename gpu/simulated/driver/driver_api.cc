@@ -3,7 +3,10 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdio>
+#include <map>
+#include <mutex>
 #include <string_view>
 
 #include "gpu/simulated/driver/copies.h"
@@ -14,9 +17,16 @@ using namespace simulated_gpu;
 
 namespace {
 
-// There is one device, and so one context.
-char the_context;
-thread_local void* current_context = nullptr;
+constexpr int kInvalidContext = 201, kMostPushes = 64;
+
+std::atomic<uint64_t> last_context_id = primary_context.id;
+// These are plain data, as a thread may call the driver while it ends.
+thread_local Context* earlier_contexts[kMostPushes];
+thread_local int pushes = 0;
+
+// A stream that is missing here belongs to the primary context.
+std::mutex streams_mutex;
+auto& stream_contexts = *new std::map<cudaStream_t, Context*>;
 
 // XLA compiles nothing without the cuDNN that it was built for.
 int cudnn_major() {
@@ -52,15 +62,59 @@ int cuPointerGetAttribute(void* result, int attribute, const void* pointer) {
   if (attribute == kDeviceNumber) return answer(static_cast<int*>(result), 0);
   if (!type || attribute > kMemoryType) return cudaErrorInvalidValue;
   return attribute == kContext
-             ? answer(static_cast<void**>(result), &the_context)
+             ? answer(static_cast<void**>(result), &primary_context)
              : answer(static_cast<int*>(result), type);
+}
+
+int cuCtxPushCurrent_v2(Context* context) {
+  RETURN_IF_TEST_FAILS_IT();
+  if (pushes == kMostPushes) return kInvalidContext;
+  earlier_contexts[pushes++] = current_context;
+  return answer(&current_context, context);
+}
+int cuCtxPopCurrent_v2(Context** context) {
+  if (context) *context = current_context;
+  current_context = pushes ? earlier_contexts[--pushes] : nullptr;
+  RETURN_IF_TEST_FAILS_IT();
+  return 0;
+}
+int cuCtxCreate_v2(Context** context) {
+  *context = new Context{++last_context_id};
+  return cuCtxPushCurrent_v2(*context);
+}
+int cuCtxGetId(const Context* context, uint64_t* id) {
+  RETURN_IF_TEST_FAILS_IT();
+  return answer(id, context->id);
+}
+int cuCtxGetDevice(int* device) {
+  RETURN_IF_TEST_FAILS_IT();
+  return answer(device, 0);
+}
+int cuDeviceGetAttribute(int* value, int number) {
+  RETURN_IF_TEST_FAILS_IT();
+  return answer(value, attribute(number));
+}
+
+int cuStreamCreate(cudaStream_t* stream) {
+  *stream = new_stream();
+  if (!current_context || current_context == &primary_context) return 0;
+  const std::lock_guard lock(streams_mutex);
+  stream_contexts[*stream] = current_context;
+  return 0;
+}
+int cuStreamGetCtx(cudaStream_t stream, Context** context) {
+  RETURN_IF_TEST_FAILS_IT();
+  const std::lock_guard lock(streams_mutex);
+  const auto found = stream_contexts.find(stream);
+  return answer(context, found == stream_contexts.end() ? &primary_context
+                                                        : found->second);
 }
 
 // clang-format off
 int nvmlInit_v2() { return 0; }
 int nvmlSystemGetDriverVersion(char* text, int size) { return answer_text(text, size, "575.51.3"); }
 int cudnnGetProperty(int part, int* value) { return answer(value, part ? 99 : cudnn_major()); }
-int cudnnCreate(void** handle) { return answer(handle, &the_context); }
+int cudnnCreate(void** handle) { return answer(handle, &primary_context); }
 int cudnnDestroy() { return 0; }
 int cuInit() { return 0; }
 int cuDriverGetVersion(int* version) { return answer(version, kCudaVersion); }
@@ -71,20 +125,17 @@ int cuDeviceGetCount(int* count) { return answer(count, 1); }
 int cuDeviceGet(int* device) { return answer(device, 0); }
 int cuDeviceGetName(char* name, int size) { return answer_text(name, size, kName); }
 int cuDeviceGetPCIBusId(char* id, int size) { return answer_text(id, size, "0000:00:00.0"); }
-int cuDeviceGetAttribute(int* value, int number) { return answer(value, attribute(number)); }
 int cuDeviceTotalMem_v2(size_t* bytes) { return answer(bytes, kDeviceBytes); }
 int cuDeviceCanAccessPeer(int* can) { return answer(can, 0); }
 int cuMemGetInfo_v2(size_t* free, size_t* total) { return answer(free, *total = kDeviceBytes); }
 
 int cuDevicePrimaryCtxGetState(int, unsigned* flags, int* is_active) { return answer(flags, *is_active = 0); }
 int cuDevicePrimaryCtxSetFlags_v2() { return 0; }
-int cuDevicePrimaryCtxRetain(void** context) { return answer(context, &the_context); }
+int cuDevicePrimaryCtxRetain(void** context) { return answer(context, &primary_context); }
 int cuDevicePrimaryCtxRelease_v2() { return 0; }
+int cuDevicePrimaryCtxReset_v2() { return answer(&primary_context.id, ++last_context_id); }
 int cuCtxGetCurrent(void** context) { return answer(context, current_context); }
-int cuCtxSetCurrent(void* context) { return answer(&current_context, context); }
-int cuCtxPushCurrent_v2() { return 0; }
-int cuCtxPopCurrent_v2() { return 0; }
-int cuCtxGetDevice(int* device) { return answer(device, 0); }
+int cuCtxSetCurrent(Context* context) { return answer(&current_context, context); }
 int cuCtxGetStreamPriorityRange(int* least, int* most) { return answer(least, *most = 0); }
 int cuCtxSynchronize() { return synchronise(clock_of_all()), 0; }
 
@@ -118,10 +169,8 @@ int cuMemsetD32Async(void* to, uint32_t value, size_t count, cudaStream_t stream
 int cuMemsetD8_v2(void* to, uint8_t value, size_t count) { return cuMemsetD8Async(to, value, count, nullptr), cuCtxSynchronize(); }
 int cuMemsetD32_v2(void* to, uint32_t value, size_t count) { return cuMemsetD32Async(to, value, count, nullptr), cuCtxSynchronize(); }
 
-int cuStreamCreate(cudaStream_t* stream) { return answer(stream, new_stream()); }
 int cuStreamCreateWithPriority(cudaStream_t* stream) { return cuStreamCreate(stream); }
 int cuStreamDestroy_v2() { return 0; }
-int cuStreamGetCtx(cudaStream_t, void** context) { return answer(context, &the_context); }
 int cuStreamIsCapturing(cudaStream_t, int* status) { return answer(status, 0); }
 int cuStreamQuery(cudaStream_t stream) { return query(clock_of(stream)); }
 int cuStreamSynchronize(cudaStream_t stream) { return synchronise(clock_of(stream)), 0; }

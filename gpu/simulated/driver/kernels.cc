@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gpu/simulated/driver/copies.h"
+#include "gpu/simulated/driver/device.h"
 #include "gpu/simulated/driver/memory.h"
 
 namespace simulated_gpu {
@@ -101,6 +102,14 @@ class Grid {
   }
 
   void run_block() {
+    if (controls.is_part_of_the_cpu) {
+      // Sanitizers cannot follow a switch of stacks, so this starts no fiber.
+      for (int thread = 0; thread < size(); ++thread) {
+        switch_to(thread);
+        launch_.run(launch_.closure);
+      }
+      return;
+    }
     for (Thread& thread : threads_) thread.state = State::kReady;
     started_ = ended_ = fiber_count_ = 0;
     while (started_ < size()) start_fiber();
@@ -230,10 +239,15 @@ void check_size(const cudaLaunchConfig_t& config) {
        config.dynamicSmemBytes, problem);
 }
 
-void launch(const Launch& launch) {
+cudaError_t launch(const Launch& launch) {
   if (grid) fail(kUnsupported, "A kernel launches another kernel.");
   refuse_default(launch.config.stream, "A kernel is launched");
   check_size(launch.config);
+  if (const int error =
+          controls.on_launch ? controls.on_launch(launch.config, nullptr) : 0) {
+    launch.destroy(launch.closure);
+    return cudaError_t(error);
+  }
   enqueue(launch.config.stream, "a kernel", [launch] {
     Grid running_grid(launch);
     grid = &running_grid;
@@ -241,6 +255,7 @@ void launch(const Launch& launch) {
     grid = nullptr;
     launch.destroy(launch.closure);
   });
+  return cudaSuccess;
 }
 
 void access(const void* address, size_t bytes, bool is_write) {
@@ -283,7 +298,9 @@ extern "C" [[gnu::visibility("default")]] const Driver* tfop_simulated_attach(
   return &kDriver;
 }
 
-// For tfop.testing.
+Controls* tfop_simulated_controls() { return &controls; }
+
+// tfop.testing calls this.
 extern "C" [[gnu::visibility("default")]] void tfop_simulated_settle() {
   settle();
 }

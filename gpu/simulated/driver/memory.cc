@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
+
+#include "gpu/simulated/driver/device.h"
 
 namespace simulated_gpu {
 
@@ -84,6 +87,11 @@ const char* verb(bool is_write) { return is_write ? "writes" : "reads"; }
 }  // namespace
 
 void* allocate(size_t bytes) {
+  if (controls.is_part_of_the_cpu) {
+    // The size is exact, so that a sanitizer sees an access past the end.
+    void* data;
+    return posix_memalign(&data, 256, bytes) ? nullptr : data;
+  }
   static std::once_flag once;
   std::call_once(once, watch_host);
   std::unique_lock lock(memory.mutex);
@@ -111,6 +119,7 @@ void* allocate(size_t bytes) {
 
 // After the work that is queued, which may still use it.
 void release(void* data) {
+  if (controls.is_part_of_the_cpu) return std::free(data);
   if (!data) return;
   std::unique_lock lock(memory.mutex);
   const auto found = memory.allocations.find(uintptr_t(data));
@@ -226,6 +235,7 @@ DeviceAccess::Touched& DeviceAccess::first_touch(Range range, bool is_write) {
 }
 
 void DeviceAccess::touch(Range range, bool is_write) {
+  if (controls.is_part_of_the_cpu) return;
   const auto known =
       std::find_if(touched_.begin(), touched_.end(), [&](const Touched& each) {
         return each.whole.holds(range.begin, size_of(range));

@@ -4,19 +4,21 @@
 #include <cxxabi.h>
 #include <elf.h>
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <mutex>
 #include <string>
 
 #include "gpu/simulated/driver/copies.h"
+#include "gpu/simulated/driver/device.h"
 #include "gpu/simulated/driver/memory.h"
 
 using namespace simulated_gpu;
 
 namespace {
 
-constexpr int kNotFound = 500;
+constexpr int kInvalidHandle = 400, kNotFound = 500;
 
 std::mutex mutex;
 auto& kernel_names = *new std::map<const void*, const char*>;
@@ -31,8 +33,17 @@ auto& kernel_names = *new std::map<const void*, const char*>;
        readable ? readable : name);
 }
 
+// An image is a cubin, or else text.
+std::string_view whole(const char* image) {
+  if (std::strncmp(image, ELFMAG, SELFMAG)) return image;
+  const auto& file = *reinterpret_cast<const Elf64_Ehdr*>(image);
+  return {image, std::max(file.e_phoff + file.e_phnum * file.e_phentsize,
+                          file.e_shoff + file.e_shnum * file.e_shentsize)};
+}
+
 struct Module {
   explicit Module(const char* image) {
+    if (controls.on_launch) code = whole(image);
     if (std::strncmp(image, ELFMAG, SELFMAG)) return;
     const auto& file = *reinterpret_cast<const Elf64_Ehdr*>(image);
     const auto* sections =
@@ -58,6 +69,14 @@ struct Module {
   }
 
   std::map<std::string, std::string> variables;
+  const uint64_t context_id = current_context ? current_context->id : 0;
+  std::string code;  // It is kept only for a test that watches launches.
+};
+
+struct Function {
+  const Module* module;
+  std::string name;
+  unsigned most_shared_bytes = kMostSharedBytes;
 };
 
 }  // namespace
@@ -66,6 +85,7 @@ struct Module {
 extern "C" {
 
 int cuModuleLoadData(Module** module, const char* image) {
+  RETURN_IF_TEST_FAILS_IT();
   return *module = new Module(image), 0;
 }
 int cuModuleLoadDataEx(Module** module, const char* image) {
@@ -74,7 +94,10 @@ int cuModuleLoadDataEx(Module** module, const char* image) {
 int cuModuleLoadFatBinary(Module** module, const char* image) {
   return cuModuleLoadData(module, image);
 }
-int cuModuleUnload(Module* module) { return delete module, 0; }
+int cuModuleUnload(Module* module) {
+  RETURN_IF_TEST_FAILS_IT();
+  return delete module, 0;
+}
 
 // XLA asks once for each.
 int cuModuleGetGlobal_v2(void** data, size_t* bytes, const Module* module,
@@ -86,13 +109,44 @@ int cuModuleGetGlobal_v2(void** data, size_t* bytes, const Module* module,
   return synchronise(clock_of(nullptr)), 0;
 }
 
-int cuModuleGetFunction(char** function, Module*, const char* name) {
-  return *function = strdup(name), 0;
+int cuModuleGetFunction(Function** function, Module* module, const char* name) {
+  RETURN_IF_TEST_FAILS_IT();
+  return *function = new Function{module, name}, 0;
 }
 int cuFuncGetAttribute(int* value) { return *value = 0; }
-int cuFuncSetAttribute() { return 0; }
-int cuLaunchKernel(const char* function) { refuse(function); }
-int cuLaunchKernelEx(const void*, const char* function) { refuse(function); }
+int cuFuncSetAttribute(Function* function, int attribute, int value) {
+  RETURN_IF_TEST_FAILS_IT();
+  constexpr int kMostDynamicSharedBytes = 8;
+  if (attribute == kMostDynamicSharedBytes) function->most_shared_bytes = value;
+  return 0;
+}
+
+int cuLaunchKernel(const Function* function, unsigned grid_x, unsigned grid_y,
+                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                   unsigned block_z, unsigned shared_bytes, cudaStream_t stream,
+                   void** parameters, void** extra) {
+  if (!controls.on_launch) refuse(function->name.c_str());
+  RETURN_IF_TEST_FAILS_IT();
+  if (!current_context || function->module->context_id != current_context->id) {
+    return kInvalidHandle;
+  }
+  // Only packed parameters state their size. `extra` marks a buffer with 1, its
+  // size with 2, and its own end with 0.
+  const bool is_packed = !parameters && extra && uintptr_t(extra[0]) == 1 &&
+                         uintptr_t(extra[2]) == 2 && !extra[4];
+  if (!is_packed || shared_bytes > function->most_shared_bytes) {
+    return cudaErrorInvalidValue;
+  }
+  const MachineCode code = {
+      function->module->code,
+      function->name,
+      {static_cast<char*>(extra[1]), *static_cast<size_t*>(extra[3])}};
+  const dim3 grid(grid_x, grid_y, grid_z), block(block_x, block_y, block_z);
+  return controls.on_launch({grid, block, shared_bytes, stream}, &code);
+}
+int cuLaunchKernelEx(const void*, const Function* function) {
+  refuse(function->name.c_str());
+}
 
 // The rest is what nvcc's code calls, in TensorFlow's own ops.
 

@@ -12,6 +12,7 @@ using namespace simulated_gpu;
 namespace {
 
 void check_direction(void* to, const void* from, cudaMemcpyKind kind) {
+  if (controls.is_part_of_the_cpu) return;
   const int found = 2 * is_on_device(from) + is_on_device(to);
   if (kind == cudaMemcpyDefault || kind == found) return;
   const char* places[] = {"the host", "the device"};
@@ -68,7 +69,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* result, int device) {
   result->maxGridSize[0] = INT32_MAX;
   result->maxGridSize[1] = result->maxGridSize[2] = 65535;
   result->clockRate = kKilohertz;
-  result->major = kMajor, result->minor = kMinor;
+  result->major = controls.capability / 10;
+  result->minor = controls.capability % 10;
   result->multiProcessorCount = kMultiprocessors;
   result->maxThreadsPerMultiProcessor = kMultiprocessorThreads;
   return cudaSetDevice(device);

@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "gpu/simulated/driver/device.h"
 #include "gpu/simulated/driver/faults.h"
 
 namespace simulated_gpu {
@@ -80,7 +81,7 @@ uint64_t Clock::latest() const {
 }
 
 void refuse_default(cudaStream_t stream, const char* action) {
-  if (uintptr_t(stream) > 2) return;
+  if (uintptr_t(stream) > 2 || controls.is_part_of_the_cpu) return;
   fail(kDefaultStream,
        "%s on CUDA's default stream, which does not wait for TensorFlow's. "
        "Pass the op's stream: gpu.stream() in a portable op, and "
@@ -96,6 +97,10 @@ cudaStream_t new_stream() {
 }
 
 Step enqueue(cudaStream_t stream, const char* what, std::function<void()> run) {
+  if (controls.is_part_of_the_cpu) {
+    run();
+    return {};
+  }
   const Lock lock(queue.mutex);
   const Step step = {stream, ++queue.added};
   Clock& clock = queue.streams[stream];

@@ -36,11 +36,10 @@ namespace simulated_gpu {
     static_assert(sizeof(Thread) <= 4096 + sizeof(void*),
                   "A kernel takes at most 4 KB of arguments.");
     if (!driver) return cudaErrorNoDevice;
-    driver->launch(
+    return driver->launch(
         {config, &registers, new Thread(thread), sizeof(Thread),
          [](void* closure) { (*static_cast<Thread*>(closure))(); },
          [](void* closure) { delete static_cast<Thread*>(closure); }});
-    return cudaSuccess;
   }
 
   // What gpu/simulated/compile.py writes for kernel<<<...>>>.
@@ -81,5 +80,19 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid,
   return simulated_gpu::launch({grid, block, shared_bytes, stream},
                                [=] { std::apply(kernel, copies); });
 }
+
+// //gpu:host_cuda defines this, for a kernel that is compiled as plain C++.
+#ifdef TFOP_HOST_CUDA
+#include <cstdlib>
+#include <cstring>
+
+#include "device_launch_parameters.h"
+#include "tfop_simulated_controls.h"
+
+namespace simulated_gpu {
+inline const bool kIsPartOfTheCpu =
+    tfop_simulated_controls()->is_part_of_the_cpu = true;
+}  // namespace simulated_gpu
+#endif
 
 #endif  // GPU_SIMULATED_INCLUDE_CUDA_RUNTIME_H_

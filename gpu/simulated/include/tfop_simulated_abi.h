@@ -90,7 +90,7 @@ struct Launch {
 };
 
 struct Driver {
-  void (*launch)(const Launch& launch);
+  cudaError_t (*launch)(const Launch& launch);
   // Is told of each read and write that a CUDA source makes.
   void (*access)(const void* address, size_t bytes, bool is_write);
   void (*index_out_of_bounds)();

@@ -13,16 +13,12 @@
 
 #include <type_traits>
 
-#include "cuda_runtime.h"
+#include "device_launch_parameters.h"
 
 #define TFOP_SIMULATED_GPU 1
 
 #pragma GCC visibility push(hidden)
 
-static const uint3& threadIdx = simulated_gpu::registers.thread;
-static const uint3& blockIdx = simulated_gpu::registers.block;
-static const dim3& blockDim = simulated_gpu::registers.block_size;
-static const dim3& gridDim = simulated_gpu::registers.grid_size;
 inline constexpr int warpSize = simulated_gpu::kWarpSize;
 
 namespace simulated_gpu {

@@ -1,4 +1,4 @@
-// Checks of the CUDA kernel's results, for a real GPU and for the host alike.
+// Checks of the CUDA kernel's results, for a real GPU and a simulated one.
 
 #ifndef TENSORFLOW_TIME_TWO_CC_TESTS_KERNEL_CHECKS_H_
 #define TENSORFLOW_TIME_TWO_CC_TESTS_KERNEL_CHECKS_H_

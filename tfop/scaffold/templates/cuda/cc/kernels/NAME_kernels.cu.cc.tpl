@@ -1,3 +1,5 @@
+// `bazel test --config=simulated_gpu` runs this kernel with no GPU.
+
 #include <algorithm>
 #include <cstdint>
 
