@@ -10,7 +10,7 @@ cc_library(
     deps = ["//gpu/simulated:headers"],
 )
 
-# For programs that check and time a kernel with no TensorFlow. They choose the CUDA runtime.
+# These headers check and time a kernel with no TensorFlow. The program chooses the CUDA runtime.
 cc_library(
     name = "check",
     textual_hdrs = glob(["check/*.h"]),

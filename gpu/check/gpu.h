@@ -10,7 +10,8 @@
 
 namespace gpu_check {
 
-constexpr size_t kBytes = size_t{1} << 29;  // Far more than any GPU's cache.
+// No GPU's cache is nearly so large.
+constexpr size_t kBytes = size_t{1} << 29;
 constexpr int kRounds = 21;
 constexpr double kTargetShareOfCopy = 0.9;
 

@@ -76,8 +76,8 @@ cc_library(
     deps = ["//:headers_as_tensorflow_names_them"],
 )
 
-# Static, so that a library loads on a machine with no CUDA. Linked whole, so that its calls
-# never bind to the CUDA stubs that TensorFlow exports, whatever the order of deps.
+# The runtime is static, so that a library loads on a machine with no CUDA. It is linked whole, so
+# that calls never bind to the CUDA stubs that TensorFlow exports, whatever the order of deps.
 cc_library(
     name = "real_cudart",
     srcs = ["lib/libcudart_static.a"] if IS_CONFIGURED else [],

@@ -9,7 +9,7 @@ load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 
 _SIMULATED = Label("@local_config_cuda//cuda:simulated")
 
-# For target_compatible_with, where the simulated GPU will not do.
+# A target gives this as its target_compatible_with if the simulated GPU cannot run it.
 NEEDS_REAL_CUDA = select({
     Label("@local_config_cuda//cuda:using_cuda"): [],
     _SIMULATED: [Label(":needs_config_cuda")],
@@ -62,12 +62,17 @@ def _nvcc_objects_impl(ctx):
     )
 
     flags = ctx.actions.args()
+    flags.add("-I")  # Python then ignores the user's variables and packages.
     if is_simulated:
-        python, tools = ctx.file._simulating_python, [ctx.file._simulating_script]
-        flags.add_all(["-I", tools[0]])
+        python = ctx.file._simulating_python
+        tools = [ctx.file._simulating_script]
+        flags.add(ctx.file._simulating_script)
+        message = "Compiling %s for the simulated GPU"
     else:
-        python, tools = ctx.file._python, [ctx.file._script, ctx.file._nvcc]
-        flags.add_all(["-I", tools[0], "--nvcc", tools[1]])
+        python = ctx.file._python
+        tools = [ctx.file._script, ctx.file._nvcc]
+        flags.add_all([ctx.file._script, "--nvcc", ctx.file._nvcc])
+        message = "Compiling %s with nvcc"
     flags.add_all(["--compiler", compiler])
     flags.add_all(GENCODE + _expand(ctx, "cuda_copts"), format_each = "--nvcc-flag=%s")
     flags.add_all(headers.quote_includes, format_each = "--flag=-I%s")
@@ -92,7 +97,7 @@ def _nvcc_objects_impl(ctx):
             outputs = [output],
             use_default_shell_env = True,
             mnemonic = "CudaCompile",
-            progress_message = "Compiling %s %s" % (source.short_path, "for the simulated GPU" if is_simulated else "with nvcc"),
+            progress_message = message % source.short_path,
         )
         objects.append(output)
     return [DefaultInfo(files = depset(objects))]
@@ -171,14 +176,14 @@ def cuda_cc_library(name, srcs = [], hdrs = [], alwayslink = True, linkstatic = 
       srcs: CUDA sources, and their headers.
       hdrs: More headers.
       alwayslink: As for cc_library. With a toolkit it is always true.
-      linkstatic: The same.
+      linkstatic: As for cc_library. With a toolkit it is always true.
       **kwargs: Passed on. `copts` may hold `-nvcc_options=NAME` for nvcc's `--NAME`.
     """
     listed = srcs if type(srcs) == "list" else []
     if IS_CONFIGURED:
         headers = [each for each in listed if each.endswith((".h", ".hpp", ".cuh", ".inc"))]
         sources = [each for each in listed if each not in headers] if listed else srcs
-        cuda_library(name, sources, hdrs + headers, **kwargs)
+        cuda_library(name = name, srcs = sources, hdrs = hdrs + headers, **kwargs)
     else:
         sources = [each for each in listed if not each.endswith((".cu", ".cuh"))] if listed else srcs
         cc_library(name = name, srcs = sources, hdrs = hdrs, alwayslink = alwayslink, linkstatic = linkstatic, **kwargs)

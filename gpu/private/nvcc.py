@@ -6,7 +6,7 @@ import argparse
 import os
 from collections.abc import Iterable, Iterator
 
-# Device code needs these too. nvcc hands any other flag to the host compiler alone.
+# Device code needs these too. nvcc hands any other flag to the C++ compiler alone.
 SHARED_PREFIXES = ("-D", "-U", "-I", "-isystem", "-iquote", "-include")
 
 
@@ -36,8 +36,8 @@ def nvcc_flags(compiler_flags: Iterable[str]) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nvcc", required=True)
-    parser.add_argument("--compiler", required=True, help="the host compiler")
-    parser.add_argument("--flag", action="append", default=[], help="a host compiler's flag")
+    parser.add_argument("--compiler", required=True, help="the C++ compiler")
+    parser.add_argument("--flag", action="append", default=[], help="a flag for that compiler")
     parser.add_argument("--nvcc-flag", action="append", default=[], help="passed as it is")
     parser.add_argument("source")
     parser.add_argument("output")

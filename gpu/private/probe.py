@@ -15,7 +15,6 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 USUAL_FOLDER = Path("/usr/local/cuda")
 OLDEST_DEFAULT_ARCHITECTURE = 60
@@ -90,7 +89,7 @@ def toolkit_folders(nvcc: Path) -> tuple[Path, Path, Path]:
 
 
 def default_architectures(supported: list[int]) -> list[str]:
-    """Machine code for each generation, and PTX from the newest, for GPUs yet to come."""
+    """Chooses machine code for each generation, and PTX from the newest for later GPUs."""
     oldest_of_generation = {
         number // 10: number
         for number in sorted(supported, reverse=True)
@@ -155,7 +154,7 @@ def main(folder: Path) -> None:
     link(folder / "cuda/lib/libcudart_static.a", cudart)
     link_headers(folder / "cuda/include", include)
     link_headers(folder / "third_party/gpus/cuda/include", include)
-    facts: dict[str, Any] = {
+    answer = {
         "version": version[1],
         "toolkit": str(nvcc.parent.parent),
         "architectures": architectures,
@@ -164,7 +163,9 @@ def main(folder: Path) -> None:
         "includes": ["include", "include/cccl"] if (include / "cccl").is_dir() else ["include"],
         "watch": [str(nvcc), str(cudart)],
     }
-    (folder / "cuda.json").write_text(json.dumps(facts, indent=2, ensure_ascii=False))
+    (folder / "cuda.json").write_text(
+        json.dumps(answer, indent=2, ensure_ascii=False), "utf-8", "surrogateescape"
+    )
 
 
 if __name__ == "__main__":

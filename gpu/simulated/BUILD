@@ -5,7 +5,7 @@ package(default_visibility = ["//visibility:public"])
 
 exports_files(["compile.py"])
 
-# In place of CUDA's own.
+# These take the place of CUDA's own.
 cc_library(
     name = "headers",
     includes = ["include"],
@@ -19,12 +19,12 @@ cc_binary(
     copts = ["-fvisibility=hidden"],
     linkopts = ["-pthread"],
     linkshared = True,
-    # Built when a test asks for it, and not by `bazel build //...`.
+    # It is built when a test asks for it, and not by `bazel build //...`.
     tags = ["manual"],
     deps = [":headers"],
 )
 
-# What --config=simulated_gpu starts a test with.
+# --config=simulated_gpu starts each test with this.
 py_binary(
     name = "start",
     srcs = ["start.py"],

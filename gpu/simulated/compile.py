@@ -15,7 +15,7 @@ from pathlib import Path
 
 INCLUDE = Path(__file__).with_name("include")
 # The compiler then calls the functions in tfop_simulated_device.h.
-_WATCHING = ["-fsanitize=kernel-address,bounds,alignment", "-U__SANITIZE_ADDRESS__"]
+_ACCESS_CHECKS = ["-fsanitize=kernel-address,bounds,alignment", "-U__SANITIZE_ADDRESS__"]
 _ONLY_CALLS = {"asan-instrumentation-with-call-threshold": 0, "asan-stack": 0, "asan-globals": 0}
 _ADVICE = (
     "The simulated GPU compiles {} as C++. If nvcc takes it, then the error above names something "
@@ -46,7 +46,7 @@ def _before_brackets(code: str, end: int) -> int:
 
 
 def _start_of_kernel(code: str, at: int) -> int:
-    """Of the expression that ends before `at`, such as a::Kernel<T, 2> or (*kernels[i])."""
+    """Returns the start of the expression before `at`, such as a::Kernel<T, 2> or (*kernels[i])."""
     while True:
         while code[at - 1].isspace():
             at -= 1
@@ -65,7 +65,7 @@ def _start_of_kernel(code: str, at: int) -> int:
 
 
 def as_cpp(code: str) -> str:
-    """Keeps each line's number."""
+    """Rewrites launches and shared memory as plain C++. Each line keeps its number."""
     parts, done, is_in_launch = [], 0, False
     for token in _TOKENS.finditer(code):
         start = token.start()
@@ -93,9 +93,13 @@ def _own_flags(compiler: str) -> list[str]:
     settings = [f"{name}={value}" for name, value in _ONLY_CALLS.items()]
     if "clang" in version:
         quiet = "-Wno-unused-command-line-argument"
-        return [*_WATCHING, quiet, *(word for each in settings for word in ("-mllvm", f"-{each}"))]
-    # Or the preprocessor would break a line around each macro of a system header.
-    return [*_WATCHING, "-ftrack-macro-expansion=0", *(f"--param={each}" for each in settings)]
+        return [
+            *_ACCESS_CHECKS,
+            quiet,
+            *(word for each in settings for word in ("-mllvm", f"-{each}")),
+        ]
+    # Without this, the preprocessor breaks a line around each macro of a system header.
+    return [*_ACCESS_CHECKS, "-ftrack-macro-expansion=0", *(f"--param={each}" for each in settings)]
 
 
 def _for_the_preprocessor(nvcc_flags: list[str]) -> Iterator[str]:
@@ -117,29 +121,22 @@ def main() -> None:
     args = parser.parse_args()
 
     flags = [flag for flag in args.flag if not flag.startswith(("-nvcc_options=", "-fsanitize="))]
-    # The first of the system's folders, so that our gpu_kernel_helper.h hides TensorFlow's.
     command = [
-        args.compiler,
-        "-std=c++17",
+        *(args.compiler, "-std=c++17", "-DGOOGLE_CUDA=1", "-fPIC"),
+        # This folder comes first, so that our gpu_kernel_helper.h hides TensorFlow's.
         f"-isystem{INCLUDE}",
-        "-DGOOGLE_CUDA=1",
-        "-fPIC",
         *flags,
-    ]
-    command += [
-        "-g1",
-        f"-fdebug-prefix-map={Path.cwd()}=.",
-        "-Wno-unknown-pragmas",
+        *("-g1", f"-fdebug-prefix-map={Path.cwd()}=.", "-Wno-unknown-pragmas"),
         *_own_flags(args.compiler),
     ]
-    first = ["-include", str(INCLUDE / "tfop_simulated_device.h"), "-E", "-xc++", args.source]
-    done = subprocess.run(
-        [*command, *_for_the_preprocessor(args.nvcc_flag), *first], stdout=subprocess.PIPE
-    )
+    preprocess = [*command, *_for_the_preprocessor(args.nvcc_flag), "-E", "-xc++", args.source]
+    preprocess += ["-include", str(INCLUDE / "tfop_simulated_device.h")]
+    done = subprocess.run(preprocess, stdout=subprocess.PIPE)
     if done.returncode == 0:
         code = as_cpp(done.stdout.decode("latin-1")).encode("latin-1")
-        second = ["-xc++-cpp-output", "-c", "-"]
-        done = subprocess.run([*command, *second, "-o", args.output], input=code)
+        done = subprocess.run(
+            [*command, "-xc++-cpp-output", "-c", "-", "-o", args.output], input=code
+        )
     if done.returncode != 0:
         sys.exit(_ADVICE.format(args.source))
 

@@ -21,7 +21,7 @@ _STANDS_IN_FOR = (
 
 
 def variables_for(driver: Path) -> dict[str, str]:
-    """It makes links beside the driver."""
+    """Links the driver under the names of CUDA's libraries, and returns what a process needs."""
     for name in _STANDS_IN_FOR:
         with suppress(FileExistsError):
             driver.with_name(f"lib{name}").symlink_to(driver.name)

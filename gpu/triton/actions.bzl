@@ -9,10 +9,13 @@ _COMMON = {
 }
 
 def python_if(setting):
-    """For `python`. Bazel installs Triton for any target that names it, even one that it skips."""
+    """Gives a rule's `python`, which is a mere placeholder unless the setting holds.
+
+    Bazel would install Triton for any target that names it, even one that it skips.
+    """
     return select({setting: _PYTHON, "//conditions:default": Label(":compile.py")})
 
-def describe_kernel(name, kernel, signature, constants, options):
+def describe_kernel(name, kernel, signature, constants, options = {}):
     """Checks a macro's arguments, and writes them as the JSON that kernel.py reads.
 
     Args:

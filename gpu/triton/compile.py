@@ -29,7 +29,7 @@ SCRATCH = ("global_scratch_size", "profile_scratch_size")
 WARPS = (1, 2, 4, 8, 16, 32)
 # Beyond this, Triton compiles the kernel to a trap, and objects only when it would load it.
 TENSOR_MEMORY_COLUMNS = 512
-# What the launcher cannot serve, by the metadata that shows it.
+# Each of these fields of the metadata shows a need that the launcher cannot serve.
 UNSERVED = {
     "global_scratch_size": "scratch memory, as tl.make_tensor_descriptor does. Use pointers",
     "profile_scratch_size": "the profiler's memory. Remove its instrumentation",
@@ -54,17 +54,17 @@ def _choose_ptxas(architecture: int) -> None:
 
 
 def _check_can_launch(kernel: Kernel, compiled: Any) -> None:
-    facts = compiled.metadata._asdict()
-    for fact, feature in UNSERVED.items():
-        if facts[fact]:
+    metadata = compiled.metadata
+    for field, feature in UNSERVED.items():
+        if getattr(metadata, field):
             raise Refusal(f"The launcher cannot serve a kernel that needs {feature}.")
-    if (facts["tmem_size"] or 0) > TENSOR_MEMORY_COLUMNS:
+    if (metadata.tmem_size or 0) > TENSOR_MEMORY_COLUMNS:
         raise Refusal(
-            f"On {facts['arch']} it needs {facts['tmem_size']} columns of tensor memory, and there "
+            f"On {metadata.arch} it needs {metadata.tmem_size} columns of tensor memory, and there "
             f"are {TENSOR_MEMORY_COLUMNS}. Give tl.dot smaller blocks."
         )
-    if facts["num_warps"] > max(WARPS):  # Warp specialisation adds to the option.
-        raise Refusal(f"It needs {facts['num_warps']} warps, which no GPU has. Lower num_warps.")
+    if metadata.num_warps > max(WARPS):  # Warp specialisation adds to the option.
+        raise Refusal(f"It needs {metadata.num_warps} warps, which no GPU has. Lower num_warps.")
     entry = compiled.asm["ptx"].partition(".visible .entry")[2].partition(")")[0]
     found = [int(bits) // 8 for bits in re.findall(r"\.param \.[a-z](\d+)", entry)]
     expected = [argument.size for argument in kernel.arguments] + [POINTER_SIZE] * len(SCRATCH)
@@ -101,17 +101,22 @@ def _compile(kernel: Kernel, architecture: int, *, specialised: bool) -> Any:
 
 def _image(kernel: Kernel, architecture: int, form: str, *, specialised: bool) -> Image:
     compiled = _compile(kernel, architecture, specialised=specialised)
-    facts, ptx = compiled.metadata, compiled.asm["ptx"]
-    is_specific = re.search(r"(?m)^\.target sm_\d+a", ptx)
+    metadata, ptx = compiled.metadata, compiled.asm["ptx"]
+    if form == "ptx":
+        kind = "kPtx"
+    elif re.search(r"(?m)^\.target sm_\d+a", ptx):
+        kind = "kOneGpu"
+    else:
+        kind = "kGeneration"
     return Image(
         code=ptx.encode() if form == "ptx" else compiled.asm["cubin"],
         ptx=ptx,
-        entry=facts.name,
-        kind="kPtx" if form == "ptx" else "kOneGpu" if is_specific else "kGeneration",
+        entry=metadata.name,
+        kind=kind,
         architecture=architecture,
         specialised=specialised,
-        threads=facts.num_warps * facts.warp_size,
-        shared_bytes=facts.shared,
+        threads=metadata.num_warps * metadata.warp_size,
+        shared_bytes=metadata.shared,
     )
 
 
@@ -144,8 +149,8 @@ def _targets(architectures: list[str], oldest: int) -> list[tuple[int, str]]:
     return sorted(targets)
 
 
-def generate(kernel: Kernel, words: list[str]) -> dict[str, str | bytes]:
-    oldest, architectures = int(words[0]), words[1:]
+def generate(kernel: Kernel, arguments: list[str]) -> dict[str, str | bytes]:
+    oldest, architectures = int(arguments[0]), arguments[1:]
     if not architectures:
         raise Refusal("CUDA is not configured. Run TF_NEED_CUDA=1 ./configure.sh.")
     _check_options(kernel.options)

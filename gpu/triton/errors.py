@@ -1,4 +1,4 @@
-"""Why a kernel cannot be built, in words."""
+"""Says why a kernel cannot be built."""
 
 from __future__ import annotations
 

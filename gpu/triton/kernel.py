@@ -19,7 +19,7 @@ import triton
 
 from gpu.triton.errors import Refusal
 
-# Each of Triton's types, with its C++ type and its size.
+# Each of Triton's types maps to its C++ type and its size.
 SCALARS = {
     "i1": ("bool", 1),
     **{f"i{bits}": (f"int{bits}_t", bits // 8) for bits in (8, 16, 32, 64)},
@@ -36,20 +36,24 @@ DIVISOR = 16
 @dataclass(frozen=True)
 class Argument:
     name: str
-    index: int  # Among all of the function's parameters.
+    index: int  # It counts all of the function's parameters.
     element: str
     is_pointer: bool
-    is_const: bool
+    is_const: bool  # Only a pointer can be.
     has_hint: bool
 
     @property
     def triton_type(self) -> str:
-        return "*" * self.is_pointer + "k" * self.is_const + self.element
+        if self.is_const:
+            return f"*k{self.element}"
+        return f"*{self.element}" if self.is_pointer else self.element
 
     @property
     def cpp_type(self) -> str:
         element = POINTEES.get(self.element) or SCALARS[self.element][0]
-        return "const " * self.is_const + element + "*" * self.is_pointer
+        if self.is_const:
+            return f"const {element}*"
+        return f"{element}*" if self.is_pointer else element
 
     @property
     def size(self) -> int:
@@ -58,7 +62,7 @@ class Argument:
 
 @dataclass(frozen=True)
 class Kernel:
-    name: str  # In C++.
+    name: str  # The generated C++ function has this name.
     function: Any
     arguments: list[Argument]
     constants: dict[str, Any]
@@ -75,15 +79,23 @@ def _require_version(tested: str) -> None:
 
 
 def _argument(name: str, index: int, written: object) -> Argument:
-    match = re.fullmatch(rf"(\*(k)?)?(\w+)(:{DIVISOR})?", str(written))
-    if not match or match[3] not in (SCALARS | POINTEES if match[1] else SCALARS):
+    pattern = rf"(?P<pointer>\*(?P<const>k)?)?(?P<element>\w+)(?P<hint>:{DIVISOR})?"
+    match = re.fullmatch(pattern, str(written))
+    if not match or match["element"] not in (SCALARS | POINTEES if match["pointer"] else SCALARS):
         raise Refusal(
             f"The launcher cannot pass {name} as {written!r}. Use one of {', '.join(SCALARS)}, or "
             f"* or *k before one of these or of {', '.join(POINTEES)}. :{DIVISOR} may follow."
         )
-    if match[4] and not match[1] and match[3].startswith("fp"):
+    if match["hint"] and not match["pointer"] and match["element"].startswith("fp"):
         raise Refusal(f"{name} is a float, so it cannot have :{DIVISOR}. Remove that.")
-    return Argument(name, index, match[3], bool(match[1]), bool(match[2]), bool(match[4]))
+    return Argument(
+        name=name,
+        index=index,
+        element=match["element"],
+        is_pointer=bool(match["pointer"]),
+        is_const=bool(match["const"]),
+        has_hint=bool(match["hint"]),
+    )
 
 
 def _constant(name: str, value: Any) -> Any:
@@ -152,7 +164,13 @@ def load(source: Path, description: dict[str, Any]) -> Kernel:
                 where = "a value in constants" if parameter.is_constexpr else "a type in signature"
                 raise Refusal(f"The argument {name} of {function.__name__} needs {where}.")
             constants[name] = parameter.default
-    return Kernel(description["name"], function, arguments, constants, description["options"])
+    return Kernel(
+        name=description["name"],
+        function=function,
+        arguments=arguments,
+        constants=constants,
+        options=description["options"],
+    )
 
 
 def run_script(

@@ -9,19 +9,19 @@
 
 struct CUstream_st;
 
-// Hidden, so that each op library in a process keeps its own.
+// These are hidden, so that each op library in a process keeps its own.
 #pragma GCC visibility push(hidden)
 namespace triton_kernels {
 
-// The same type as cudaStream_t and CUstream.
+// This is the same type as cudaStream_t and CUstream.
 using Stream = CUstream_st*;
 
-// The number of programs along each axis. With none, a launch does nothing.
+// A Grid counts the programs along each axis. With none, a launch does nothing.
 struct Grid {
   int64_t x = 1, y = 1, z = 1;
 };
 
-// Elements that C++17 has no type for. Cast your pointers to these.
+// C++17 has no type for these elements. Cast your pointers to these.
 struct Float16 {
   uint16_t bits;
 };
@@ -47,18 +47,18 @@ class [[nodiscard]] Status {
   std::unique_ptr<char[]> message_;
 };
 
-// The kernel as compiled for one architecture.
+// An Image is the kernel as compiled for one architecture.
 struct Image {
   enum Kind {
     kPtx,         // The driver compiles it for this GPU or any later one.
-    kGeneration,  // Also runs on later GPUs of the same major version.
+    kGeneration,  // It also runs on later GPUs of the same major version.
     kOneGpu,
   };
   const char* code;
   const char* entry;
   Kind kind;
-  int architecture;  // 86 for compute capability 8.6.
-  bool specialised;  // Whether it relies on the signature's `:16`.
+  int architecture;  // It is 86 for compute capability 8.6.
+  bool specialised;  // Such an image relies on the signature's `:16`.
   int threads;
   int shared_bytes;
 };

@@ -12,7 +12,7 @@ _BYTES_IN_A_LINE = 24
 
 @dataclass(frozen=True)
 class Image:
-    """As in launcher.h."""
+    """The kernel as compiled for one architecture. launcher.h describes the fields."""
 
     code: bytes
     ptx: str

@@ -3,6 +3,7 @@
 #include "portable/tensor.h"
 
 #include "portable/context.h"
+#include "portable/gpu_context.h"
 #include "portable/tests/expect.h"
 #include "portable/tests/fake_executor.h"
 
@@ -86,6 +87,10 @@ TEST(ScratchRefusesImpossibleSizes) {
                "ResourceExhausted: The op cannot have 1152921504606846976 "
                "elements of scratch memory.");
 }
+
+// A product with sizeof is unsigned, and must narrow with no warning.
+constexpr Grid grid_of(int n) { return {n, {8, 8}, n * sizeof(float)}; }
+static_assert(grid_of(3).shared_bytes == 12);
 
 }  // namespace
 }  // namespace portable::tests

@@ -52,7 +52,7 @@ struct Faulty {
     if (fault == "default_stream") {
       twice<<<blocks, 32>>>(x.data(), y.data(), size);
     } else if (fault == "other_stream" || fault == "other_stream_with_events") {
-      run_aside(stream, x, y, fault != "other_stream");
+      run_on_other_stream(stream, x, y, fault != "other_stream");
     } else if (fault == "overrun") {
       twice<<<blocks, 32, 0, stream>>>(x.data(), y.data(), size + 1);
     } else if (fault == "one_block") {
@@ -91,8 +91,8 @@ struct Faulty {
     }
   }
 
-  static void run_aside(cudaStream_t stream, op::Input<float> x,
-                        op::Output<float> y, bool is_ordered) {
+  static void run_on_other_stream(cudaStream_t stream, op::Input<float> x,
+                                  op::Output<float> y, bool is_ordered) {
     cudaStream_t other;
     cudaEvent_t event;
     cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking);

@@ -77,8 +77,7 @@ void SetUpDriver() {
 
   simulated_gpu::Controls& controls = *find_controls();
   controls.capability = std::atoi(Setting("GPU", "80"));
-  controls.most_shared_bytes_on_request =
-      std::atoi(Setting("SHARED", "100000"));
+  controls.most_shared_bytes = std::atoi(Setting("SHARED", "100000"));
   controls.on_call = OnCall;
   controls.on_launch = OnLaunch;
 }

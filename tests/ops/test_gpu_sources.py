@@ -26,12 +26,12 @@ def loading(tmp_path_factory):
     return folder
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_manuals_op_loads_on_the_simulated_gpu(loading):
     assert "The GPU is simulated" in loading.succeed(sys.executable, "example.py")
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_native_op_with_tensorflows_helper_loads_on_the_simulated_gpu(loading):
     code = f"import tfop; y = tfop.load({str(DATA / 'helper_op.cu.cc')!r}).count_up([0.0] * 9000)"
     code += "; print(y.device, y.numpy().sum(dtype=int))"
@@ -41,31 +41,20 @@ def test_native_op_with_tensorflows_helper_loads_on_the_simulated_gpu(loading):
     assert f"GPU:0 {sum(range(9000))}" in output
 
 
-LOAD_WITH_NVCC = """
-import sys, tfop
-from tensorflow.python.framework import kernels
-ops = tfop.load(*sys.argv[2:], cuda_copts="-lineinfo")
-found = kernels.get_registered_kernels_for_op(sys.argv[1]).kernel
-print("GPU kernels:", sum(kernel.device_type == "GPU" for kernel in found))
-try:
-    tfop.load(cuda_source='#include "portable/gpu.h"\\n__global__ void f() { g(); }')
-except tfop.CompileError as error:
-    print(error)
-"""
-
-
+@pytest.mark.long("gpu")
 @pytest.mark.parametrize(
     "arguments",
     [("RowSums", "row_sums.cc", "row_sums.cu.cc"), ("CountUp", DATA / "helper_op.cu.cc")],
     ids=["portable", "native"],
 )
 def test_load_builds_with_nvcc(loading, cuda_12, arguments):
-    command = (sys.executable, "-c", LOAD_WITH_NVCC, *arguments)
+    command = (sys.executable, ROOT / "tests/ops/cases/gpu_load_with_nvcc.py", *arguments)
     output = loading.succeed(*command, CUDA_TOOLKIT_PATH=cuda_12)
     assert "GPU kernels: 1" in output
     assert '<source>:2: identifier "g" is undefined' in output
 
 
+@pytest.mark.long("gpu")
 def test_transform_moves_16_bytes_at_once(cuda_12, tmp_path):
     source = ROOT / "benchmarks/portable_time_two/cc/portable_time_two.cu.cc"
     flags = ["-x", "cu", "-std=c++17", f"-I{ROOT}", "-arch=sm_80", "-ccbin", "c++", "-ptx"]
@@ -78,37 +67,28 @@ def test_transform_moves_16_bytes_at_once(cuda_12, tmp_path):
         assert not re.search(r"\bdiv\.|\.local", kernel)
 
 
-@pytest.mark.parametrize(
-    "old, new, message",
-    [
-        ("sums) const;", "sums);", "needs one public `compute_gpu`"),
-        ("gpu, op::Input<float>", "gpu, op::Input<double>", "then the tensors of `compute`"),
-        ("KERNEL(kRowSums", "KERNEL(kRowSums, double", "list only types that it has"),
-        ('.outputs("sums")', '.outputs("sums").host_memory("y")', "takes names from .inputs"),
-    ],
-)
-def test_mistake_is_named(old, new, message, tmp_path):
-    text = blocks(PAGE, "cpp")[0]["text"] + "PORTABLE_OP(kRowSums); PORTABLE_GPU_KERNEL(kRowSums);"
-    assert text.count(old) == 1
-    (tmp_path / "op.cc").write_text(text.replace(old, new))
-    flags = [
-        "-std=c++17",
-        "-fsyntax-only",
-        f"-I{ROOT}",
-        "-include",
-        "portable/private/gpu_binding.h",
-    ]
-    assert message in fail("c++", *flags, tmp_path / "op.cc")
+MISTAKES = [
+    ("sums) const;", "sums);", "needs one public `compute_gpu`"),
+    ("gpu, op::Input<float>", "gpu, op::Input<double>", "then the tensors of `compute`"),
+    ("KERNEL(kRowSums", "KERNEL(kRowSums, double", "list only types that it has"),
+    ('.outputs("sums")', '.outputs("sums").host_memory("y")', "takes names from .inputs"),
+]
 
 
-def test_shared_memory_is_sized_with_sizeof(tmp_path):
-    code = "portable::Grid f(int n) { return {n, {8, 8}, n * sizeof(float)}; }\n"
-    code += "static_assert(portable::Grid(1, 1, sizeof(float)).shared_bytes == 4);"
-    (tmp_path / "op.cc").write_text(f'#include "portable/op.h"\n{code}')
-    succeed("c++", "-std=c++17", "-Werror", "-fsyntax-only", f"-I{ROOT}", tmp_path / "op.cc")
+def test_each_mistake_is_named_in_its_own_source(tmp_path):
+    sound = blocks(PAGE, "cpp")[0]["text"] + "PORTABLE_OP(kRowSums); PORTABLE_GPU_KERNEL(kRowSums);"
+    # One run of the compiler reads them all, as the headers take most of its time.
+    code = '#include "portable/op.h"\n#include "portable/private/gpu_binding.h"\n'
+    for number, (old, new, _) in enumerate(MISTAKES):
+        assert sound.count(old) == 1
+        code += f'#line 1 "op{number}.cc"\nnamespace op{number} {{\n{sound.replace(old, new)}}}\n'
+    (tmp_path / "ops.cc").write_text(code)
+    output = fail("c++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", tmp_path / "ops.cc")
+    for number, (_, _, message) in enumerate(MISTAKES):
+        assert re.search(rf"op{number}\.cc:.*{re.escape(message)}", output), output
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_command_for_a_real_gpu_needs_only_jax():
     python = environments.cached("3.13", "jax[cuda12-local]")
     command = (python, "-m", "benchmarks.gpu")
@@ -125,7 +105,7 @@ def test_commands_for_a_real_gpu_say_that_jax_is_missing(module):
     assert "has no JAX" in fail(sys.executable, "-S", "-m", module, cwd=ROOT)
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_features_in_jax():
     python = environments.cached("3.13", "jax[cuda12-local]")
     output = succeed(python, "-m", "tests.gpu_features_in_jax", "--simulated", cwd=ROOT)

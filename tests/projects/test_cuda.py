@@ -40,21 +40,23 @@ def assert_has_its_own_cuda(site):
     assert not re.search(r"\b_*cuda[A-Z]", succeed("nm", "-D", "--undefined-only", site / LIBRARY))
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_gpu_kernels_are_registered_and_bound_to_their_own_runtime(cuda_site):
     assert_has_its_own_cuda(cuda_site)
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_cuda_wheel_runs_under_tensorflow_cpu(cuda_site, cpu_python):
     wheels.run_op_tests(cpu_python, cuda_site)
 
 
+@pytest.mark.long("gpu")
 def test_gpu_program_checks_the_kernel_or_says_that_it_needs_a_gpu(cuda_workspace):
     cuda_workspace.assert_checks_or_needs_a_gpu("tensorflow_time_two", "time_two_gpu_check")
 
 
-def test_host_flags_reach_the_host_compiler(cuda_workspace):
+@pytest.mark.long("gpu")
+def test_copts_reach_the_cpp_compiler(cuda_workspace):
     flags = "copts = ['-fPIC', '-pthread', '-fstack-protector-all', '-DOP_NAME=\\\\\"Host\\\\\"']"
     cuda_workspace.add_op("host", "named_op.cc", f"cuda_srcs = ['k.cu.cc'], {flags}")
     cuda_workspace.write(
@@ -64,6 +66,7 @@ def test_host_flags_reach_the_host_compiler(cuda_workspace):
     cuda_workspace.succeed("bazel", "build", "//host:host_py")
 
 
+@pytest.mark.long("gpu")
 def test_kernel_loads_16_bytes_at_once_and_includes_no_tensorflow(cuda_12, tmp_path):
     flags = ["-x", "cu", "-std=c++17", "-DGOOGLE_CUDA", "-arch=sm_80", "-ccbin", "c++"]
     succeed(cuda_12 / "bin/nvcc", *flags, "-ptx", KERNEL, "-o", tmp_path / "kernel.ptx")
@@ -73,14 +76,14 @@ def test_kernel_loads_16_bytes_at_once_and_includes_no_tensorflow(cuda_12, tmp_p
         assert sum(bool(re.search(wide, kernel)) for kernel in kernels) == 6
 
 
-def test_host_run_of_the_kernel_catches_a_missing_bounds_check(workspace):
+def test_kernel_test_catches_a_missing_bounds_check(workspace):
     kernel = KERNEL.relative_to(ROOT)
     with workspace.edited(kernel, "if (last < size)", "if (last <= size)"):
         output = workspace.fail("bazel", "test", "//tensorflow_time_two:time_two_kernel_test")
     assert "AddressSanitizer" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_make_builds_with_cuda(checkout, with_cuda):
     output = checkout.succeed("make", "time_two_gpu_only", **with_cuda | {"TF_NEED_CUDA": 0})
     assert "time_two_kernels.cu.cc.o" in output
@@ -88,7 +91,7 @@ def test_make_builds_with_cuda(checkout, with_cuda):
     assert_has_its_own_cuda(checkout.path)
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_config_cuda_needs_no_second_configure(workspace, cuda_12, tmp_path):
     with bazel_checkout(tmp_path / "checkout") as checkout:
         flags = ["--config=cuda", f"--repo_env=CUDA_TOOLKIT_PATH={cuda_12}"]
@@ -98,7 +101,7 @@ def test_config_cuda_needs_no_second_configure(workspace, cuda_12, tmp_path):
     assert "GPU kernels: 6" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 def test_nvcc_13_from_pip_builds_with_a_warning(checkout, tmp_path):
     requirements = (versions.REQUIREMENT, "nvidia-cuda-nvcc==13.*", "nvidia-cuda-cccl==13.*")
     python = environments.create(tmp_path / "env", "3.10", *requirements)
@@ -111,7 +114,7 @@ def test_nvcc_13_from_pip_builds_with_a_warning(checkout, tmp_path):
     assert_has_its_own_cuda(checkout.path)
 
 
-@pytest.mark.full
+@pytest.mark.long("gpu")
 @pytest.mark.parametrize("minor", [versions.OLDEST, versions.MINOR])
 def test_gpu_kernel_helper_builds_and_leaves_tensorflow_untouched(minor, with_cuda, tmp_path):
     python = environments.cached("3.10", f"tensorflow=={minor}.*")

@@ -18,6 +18,8 @@ from tests.support.docs import blocks
 from tests.support.repository import PROJECT
 from tfop.environments import triton
 
+pytestmark = pytest.mark.long("gpu")
+
 LIBRARY = "triton_add/python/ops/_triton_add_ops.so"
 MIXED = {
     "byte": "i8",
@@ -237,7 +239,6 @@ def test_build_says_why_it_refuses_a_kernel(triton_workspace):
     assert "Traceback" not in output
 
 
-@pytest.mark.full
 def test_build_refuses_an_untested_or_missing_triton(triton_workspace, tmp_path):
     build = ("bazel", "build", "//examples/triton_add/kernel:add_fp32")
     (tmp_path / "sitecustomize.py").write_text("import triton; triton.__version__ = '3.10.0'")
@@ -299,7 +300,6 @@ def test_gpu_program_checks_the_kernel_or_says_that_it_needs_a_gpu(triton_worksp
     triton_workspace.assert_checks_or_needs_a_gpu("examples/triton_add", "triton_add_gpu_check")
 
 
-@pytest.mark.full
 def test_default_architectures(cuda_12, tmp_path):
     cuda = {"TF_NEED_CUDA": 1, "CUDA_TOOLKIT_PATH": cuda_12}
     with bazel_checkout(tmp_path / "checkout", **cuda) as checkout:

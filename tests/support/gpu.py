@@ -1,19 +1,18 @@
 """The ops that test the GPU, and running programs on the simulated one."""
 
 import shutil
-import sys
 
+from gpu.simulated import start
 from tests.support.checkout import DATA
 from tests.support.commands import succeed
 from tests.support.repository import ROOT
 
-FEATURES = ROOT / "tests/ops/cases/gpu_features.py"
 LIBRARY = "on_gpu/python/ops/_on_gpu_ops.so"
 SOURCES = ["gpu_ops.cu.cc", "gpu_faults.cu.cc"]
 
 
 def add_gpu_ops(checkout):
-    """As the package on_gpu."""
+    """Adds them as the package on_gpu."""
     arguments = f"abi = 'portable', jax = True, lite = True, cuda_srcs = {SOURCES}"
     checkout.add_op("on_gpu", "gpu_less_op.cc", arguments)
     for name in SOURCES:
@@ -28,31 +27,14 @@ class Simulation:
         workspace.write(
             "simulated/BUILD",
             f"py_binary(name = 'main', srcs = ['main.py'], deps = {list(targets)}, "
-            "data = ['//gpu/simulated:start'], legacy_create_init = False)",
+            f"data = ['//gpu/simulated:{start.DRIVER}'], legacy_create_init = False)",
         )
         workspace.succeed("bazel", "build", "--config=simulated_gpu", "//simulated:main")
         runfiles = workspace / "bazel-bin/simulated/main.runfiles/tensorflow_custom_ops"
         self.site = shutil.copytree(runfiles, folder / "site")
-        self._start = (sys.executable, self.site / "gpu/simulated/start.py")
-        self._variables = {
-            "PYTHONPATH": f"{self.site}:{self.site / 'examples'}:{ROOT}",
-            "TEST_TMPDIR": folder,
-        }
+        self.driver = self.site / "gpu/simulated" / start.DRIVER
+        self.variables = start.variables_for(self.driver)
+        self.variables["PYTHONPATH"] = f"{self.site}:{self.site / 'examples'}:{ROOT}"
 
-    def succeed(self, python, *arguments, **variables):
-        command = (*self._start, python, *arguments)
-        return succeed(*command, cwd=self.site, **self._variables | variables)
-
-    def pytest_passes(self, python, program, *arguments):
-        options = [
-            "-q",
-            "--noconftest",
-            "-p",
-            "no:cacheprovider",
-            "--tb=short",
-            "-o",
-            "pythonpath=",
-        ]
-        assert " passed" in self.succeed(
-            python, "-m", "pytest", *options, "--import-mode=importlib", program, *arguments
-        )
+    def succeed(self, *command, **variables):
+        return succeed(*command, cwd=self.site, **self.variables | variables)

@@ -13,7 +13,7 @@ from tests.support.commands import fail, script, succeed
 from tests.support.docs import blocks
 from tests.support.repository import ROOT, environments
 
-pytestmark = pytest.mark.full
+pytestmark = pytest.mark.long("devices")
 
 FOLDER = "examples/triton_add/ascend"
 BUILD = ("bazel", "build", "--config=ascend")

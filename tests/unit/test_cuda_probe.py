@@ -55,7 +55,7 @@ def test_defaults_include_ptx(supported):
     assert any("code=compute_" in flag for flag in flags)
 
 
-def test_host_flags_go_to_the_host_compiler():
+def test_copts_go_to_the_cpp_compiler():
     flags = ["-fPIC", "-Wl,-z,now", "-DA=1,2", "-iquote", "x", "-std=gnu++20"]
     assert list(nvcc.nvcc_flags(flags)) == [
         *("-Xcompiler", "-fPIC", "-Xcompiler", r"-Wl\,-z\,now"),

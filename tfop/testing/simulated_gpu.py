@@ -30,12 +30,12 @@ def _names_a_device(name: str) -> bool:
 
 
 def _is_for_the_gpu(op: str) -> bool:
-    """The call of a tf.function has no definition."""
+    # The call of a tf.function looks custom, but has no definition.
     is_custom = graphs.is_custom(op) and op_def_registry.get(op) is not None
     return is_custom and bool(graphs.kernels_of(op, "GPU"))
 
 
-def _quick_call(execute: Callable[..., Any]) -> Callable[..., Any]:
+def _placing_fast_path(execute: Callable[..., Any]) -> Callable[..., Any]:
     def placed(eager: Any, op: str, *arguments: Any) -> Any:
         if _names_a_device(eager.device_name) or _is_for_the_gpu(op):
             return execute(eager, op, *arguments)
@@ -45,15 +45,15 @@ def _quick_call(execute: Callable[..., Any]) -> Callable[..., Any]:
     return placed
 
 
-def _slow_call(execute: Callable[..., Any]) -> Callable[..., Any]:
+def _placing_slow_path(execute: Callable[..., Any]) -> Callable[..., Any]:
     def placed(handle: Any, device: str, op: str | bytes, *arguments: Any) -> Any:
-        is_left = _names_a_device(device) or _is_for_the_gpu(os.fsdecode(op))
-        return execute(handle, device if is_left else _CPU, op, *arguments)
+        keeps_device = _names_a_device(device) or _is_for_the_gpu(os.fsdecode(op))
+        return execute(handle, device if keeps_device else _CPU, op, *arguments)
 
     return placed
 
 
-def _new_node(apply_scopes: Callable[[tf.Graph, tf.Operation], None]) -> Callable[..., None]:
+def _placing_nodes(apply_scopes: Callable[[tf.Graph, tf.Operation], None]) -> Callable[..., None]:
     def placed(graph: tf.Graph, node: tf.Operation) -> None:
         apply_scopes(graph, node)
         if _names_a_device(node.device) or _names_a_device(context.context().device_name):
@@ -100,7 +100,7 @@ def place_ops() -> None:
             "error: this TensorFlow is built without CUDA, so it cannot see the simulated GPU. "
             "Use the package tensorflow, and not tensorflow-cpu."
         )
-    pywrap_tfe.TFE_Py_FastPathExecute = _quick_call(pywrap_tfe.TFE_Py_FastPathExecute)
-    pywrap_tfe.TFE_Py_Execute = _slow_call(pywrap_tfe.TFE_Py_Execute)
-    tf.Graph._apply_device_functions = _new_node(tf.Graph._apply_device_functions)
+    pywrap_tfe.TFE_Py_FastPathExecute = _placing_fast_path(pywrap_tfe.TFE_Py_FastPathExecute)
+    pywrap_tfe.TFE_Py_Execute = _placing_slow_path(pywrap_tfe.TFE_Py_Execute)
+    tf.Graph._apply_device_functions = _placing_nodes(tf.Graph._apply_device_functions)
     atexit.register(settle)

@@ -44,7 +44,7 @@ supported_ops(
     ops = ["AddCustom"],
 )
 
-# The folder for ASCEND_CUSTOM_OPP_PATH.
+# ASCEND_CUSTOM_OPP_PATH names the folder of these files.
 filegroup(
     name = "custom_opp",
     srcs = [

@@ -9,7 +9,7 @@ from gpu.triton.errors import Refusal
 from gpu.triton.kernel import POINTER_SIZE, Argument, Kernel
 from gpu.triton.launcher_source import constants, parameter
 
-# The C++ type and the value of each argument that the compiler adds, by its mark.
+# The compiler adds these arguments. Each mark maps to a C++ type and a value.
 _ADDED = {
     "ffts_base_address": ("void*", "ffts"),
     "sync_block_lock": ("void*", "nullptr"),
@@ -31,7 +31,7 @@ def entry_of(mlir: str) -> str:
 
 
 def _size(shown: str) -> int:
-    """Of an argument such as `i32` or `memref<?xf32>`, which is passed as a bare pointer."""
+    """Returns the bytes of a type such as `i32`. A `memref<?xf32>` is passed as a bare pointer."""
     if shown.startswith("memref<"):
         return POINTER_SIZE
     scalar = re.match(r"[if](\d+)\b", shown)

@@ -46,7 +46,7 @@ def _put_compiler_on_path(folder: Path, hivmc: Path | None) -> None:
 
 
 def _run_stages(kernel: Kernel, soc: str) -> bytes:
-    """As triton.compile does, which would also ask the device for its name."""
+    """Does what triton.compile does, but that would also ask the device for its name."""
     from triton.backends.ascend import compiler as ascend
 
     target = GPUTarget("npu", soc, 0)
@@ -81,8 +81,8 @@ def _compile(kernel: Kernel, soc: str, hivmc: Path | None) -> tuple[str, bytes]:
         return lowered.read_text(), binary
 
 
-def generate(kernel: Kernel, words: list[str]) -> dict[str, str | bytes]:
-    step, soc = words
+def generate(kernel: Kernel, options: list[str]) -> dict[str, str | bytes]:
+    step, soc = options
     if not soc.startswith(_FAMILIES):
         raise Refusal(
             f"ascend_soc is {soc}, and only the A2 and A3 chips are served. Use a name such as "
@@ -91,7 +91,7 @@ def generate(kernel: Kernel, words: list[str]) -> dict[str, str | bytes]:
     hivmc = None
     if step == "assemble":
         hivmc = cann.find("The npubin", *(f"{folder}/hivmc" for folder in _HIVMC_FOLDERS))
-    mlir, _ = _compile(kernel, soc, None)
+    mlir, _ = _compile(kernel, soc, hivmc=None)
     header = arguments.header(kernel, mlir)
     if not hivmc:
         return {".h": header, ".mlir": mlir}

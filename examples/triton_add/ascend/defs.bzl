@@ -27,7 +27,7 @@ def ascend_kernel(name, src, kernel, signature, constants = {}):
     """
     common = dict(
         src = src,
-        description = describe_kernel(name, kernel, signature, constants, {}),
+        description = describe_kernel(name = name, kernel = kernel, signature = signature, constants = constants),
         python = ASCEND_PYTHON,
         script = Label(":compile.py"),
         target_compatible_with = NEEDS_ASCEND,

@@ -101,8 +101,10 @@ def compare(args: argparse.Namespace) -> bool:
     import tensorflow.compat.v1 as tf
 
     graphs: list[tuple[Any, list[Any]]] = []
-    graphs += [(shape, [shape]) for shape in SHAPES if args.shapes != "dynamic"]
-    graphs += [((None, None), SHAPES)] if args.shapes != "static" else []
+    if args.shapes != "dynamic":
+        graphs += [(shape, [shape]) for shape in SHAPES]
+    if args.shapes != "static":
+        graphs.append(((None, None), SHAPES))
     try:
         with tempfile.TemporaryDirectory() as scratch:
             ops = tf.load_op_library(args.cpu or str(compile_op(tf, Path(scratch, "op.so"))))

@@ -2,7 +2,7 @@
 #define EIGEN_USE_GPU  // Defines Eigen::GpuDevice, which holds the stream.
 #endif
 
-// First, because Bazel then uses its precompiled form.
+// This comes first, because Bazel then uses its precompiled form.
 #include "tensorflow/core/framework/op_kernel.h"
 
 #include <algorithm>

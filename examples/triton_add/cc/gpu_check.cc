@@ -14,10 +14,10 @@ namespace {
 using gpu_check::Expect;
 using gpu_check::ExpectSuccess;
 
-// Elements on both sides of the output, which must stay as they are.
+// So many elements on each side of the output must stay as they are.
 constexpr int64_t kMargin = 4096;
 
-// Whole numbers below 2048, which even Float16 holds exactly.
+// `value` is a whole number below 2048, which even Float16 holds exactly.
 template <typename T>
 T Number(int value) {
   if constexpr (std::is_same_v<T, Float16>) {

@@ -1,4 +1,4 @@
-# A package of its own, so that the wheel leaves out the files that import Triton.
+# This is a package of its own, so that the wheel leaves out the files that import Triton.
 
 load("@tensorflow_custom_ops//gpu:triton.bzl", "triton_kernel", "triton_test")
 
@@ -32,6 +32,6 @@ triton_test(
     size = "small",
     src = "add_test.py",
     imports = ["add.py"],
-    # Or `bazel test //...` would install Triton.
+    # Without this tag, `bazel test //...` would install Triton.
     tags = ["manual"],
 )

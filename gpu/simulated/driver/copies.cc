@@ -14,13 +14,14 @@
 namespace simulated_gpu {
 namespace {
 
-// An op's copy to the host. Its ordinary memory may be gone by the time that
-// the copy runs, so the bytes stay here until the thread that asked has waited.
+// This is an op's copy to the host. Its ordinary memory may be gone by the time
+// that the copy runs, so the bytes stay here until the thread that asked has
+// waited.
 struct Awaited {
   Step step;
   char* to;
   size_t bytes;
-  std::shared_ptr<std::string> held;  // Null for pinned memory.
+  std::shared_ptr<std::string> held;  // It is null for pinned memory.
   std::thread::id thread;
   Trace trace = {};
 };

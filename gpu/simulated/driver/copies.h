@@ -11,7 +11,7 @@
 namespace simulated_gpu {
 
 void copy(void* to, const void* from, size_t bytes, cudaStream_t stream);
-// For an op's own copy. It fails if the host does not wait for the result.
+// Makes an op's own copy, and fails if the host does not wait for the result.
 void watched_copy(void* to, const void* from, size_t bytes,
                   cudaStream_t stream);
 
@@ -19,7 +19,7 @@ void watched_copy(void* to, const void* from, size_t bytes,
 void fill(void* to, const void* pattern, size_t pattern_bytes, size_t count,
           size_t pitch, cudaStream_t stream);
 
-// As wait_for and is_finished, and they hand over this thread's copies.
+// These work as wait_for and is_finished, and hand over this thread's copies.
 void synchronise(const Clock& clock);
 cudaError_t query(const Clock& clock);
 

@@ -27,53 +27,40 @@ inline constexpr int kCudaVersion = 12090;
 inline constexpr int kMultiprocessors = 8, kMultiprocessorThreads = 2048;
 inline constexpr int kRegisters = 1 << 16, kKilohertz = 1000000;
 
-// By CUDA's number for it.
+// The numbers are those of CUdevice_attribute.
 inline int attribute(int number) {
-  switch (number) {
-    case 1:
-    case 2:
-    case 3:
-      return kMostBlockThreads;
-    case 4:
-      return 64;  // A block's depth.
-    case 5:
-      return INT32_MAX;  // A grid's width.
-    case 6:
-    case 7:
-      return 65535;
-    case 8:
-    case 81:
-      return kMostSharedBytes;
-    case 97:
-      return controls.most_shared_bytes_on_request;
-    case 10:
-      return kWarpSize;
-    case 12:
-    case 82:
-      return kRegisters;
-    case 13:
-    case 36:
-      return kKilohertz;
-    case 16:
-      return kMultiprocessors;
-    case 37:
-      return 256;  // The bits of the memory's bus.
-    case 38:
-      return 1 << 20;  // The bytes of the cache.
-    case 39:
-      return kMultiprocessorThreads;
-    case 41:
-    case 102:
-      return 1;  // Unified addresses, and virtual memory.
-    case 75:
-      return controls.capability / 10;
-    case 76:
-      return controls.capability % 10;
-    case 106:
-      return 32;  // The blocks on a multiprocessor.
-    default:
-      return 0;
+  const struct {
+    int number, value;
+  } attributes[] = {
+      {1, kMostBlockThreads},            // MAX_THREADS_PER_BLOCK
+      {2, kMostBlockThreads},            // MAX_BLOCK_DIM_X
+      {3, kMostBlockThreads},            // MAX_BLOCK_DIM_Y
+      {4, 64},                           // MAX_BLOCK_DIM_Z
+      {5, INT32_MAX},                    // MAX_GRID_DIM_X
+      {6, 65535},                        // MAX_GRID_DIM_Y
+      {7, 65535},                        // MAX_GRID_DIM_Z
+      {8, kMostSharedBytes},             // MAX_SHARED_MEMORY_PER_BLOCK
+      {10, kWarpSize},                   // WARP_SIZE
+      {12, kRegisters},                  // MAX_REGISTERS_PER_BLOCK
+      {13, kKilohertz},                  // CLOCK_RATE
+      {16, kMultiprocessors},            // MULTIPROCESSOR_COUNT
+      {36, kKilohertz},                  // MEMORY_CLOCK_RATE
+      {37, 256},                         // GLOBAL_MEMORY_BUS_WIDTH
+      {38, 1 << 20},                     // L2_CACHE_SIZE
+      {39, kMultiprocessorThreads},      // MAX_THREADS_PER_MULTIPROCESSOR
+      {41, 1},                           // UNIFIED_ADDRESSING
+      {75, controls.capability / 10},    // COMPUTE_CAPABILITY_MAJOR
+      {76, controls.capability % 10},    // COMPUTE_CAPABILITY_MINOR
+      {81, kMostSharedBytes},            // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+      {82, kRegisters},                  // MAX_REGISTERS_PER_MULTIPROCESSOR
+      {97, controls.most_shared_bytes},  // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+      {102, 1},                          // VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
+      {106, 32},                         // MAX_BLOCKS_PER_MULTIPROCESSOR
+  };
+  for (const auto& each : attributes) {
+    if (each.number == number) return each.value;
   }
+  return 0;
 }
 
 }  // namespace simulated_gpu

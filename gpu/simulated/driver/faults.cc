@@ -82,7 +82,7 @@ bool Trace::passes_through_an_op() const {
 void blame(const Trace& trace) { blamed = &trace; }
 
 void fail(const char* kind, const char* format, ...) {
-  mutex.lock();  // For good, so that only the first fault is told.
+  mutex.lock();  // It stays locked, so that only the first fault is told.
   dprintf(STDERR_FILENO, "\nSimulated GPU: %s.\n", kind);
   va_list arguments;
   va_start(arguments, format);

@@ -14,7 +14,7 @@ inline constexpr char kOutOfBounds[] = "access out of bounds";
 inline constexpr char kBadLaunch[] = "bad launch size";
 inline constexpr char kUnsupported[] = "not supported";
 
-// The calls that are under way where it is made.
+// A Trace holds the calls that are under way where it is made.
 struct Trace {
   Trace();
   bool passes_through_an_op() const;
@@ -26,7 +26,7 @@ struct Trace {
 // Has the next fault name these calls, in place of its own.
 void blame(const Trace& trace);
 
-// Also prints the lines of the op's source that led here.
+// Prints the message, and the lines of the op's source that led here.
 [[noreturn, gnu::format(printf, 2, 3)]] void fail(const char* kind,
                                                   const char* format, ...);
 
@@ -45,7 +45,7 @@ inline Range range_of(const void* data, uintptr_t bytes) {
   return {uintptr_t(data), uintptr_t(data) + bytes};
 }
 
-// The code and the variables of the library that holds this address.
+// Returns the code and the variables of the library that holds this address.
 Range library_around(const void* address);
 
 void note_op_library(const void* inside);

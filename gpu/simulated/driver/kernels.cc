@@ -15,7 +15,7 @@
 namespace simulated_gpu {
 namespace {
 
-constexpr size_t kStackBytes = 512 << 10;  // As much as CUDA allows.
+constexpr size_t kStackBytes = 512 << 10;  // CUDA allows this much.
 constexpr size_t kAllStackBytes = (kMostBlockThreads + 1) * kStackBytes;
 
 uint64_t volume(dim3 size) { return uint64_t{size.x} * size.y * size.z; }

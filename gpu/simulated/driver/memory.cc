@@ -29,7 +29,8 @@ struct Allocation {
 namespace {
 
 constexpr size_t kPage = 4096;
-// Room for the gaps. An index that is far too large then still lands in one.
+// This leaves room for gaps, in which even an index that is far too large
+// lands.
 constexpr size_t kAddressBytes = 4 * kDeviceBytes, kSmallestGap = 16 * kPage;
 // A larger allocation is a framework's pool, most of which is never used.
 constexpr size_t kMostFilledBytes = 256 << 20;
@@ -117,7 +118,7 @@ void* allocate(size_t bytes) {
   return data;
 }
 
-// After the work that is queued, which may still use it.
+// The memory goes after the work that is queued, which may still use it.
 void release(void* data) {
   if (controls.is_part_of_the_cpu) return std::free(data);
   if (!data) return;

@@ -16,7 +16,7 @@ inline constexpr size_t kDeviceBytes = size_t{8} << 30;
 // As a float it is NaN, and as an integer -1.
 inline constexpr int kUnwritten = 0xFF;
 
-// Null if there is no room.
+// Returns null if there is no room.
 void* allocate(size_t bytes);
 void release(void* memory);
 bool is_on_device(const void* address);
@@ -29,7 +29,7 @@ bool is_pinned(const void* address);
 
 struct Allocation;
 
-// The running work's use of device memory, which is open while this lives.
+// Opens device memory to the running work while it lives, and records its use.
 class DeviceAccess {
  public:
   DeviceAccess();
@@ -43,7 +43,8 @@ class DeviceAccess {
  private:
   struct Touched {
     Allocation* allocation;
-    Range whole, parts[2];  // What was read, and what was written.
+    // The parts are what was read, and what was written.
+    Range whole, parts[2];
     bool has_rivals;
   };
 

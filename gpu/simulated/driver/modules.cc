@@ -99,7 +99,7 @@ int cuModuleUnload(Module* module) {
   return delete module, 0;
 }
 
-// XLA asks once for each.
+// XLA asks once for each variable.
 int cuModuleGetGlobal_v2(void** data, size_t* bytes, const Module* module,
                          const char* name) {
   const auto found = module->variables.find(name);

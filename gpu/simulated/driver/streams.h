@@ -13,10 +13,10 @@
 
 namespace simulated_gpu {
 
-// One piece of work.
+// A Step names one piece of work.
 struct Step {
   cudaStream_t stream;
-  uint64_t number;  // Its place in the queue.
+  uint64_t number;  // This is its place in the queue.
 };
 
 class Clock {
@@ -34,10 +34,10 @@ struct Work {
   Step step;
   Clock clock;
   Clock known_to_host;  // All later work comes after this too.
-  const char* what;     // Such as "a kernel".
+  const char* what;     // Messages call it this, such as "a kernel".
 };
 
-// What the queue's thread is running, or null on any other thread.
+// This is what the queue's thread is running, and null on any other thread.
 extern thread_local const Work* running;
 
 // Fails if the stream is one of CUDA's default ones.
@@ -45,7 +45,7 @@ void refuse_default(cudaStream_t stream, const char* action);
 
 cudaStream_t new_stream();
 Step enqueue(cudaStream_t stream, const char* what, std::function<void()> run);
-// For upkeep, which belongs to no stream.
+// Queues upkeep, which belongs to no stream.
 void enqueue(std::function<void()> run);
 // The host learns that the stream has come this far.
 void enqueue_callback(cudaStream_t stream, std::function<void()> callback);

@@ -42,7 +42,7 @@ namespace simulated_gpu {
          [](void* closure) { delete static_cast<Thread*>(closure); }});
   }
 
-  // What gpu/simulated/compile.py writes for kernel<<<...>>>.
+  // gpu/simulated/compile.py writes a call of this for kernel<<<...>>>.
   template <typename Kernel>
   auto chevrons(Kernel kernel, dim3 grid, dim3 block, size_t shared_bytes = 0,
                 cudaStream_t stream = nullptr) {

@@ -37,7 +37,7 @@ inline void* find(const char* name) {
 
 inline Registers registers;
 
-// Null in a process that has no simulated GPU.
+// This is null in a process that has no simulated GPU.
 inline const Driver* const driver = [] {
   const auto attach = reinterpret_cast<Attach*>(find("tfop_simulated_attach"));
   return attach ? attach(&registers) : nullptr;
@@ -101,7 +101,7 @@ inline cudaError_t cudaEventDestroy(cudaEvent_t event) TFOP_FORWARD(event)
 inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream = nullptr) TFOP_FORWARD(event, stream)
 inline cudaError_t cudaEventQuery(cudaEvent_t event) TFOP_FORWARD(event)
 inline cudaError_t cudaEventSynchronize(cudaEvent_t event) TFOP_FORWARD(event)
-// So that a program that times a kernel builds. It always fails.
+// This lets a program that times a kernel build. It always fails.
 inline cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) TFOP_FORWARD(milliseconds, start, end)
 #undef TFOP_FORWARD
 // clang-format on

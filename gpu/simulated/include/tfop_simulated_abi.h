@@ -71,18 +71,19 @@ namespace simulated_gpu {
 inline constexpr int kWarpSize = 32, kMostBlockThreads = 1024;
 inline constexpr size_t kMostSharedBytes = 48 << 10;
 
-// What a kernel reads and the driver sets. Each op library has its own.
+// A kernel reads these, and the driver sets them. Each op library has its own.
 struct Registers {
   uint3 thread, block;
   dim3 block_size, grid_size;
-  // Longer than a launch may ask for, so that an overrun lands inside it.
+  // This is longer than a launch may ask for, so that an overrun lands inside
+  // it.
   alignas(128) char shared[2 * kMostSharedBytes];
 };
 
 struct Launch {
   cudaLaunchConfig_t config;
   Registers* registers;
-  // The kernel with its arguments. `run` is one CUDA thread.
+  // The closure is the kernel with its arguments. `run` is one CUDA thread.
   void* closure;
   size_t closure_bytes;
   void (*run)(void* closure);
@@ -91,7 +92,7 @@ struct Launch {
 
 struct Driver {
   cudaError_t (*launch)(const Launch& launch);
-  // Is told of each read and write that a CUDA source makes.
+  // A CUDA source calls this before each of its reads and writes.
   void (*access)(const void* address, size_t bytes, bool is_write);
   void (*index_out_of_bounds)();
   void (*misaligned)(const void* address);

@@ -16,7 +16,7 @@
 
 namespace time_two {
 
-// The bits of a 16-bit float, which C++17 has no type for.
+// Holds the bits of a 16-bit float, which C++17 has no type for.
 template <int kMantissaBits>
 struct Float16 {
   uint16_t bits;

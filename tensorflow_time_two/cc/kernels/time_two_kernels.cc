@@ -2,7 +2,7 @@
 #define EIGEN_USE_GPU  // Defines Eigen::GpuDevice, which holds the stream.
 #endif
 
-// First, because Bazel then uses its precompiled form.
+// This comes first, because Bazel then uses its precompiled form.
 #include "tensorflow/core/framework/op_kernel.h"
 
 #include <algorithm>
@@ -28,7 +28,7 @@ constexpr int64_t kBytesPerChunk = 1 << 18;
 // Prefetching speeds up reads from memory, but slows those from a core's cache.
 constexpr int64_t kMaxCachedBytes = 1 << 21;
 
-// Not a shared_ptr, which would tie the wheel to a recent glibc.
+// A shared_ptr would tie the wheel to a recent glibc.
 struct Progress : tf::core::RefCounted {
   std::atomic<int64_t> claimed = 0;
   std::atomic<int64_t> done = 0;

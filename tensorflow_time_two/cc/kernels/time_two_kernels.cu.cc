@@ -28,7 +28,7 @@ __global__ void TimeTwoKernel(const T* in, T* out, int64_t size) {
     for (T& value : pack.values) value = Twice(value);
     reinterpret_cast<Wide*>(out)[i] = pack;
   }
-  // The last elements, which fill no pack.
+  // The last elements fill no pack.
   const int64_t last = packs * kWidth + thread;
   if (last < size) out[last] = Twice(in[last]);
 }

@@ -9,15 +9,20 @@
 #include <type_traits>
 #include <vector>
 
-#include "../../../gpu/check/expect.h"
 #include "../kernels/time_two.h"
+
+#if __has_include("gpu/check/gpu.h")
+#include "gpu/check/gpu.h"
+#else  // A plain nvcc in tfop's repository has no include path.
+#include "../../../gpu/check/gpu.h"
+#endif
 
 namespace time_two {
 
 using gpu_check::Expect;
 using gpu_check::ExpectSuccess;
 
-// Values that differ from their neighbours. Many of the integers overflow.
+// Each value differs from its neighbours. Many of the integers overflow.
 template <typename T>
 T Sample(int64_t i) {
   const uint64_t bits = (i + 1) * 0x9e3779b97f4a7c15;
@@ -77,7 +82,7 @@ void CheckTypes(cudaStream_t stream) {
 
 inline void CheckResults(cudaStream_t stream) {
   CheckTypes<Half, BFloat16, float, double, int32_t, int64_t>(stream);
-  // More packs than the largest grid has threads.
+  // This size has more packs than the largest grid has threads.
   CheckResult<double>((1 << 25) + 5, 0, false, stream);
 }
 

@@ -3,7 +3,6 @@
 
 #include <cstdio>
 
-#include "../../../gpu/check/gpu.h"
 #include "kernel_checks.h"
 
 namespace time_two {

@@ -23,7 +23,7 @@ def on(device, function, *arguments):
     return [each.numpy() for each in results]
 
 
-class Eager(GpuCases, tf.test.TestCase):
+class Eager(GpuCases, unittest.TestCase):
     ops = ops
 
     @staticmethod

@@ -5,7 +5,7 @@ namespace ${scope} {
 template <typename T>
 void Kernel::compute(op::Context& context, op::Input<T> x,
                      op::Output<T> y) const {
-  // Threaded and vectorised.
+  // transform threads and vectorises the loop.
   context.transform(y, Square(), x);
 }
 

@@ -9,7 +9,7 @@ namespace ${scope} {
 template <typename T>
 void Kernel::compute_gpu(op::GpuContext& gpu, op::Input<T> x,
                          op::Output<T> y) const {
-  // On the framework's stream, with vector loads.
+  // transform launches on the framework's stream, with vector loads.
   gpu.transform(y, Square(), x);
 }
 
