@@ -19,8 +19,6 @@ cc_binary(
     copts = ["-fvisibility=hidden"],
     linkopts = ["-pthread"],
     linkshared = True,
-    # It is built when a test asks for it, and not by `bazel build //...`.
-    tags = ["manual"],
     deps = [":headers"],
 )
 
