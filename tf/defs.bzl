@@ -2,7 +2,7 @@
 
 load("//tf/private:checked_library.bzl", "checked_library")
 load("//tf/private:native_op.bzl", "native_targets")
-load("//tf/private:op_python.bzl", "LOADER", "op_python_targets", "package_library")
+load("//tf/private:op_python.bzl", "op_python_targets", "package_library")
 load("//tf/private:op_rules.bzl", "mistake_in_contents", "mistake_in_names", "paths_of")
 load("//tf/private:package_options.bzl", "with_package_options")
 load("//tf/private:portable_op.bzl", "portable_targets")
@@ -81,23 +81,7 @@ def custom_op(
     cc_targets = portable_targets if abi == "portable" else native_targets
     cc_targets(op, deps = with_package_options(op, deps))
     checked_library(op)
-
-    others = {}
-    if lite:
-        others["lite"] = paths.delegate
-    if jax:
-        others["jax"] = paths.jax_library
-    op_python_targets(
-        name = name,
-        library = paths.library,
-        record = paths.record,
-        loader = library + ".py" if library else LOADER,
-        others = others,
-        package = package,
-        data = data,
-        deps = py_deps,
-        visibility = visibility,
-    )
+    op_python_targets(op, data = data, deps = py_deps)
 
 def python_package(name, package = "", data = [], visibility = ["//visibility:public"]):
     """Defines a library of a folder's Python files, for the `py_deps` of an op that lies below it.

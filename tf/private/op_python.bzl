@@ -4,7 +4,6 @@ load("@rules_python//python:defs.bzl", "py_library", "py_test")
 load("//tf/runtime:files.bzl", "BESIDE_A_LIBRARY", "COPIES", "PARTS")
 load(":copy_file.bzl", "copy_file")
 
-LOADER = "python/ops/_op_loader.py"
 _GLOBS_OF_COPIES = ["**/" + copy + below for copy in COPIES for below in ("", "/**")]
 _TESTING = Label("//tfop:testing")
 _COUNTING_SCRIPT = Label("//tfop:testing/run_test_file.py")
@@ -78,25 +77,24 @@ def _own_layout_test(name, library, test):
         deps = [name + "_py", _TESTING],
     )
 
-def op_python_targets(name, library, record, loader, others, package, data, deps, visibility):
+# buildifier: disable=unnamed-macro
+def op_python_targets(op, data, deps):
     """Defines NAME_ops_py, NAME_py and the tests.
 
     Args:
-      name: The name of the custom_op.
-      library: The op library.
-      record: Its build record.
-      loader: Where its loader goes.
-      others: The libraries for other frameworks, by the name of the framework.
-      package: As for custom_op.
+      op: The struct that custom_op makes.
       data: Other files to ship.
       deps: Other Python libraries.
-      visibility: The visibility of the libraries.
     """
-    stem = library[:library.rfind("/") + 1] + name + "_ops"
-    test, snapshot = stem + "_test.py", stem + ".pbtxt"
-    has_own_layout = loader != LOADER
+    name, library, record = op.name, op.paths.library, op.paths.record
+    test, snapshot = op.paths.test, op.paths.snapshot
+    others = {}
+    if op.lite:
+        others["lite"] = op.paths.delegate
+    if op.jax:
+        others["jax"] = op.paths.jax_library
 
-    if has_own_layout:
+    if op.own_library:
         runtime = _copy_runtime(name + "_tfop_runtime", {library + end: file for end, file in BESIDE_A_LIBRARY.items()})
     else:
         runtime = []
@@ -105,24 +103,24 @@ def op_python_targets(name, library, record, loader, others, package, data, deps
 
     py_library(
         name = name + "_ops_py",
-        srcs = native.glob([stem + ".py"], allow_empty = True) + runtime,
+        srcs = native.glob([op.paths.wrapper], allow_empty = True) + runtime,
         data = [library, record] + others.values() + data,
-        visibility = visibility,
+        visibility = op.visibility,
     )
 
     package_library(
         name = name + "_py",
-        package = package,
+        package = op.import_name,
         data = [],
         deps = [name + "_ops_py"] + deps,
-        visibility = visibility,
+        visibility = op.visibility,
         prefix = _python_folder(library),
     )
 
-    if native.glob([test], allow_empty = True) and has_own_layout:
+    if native.glob([test], allow_empty = True) and op.own_library:
         _own_layout_test(name, library, test)
     elif native.glob([test], allow_empty = True):
-        main = stem + "_test_main.py"
+        main = test.removesuffix(".py") + "_main.py"
         copy_file(name = name + "_ops_py_test_main", src = _COUNTING_SCRIPT, out = main)
         py_test(
             name = name + "_ops_py_test",
@@ -135,7 +133,7 @@ def op_python_targets(name, library, record, loader, others, package, data, deps
     if native.glob([snapshot], allow_empty = True):
         # The test imports the package, to see the gradients.
         scripts, args = [_SNAPSHOT_SCRIPT], ["$(rootpath %s)" % file for file in [library, snapshot]]
-        if has_own_layout:
+        if op.own_library:
             scripts, args = [_COPYING_SCRIPT] + scripts, [".", args[0], "$(rootpath %s)" % _SNAPSHOT_SCRIPT] + args
         py_test(
             name = name + "_snapshot_test",

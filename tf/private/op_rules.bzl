@@ -25,6 +25,7 @@ def paths_of(name, own_library):
         record = (own_library or library.removesuffix(".so")) + ".json",
         delegate = name + "_lite.so",
         jax_library = "python/ops/_%s_jax.so" % name,
+        wrapper = stem + ".py",
         test = stem + "_test.py",
         snapshot = stem + ".pbtxt",
     )

@@ -17,6 +17,7 @@ class Paths(NamedTuple):
     record: str
     delegate: str
     jax_library: str
+    wrapper: str
     test: str
     snapshot: str
 
