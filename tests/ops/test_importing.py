@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,9 +10,11 @@ from tests.support import wheels
 from tests.support.checkout import Checkout
 from tests.support.commands import succeed, unittest_passes
 from tests.support.repository import ROOT
+from tfop.base.files import copy_files
+from tfop.project.runtime import files_beside
 
 PROGRAM = ROOT / "tests/ops/cases/importing.py"
-OF_PORTABLE_OPS = ("ImportingAgain", "Damage", "Converting", "Patches")
+OF_PORTABLE_OPS = ("ImportingAgain", "Damage", "Converting", "OwnLayout", "Patches")
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +31,7 @@ def built(tmp_path_factory):
 def packages(built, site, tmp_path):
     for package in (built / "fresh", built / "tiled", site / "segmentation_ops", site / "lists"):
         shutil.copytree(package, tmp_path / "site" / package.name)
+    copy_files(files_beside(ROOT, Path("fresh/python/ops/_fresh_ops.so")), tmp_path / "site")
     return tmp_path / "site"
 
 
@@ -40,8 +44,8 @@ def test_imports_and_conversions_on_the_oldest_tensorflow(packages, oldest_pytho
     unittest_passes(oldest_python, PROGRAM, packages, *OF_PORTABLE_OPS)
 
 
-def test_unbuilt_checkout_gives_the_build_command(built):
-    output = built.fail("python", "-c", "import tensorflow_zero_out")
+def test_unbuilt_checkout_gives_the_build_command(checkout):
+    output = checkout.fail("python", "-c", "import tensorflow_zero_out")
     assert "ImportError: This copy of tensorflow_zero_out is not built" in output
     assert "make zero_out_op" in output
 

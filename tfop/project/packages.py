@@ -7,8 +7,6 @@ from pathlib import Path
 from tfop.project import runtime
 from tfop.project.folders import glob, ignored_folders
 
-LOADER = runtime.entry_module("op")
-OTHER_LOADERS = {kind: runtime.entry_module(kind) for kind in ("jax", "lite")}
 OTHER_LIBRARIES = ("*_lite.so", "python/ops/_*_jax.so")
 _BUILT = (*OTHER_LIBRARIES, "python/ops/_*_ops.so", "python/ops/_*_ops.json", "*.so.json")
 
@@ -16,11 +14,6 @@ _BUILT = (*OTHER_LIBRARIES, "python/ops/_*_ops.so", "python/ops/_*_ops.json", "*
 def record_beside(library: Path) -> Path:
     """Names the record of a library in the author's own layout, where NAME.json may be taken."""
     return library.with_name(f"{library.name}.json")
-
-
-def loader_beside(library: Path) -> Path:
-    """Each such library has its own, so that no two wheels share a file."""
-    return library.with_name(f"{library.name}.py")
 
 
 def is_built(path: Path) -> bool:

@@ -4,6 +4,7 @@ The cases share one process, as each import of TensorFlow takes seconds.
 """
 
 import importlib
+import runpy
 import shutil
 import sys
 import tempfile
@@ -217,6 +218,14 @@ class NativePackage(Case):
             self.assertRaisesRegex(ImportError, "cannot load its lib", self.import_anew, "damaged")
         (ops / "_zero_out_ops.so").unlink()
         self.assertRaisesRegex(ImportError, "has no _zero_out_ops.so", self.import_anew, "damaged")
+
+
+class OwnLayout(Case):
+    def test_file_beside_a_library_checks_it_by_the_record_beside_it(self):
+        choose = runpy.run_path(f"{LIBRARY}.py")["choose_library"]
+        self.assertRaisesRegex(ImportError, r"^fresh .*_fresh_ops\.so\.json", choose, str(LIBRARY))
+        self.addCleanup(Path(shutil.copy(RECORD, f"{LIBRARY}.json")).unlink)
+        self.assertEqual(choose(str(LIBRARY)), str(LIBRARY))
 
 
 class Patches(Case):
