@@ -1,4 +1,5 @@
-// A library that leaves the file MARK as it loads, and then runs the statement FAULT.
+// A library that leaves the file MARK as it loads, and then runs the statement
+// FAULT.
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -24,6 +24,7 @@ from tfop.doctor.report import Refusal, Report
 from tfop.doctor.toolchain import examine_programs
 from tfop.project import Project
 
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": 0, "PYTHONCOERCECLOCALE": 0}
 FRAMEWORK = "libtensorflow_framework.so.2"
 
 
@@ -92,8 +93,9 @@ def doctor(workshop):
         yield doctor
 
 
-def test_sound_library_lists_its_ops_and_kernels(sound):
-    report = json.loads(succeed(*COMMAND, "--json", sound))
+def test_sound_library_lists_its_ops_and_kernels(sound, tmp_path):
+    odd = shutil.copy(sound, tmp_path / "é\top.so")
+    report = json.loads(succeed(*COMMAND, "--json", odd, **ASCII_LOCALE))
     (library,) = report["libraries"]
     assert report["ok"] and library["ops"] == ["Plain"]
     assert library["kernels"] == [
@@ -295,6 +297,27 @@ def test_crash_is_reported_and_read_only_runs_nothing(
     report = doctor.finds("crash", f"crashed ({ending}).\nIts last words.", wheel)
     assert (tmp_path / "ran").exists()
     assert [each.ops for each in report.libraries] == [[], ["Plain"]]
+
+
+def test_name_that_the_locale_lacks_is_shown(workshop):
+    wheel = workshop.wheel("odd.whl", {"é/libtensorflow_framework.so.2": ""})
+    assert "It holds ?/libtensorflow_framework.so.2" in fail(*COMMAND, wheel, **ASCII_LOCALE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause", "text"),
+    [
+        ('"2.12"', '"2.99"', "tensorflow_version", "needs TensorFlow 2.99 or later"),
+        ('"ops"', '"oops"', "bad_record", 'it has no "ops"'),
+    ],
+)
+def test_record_of_the_first_release(doctor, sound, tmp_path, old, new, cause, text):
+    stored = DATA / "format_1/record.json"
+    library, record = shutil.copy(sound, tmp_path / "_my_op_ops.so"), tmp_path / "_my_op_ops.json"
+    shutil.copy(stored, record)
+    assert doctor.passes(library, read_only=True).libraries[0].ops == ["Acme>MyOp"]
+    record.write_text(stored.read_text().replace(old, new))
+    doctor.finds(cause, text, library)
 
 
 def test_help_warns_that_loading_runs_code():

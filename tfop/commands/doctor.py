@@ -21,5 +21,7 @@ def run(
         report = examine_toolchain(project, python)
     else:
         report = examine_path(project, path, python, read_only=read_only, imports=imports)
-    print(report.as_json() if json else report.as_text())
+    text = report.as_json() if json else report.as_text()
+    # Names from the examined file may have characters that the locale lacks.
+    print(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
     sys.exit(0 if report.ok else 1)

@@ -237,7 +237,7 @@ def load(library: str) -> Loaded:
     from tensorflow.core.framework.kernel_def_pb2 import KernelDef
 
     ops_before, kernels_before = _registered_at_first()
-    tf.load_library(library)
+    tf.load_library(os.fsencode(library))  # TensorFlow refuses text that is not valid UTF-8.
     added = [KernelDef.FromString(each) for each in sorted(_kernels() - kernels_before)]
     for_older_ops = [each for each in added if each.op in ops_before]
     older = [KernelDef.FromString(each) for each in kernels_before] if for_older_ops else []
