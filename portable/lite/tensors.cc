@@ -9,12 +9,12 @@
 namespace portable::internal::lite {
 namespace {
 
-struct Type {
+struct LiteType {
   int number;  // TFLite gives the dtype this number.
   DType dtype;
 };
 
-constexpr Type kTypes[] = {
+constexpr LiteType kTypes[] = {
     {1, DType::kFloat32},   {2, DType::kInt32},     {kUInt8Type, DType::kUInt8},
     {4, DType::kInt64},     {5, DType::kString},    {6, DType::kBool},
     {7, DType::kInt16},     {8, DType::kComplex64}, {9, DType::kInt8},
@@ -35,7 +35,7 @@ int64_t word_at(const Tensor& tensor, int64_t index) {
 
 DType dtype_of(const Tensor& tensor, const std::string& name) {
   check(!tensor.sparsity, name, " is sparse. Convert without sparsity.");
-  for (const Type& type : kTypes) {
+  for (const LiteType& type : kTypes) {
     if (type.number != tensor.type) continue;
     const bool is_integer = type.dtype < DType::kHalf;
     check(!is_integer || !tensor.quantisation.kind, name, " is quantised to ",
