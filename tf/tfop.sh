@@ -22,6 +22,7 @@ tool=$(readlink -f "$root/.tfop/tool")
   flock 9
   [ -x "$tool/bin/python" ] && [ "$pin" = "$(cat "$tool/pin" 2>/dev/null)" ] && exit
   echo "Installing tfop in .tfop/tool" >&2
+  export LC_ALL=C.UTF-8 # In an ASCII locale, venv and pip fail on a path that is not ASCII.
   python=${PYTHON:-python3}
   { "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' && "$python" -m venv --clear "$tool"; } ||
     fail "Python 3.10 or later, with venv, is needed, and $python is not that. Set PYTHON to one."
