@@ -2,69 +2,91 @@
 
 import json
 import re
+import runpy
 import shutil
 import sys
 
+import numpy as np
 import pytest
+import segmentation_ops
+import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from tests.support import debian, versions, wheels
+from tests.ops.cases import lite_quantising
+from tests.support import built, debian, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import fail, script, succeed
 from tests.support.docs import assert_shows, blocks, readme_op
 from tests.support.other_process import assert_tests_pass
-from tests.support.portable_ops import IN_TENSORFLOW
+from tests.support.portable_ops import CASES, IN_TENSORFLOW
 from tests.support.repository import PROJECT, ROOT, environments
 from tfop.doctor.flatbuffer import custom_ops
 from tfop.environments import compilers, emulators
 
-RUNS = ROOT / "tests/ops/cases/lite_runs.py"
+PAGE = "docs/how-to/frameworks.md#tflite"
+RUNS = CASES / "lite_runs.py"
 DOCTOR = (sys.executable, "-m", "tfop", "doctor")
 DELEGATE = "segmentation_ops/segmentation_ops_lite.so"
 TARGET = "//examples/segmentation_ops:segmentation_ops_lite.so"
-RUNTIMES = {
-    "ai-edge-litert": ("3.11", "ai-edge-litert"),
-    "tflite-runtime": ("3.11", "tflite-runtime==2.14.*", "numpy<2"),
-    "oldest TensorFlow": ("3.10", f"tensorflow=={versions.OLDEST}.*"),
-    "this TensorFlow": None,
-}
-
-
-def python_of(runtime):
-    return environments.cached(*RUNTIMES[runtime]) if RUNTIMES[runtime] else sys.executable
 
 
 @pytest.fixture(scope="module")
-def models(site, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("models")
-    succeed(sys.executable, ROOT / "tests/ops/cases/lite_models.py", folder, PYTHONPATH=site)
-    return folder
+def litert():
+    return environments.cached("3.11", "ai-edge-litert")
+
+
+@pytest.fixture(scope="module")
+def tflite_runtime():
+    return environments.cached("3.11", "tflite-runtime==2.14.*", "numpy<2")
+
+
+@pytest.fixture(scope="module")
+def models():
+    def convert(folder):
+        runpy.run_path(str(CASES / "lite_models.py"))["write"](folder)
+
+    return built.once("lite_models", convert)
+
+
+def write_model(path, function, spec):
+    function = tf.function(function)
+    traced = function.get_concrete_function(spec)
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], function)
+    converter.allow_custom_ops = True
+    path.write_bytes(converter.convert())
 
 
 @pytest.mark.parametrize(
     "runtime",
-    [pytest.param(r, marks=pytest.mark.long("devices")) if "oldest" in r else r for r in RUNTIMES],
+    [
+        None,
+        "litert",
+        "tflite_runtime",
+        pytest.param("oldest_python", marks=pytest.mark.long("devices")),
+    ],
+    ids=lambda runtime: runtime or "tensorflow",
 )
-def test_same_delegates_run_the_models(site, models, runtime):
-    assert_tests_pass(RUNS, python=python_of(runtime), site=site, MODELS=models)
+def test_same_delegates_run_the_models(site, models, runtime, request):
+    python = request.getfixturevalue(runtime) if runtime else sys.executable
+    assert_tests_pass(RUNS, python=python, site=site, MODELS=models)
 
 
-@pytest.mark.parametrize(
-    "converter",
-    ["this TensorFlow", pytest.param("oldest TensorFlow", marks=pytest.mark.long("devices"))],
-)
-def test_int8_model_is_as_close_to_float_as_one_of_built_in_ops(site, converter, tmp_path):
-    succeed(
-        python_of(converter), ROOT / "tests/ops/cases/lite_quantising.py", tmp_path, PYTHONPATH=site
-    )
-    command = (
-        python_of("ai-edge-litert"),
-        ROOT / "tests/ops/cases/lite_quantised_runs.py",
-        tmp_path,
-    )
-    assert succeed(*command, cwd=site, PYTHONPATH=site).count("with built-in ops") == 3
+def assert_int8_is_as_close_to_float_as_with_built_in_ops(litert, site, folder):
+    output = succeed(litert, CASES / "lite_quantised_runs.py", folder, cwd=site, PYTHONPATH=site)
+    assert output.count("with built-in ops") == 3
+
+
+def test_int8_models(site, litert, tmp_path):
+    lite_quantising.main(tmp_path)
+    assert_int8_is_as_close_to_float_as_with_built_in_ops(litert, site, tmp_path)
+
+
+@pytest.mark.long("devices")
+def test_int8_models_of_the_oldest_converter(site, litert, oldest_python, tmp_path):
+    succeed(oldest_python, lite_quantising.__file__, tmp_path, PYTHONPATH=site)
+    assert_int8_is_as_close_to_float_as_with_built_in_ops(litert, site, tmp_path)
 
 
 @pytest.mark.long("devices")
@@ -72,12 +94,10 @@ def test_stored_models_give_their_numbers_on_the_oldest(site, oldest_python):
     assert_tests_pass(IN_TENSORFLOW / "test_stored_models.py", python=oldest_python, site=site)
 
 
-def test_registrations_serve_as_an_apps_custom_ops(site, models, tmp_path):
+def test_registrations_serve_as_an_apps_custom_ops(site, models, litert, tmp_path):
     source, resolver = DATA / "lite_resolver.cc", tmp_path / "resolver.so"
     succeed("g++", "-std=c++17", "-shared", "-fPIC", f"-I{ROOT}", source, "-o", resolver)
-    assert_tests_pass(
-        RUNS, python=python_of("ai-edge-litert"), site=site, MODELS=models, RESOLVER=resolver
-    )
+    assert_tests_pass(RUNS, python=litert, site=site, MODELS=models, RESOLVER=resolver)
 
 
 def test_delegate_needs_no_tensorflow_and_exports_little(site):
@@ -91,15 +111,15 @@ def test_with_no_runtime_the_package_says_what_to_install(site):
     assert "pip install ai-edge-litert" in fail(sys.executable, "-S", "-c", code, cwd=site)
 
 
-def test_docs_way_from_a_function_to_the_interpreter(site, tmp_path):
-    convert, run, quantise, _ = (
-        each["text"] for each in blocks("docs/how-to/frameworks.md#tflite", "python")
-    )
+def test_docs_way_from_a_function_to_the_interpreter(site, litert, tmp_path, monkeypatch):
+    convert, run, quantise, _ = (each["text"] for each in blocks(PAGE, "python"))
     convert += f"typical_images = [tf.ones([1, 4, 4, 1])]\n{quantise}converter.convert()"
-    succeed(sys.executable, "-c", convert, cwd=tmp_path, PYTHONPATH=site)
-    output = succeed(python_of("ai-edge-litert"), "-c", run, cwd=tmp_path, PYTHONPATH=site)
+    (tmp_path / "convert.py").write_text(convert)
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path("convert.py")
+    output = succeed(litert, "-c", run, cwd=tmp_path, PYTHONPATH=site)
     assert "[[0.0, 0.0], [0.0, 3.0]]" in output
-    (block,) = blocks("docs/how-to/frameworks.md#tflite", "console")
+    (block,) = blocks(PAGE, "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
     assert_shows(
         succeed("sh", "-c", f"python -m {command}", cwd=tmp_path, PYTHONPATH=f"{site}:{ROOT}"),
@@ -128,15 +148,7 @@ def test_doctor_names_a_package_that_lacks_only_the_delegate(site, models, tmp_p
 
 @pytest.mark.long("devices")
 def test_doctor_knows_an_op_that_the_converter_could_not_lower(tmp_path):
-    make_model = """
-import tensorflow as tf
-f = tf.function(lambda x: x + 1)
-traced = f.get_concrete_function(tf.TensorSpec([2], tf.float64))
-converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], f)
-converter.allow_custom_ops = True
-open("model.tflite", "wb").write(converter.convert())
-"""
-    succeed(sys.executable, "-c", make_model, cwd=tmp_path)
+    write_model(tmp_path / "model.tflite", lambda x: x + 1, tf.TensorSpec([2], tf.float64))
     assert "the converter found no TFLite op" in fail(*DOCTOR, tmp_path / "model.tflite", cwd=ROOT)
 
 
@@ -176,16 +188,12 @@ def test_doctor_reads_or_refuses_any_model(models, changes):
 
 @pytest.mark.long("devices")
 def test_script_writes_a_mask(site, tmp_path):
-    make_model = """
-import numpy as np, tensorflow as tf, segmentation_ops
-red_or_not = np.float32([[0, 1, 1], [1, 0, 0]]).reshape(2, 1, 1, 3)
-f = tf.function(lambda x: segmentation_ops.conv2d_transpose_bias(x, red_or_not, [0.0, 0.0], 1))
-converter = tf.lite.TFLiteConverter.from_concrete_functions(
-    [f.get_concrete_function(tf.TensorSpec([1, 8, 16, 3]))], f)
-converter.allow_custom_ops = True
-open("model.tflite", "wb").write(converter.convert())
-"""
-    succeed(sys.executable, "-c", make_model, cwd=tmp_path, PYTHONPATH=site)
+    red_or_not = np.float32([[0, 1, 1], [1, 0, 0]]).reshape(2, 1, 1, 3)
+    write_model(
+        tmp_path / "model.tflite",
+        lambda x: segmentation_ops.conv2d_transpose_bias(x, red_or_not, [0.0, 0.0], 1),
+        tf.TensorSpec([1, 8, 16, 3]),
+    )
     image = Image.new("RGB", (64, 40), "blue")
     image.paste("red", (0, 0, 32, 40))
     image.save(tmp_path / "photo.jpg")
@@ -200,7 +208,7 @@ open("model.tflite", "wb").write(converter.convert())
 
 @pytest.mark.long("devices")
 def test_bazel_links_the_kernels_into_an_app(workspace):
-    workspace.add_portable_op("lite_op", blocks("README.md", "cpp")[0]["text"], "lite = True")
+    workspace.add_portable_op("lite_op", readme_op(), "lite = True")
     workspace.append(
         "lite_op/BUILD", "cc_binary(name = 'app', srcs = ['app.c'], deps = [':lite_op_lite_cc'])"
     )
@@ -271,8 +279,6 @@ def test_cross_built_delegates_under_qemu(config, prefix, site, models, conda_fo
 
 
 @pytest.mark.long("devices")
-def test_delegates_under_asan_and_ubsan(sanitized, models):
+def test_delegates_under_asan_and_ubsan(sanitized, models, litert):
     site, variables = sanitized
-    assert_tests_pass(
-        RUNS, python=python_of("ai-edge-litert"), site=site, MODELS=models, **variables
-    )
+    assert_tests_pass(RUNS, python=litert, site=site, MODELS=models, **variables)

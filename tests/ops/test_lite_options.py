@@ -32,11 +32,15 @@ OPTIONS = st.fixed_dictionaries(
 
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
-    program = tmp_path_factory.mktemp("options") / "reader"
-    folders = ("private", "systems", "lite")
-    sources = [path for name in folders for path in ROOT.glob(f"portable/{name}/*.cc")]
+    folder = tmp_path_factory.mktemp("options")
+    parts = ("private", "systems", "lite")
+    sources = [path for name in parts for path in sorted(ROOT.glob(f"portable/{name}/*.cc"))]
+    # One source for all reads the headers once.
+    includes = (f'#include "{path}"\n' for path in [*sources, DATA / "lite_options.cc"])
+    (folder / "reader.cc").write_text("".join(includes))
     flags = ["-std=c++17", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-pthread"]
-    succeed("g++", *flags, f"-I{ROOT}", DATA / "lite_options.cc", *sources, "-o", program)
+    succeed("g++", *flags, f"-I{ROOT}", "reader.cc", "-o", "reader", cwd=folder)
+    program = folder / "reader"
     with subprocess.Popen(
         [program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as run:

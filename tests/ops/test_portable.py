@@ -16,7 +16,6 @@ from tests.support.portable_ops import (
     IN_TENSORFLOW,
     LIBRARY,
     assert_all_tests_pass,
-    version_that_loads,
 )
 from tests.support.repository import ROOT, environments
 from tests.support.versions import ALL_FOR_PORTABLE, MINOR
@@ -43,16 +42,16 @@ def test_wheel_has_no_upper_bound_and_no_trace_of_a_version(portable, site):
     assert all(name.startswith("portable_") for name in exported.split())
 
 
+def test_installed_library_is_the_wheels(portable, site):
+    assert (site / LIBRARY).read_bytes() == wheels.contents(portable)[LIBRARY]
+
+
 def test_allowed_symbols_are_those_that_the_adapter_uses(site):
     needed = succeed("nm", "--dynamic", "--undefined-only", site / LIBRARY)
     allowed = (ROOT / "portable/tf/symbols.txt").read_text()
     assert set(re.findall(r"\bTF_\w+", needed)) == set(re.findall(r"(?m)^\w+", allowed))
     stub = (ROOT / "portable/tf/functions.h").read_text()
     assert set(re.findall(r"\bTF_\w+", stub)) == set(re.findall(r"(?m)^\w+", allowed))
-
-
-def test_tensorflow_loads_the_wheels_own_file(portable, site):
-    assert version_that_loads(sys.executable, portable, site).startswith(f"{MINOR}.")
 
 
 def test_cases_that_need_variables_of_their_own(site):
@@ -62,11 +61,10 @@ def test_cases_that_need_variables_of_their_own(site):
 
 @pytest.mark.long("versions")
 @pytest.mark.parametrize("minor", ALL_FOR_PORTABLE)
-def test_same_file_passes_on(minor, portable, site, tmp_path):
+def test_same_file_passes_on(minor, site, tmp_path):
     """The library is linked with -z now, so loading it also finds each allowed symbol."""
     with python_for(minor, tmp_path / "env") as python:
-        assert version_that_loads(python, portable, site).startswith(f"{minor}.")
-        assert_all_tests_pass(python=python, site=site)
+        assert f"TensorFlow {minor}." in assert_all_tests_pass(python=python, site=site)
 
 
 @pytest.mark.long("versions")
@@ -99,26 +97,12 @@ def test_under_asan_and_ubsan(sanitized):
     assert_all_tests_pass(site=site, CALLS=1000, **variables)
 
 
-SAVE_MODEL = """
-import sys, tensorflow as tf
-from segmentation_ops import *
-model = tf.Module()
-model.weights = tf.Variable(tf.reshape(tf.range(9.0), [1, 3, 3, 1]))
-def serve(x):
-    unpooled = max_unpool(*max_pool_with_argmax(tf.reshape(x, [1, 2, -1, 1])))
-    return conv2d_transpose_bias(unpooled, model.weights, [0.5])
-model.serve = tf.function(serve, input_signature=[tf.TensorSpec([None], name="x")])
-tf.saved_model.save(model, sys.argv[1], signatures=model.serve)
-y = model.serve(list(map(float, sys.argv[2:])))
-print("model:", *(f"{value:.9g}" for value in y.numpy().flat))
-"""
-
-
 @pytest.mark.long("versions")
 def test_c_host_on_conda_forges_libtensorflow(site, conda_forge, tmp_path):
     prefix = conda_forge("libtensorflow", "libtensorflow=2.19.1=cpu*")
     numbers, model, host = "15203487", tmp_path / "model", tmp_path / "c_host"
-    expected = succeed(sys.executable, "-c", SAVE_MODEL, model, *numbers, cwd=site).splitlines()[-1]
+    save = CASES / "save_segmentation_model.py"
+    expected = succeed(sys.executable, save, model, *numbers, PYTHONPATH=site).splitlines()[-1]
     assert len(set(expected.split())) > 8
     succeed(
         *("cc", ROOT / "examples/c_host/c_host.c", "-o", host, f"-I{prefix}/include"),

@@ -11,14 +11,15 @@ import pytest
 from tests.support.checkout import Checkout
 from tests.support.commands import succeed
 from tests.support.docs import blocks
+from tests.support.other_process import assert_tests_pass
+from tests.support.portable_ops import CASES
 from tests.support.repository import ROOT
 
-TRAINING = ROOT / "tests/ops/cases/keras_training.py"
+PAGE = "docs/how-to/xla.md"
+TRAINING = CASES / "keras_training.py"
 
 
-@pytest.fixture(
-    scope="module", params=["installed", pytest.param("oldest", marks=pytest.mark.long("checker"))]
-)
+@pytest.fixture(scope="module", params=["installed", "oldest"])
 def train(request, installed, tmp_path_factory):
     if request.param == "installed":
         python, folder = sys.executable, installed
@@ -55,33 +56,14 @@ def test_keras_model_trains_on_two_workers(train, tmp_path):
         list(pool.map(work, range(2)))
 
 
-def test_documented_layer_keeps_xla_off(installed):
-    layer, _ = blocks("docs/how-to/xla.md", "python")
-    code = """
-import numpy as np
-def fit(layer):
-    model = keras.Sequential([keras.Input([2]), keras.layers.Dense(2), layer])
-    model.compile("sgd", "mse", jit_compile=True)
-    model.fit(np.ones([4, 2]), np.ones([4, 2]), verbose=0)
-    return model.jit_compile
-assert fit(ZeroOut()) is False
-unmarked = ZeroOut()
-unmarked.supports_jit = True
-try:
-    fit(unmarked)
-except Exception as error:
-    print("without the mark:", "unsupported operations" in str(error))
-"""
-    assert "without the mark: True" in succeed(
-        sys.executable, "-c", layer["text"] + code, cwd=installed
-    )
+def test_documented_layer_keeps_xla_off(installed, tmp_path):
+    layer, _ = blocks(PAGE, "python")
+    (tmp_path / "documented.py").write_text(layer["text"])
+    assert_tests_pass(CASES / "layer_without_xla.py", site=installed, PYTHONPATH=tmp_path)
 
 
 def test_docs_quote_the_sources():
-    (kernel,), (_, rule) = (
-        blocks("docs/how-to/xla.md", "cpp"),
-        blocks("docs/how-to/xla.md", "python"),
-    )
+    (kernel,), (_, rule) = blocks(PAGE, "cpp"), blocks(PAGE, "python")
     package = ROOT / "tensorflow_time_two"
     assert kernel["text"] in (package / "cc/kernels/time_two_xla.cc").read_text()
     wrapper = (package / "python/ops/time_two_ops.py").read_text()

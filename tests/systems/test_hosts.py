@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import versions, wheels
-from tests.support.checkout import bazel_checkout
+from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import fail, succeed
 from tests.support.monolith import MONOLITH
 from tests.support.repository import ROOT
@@ -17,24 +17,6 @@ NUMBERS = ("1.7", "-2.3", "1e-3")
 LIBRARY = "tensorflow_zero_out/python/ops/_zero_out_ops.so"
 WITH_XLA = "tensorflow_time_two/python/ops/_time_two_ops.so"
 HOSTS = "bazel-bin/examples/c_host"
-
-
-# It loads a library as any host does, but claims to run the TensorFlow that it is told to.
-PRETENDING_HOST = """
-#include <stdio.h>
-#include "tensorflow/c/c_api.h"
-static const char* version;
-const char* TF_Version(void) { return version; }
-int main(int count, char** arguments) {
-  version = arguments[1];
-  TF_Status* status = TF_NewStatus();
-  TF_LoadLibrary(arguments[2], status);
-  puts(TF_Message(status));
-  const int code = TF_GetCode(status);
-  printf("kernels: %d\\n", TF_GetRegisteredKernelsForOp(arguments[3], status)->length > 0);
-  return code;
-}
-"""
 
 
 def results(output):
@@ -70,10 +52,10 @@ def test_c_hosts_print_what_python_prints(workspace, installed, tmp_path):
 
 def test_native_library_refuses_a_host_of_another_version(installed, tmp_path):
     folder = Path(importlib.util.find_spec("tensorflow").origin).parent
-    (tmp_path / "host.c").write_text(PRETENDING_HOST)
     libraries = ["-l:libtensorflow_cc.so.2", "-l:libtensorflow_framework.so.2"]
     flags = [f"-I{folder}/include", f"-L{folder}", f"-Wl,-rpath,{folder}", *libraries]
-    succeed("cc", "host.c", "-o", "host", "-rdynamic", "-fuse-ld=gold", *flags, cwd=tmp_path)
+    source = DATA / "pretending_host.c"
+    succeed("cc", source, "-o", "host", "-rdynamic", "-fuse-ld=gold", *flags, cwd=tmp_path)
     minor = versions.MINOR
     for op in [(installed / LIBRARY, "ZeroOut"), (installed / WITH_XLA, "TimeTwo")]:
         assert "kernels: 1" in succeed(tmp_path / "host", f"{minor}.9", *op)

@@ -12,7 +12,7 @@ from tests.support import versions, wheels
 from tests.support.checkout import DATA, RELEASE, Checkout, bazel_checkout
 from tests.support.commands import fail, succeed
 from tests.support.docs import blocks
-from tests.support.portable_ops import LIBRARY, assert_all_tests_pass, version_that_loads
+from tests.support.portable_ops import LIBRARY, assert_all_tests_pass
 from tests.support.releases import assert_manylinux_2_28, wheel_of
 from tests.support.repository import DOWNLOADS, PROJECT, ROOT, environments
 from tests.support.tool import assert_square
@@ -103,9 +103,9 @@ def test_authors_clang_builds_an_op_with_exceptions_and_cuda(nightly, clang, cud
     assert "problem (cxx_library)" in fail(*doctor(sys.executable, library))
 
 
-def test_same_portable_file_passes_on_the_nightly_with_its_own_pool(nightly, portable, site):
-    assert "dev" in version_that_loads(nightly, portable, site)
-    assert_all_tests_pass(python=nightly, site=site, EXPECTED_POOL="own")
+def test_same_portable_file_passes_on_the_nightly_with_its_own_pool(nightly, site):
+    output = assert_all_tests_pass(python=nightly, site=site, EXPECTED_POOL="own")
+    assert re.search(r"TensorFlow \S+dev", output)
     assert "threads: the library's own pool" in succeed(*doctor(nightly, site / "features"))
 
 
@@ -116,7 +116,6 @@ def test_portable_op_on_libcxx_has_threads_on_either_library(nightly, tmp_path):
     assert b"St3__1" in (site / LIBRARY).read_bytes()
     assert "libstdc++" not in succeed("objdump", "--private-headers", site / LIBRARY)
     for python in (sys.executable, nightly):
-        assert version_that_loads(python, wheel, site)
         assert_all_tests_pass(python=python, site=site, EXPECTED_POOL="own")
 
 

@@ -1,12 +1,10 @@
-"""Makes small TFLite models, and what each must give: lite_models.py FOLDER.
+"""Small TFLite models, and what each must give. Running the file converts them.
 
-test_lite.py runs this with TensorFlow, and then lite_runs.py in each runtime.
+test_lite.py writes them to a folder, and then runs lite_runs.py in each runtime.
 """
 
 import json
 import struct
-import sys
-from pathlib import Path
 
 import features
 import flatbuffers
@@ -18,9 +16,8 @@ import tensorflow as tf
 from flatbuffers import flexbuffers
 from tensorflow.lite.python import schema_py_generated as schema
 
-FOLDER = Path(sys.argv[1])
 RANDOM = np.random.default_rng(0)
-CASES = {}
+MODELS, CASES = {}, {}
 
 
 def plain(array):
@@ -31,7 +28,7 @@ def plain(array):
 
 
 def add(name, model, runs=(), error=None):
-    (FOLDER / f"{name}.tflite").write_bytes(model)
+    MODELS[name] = model
     runs = [[list(map(plain, side)) for side in run] for run in runs]
     CASES[name] = {"runs": runs, "error": error}
 
@@ -224,4 +221,8 @@ for error, options, x, *more in [
 add("too few outputs", one_node(POOL, RAW_POOL, [X], 1), [([X], [])], "has 1 inputs and 1 outputs")
 add("no raw reader", one_node("Scale", raw(1), [X], 1), [([X], [])], "give the op a read_options")
 
-(FOLDER / "cases.json").write_text(json.dumps(CASES))
+
+def write(folder):
+    for name, model in MODELS.items():
+        (folder / f"{name}.tflite").write_bytes(model)
+    (folder / "cases.json").write_text(json.dumps(CASES))
