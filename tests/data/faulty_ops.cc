@@ -210,14 +210,13 @@ FLOAT_OP("Crashes", Crash);
 FLOAT_OP("Aborts", Abort);
 FLOAT_OP("Hangs", Hang);
 
-// Their faults are in Python, or in faulty_xla.cc.
+// Their faults are in Python.
 FLOAT_OP("WrongGradient", Square);
 FLOAT_OP("IgnoresIncomingGradient", Square);
 FLOAT_OP("WrongSecondGradient", Square);
 FLOAT_OP("NoSecondGradient", Square);
 FLOAT_OP("NoGradient", Square);
 FLOAT_OP("WrongBatchingRule", Square);
-FLOAT_OP("WrongUnderXla", Square);
 
 DEFINE("MeantToDrift", "float").SetIsStateful().SetShapeFn(UnchangedShape);
 IMPLEMENT("MeantToDrift", Drift);

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import wheels
 from tests.support.checkout import RELEASE, Checkout
-from tests.support.commands import fail, succeed
+from tests.support.commands import succeed
 from tests.support.other_process import assert_tests_pass
 from tests.support.portable_ops import (
     CASES,
@@ -85,9 +85,8 @@ def test_xla_can_be_turned_off(site):
     assert_tests_pass(CASES / "xla_clusters.py", site=site, PORTABLE_XLA=0)
 
 
-def test_too_old_a_tensorflow_is_told_so(site):
-    code = "import tensorflow as tf; tf.__version__ = '2.9.3'; import scale"
-    assert "needs TensorFlow 2.12 or later, but 2.9.3" in fail(sys.executable, "-c", code, cwd=site)
+def test_refusals_at_the_first_use(site):
+    assert_tests_pass(CASES / "first_use.py", site=site)
 
 
 @pytest.mark.long("versions")

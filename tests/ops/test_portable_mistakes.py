@@ -1,6 +1,7 @@
 """What the author of a portable op is told."""
 
 import re
+import shutil
 
 import pytest
 
@@ -77,36 +78,42 @@ def test_enum_with_other_values_is_refused(tmp_path):
     assert "with the values 0, 1" in output
 
 
-@pytest.mark.parametrize(
-    "command", [("bazel", "build", "//wrong:wrong_py"), ("make", "wrong_op")], ids=["bazel", "make"]
-)
-@pytest.mark.parametrize(
-    ("source", "arguments", "messages"),
-    [
-        (readme_op() + USES_TENSORFLOW, "", ["  TF_Log\n", "  tensorflow::Surprise()\n"]),
-        ('#include "tensorflow/core/framework/resource_mgr.h"', "", ["XLA, set abi = 'native'"]),
-        ('#include "portable/gpu.h"', "", ["List this file in cuda_srcs"]),
-        (readme_op().replace('"Scale"', '"Mul"'), "", ["Mul, which TensorFlow already defines"]),
-        (readme_op() + readme_op().partition("};")[2], "", ["Two PORTABLE_OPs have this name"]),
-        (readme_op().replace(MEMBER, "uint64_t factor = -1;"), "", ["holds at most"]),
-        (readme_op().replace('"factor"', '"half"'), "", ["half has the name of a dtype"]),
-        (readme_op() + CRASHES, "", ["does not load. Look at the constructors"]),
-    ],
-    ids=["symbols", "header", "cuda", "taken", "twice", "default", "dtype", "crash"],
-)
-def test_build_fails(workspace, command, source, arguments, messages):
-    workspace.add_portable_op("wrong", source, arguments)
-    try:
-        output = workspace.fail(*command)
-    finally:
-        (workspace / "wrong/BUILD").unlink()
-    assert all(message in output for message in messages), output
+# By the name of its package, the source of a portable op and what its build must say.
+FAILED_BUILDS = {
+    "symbols": (readme_op() + USES_TENSORFLOW, ["  TF_Log\n", "  tensorflow::Surprise()\n"]),
+    "header": ('#include "tensorflow/core/framework/resource_mgr.h"', ["XLA, set abi = 'native'"]),
+    "cuda_header": ('#include "portable/gpu.h"', ["List this file in cuda_srcs"]),
+    "taken": (readme_op().replace('"Scale"', '"Mul"'), ["Mul, which TensorFlow already defines"]),
+    "twice": (readme_op() + readme_op().partition("};")[2], ["Two PORTABLE_OPs have this name"]),
+    "huge_default": (readme_op().replace(MEMBER, "uint64_t factor = -1;"), ["holds at most"]),
+    "dtype": (readme_op().replace('"factor"', '"half"'), ["half has the name of a dtype"]),
+    "crash": (readme_op() + CRASHES, ["does not load. Look at the constructors"]),
+}
+IN_A_NATIVE_OP = "Set abi = 'portable'"
 
 
-def test_portable_source_in_a_native_op(workspace):
-    workspace.add_op("wrong", "portable_ops.cc")
+def test_make_fails(checkout):
+    for name, (source, messages) in FAILED_BUILDS.items():
+        checkout.add_portable_op(name, source)
+        output = checkout.fail("make", f"{name}_op")
+        assert all(message in output for message in messages), output
+    checkout.add_op("not_portable", "portable_ops.cc")
+    assert IN_A_NATIVE_OP in checkout.fail("make", "not_portable_op")
+
+
+def test_bazel_fails(workspace):
+    for name, (source, _) in FAILED_BUILDS.items():
+        workspace.add_portable_op(name, source)
+    workspace.add_op("not_portable", "portable_ops.cc")
+    names = [*FAILED_BUILDS, "not_portable"]
     try:
-        assert "Set abi = 'portable'" in workspace.fail("bazel", "build", "//wrong:wrong_py")
-        assert "Set abi = 'portable'" in workspace.fail("make", "wrong_op")
+        targets = (f"//{name}:{name}_py" for name in names)
+        output = workspace.fail("bazel", "build", "--keep_going", *targets)
     finally:
-        (workspace / "wrong/BUILD").unlink()
+        for name in names:
+            shutil.rmtree(workspace / name)
+    assert all(re.search(f"ERROR: .*/{name}/BUILD:", output) for name in names), output
+    assert all(each in output for _, messages in FAILED_BUILDS.values() for each in messages), (
+        output
+    )
+    assert IN_A_NATIVE_OP in output

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.commands import fail, succeed
 from tests.support.other_process import PYTEST_OPTIONS, PYTEST_VARIABLES, assert_tests_pass
-from tests.support.portable_ops import IN_TENSORFLOW, UNDER_XLA
+from tests.support.portable_ops import CASES, IN_TENSORFLOW, UNDER_XLA
 from tests.support.repository import ROOT
 
 THREADS = IN_TENSORFLOW / "test_threads.py"
@@ -35,8 +35,9 @@ def test_pool_can_be_turned_off(site):
     assert_tests_pass(THREADS, site=site, PORTABLE_THREAD_POOL=0, EXPECTED_POOL="none")
 
 
-def test_unknown_version_gets_the_own_pool_with_tensorflows_limits(site, tmp_path):
-    assert_tests_pass(THREADS, site=without(VERSION, site, tmp_path), EXPECTED_POOL="own")
+def test_unknown_version_gets_the_own_pool_and_no_xla_kernel(site, tmp_path):
+    site = without(VERSION, site, tmp_path)
+    assert_tests_pass(THREADS, CASES / "unknown_version.py", site=site, EXPECTED_POOL="own")
 
 
 @pytest.mark.long("next")
@@ -72,23 +73,11 @@ def test_untested_version_can_be_told_to_use_tensorflows_pool(site, tmp_path):
     assert_tests_pass(THREADS, site=without(VERSION, site, tmp_path), PORTABLE_THREAD_POOL=1)
 
 
-def test_misspelt_variable_is_refused(site):
-    code = "import features; features.ops.visit()"
-    output = fail(sys.executable, "-c", code, cwd=site, PORTABLE_THREAD_POOL="onw")
-    assert "PORTABLE_THREAD_POOL is 'onw'. Set it to 0, 1, own, or nothing." in output
-
-
 @pytest.mark.long("next")
 def test_doctor_names_a_misspelt_variable(site):
     command = (sys.executable, "-m", "tfop", "doctor", site / LIBRARY)
     output = fail(*command, cwd=ROOT, PORTABLE_THREADPOOL=0)
     assert "problem (variable)" in output and "fix: Rename it to PORTABLE_THREAD_POOL" in output
-
-
-def test_unknown_version_registers_no_xla_kernel(site, tmp_path):
-    code = "import features, tensorflow as tf; tf.function(features.ops.visit, jit_compile=True)()"
-    output = fail(sys.executable, "-c", code, cwd=without(VERSION, site, tmp_path))
-    assert "under XLA, because this TensorFlow does not say which version" in output
 
 
 @pytest.mark.long("next")

@@ -38,8 +38,7 @@ def faulty_site():
 
     def build(folder):
         checkout = Checkout(folder / "checkout")
-        checkout.add_op("faulty", "faulty_ops.cc", "xla_srcs = ['faulty_xla.cc']")
-        shutil.copy(DATA / "faulty_xla.cc", checkout / "faulty")
+        checkout.add_op("faulty", "faulty_ops.cc")
         options = "abi = 'portable', jax = True, lite = True"
         checkout.add_op("faulty_portable", "faulty_portable_ops.cc", options)
         shutil.copy(DATA / "faulty_package.py", checkout / "faulty_portable/__init__.py")

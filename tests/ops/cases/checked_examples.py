@@ -3,6 +3,7 @@
 import features
 import numpy as np
 import pytest
+import scale
 import tensorflow as tf
 from lists import ops as lists
 from segmentation_ops.python.ops._op_loader import load_ops
@@ -93,9 +94,7 @@ def test_gradient_that_xla_cannot_compile_is_no_failure():
 
 
 def test_dynamic_output_skips_xla_with_the_reason():
-    from scale import ops
-
-    report = check_op(ops.select_by_sign, [(TERMS[0],)], checks=["xla"])
+    report = check_op(scale.ops.select_by_sign, [(TERMS[0],)], checks=["xla"])
     assert "kept is a DynamicOutput" in report["xla"].detail
 
 

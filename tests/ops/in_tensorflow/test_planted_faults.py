@@ -54,6 +54,10 @@ def gain_after_set_up(x):
     return portable_ops.uses_gain(x)
 
 
+def wrong_under_xla(x):
+    return portable_ops.squares(2 * x if tf.__internal__.get_enclosing_xla_context() else x)
+
+
 def without_tail(reduce):
     """Past 4,096 elements, it leaves out what fills no vector of 8."""
 
@@ -136,7 +140,7 @@ FAULTS = {
     "dtype": (ops.lacks_double, "dtypes", "allows T = float64, but has no CPU kernel"),
     "device": (ops.differs_by_device, "gpu", "1.25 on CPU:1, but 0.25 on the CPU"),
     "process state": (scale_after_set_up, "saved_model", "0.5 from the SavedModel"),
-    "xla": (ops.wrong_under_xla, "xla", "1.0 under XLA, but 0.25 eagerly"),
+    "xla": (wrong_under_xla, "xla", "1.0 under XLA, but 0.25 eagerly"),
     "batching": (ops.wrong_batching_rule, "vectorized_map", "row by row"),
     "state in JAX": (
         portable_ops.uses_gain,
