@@ -14,7 +14,8 @@ from tests.support.repository import COMPILE_CACHE, DOWNLOADS, PROJECT, environm
 from tests.support.tool import Tool
 from tfop.environments import compilers, conda
 
-# A test that changes one of these, or needs its Bazel, runs in the worker that made it.
+# One worker takes all the tests that use one of these fixtures, so that it is built once.
+# A test that uses several goes with the first, so the dearest come first.
 SHARED_BUILDS = (
     "ascend_workspace",
     "triton_workspace",
@@ -22,17 +23,10 @@ SHARED_BUILDS = (
     "released",
     "whole",
     "segmentation",
+    "sanitized",
     "workspace",
     "thin",
-    "project",
-    "upgraded",
-    "tree",
-    "workshop",
-    "load_cache",
-    "reader",
-    "agreed",
 )
-
 
 pytest_runtest_makereport = skips.pytest_runtest_makereport
 pytest_make_collect_report = skips.pytest_make_collect_report
@@ -47,6 +41,17 @@ def pytest_configure(config):
         os.environ[RUN_FOLDER] = folder.name
 
 
+def _shared_build(item):
+    """Besides those listed, the tests of a module share its fixtures."""
+    for name in SHARED_BUILDS:
+        if name in item.fixturenames:
+            return name
+    definitions = item._fixtureinfo.name2fixturedefs.values()
+    if any(each[-1].scope == "module" for each in definitions):
+        return item.path.stem
+    return None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     wanted = config.getoption("--group")
@@ -57,8 +62,8 @@ def pytest_collection_modifyitems(config, items):
         left_out = {item for item in ours if group_of(item) != wanted}
         config.hook.pytest_deselected(items=list(left_out))
         items[:] = [item for item in items if item not in left_out]
-    for item in ours:  # Under xdist, one worker takes all the tests that share a build.
-        if shared := next((name for name in SHARED_BUILDS if name in item.fixturenames), None):
+    for item in ours:
+        if shared := _shared_build(item):
             item.add_marker(pytest.mark.xdist_group(shared))
 
 

@@ -23,20 +23,6 @@ def test_each_fault_is_caught_20_times(tests):
     assert_tests_pass(module, site=built.faulty_site(), select=tests, RUNS=20)
 
 
-UNDER_A_SANITIZER = """
-import numpy as np, sys, tensorflow as tf
-from tfop.testing import CheckFailed, check_op
-ops = tf.load_op_library("./ops.so")
-x = np.ones((2, 3), "float32")
-checks = ["values", "bounds", "threads"]
-print(check_op(ops.restarts_in_each_range, [(x,)], np.square, checks=checks))
-try:
-    check_op(getattr(ops, sys.argv[1]), [(x,)], checks=["large", "threads"])
-except CheckFailed as error:
-    print(error)
-"""
-
-
 @pytest.mark.long("checker")
 @pytest.mark.parametrize(
     ("sanitizer", "runtime", "op", "finding"),
@@ -53,7 +39,7 @@ def test_sanitizers_report_reaches_the_failure(
     shutil.copy(loading.build(DATA / "faulty_portable_ops.cc").library, tmp_path / "ops.so")
     found = [succeed("c++", f"-print-file-name=lib{name}.so") for name in (runtime, "stdc++")]
     output = succeed(
-        *(sys.executable, "-c", UNDER_A_SANITIZER, op),
+        *(sys.executable, CASES / "check_under_a_sanitizer.py", op),
         cwd=tmp_path,
         PYTHONPATH=ROOT,
         LD_PRELOAD=" ".join(map(str.strip, found)),

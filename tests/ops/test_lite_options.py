@@ -33,13 +33,15 @@ OPTIONS = st.fixed_dictionaries(
 @pytest.fixture(scope="module")
 def reader(tmp_path_factory):
     folder = tmp_path_factory.mktemp("options")
-    core = [*ROOT.glob("portable/private/*.cc"), *ROOT.glob("portable/systems/*.cc")]
-    # As one source, the core reads its headers once.
-    (folder / "core.cc").write_text("".join(f'#include "{path}"\n' for path in sorted(core)))
-    sources = [folder / "core.cc", *ROOT.glob("portable/lite/*.cc"), DATA / "lite_options.cc"]
+    parts = ("private", "systems", "lite")
+    sources = [path for name in parts for path in sorted(ROOT.glob(f"portable/{name}/*.cc"))]
+    # As one source, the runtime reads its headers once.
+    (folder / "runtime.cc").write_text("".join(f'#include "{path}"\n' for path in sources))
     flags = ["-std=c++17", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-pthread"]
     program = folder / "reader"
-    succeed("g++", *flags, f"-I{ROOT}", *sources, "-o", program)
+    succeed(
+        "g++", *flags, f"-I{ROOT}", folder / "runtime.cc", DATA / "lite_options.cc", "-o", program
+    )
     with subprocess.Popen(
         [program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as run:

@@ -22,7 +22,7 @@ OP_TESTS = (
 OPTIONS = f"""
 # A build that needs the network fails.
 common --experimental_repository_disable_download
-# It repays only rebuilds.
+# A precompiled header repays only rebuilds.
 build --define=precompiled_header=false
 build --disk_cache="{COMPILE_CACHE}/bazel"
 """
@@ -35,7 +35,7 @@ class Folder:
         self.variables = {}
 
     def share_tools(self, *, with_venv=True):
-        """In place of `make setup`."""
+        """Does what `make setup` would, by links to this repository's."""
         self.write("user.bazelrc", OPTIONS)
         (self / ".tfop").mkdir(exist_ok=True)
         if with_venv:
@@ -44,7 +44,7 @@ class Folder:
             (self / ".venv").symlink_to(sys.prefix)
 
     def state(self):
-        """Every folder and file, to show that nothing changed."""
+        """Returns every folder and file, to show that nothing changed."""
         found = {}
         for folder, subfolders, files in os.walk(self.path):
             subfolders[:] = [name for name in subfolders if name != "__pycache__"]

@@ -2,12 +2,10 @@
 
 import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.repository import COMPILE_CACHE, ccache
 from tfop.project.settings import VARIABLES
 
 # This variable names the folder that all processes of one run of pytest share.
@@ -28,16 +26,13 @@ _INHERITED_SETTINGS = (
 
 
 def environment(**changes):
-    """As after `source .venv/bin/activate`."""
+    """Returns the variables as they are after `source .venv/bin/activate`."""
     variables = {k: v for k, v in os.environ.items() if k not in _INHERITED_SETTINGS}
     variables["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     variables |= {
         "TF_CPP_MIN_LOG_LEVEL": "2",
         # Python then compiles each module of a new environment once, and only if it is used.
         "PYTHONDONTWRITEBYTECODE": "",
-        "CXX": shlex.join([str(ccache()), "c++"]),
-        "CCACHE_DIR": str(COMPILE_CACHE / "ccache"),
-        "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime",
     }
     return variables | {k: str(v) for k, v in changes.items()}
 

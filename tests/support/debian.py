@@ -40,7 +40,7 @@ def bootstrap(root, suite, packages, *options):
 
 
 def inside(root, *folders):
-    """The start of a command that runs in `root`, and sees these folders of the machine."""
+    """Returns the start of a command that runs in `root`, and sees these folders of the machine."""
     return ["unshare", "--mount", "sh", "-ec", _ENTER, "sh", root, "/proc", "/dev", *folders, "--"]
 
 
@@ -55,7 +55,7 @@ def _kept(name, fill):
 
 
 def with_swift():
-    """Debian 13, which is the first to have it."""
+    """Returns the root of Debian 13, which is the first to have it."""
 
     def fill(root):
         bootstrap(root, "trixie", "binutils,libc6-dev,libstdc++-14-dev")
@@ -68,7 +68,7 @@ def with_swift():
 
 
 def libcxx_for_aarch64():
-    """The folder with its `include` and `lib`."""
+    """Returns the folder with its `include` and `lib`."""
 
     def fill(root):
         packages = "libc++-19-dev,libc++abi-19-dev"
