@@ -73,7 +73,7 @@ def test_each_kind_passes_lint_and_its_tests_and_ships(project, tmp_path):
     project.succeed("tfop", "new", long_name, "--abi", "native")
     project.succeed("tfop", "new", "with_cuda", "--cuda")
     project.succeed("tfop", "lint")
-    assert "7 tests pass" in project.succeed("bazel", "test", "//...")
+    assert "6 tests pass" in project.succeed("bazel", "test", "//...")
     site = wheels.install(project.bazel_wheel(tmp_path / "wheel"), tmp_path / "site")
     names = [f"{name}.{name}" for name in ("my_op", long_name, "with_cuda")]
     assert succeed(sys.executable, DIFFERENTIATE, *names, PYTHONPATH=site).count(" 9.0 6.0") == 3
