@@ -46,7 +46,7 @@ def is_elf(path: Path) -> bool:
 
 def write_script(path: Path, lines: list[str]) -> None:
     with replacing(path) as partial:
-        partial.write_text("\n".join(["#!/bin/sh", *lines, ""]))
+        partial.write_bytes(os.fsencode("\n".join(["#!/bin/sh", *lines, ""])))
         partial.chmod(0o755)
 
 
