@@ -35,7 +35,7 @@ pytest_make_collect_report = skips.pytest_make_collect_report
 def pytest_configure(config):
     config.addinivalue_line("markers", "long(group): runs with --full, or with --group=GROUP")
     os.environ["TFOP_CACHE"] = str(COMPILE_CACHE / "tfop")
-    if not hasattr(config, "workerinput"):  # The workers of xdist inherit the variable.
+    if RUN_FOLDER not in os.environ:  # The workers of xdist inherit the variable.
         folder = tempfile.TemporaryDirectory(prefix="tfop-tests-")
         config.add_cleanup(folder.cleanup)
         os.environ[RUN_FOLDER] = folder.name

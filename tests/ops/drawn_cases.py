@@ -1,6 +1,7 @@
 """Drawn cases of the segmentation ops, for both frameworks. EXAMPLES says how many."""
 
 import os
+from dataclasses import dataclass
 
 import numpy as np
 from hypothesis import HealthCheck, settings
@@ -13,7 +14,7 @@ seeded = settings(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
-channels = st.integers(1, 5) | st.integers(1, 70)
+_channels = st.integers(1, 5) | st.integers(1, 70)
 
 
 def pairs(largest):
@@ -29,8 +30,36 @@ def cases(draw):
         draw(st.sampled_from(["SAME", "VALID"])),
     )
     extent = np.array(draw(pairs(40) | pairs(3))) + (np.array(size) - 1) * (padding == "VALID")
-    shape = (draw(st.integers(1, 3)), *extent, draw(channels))
+    shape = (draw(st.integers(1, 3)), *extent, draw(_channels))
     return values(shape, draw(st.sampled_from([np.float32, np.float64]))), (size, strides, padding)
+
+
+@dataclass(frozen=True)
+class Convolution:
+    tensors: list[np.ndarray]  # They are the image, the filter and the bias.
+    strides: tuple[int, int]
+    padding: str
+    output_size: np.ndarray | None  # None stands for the op's default.
+    output_shape: tuple[int, ...]
+
+
+@st.composite
+def convolutions(draw):
+    output, (size, strides, padding) = draw(cases())
+    batch, extent, outputs = output.shape[0], np.array(output.shape[1:3]), output.shape[3]
+    windows = (extent - (1 if padding == "SAME" else size)) // strides + 1
+    inputs, output_size = draw(_channels), extent
+    if draw(st.booleans()):
+        output_size = None
+        extent = windows * strides if padding == "SAME" else (windows - 1) * strides + size
+    shapes = [(batch, *windows, inputs), (outputs, *size, inputs), (outputs,)]
+    return Convolution(
+        tensors=[values(shape, output.dtype) for shape in shapes],
+        strides=strides,
+        padding=padding,
+        output_size=output_size,
+        output_shape=(batch, *extent, outputs),
+    )
 
 
 def values(shape, dtype):

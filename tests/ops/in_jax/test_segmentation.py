@@ -7,10 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 from segmentation_ops.jax import conv2d_transpose_bias, max_pool_with_argmax, max_unpool
 
-from tests.ops.drawn_cases import cases, channels, seeded, values
+from tests.ops.drawn_cases import cases, convolutions, seeded, values
 
 pytestmark = pytest.mark.long("frameworks")
 
@@ -63,25 +62,18 @@ def test_pooling_and_unpooling(case):
 
 
 @seeded
-@given(cases(), channels, st.booleans())
-def test_convolution(case, inputs, has_default_size):
-    image, (size, strides, padding) = case
-    batch, *extent, outputs = image.shape
-    windows = np.array(flat_indices_of_peaks(image, size, strides, padding).shape[1:3])
-    if has_default_size:
-        extent = windows * strides if padding == "SAME" else (windows - 1) * strides + size
-
+@given(convolutions())
+def test_convolution(case):
     def ours(*tensors):
-        output_size = None if has_default_size else extent
-        return conv2d_transpose_bias(*tensors, strides, padding, output_size)
+        return conv2d_transpose_bias(*tensors, case.strides, case.padding, case.output_size)
 
     def theirs(x, weights, bias):
         def convolve(y):
             axes = ("NHWC", "IHWO", "NHWC")
-            return jax.lax.conv_general_dilated(y, weights, strides, padding, None, None, axes)
+            return jax.lax.conv_general_dilated(
+                y, weights, case.strides, case.padding, dimension_numbers=axes
+            )
 
-        y = jnp.zeros((batch, *extent, outputs), x.dtype)
-        return jax.linear_transpose(convolve, y)(x)[0] + bias
+        return jax.linear_transpose(convolve, jnp.zeros(case.output_shape, x.dtype))(x)[0] + bias
 
-    shapes = [(batch, *windows, inputs), (outputs, *size, inputs), (outputs,)]
-    assert_same_with_gradients(ours, theirs, *(values(shape, image.dtype) for shape in shapes))
+    assert_same_with_gradients(ours, theirs, *case.tensors)

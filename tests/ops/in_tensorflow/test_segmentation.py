@@ -3,10 +3,9 @@
 import numpy as np
 import tensorflow as tf
 from hypothesis import given
-from hypothesis import strategies as st
 from segmentation_ops import conv2d_transpose_bias, max_pool_with_argmax, max_unpool
 
-from tests.ops.drawn_cases import cases, channels, seeded, values
+from tests.ops.drawn_cases import cases, convolutions, seeded, values
 
 
 def tensorflows_pooling(x, size, strides, padding):
@@ -60,21 +59,15 @@ def test_unpooling(case):
 
 
 @seeded
-@given(cases(), channels, st.booleans())
-def test_convolution(case, inputs, has_default_size):
-    image, (size, strides, padding) = case
-    batch, *extent, outputs = image.shape
-    windows = np.array(tf.nn.max_pool2d(image, size, strides, padding).shape[1:3])
-    if has_default_size:
-        extent = windows * strides if padding == "SAME" else (windows - 1) * strides + size
-
+@given(convolutions())
+def test_convolution(case):
     def ours(*tensors):
-        output_size = None if has_default_size else extent
-        return conv2d_transpose_bias(*tensors, strides, padding, output_size)
+        return conv2d_transpose_bias(*tensors, case.strides, case.padding, case.output_size)
 
     def theirs(x, weights, bias):
-        weights, shape = tf.transpose(weights, [1, 2, 0, 3]), [batch, *extent, outputs]
-        return tf.nn.conv2d_transpose(x, weights, shape, strides, padding) + bias
+        weights = tf.transpose(weights, [1, 2, 0, 3])
+        return (
+            tf.nn.conv2d_transpose(x, weights, case.output_shape, case.strides, case.padding) + bias
+        )
 
-    shapes = [(batch, *windows, inputs), (outputs, *size, inputs), (outputs,)]
-    assert_same(ours, theirs, *(values(shape, image.dtype) for shape in shapes))
+    assert_same(ours, theirs, *case.tensors)
