@@ -8,13 +8,14 @@ import pytest
 
 from tests.support import wheels
 from tests.support.checkout import Checkout
-from tests.support.commands import succeed, unittest_passes
+from tests.support.commands import succeed
+from tests.support.other_process import assert_tests_pass
 from tests.support.repository import ROOT
 from tfop.base.files import copy_files
 from tfop.project.runtime import files_beside
 
 PROGRAM = ROOT / "tests/ops/cases/importing.py"
-OF_PORTABLE_OPS = ("ImportingAgain", "Damage", "Converting", "OwnLayout", "Patches")
+OF_PORTABLE_OPS = "ImportingAgain or Damage or Converting or OwnLayout or Patches"
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +38,11 @@ def packages(built, site, tmp_path):
 
 def test_imports_and_conversions(packages, installed):
     shutil.copytree(installed / "tensorflow_zero_out", packages / "tensorflow_zero_out")
-    unittest_passes(sys.executable, PROGRAM, packages)
+    assert_tests_pass(PROGRAM, site=packages)
 
 
 def test_imports_and_conversions_on_the_oldest_tensorflow(packages, oldest_python):
-    unittest_passes(oldest_python, PROGRAM, packages, *OF_PORTABLE_OPS)
+    assert_tests_pass(PROGRAM, python=oldest_python, site=packages, select=OF_PORTABLE_OPS)
 
 
 def test_unbuilt_checkout_gives_the_build_command(checkout):

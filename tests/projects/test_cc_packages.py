@@ -9,8 +9,9 @@ import pytest
 
 from tests.support import wheels
 from tests.support.checkout import RELEASE, bazel_checkout
-from tests.support.commands import succeed, unittest_passes
+from tests.support.commands import succeed
 from tests.support.docs import blocks
+from tests.support.other_process import assert_tests_pass
 from tests.support.repository import PROJECT, ROOT
 from tests.support.versions import MINOR
 from tfop.project import config
@@ -43,7 +44,7 @@ def assert_carries_zstd(wheel, site):
     assert not any(
         b"/cc-packages/" in data for name, data in wheels.contents(wheel).items() if ".so" in name
     )
-    unittest_passes(sys.executable, TEST, site)
+    assert_tests_pass(TEST, site=site)
     assert succeed(sys.executable, "-c", LOADED, cwd=site).split()[-1].startswith(str(site))
 
 

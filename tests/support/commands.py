@@ -80,9 +80,3 @@ def path_without(folder, *names):
             if program.name not in names and not (folder / program.name).is_symlink():
                 (folder / program.name).symlink_to(program)
     return folder
-
-
-def unittest_passes(python, program, site, *names, **variables):
-    output = succeed(python, program, *names, cwd=site, **{"PYTHONPATH": site, **variables})
-    assert re.search(r"(?m)^Ran [1-9]\d* tests? in .*\n\nOK", output)
-    return output

@@ -280,6 +280,3 @@ class Converting(Case):
     def test_op_that_an_app_may_supply_only_warns(self):
         with self.assertWarnsRegex(RuntimeWarning, "left Atanh"):
             self.assertIn(b"Atanh", self.convert(tf.atanh))
-
-
-unittest.main()
