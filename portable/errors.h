@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -81,15 +82,34 @@ void append(std::string& text, const T& value) {
   }
 }
 
+// Refers to one part of a message, whatever its type. So the code that joins
+// the parts is compiled once, and not again for each check.
+struct MessagePart {
+  template <typename T>
+  MessagePart(const T& part)
+      : value((const void*)&part), append_to(append_erased<T>) {}
+  MessagePart(const char* text) : value(text), append_to(append_text) {}
+
+  template <typename T>
+  static void append_erased(std::string& text, const void* value) {
+    append(text, *static_cast<const T*>(value));
+  }
+  static void append_text(std::string& text, const void* value);
+
+  const void* value;
+  void (*append_to)(std::string& text, const void* value);
+};
+
+std::string join(std::initializer_list<MessagePart> parts);
+
 }  // namespace internal
 
 class Error : public std::exception {
  public:
   // The parts of the message are text, numbers, shapes and containers of them.
   template <typename... Parts>
-  explicit Error(Code code, const Parts&... parts) : code_(code) {
-    (internal::append(message_, parts), ...);
-  }
+  explicit Error(Code code, const Parts&... parts)
+      : code_(code), message_(internal::join({parts...})) {}
 
   Code code() const { return code_; }
   const char* what() const noexcept override;

@@ -14,15 +14,30 @@ LITE_LINKOPTS = [
 ]
 
 # No call of an op runs these. They run as a library loads, or as a graph is built or compiled. So
-# a build without Bazel does not optimise them, which shortens the first build on a machine.
+# a build without Bazel hardly optimises them, which shortens the first build on a machine.
 SETUP_SOURCES = [
     "private/attrs.cc",
+    "private/environment_variables.cc",
+    "private/errors.cc",
     "private/exact_values.cc",
+    "private/layout.cc",
+    "private/serialization.cc",
+    "private/state.cc",
     "tf/construction.cc",
     "tf/definition.cc",
+    "tf/lookup.cc",
     "tf/python_shapes.cc",
     "tf/registration.cc",
     "tf/shape_inference.cc",
     "tf/xla_builder.cc",
     "tf/xla_kernel.cc",
+    "xla/description.cc",
+]
+
+# The same holds for these, unless the op has a GPU kernel.
+GPU_SOURCES = [
+    "cuda/driver.cc",
+    "cuda/launches.cc",
+    "tf/gpu_stream.cc",
+    "xla/gpu_handler.cc",
 ]

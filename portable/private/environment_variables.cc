@@ -1,6 +1,7 @@
 #include "portable/private/environment_variables.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 #include <string_view>
 #include <utility>
@@ -61,7 +62,9 @@ std::string fault_in_entry(std::string_view entry) {
   for (const KnownVariable& known : kKnownVariables) {
     if (name == known.name)
       return fault_in_value(known, entry.substr(equals + 1));
-    if (edits_between(name, known.name) <= known.edits) {
+    // Few names pass the first test, which spares the second.
+    if (std::abs(int(name.size() - known.name.size())) <= int(known.edits) &&
+        edits_between(name, known.name) <= known.edits) {
       return "The environment variable " + std::string(name) +
              " is set, but no op reads it. Rename it to " +
              std::string(known.name) + ", or unset it.";

@@ -55,6 +55,16 @@ void append_value(std::string& text, double value) {
   append_number(text, "%g", value);
 }
 
+void MessagePart::append_text(std::string& text, const void* value) {
+  text += static_cast<const char*>(value);
+}
+
+std::string join(std::initializer_list<MessagePart> parts) {
+  std::string text;
+  for (const MessagePart& part : parts) part.append_to(text, part.value);
+  return text;
+}
+
 Printable::Printable(const char* message) noexcept {
   auto* from = reinterpret_cast<const unsigned char*>(message);
   for (char* to = text; *from && to + 5 < std::end(text);

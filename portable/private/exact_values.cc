@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <cstdio>
 #include <cstring>
 
@@ -60,7 +59,8 @@ void restore_default(const std::vector<double>& exact,
                      std::vector<double>& stored) {
   const auto rounds_to = [](double a, double b) { return float(a) == b; };
   const auto is_lost = [](double value) {
-    return std::isinf(float(value)) != std::isinf(value) ||
+    return bool(__builtin_isinf(float(value))) !=
+               bool(__builtin_isinf(value)) ||
            (float(value) == 0) != (value == 0);
   };
   if (std::any_of(exact.begin(), exact.end(), is_lost) &&

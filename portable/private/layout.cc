@@ -60,11 +60,6 @@ Layout::Layout(const OpInfo& op, const Lengths& lengths)
       inputs(op.names.inputs, op.signature.inputs, lengths),
       outputs(op.names.outputs, op.signature.outputs, lengths) {}
 
-int Layout::reused_input(int output) const {
-  const int argument = outputs[output].argument.reused_input;
-  return argument < 0 ? -1 : inputs.start(argument) + outputs[output].item;
-}
-
 bool complete_lengths(const OpInfo& op, int inputs, int outputs,
                       Lengths& lengths) {
   lengths.size = op.signature.lengths.size;

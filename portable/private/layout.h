@@ -41,7 +41,10 @@ struct Layout {
   Layout(const OpInfo& op, const Lengths& lengths);
 
   // Returns the input whose memory this output may take, or -1.
-  int reused_input(int output) const;
+  int reused_input(int output) const {
+    const int argument = outputs[output].argument.reused_input;
+    return argument < 0 ? -1 : inputs.start(argument) + outputs[output].item;
+  }
 
   const OpInfo& op;
   const Side inputs, outputs;

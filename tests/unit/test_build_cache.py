@@ -33,9 +33,13 @@ class Sources:
     """A folder whose main.c defines `number`."""
 
     def __init__(self, folder, cache, cxx=("c++",)):
-        self.folder, self.steps = folder, Steps()
+        self.folder, self.steps, self._cache, self._cxx = folder, Steps(), cache, [*cxx]
         self.write("src/main.c", '#include "lib/n.h"\nint number(void) { return N; }')
-        self.compiler = Compiler([*cxx], Cache(cache, folder), Sdk(ROOT, folder), self.steps)
+
+    @property
+    def compiler(self):
+        cache = Cache(self._cache, self.folder)
+        return Compiler(self._cxx, cache, Sdk(ROOT, self.folder), self.steps)
 
     def write(self, name, text):
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)

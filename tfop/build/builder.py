@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from tfop.base.process import Command
-from tfop.build import portable
+from tfop.build import portable, scripts
 from tfop.build.cache import Cache
-from tfop.build.compiler import Compiler, Reporter, in_parallel
+from tfop.build.compiler import Compiler, Reporter, StepFailed, in_parallel
 from tfop.build.cuda import Cuda
 from tfop.build.flags import Flags
 from tfop.build.inputs import Inputs
@@ -63,7 +63,7 @@ class Builder:
         self.sdk = Sdk(project.sdk, cache.working_folder)
         self.flags = Flags(project, self.sdk, tensorflow, cuda, options)
         self._has_tsan = "-fsanitize=thread" in options.linkopt
-        self._preamble = preamble
+        self._preamble, self._reporter = preamble, reporter or Reporter()
         self.installed_folders = installed = [tensorflow.folder]
         if tensorflow.package_dir:
             installed.append(Path(tensorflow.package_dir))
@@ -73,7 +73,7 @@ class Builder:
             Compiler,
             cache=cache,
             sdk=self.sdk,
-            reporter=reporter or Reporter(),
+            reporter=self._reporter,
             installed=installed,
         )
         if not tensorflow.uses_libcxx:
@@ -146,7 +146,9 @@ class Builder:
         return op.cuda_srcs if self.cuda else []
 
     def _runtime_parts(self, op: Op, adapter: str) -> list[portable.Part]:
-        parts = portable.parts(self.sdk, adapter) if op.abi == "portable" else []
+        parts = []
+        if op.abi == "portable":
+            parts += portable.parts(self.sdk, adapter, has_cuda=bool(self._cuda_sources(op)))
         if self._has_tsan and adapter != "lite":
             parts.append(portable.TSAN_EDGES)
         return parts
@@ -197,13 +199,25 @@ class Builder:
             known, needs = self._made["built-in ops"], self.tensorflow.folder / "portable.json"
         else:
             known, needs = self.tensorflow_runtime, self.tensorflow.folder / "identity.json"
-        given: Command = [op.abi, linked, self._made["stub"], known, needs]
+        given = [linked, self._made["stub"], known, needs]
 
         def make(folder: Path) -> Inputs:
-            outputs = [folder / op.library.name, folder / op.record.name]
+            files = [*given, folder / op.library.name, folder / op.record.name]
             action = f"Listing the ops of {op.library}"
-            self._run_script(action, "check_library.py", [*given, *outputs, op.import_name])
+            # A native op is loaded with TensorFlow, and what is preloaded here may not suit an op.
+            if op.abi == "native" or os.environ.get("LD_PRELOAD"):
+                self._run_script(action, "check_library.py", [op.abi, *files, op.import_name])
+            else:
+                self._check_in_this_process(action, op, files)
             return Inputs([str(known), str(needs)])
 
         recipe = [self.sdk.digest, given, op.record.name, op.import_name]
         return self.cache.folder(recipe, make) / op.library.name
+
+    def _check_in_this_process(self, action: str, op: Op, files: list[Path]) -> None:
+        self._reporter.starts(action)
+        paths = [str(self.cache.working_folder / file) for file in files]
+        try:
+            scripts.imported(self.sdk.home, "check_library").main(op.abi, paths, op.import_name)
+        except SystemExit as refusal:
+            raise StepFailed(action, str(refusal).removeprefix("error: ")) from None

@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfop.base.files import locked, replacing, user_cache
-from tfop.build.inputs import Inputs, accept, digest, vouchers_for
+from tfop.build.inputs import Files, Inputs, accept, digest, vouchers_for
 
 # It fills a folder, and returns the inputs that the recipe does not cover.
 Make = Callable[[Path], Inputs | None]
@@ -31,9 +31,12 @@ _KEPT_ENTRIES_OF_A_RECIPE = 20
 
 
 class Cache:
+    """One of these serves one build, as it does not look at an input a second time."""
+
     def __init__(self, root: Path, working_folder: Path) -> None:
         """Steps run in `working_folder`. Where their paths are relative, projects share them."""
         self.root, self.working_folder = root, working_folder
+        self._files = Files(working_folder)
 
     @classmethod
     def of_this_user(cls, working_folder: Path) -> Cache:
@@ -85,14 +88,14 @@ class Cache:
         if any((entry / name).stat().st_size != size for name, size in listing["sizes"].items()):
             return False
         accept(listing["vouchers"])
-        return bool(Inputs(**listing["inputs"]).digests(self.working_folder) == listing["digests"])
+        return bool(self._files.digests(Inputs(**listing["inputs"])) == listing["digests"])
 
     def _made(self, entry: Path, make: Make) -> Path:
         entry.mkdir()
         started = entry.stat().st_mtime_ns  # Files have a coarser clock than time_ns.
         try:
             inputs = make(entry) or Inputs()
-            digests = inputs.digests(self.working_folder)
+            digests = Files(self.working_folder).digests(inputs)
             paths = {*inputs.files, *digests}
             # What was built from a file that changed meanwhile serves only this once.
             is_sure = not any(self._has_changed(path, started) for path in paths)

@@ -144,7 +144,8 @@ class Flags:
 
     def compile_runtime(self, *, is_optimised: bool = True) -> list[str]:
         """They name no folder of the project's, so that projects share the objects."""
-        level = [] if is_optimised else ["-O0", "-U_FORTIFY_SOURCE"]
+        # -O0 would compile little sooner, and give far more code to link and to ship.
+        level = [] if is_optimised else ["-Og"]
         portable = self._sdk.portable_flags["PORTABLE_COPTS"]
         return [*OPTIMISED, *level, *self._of_the_user("-std=c++17"), *portable]
 

@@ -79,22 +79,37 @@ class Inputs:
     folders: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
 
-    def digests(self, working_folder: Path) -> dict[str, str]:
-        """Has each of them that exists. Relative paths start in `working_folder`."""
-        start = str(working_folder)
-        paths = dict.fromkeys([*self.files, *self._candidates(start)])
-        found = {path: digest_of_file(os.path.join(start, path)) for path in paths}
-        return {path: content for path, content in found.items() if content != ABSENT}
 
-    def _candidates(self, start: str) -> Iterator[str]:
+class Files:
+    """Looks at each file and folder once, however many steps have it as an input."""
+
+    def __init__(self, working_folder: Path) -> None:
+        self._start = str(working_folder)
+        self._digests: dict[str, str] = {}
+        self._listings: dict[str, set[str]] = {}
+
+    def digests(self, inputs: Inputs) -> dict[str, str]:
+        """Returns the digest of each of the inputs that exists."""
+        paths = {*inputs.files, *self._candidates(inputs)}
+        for path in paths.difference(self._digests):
+            self._digests[path] = digest_of_file(os.path.join(self._start, path))
+        return {path: self._digests[path] for path in paths if self._digests[path] != ABSENT}
+
+    def _candidates(self, inputs: Inputs) -> Iterator[str]:
         """One listing of a folder rules out nearly all names. Some file systems ignore case."""
         by_first_part = defaultdict(list)
-        for name in self.names:
+        for name in inputs.names:
             by_first_part[name.partition("/")[0].lower()].append(name)
-        for folder in self.folders:
+        for folder in inputs.folders:
+            start = os.path.join(folder, "")
+            for part in self._listing(folder).intersection(by_first_part):
+                yield from (start + name for name in by_first_part[part])
+
+    def _listing(self, folder: str) -> set[str]:
+        if folder not in self._listings:
             try:
-                listed = [".", "..", *os.listdir(os.path.join(start, folder))]
+                names = [".", "..", *os.listdir(os.path.join(self._start, folder))]
             except OSError:
-                continue
-            for part in by_first_part.keys() & map(str.lower, listed):
-                yield from (os.path.join(folder, name) for name in by_first_part[part])
+                names = []
+            self._listings[folder] = set(map(str.lower, names))
+        return self._listings[folder]

@@ -38,22 +38,23 @@ class Part:
 TSAN_EDGES = Part("tsan_edges.cc", ("tf/private/tsan_edges.cc",), copts=("-fno-sanitize=thread",))
 
 
-def parts(sdk: Sdk, adapter: str) -> list[Part]:
-    """Returns the runtime for one framework, in the order of the link.
+def parts(sdk: Sdk, adapter: str, *, has_cuda: bool) -> list[Part]:
+    """Returns the runtime for one framework, in two halves that take about as long to compile.
 
-    The part that is not optimised comes last, as the linker takes the first copy of an inline
-    function.
+    The half that no call of the op runs is hardly optimised. It comes last, as the linker takes
+    the first copy of an inline function.
     """
-    core, own = sdk.sources_in(*CORE), sdk.sources_in(*ADAPTERS[adapter])
-    listed = {f"portable/{name}" for name in sdk.portable_flags["SETUP_SOURCES"]}
-    setup = [source for source in [*core, *own] if source in listed]
-    found = [
-        Part("the runtime", tuple(source for source in core if source not in listed)),
-        Part(f"the runtime for {adapter}", tuple(source for source in own if source not in listed)),
-    ]
+    listed = sdk.portable_flags["SETUP_SOURCES"]
+    if not has_cuda:
+        listed = listed + sdk.portable_flags["GPU_SOURCES"]
+    not_in_calls = {f"portable/{name}" for name in listed}
+    sources = sdk.sources_in(*CORE, *ADAPTERS[adapter])
+    for_calls = [source for source in sources if source not in not_in_calls]
+    rest = [source for source in sources if source in not_in_calls]
+    found = [Part(f"the runtime for {adapter}", tuple(for_calls))]
     if adapter == "tf" and system.NAME == "Windows":
         found.append(Part("the runtime's imports", tuple(sdk.sources_in("portable/tf/windows"))))
-    return [*found, Part("the runtime's setup", (*setup, _RENAMING), is_optimised=False)]
+    return [*found, Part(f"the setup for {adapter}", (*rest, _RENAMING), is_optimised=False)]
 
 
 def build_stub(compiler: Compiler) -> Path:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 from functools import cached_property
 from pathlib import Path
 
@@ -29,8 +30,10 @@ class Sdk:
         return digest_of_folders(self.home / name for name in _READ_BY_BUILDS)
 
     def sources_in(self, *folders: str) -> list[str]:
-        found = (path for folder in folders for path in sorted((self.home / folder).glob("*.cc")))
-        return [path.relative_to(self.home).as_posix() for path in found]
+        listed = (
+            f"{top}/{name}" for top in folders for name in sorted(os.listdir(self.home / top))
+        )
+        return [path for path in listed if path.endswith(".cc")]
 
     @cached_property
     def portable_flags(self) -> dict[str, list[str]]:

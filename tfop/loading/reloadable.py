@@ -49,7 +49,7 @@ class Built:
     abi: str
     identity: str  # It is the same for the same code, in whichever folder the sources lie.
     origins: set[str]  # These files tell an edit from another op of the same name.
-    linked: list[Path]  # The linker read or found these files, besides those of the cache.
+    linked: list[Path]  # The linker read or found these, if it had any flag of the author's.
     is_sanitized: bool
     tensorflow_runtime: Path  # For a native op, this library has TensorFlow's C API.
     cache: Cache
@@ -184,7 +184,7 @@ def _build(builder: Builder, op: Op, sources: list[Source]) -> Built:
         origins={
             INLINE_NAME if each.is_inline else os.path.realpath(each.path) for each in sources
         },
-        linked=list(map(Path, outside)),
+        linked=list(map(Path, outside)) if link_flags else [],
         is_sanitized=any("-fsanitize" in flag for flag in link_flags),
         tensorflow_runtime=builder.tensorflow_runtime,
         cache=cache,

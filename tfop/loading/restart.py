@@ -47,11 +47,11 @@ def with_simulated_gpu() -> None:
 
 def warn_of_replaced_libraries(linked: list[Path]) -> None:
     """The system's loader gives every op the copy of a shared library that it opened first."""
-    if not system.IS_LINUX:
+    if not (linked and system.IS_LINUX):
         return
     lines = os.fsdecode(Path("/proc/self/maps").read_bytes()).split("\n")
     deleted = {line.split(maxsplit=5)[-1] for line in lines if line.endswith(" (deleted)")}
-    for library in linked if deleted else ():
+    for library in linked:
         if f"{library.resolve()} (deleted)" in deleted:
             message = (
                 f"{library} has changed since this process opened it, so the op runs that "
