@@ -1,6 +1,6 @@
 """Checks the portable GPU kernels against the CPU's, and prints their bandwidth.
 
-It needs JAX with CUDA, nvcc and g++. It needs no TensorFlow, no Bazel and no network.
+It needs JAX with CUDA, nvcc and g++. It needs no TensorFlow and no Bazel.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ def main() -> None:
     ops = [Workspace(PROJECT.root, cuda=True).find(name) for name in OPS]
     with jax_site(ops, is_simulated) as (site, variables):
         (site / "portable_time_two/__init__.py").write_text("")  # It imports TensorFlow.
-        worker = shutil.copy(WORKER, site)  # Or it would import the sources beside it.
+        worker = shutil.copy(WORKER, site)  # In its own folder, it would import the sources.
         run([sys.executable, worker], "The check failed, as shown above.", env=variables)
 
 

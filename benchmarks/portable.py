@@ -26,7 +26,7 @@ def report_cost_of_a_call(portable: Op, native: Op) -> None:
     print(f"\nOne of {CALLS} calls in a graph (target: at most {TARGET_MICROSECONDS} us more)")
     result = measure(repeated(portable, CALLS), repeated(native, CALLS), 4, "graph")
     ours, peer = (seconds * 1e6 / CALLS for seconds in result[:2])
-    missed = ", over the target" * (ours - peer > TARGET_MICROSECONDS)
+    missed = ", over the target" if ours - peer > TARGET_MICROSECONDS else ""
     print(f"portable {ours:.2f} us, native {peer:.2f} us, {ours - peer:.2f} us more{missed}")
 
 

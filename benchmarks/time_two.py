@@ -82,12 +82,12 @@ def resident_bytes(field: str) -> int:
 
 
 def megabytes_beyond_output(load: Callable[[], Op], chained: bool, size: int) -> float:
-    """Needs a new process, as TensorFlow's allocator keeps the memory of earlier calls."""
+    """This needs a new process, as TensorFlow's allocator keeps the memory of earlier calls."""
     prepare_tensorflow()
     function = chain(load()) if chained else load()
     function(tf.fill([8], 1.0))
     x = tf.fill([size], 1.0)
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
     before = resident_bytes("VmRSS")
     function(x)
     return (resident_bytes("VmHWM") - before - 4 * size) / 1e6

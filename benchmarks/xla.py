@@ -47,7 +47,7 @@ def main() -> None:
         result = measure(compiled(add, calls), compiled(tf.add, calls), 4)
         more = (result.ratio - 1) * result.peer * 1e6 / calls
         times = "".join(f"{seconds * 1e6:>10.1f} us" for seconds in result[:2])
-        missed = ", over the target" * (more > TARGET_MICROSECONDS)
+        missed = ", over the target" if more > TARGET_MICROSECONDS else ""
         print(f"{calls:>3} in a function{times}  {more:.2f} us more a call{missed}")
 
     print(f"\nOne call under XLA against an eager one (target: at most {TARGET})")

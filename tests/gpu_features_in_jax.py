@@ -1,6 +1,6 @@
 """Builds the ops that use each feature of a portable GPU kernel, and tests them in JAX.
 
-It needs JAX with CUDA, nvcc and g++. It needs no TensorFlow, no Bazel and no network.
+It needs JAX with CUDA, nvcc and g++. It needs no TensorFlow and no Bazel.
 """
 
 import os

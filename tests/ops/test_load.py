@@ -352,7 +352,7 @@ def test_package_that_breaks_tensorflow_is_named(broken):  # noqa: F811
     assert broken.commands(succeed(*command, **variables())) == [["tensorflow"]]
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 def test_native_op_is_edited_and_loaded_again():
     modules = [tfop.load(source=NATIVE % factor) for factor in (2, 3, 4)]
     assert [each.native_times(5) for each in modules] == [10, 15, 20]
@@ -366,7 +366,7 @@ def test_native_op_is_edited_and_loaded_again():
         tfop.load(DATA / "unexported_op.cc")
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 def test_native_op_with_an_xla_kernel_is_loaded_again():
     import tensorflow as tf
 

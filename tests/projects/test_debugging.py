@@ -14,33 +14,7 @@ from tests.support.commands import environment, path_without
 from tests.support.docs import blocks
 from tests.support.repository import ROOT
 
-# Calls follow each other and overlap, on several threads, as a false alarm would need.
-CALLS = """
-import os, tensorflow as tf
-def run(op):
-    x, fault = tf.ones([1 << 20]), os.environ.get("FAULT", "")
-    twice = tf.function(lambda x: op(op(x, fault=fault)) + op(-x * -1))
-    for _ in range(3):
-        assert twice(x).numpy().min() == 6 and op(x).numpy().max() == 2
-"""
-TEST = f"""{CALLS}
-import NAME
-from tfop.testing import check_op
-class OpTest(tf.test.TestCase):
-    def test_calls(self):
-        run(NAME.ops.debugged)
-    def test_checks(self):
-        check_op(NAME.ops.debugged, [(tf.ones([7]),)], lambda x: 2 * x, checks=["values"])
-if __name__ == "__main__":
-    tf.test.main()
-"""
-SCRIPT = f"""
-import sys, tfop
-ops = tfop.load(sys.argv[1], config=sys.argv[2] or None)
-{CALLS}
-run(ops.debugged)
-print("all is well")
-"""
+CASES = DATA / "debugging"
 LOOSE_LOADER = """
 import pathlib, tensorflow as tf
 ops = tf.load_op_library(str(pathlib.Path(__file__).resolve().with_name("loose.so")))
@@ -52,10 +26,14 @@ FAULTS = {
 ABIS = pytest.mark.parametrize("abi", ["portable", "native"])
 
 
+def write_test(workspace, path, module):
+    workspace.write(path, (CASES / "op_test.py.in").read_text().replace("MODULE", module))
+
+
 def add_debugged(workspace, abi):
     name = f"debugged_{abi}"
     workspace.add_op(name, f"{name}.cc", f"abi = {abi!r}")
-    workspace.write(f"{name}/python/ops/{name}_ops_test.py", TEST.replace("NAME", name))
+    write_test(workspace, f"{name}/python/ops/{name}_ops_test.py", name)
     return name
 
 
@@ -83,7 +61,7 @@ def assert_finds_only_the_faults(run, abi, config):
         assert re.search(rf"#[0-3] .*debugged_{abi}\.cc:{line}\b", output), output[-6000:]
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 @ABIS
 @pytest.mark.parametrize("config", FAULTS)
 @pytest.mark.parametrize("route", ["bazel", "make"])
@@ -99,10 +77,10 @@ def test_report_names_the_authors_line(workspace, route, config, abi):
     assert not list((workspace / name).rglob("*.so"))  # A plain Python could not import that.
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 def test_loader_in_no_package_gets_the_build_of_the_config(workspace):
     workspace.write("loose/code/loader.py", LOOSE_LOADER)
-    workspace.write("loose/code/loose_ops_test.py", TEST.replace("NAME", "loader"))
+    write_test(workspace, "loose/code/loose_ops_test.py", "loader")
     shutil.copy(DATA / "debugged_native.cc", workspace / "loose")
     workspace.write(
         "loose/BUILD",
@@ -139,22 +117,22 @@ def test_own_layout_runs_the_build_under_test_or_fails(tmp_path, path):
         assert sources.succeed(*command) == "build 2\n"
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 @ABIS
 @pytest.mark.parametrize("config", FAULTS)
 def test_script_that_loads_is_started_again(tmp_path, config, abi):
-    (tmp_path / "try.py").write_text(SCRIPT)
-    command = [sys.executable, "try.py", DATA / f"debugged_{abi}.cc", config]
-    variables = {"PYTHONPATH": ROOT, "TFOP_CACHE": tmp_path / "cache"}
+    command = [sys.executable, CASES / "load_and_call.py", DATA / f"debugged_{abi}.cc", config]
+    variables = {"PYTHONPATH": ROOT}
     assert_finds_only_the_faults(
         lambda fault: outcome(*command, cwd=tmp_path, FAULT=fault, **variables), abi, config
     )
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 def test_program_that_cannot_restart_is_sent_to_tfop_run(tmp_path):
-    python = [sys.executable, "-c", SCRIPT, DATA / "debugged_portable.cc"]
-    variables = {"PYTHONPATH": ROOT, "TFOP_CACHE": tmp_path / "cache", "FAULT": "overrun"}
+    code = (CASES / "load_and_call.py").read_text()
+    python = [sys.executable, "-c", code, DATA / "debugged_portable.cc"]
+    variables = {"PYTHONPATH": ROOT, "FAULT": "overrun"}
     status, output = outcome(*python, "asan", cwd=tmp_path, **variables)
     assert status == 1 and "`tfop run --config=asan jupyter lab`" in output
     through = [sys.executable, "-m", "tfop", "run", "--config=asan", *python]
@@ -162,7 +140,7 @@ def test_program_that_cannot_restart_is_sent_to_tfop_run(tmp_path):
     assert "another sanitizer" in outcome(*through, "tsan", cwd=tmp_path, **variables)[1]
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 def test_commands_of_the_manual_pass_on_a_new_op(thin):
     (commands,) = blocks("docs/how-to/debugging.md", "sh")
     output = thin.succeed("bash", "-ec", commands["text"])
@@ -170,7 +148,7 @@ def test_commands_of_the_manual_pass_on_a_new_op(thin):
     assert "2 tests pass" in thin.succeed("make", "--assume-old=setup", "test", "CONFIG=debug")
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 @ABIS
 @pytest.mark.parametrize("test", ["test_calls", "test_checks"])
 def test_gdb_stops_in_the_kernel(workspace, conda_forge, abi, test):
@@ -220,7 +198,7 @@ def test_file_that_runs_no_test_fails(tmp_path, text, passes):
     assert ("ran no test" in output) == (not passes and "fail()" not in text)
 
 
-@pytest.mark.full
+@pytest.mark.long("loop")
 def test_make_and_bazel_fail_when_no_test_runs(thin):
     with thin.edited(
         "my_op/python/ops/my_op_ops_test.py", "import numpy", f"{NO_MAIN}exit()\nimport numpy"

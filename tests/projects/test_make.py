@@ -45,7 +45,7 @@ def make_fails(tree, variables):
     [
         ("zero_out_op", ZERO_OUT),
         ("op", ZERO_OUT),
-        pytest.param("time_two_op", TIME_TWO, marks=pytest.mark.full),
+        pytest.param("time_two_op", TIME_TWO, marks=pytest.mark.long("install")),
     ],
 )
 def test_builds_in_place(tree, make, target, library):
@@ -58,8 +58,8 @@ def test_builds_in_place(tree, make, target, library):
     "target",
     [
         "zero_out_test",
-        pytest.param("test_zero_out", marks=pytest.mark.full),
-        pytest.param("time_two_test", marks=pytest.mark.full),
+        pytest.param("test_zero_out", marks=pytest.mark.long("install")),
+        pytest.param("time_two_test", marks=pytest.mark.long("install")),
     ],
 )
 def test_runs_an_ops_test(make, target):
@@ -73,7 +73,7 @@ def test_failing_test_fails_make(tree, make_fails):
     assert "failing_ops_test.py failed" in make_fails("failing_test")
 
 
-@pytest.mark.full
+@pytest.mark.long("install")
 def test_wheel_has_the_same_files_as_bazels(tree, make, wheel, tmp_path):
     from_bazel = wheels.contents(wheel)
     make("pip_pkg")
@@ -161,7 +161,7 @@ def test_clean_removes_what_make_built_and_no_more(tree, make):
     assert all((tree / path).exists() for path in SOURCES)
 
 
-@pytest.mark.full
+@pytest.mark.long("install")
 def test_wheel_needs_no_tools_in_the_users_environment(oldest_python, tmp_path):
     checkout = Checkout(tmp_path / "checkout", with_venv=False)
     site_packages = next(oldest_python.parents[1].glob("lib/*/site-packages"))

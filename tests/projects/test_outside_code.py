@@ -11,9 +11,11 @@ import pytest
 
 from tests.support.checkout import DATA
 from tests.support.commands import fail, succeed
-from tests.support.repository import ROOT
+from tests.support.repository import DOWNLOADS, ROOT
 from tfop.project.old_code import advice
 from tfop.scaffold.names import check_spelling, python_function
+
+CASES = DATA / "outside_code"
 
 
 class Probed:
@@ -21,7 +23,7 @@ class Probed:
 
     def __init__(self, python, folder):
         self.python, self.folder = python, folder
-        succeed(python, ROOT / "tf/private/probe.py", folder)
+        succeed(python, ROOT / "tf/private/probe.py", folder, "native", DOWNLOADS / "probes")
         self.facts = json.loads((folder / "tensorflow.json").read_text())
         # It stands in for TensorFlow's library, which takes seconds to link to.
         self.stub = folder / "stub.so"
@@ -69,7 +71,7 @@ BORROWED = (
     "tensorflow/core/kernels/quantization_utils.h",
     "tensorflow/core/kernels/meta_support.h",
 )
-# By what they include, the headers that no include folder can mend.
+# No include folder can mend the headers that include these.
 NOT_SHIPPED = {
     r"gtest/|gmock/|benchmark/|.*/status_matchers\.h": "For tests, on libraries that pip lacks.",
     r".*/cell_reader-inl\.h": "For tests, and the package leaves this half out.",
@@ -104,7 +106,7 @@ def assert_headers_find_their_includes(probed, scratch):
     }
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_every_header_for_authors_finds_its_includes(probed, tmp_path):
     assert_headers_find_their_includes(probed, tmp_path)
 
@@ -136,17 +138,6 @@ def test_authors_copy_of_a_bundled_library_wins_from_a_later_folder(probed, tmp_
 
 # Old sources
 
-ONE_ERROR = """
-#include "tensorflow/core/platform/errors.h"
-#include "tensorflow/core/platform/status.h"
-#include "tensorflow/core/platform/types.h"
-namespace tensorflow {
-Status Check(int64 size, const string& name) {
-  if (size < 0) return errors::InvalidArgument(name);
-  return Status::OK();
-}
-}
-"""
 FORMER_PATHS = (
     "third_party/eigen3/Eigen/Core",
     "tensorflow/core/util/cuda_kernel_helper.h",
@@ -162,20 +153,19 @@ def assert_one_error_that_names_the_port(output):
     assert "Run `tfop port PATH`" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 @pytest.mark.parametrize("command", [("bazel", "build", "//aged:aged_py"), ("make", "aged_op")])
 def test_old_source_shows_its_one_error_in_a_build(workspace, command):
     workspace.add_op("aged", "named_op.cc")
-    workspace.write("aged/named_op.cc", ONE_ERROR)
+    shutil.copy(CASES / "one_error.cc", workspace / "aged/named_op.cc")
     try:
         assert_one_error_that_names_the_port(workspace.fail(*command))
     finally:
         (workspace / "aged/BUILD").unlink()
 
 
-def test_old_source_shows_its_one_error(probed, tmp_path):
-    (tmp_path / "op.cc").write_text(ONE_ERROR)
-    output = fail(*probed.cxx("-Wall", "-fsyntax-only", tmp_path / "op.cc"))
+def test_old_source_shows_its_one_error(probed):
+    output = fail(*probed.cxx("-Wall", "-fsyntax-only", CASES / "one_error.cc"))
     assert_one_error_that_names_the_port(output)
     assert "tfop port PATH" in advice(output)
 
@@ -235,7 +225,7 @@ def assert_advice_knows_each_idiom(probed):
     assert len(unadvised) == ("IsNotFound" not in output)
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_advice_knows_each_idiom(probed):
     assert_advice_knows_each_idiom(probed)
 
@@ -327,36 +317,12 @@ def assert_each_macro_is_checked(probed, scratch):
     )
 
 
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_each_macro_is_checked(probed, tmp_path):
     assert_each_macro_is_checked(probed, tmp_path)
 
 
 # Keywords
-
-CALL_KEYWORD_OPS = """
-import tensorflow as tf
-from skipped.python.ops._op_loader import load_ops as load_skipped
-from unknown.python.ops._op_loader import load_ops as load_unknown
-skipped, unknown = load_skipped("skipped"), load_unknown("unknown")
-assert load_skipped("skipped") is skipped and load_unknown("unknown") is unknown
-for ops, functions in (
-    (skipped, dict(Pass="pass_", IF="if_", Exec="exec_", Len="len", Match="match")),
-    (skipped, {"Acme>Pass": "acme_pass"}),
-    (unknown, dict(Await="await_", Wait="wait")),
-):
-    for op, name in functions.items():
-        function = getattr(ops, name)
-        assert function([2.0]).numpy().tolist() == [2.0]
-        graph = tf.function(function).get_concrete_function(tf.constant([2.0])).graph
-        assert op in [node.type for node in graph.get_operations()]
-node = tf.function(lambda: unknown.wait(1.0, async_=True)).get_concrete_function().graph
-assert node.get_operation_by_name("Wait").get_attr("async") is True
-try:
-    getattr(skipped, "pass")
-except AttributeError as error:
-    print(error)
-"""
 
 
 def lay_out_keyword_ops(probed, site):
@@ -374,17 +340,12 @@ def lay_out_keyword_ops(probed, site):
 
 
 def assert_keyword_ops_run(probed, site):
-    output = succeed(probed.python, "-c", CALL_KEYWORD_OPS, cwd=site)
+    output = succeed(probed.python, CASES / "call_keyword_ops.py", PYTHONPATH=site)
     assert "has no pass. Use: acme_pass, exec_, if_, len, match, pass_." in output
 
 
-@pytest.fixture(scope="module")
-def keyword_ops(probed, tmp_path_factory):
-    return lay_out_keyword_ops(probed, tmp_path_factory.mktemp("keywords"))
-
-
-def test_op_named_as_a_keyword_gets_a_function(probed, keyword_ops):
-    assert_keyword_ops_run(probed, keyword_ops)
+def test_op_named_as_a_keyword_gets_a_function(probed, tmp_path):
+    assert_keyword_ops_run(probed, lay_out_keyword_ops(probed, tmp_path))
 
 
 def test_new_op_calls_the_function_that_the_loader_makes():
@@ -393,39 +354,17 @@ def test_new_op_calls_the_function_that_the_loader_makes():
     check_spelling("pass_")
 
 
-PORTABLE_KEYWORDS = """
-#include "portable/op.h"
-namespace op = portable;
-struct Zeros {
-  int64_t count = 1;
-  op::Shape shape(const op::Shape&) const { return op::Shape{count}; }
-  void compute(op::Input<float>, op::Output<float> y) const { for (float& each : y) each = 0; }
-};
-PORTABLE_OP(op::Op<Zeros>("Pass").inputs("x").outputs("y").attr("count", &Zeros::count));
-PORTABLE_OP(op::Op<Zeros>("Await").inputs("x").outputs("y").attr("count", &Zeros::count));
-"""
-CHECK_PORTABLE_KEYWORDS = """
-import numpy as np, tensorflow as tf
-from tfop.testing import check_op
-from words import ops
-for function in (ops.pass_, ops.await_):
-    traced = tf.function(lambda x: function(x, count=3))
-    assert traced.get_concrete_function(tf.TensorSpec(None)).output_shapes == [3]
-for function in (ops.pass_, lambda x: ops.await_(x)):
-    check_op(function, [(np.ones(2, "float32"),)], lambda x: np.zeros(1), checks=["values"])
-"""
-
-
-@pytest.mark.full
+@pytest.mark.long("versions")
 def test_portable_keyword_op_has_static_shapes_checks_and_a_snapshot(checkout):
-    checkout.add_portable_op("words", PORTABLE_KEYWORDS)
+    checkout.add_portable_op("words", (CASES / "portable_keywords.cc").read_text())
     checkout.succeed("make", "words_op")
-    checkout.write("check.py", CHECK_PORTABLE_KEYWORDS)
+    shutil.copy(CASES / "check_portable_keywords.py", checkout / "check.py")
     checkout.succeed(sys.executable, "check.py")
     checkout.succeed(sys.executable, "-m", "tfop", "snapshot", "words")
     assert 'name: "Await"' in (checkout / "words/python/ops/words_ops.pbtxt").read_text()
 
 
+@pytest.mark.long("versions")
 def test_all_of_it_holds_on_the_oldest_tensorflow(oldest_python, tmp_path):
     probed = Probed(oldest_python, tmp_path / "tf")
     assert_headers_find_their_includes(probed, tmp_path)

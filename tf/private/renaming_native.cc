@@ -18,7 +18,7 @@ tf::KernelDef* BuildRenamed(tf::KernelDefBuilder*) asm(
     "__wrap__ZN10tensorflow16KernelDefBuilder5BuildEv");
 
 namespace tfop {
-// For xla_registration.h.
+// xla_registration.h calls this too.
 std::string RegisteredName(const std::string& op) {
   Dl_info library;
   if (!dladdr(reinterpret_cast<void*>(&RegisteredName), &library)) return op;

@@ -50,7 +50,7 @@ def _listed_by_linker(depfile: Path) -> Iterator[str]:
 def inputs_of_linking(
     flags: list[str], depfile: Path, usual_folders: list[str], working_folder: Path
 ) -> Inputs:
-    """What the linker read, and where a new library would take the place of one of those.
+    """Returns what the linker read, and where a new library would take the place of one.
 
     Args:
       flags: The objects and the flags.

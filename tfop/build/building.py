@@ -29,7 +29,7 @@ from tfop.project.toolkits import CudaToolkit
 
 
 def current_settings(project: Project) -> Settings:
-    """The configured settings, under those in the environment. Nothing is saved."""
+    """Returns the configured settings, under those in the environment. Nothing is saved."""
     if not system.IS_LINUX:
         return Settings(sys.executable)
     return project.settings(keep_saved=True, python=partial(set_up_python, project))
@@ -101,7 +101,7 @@ def build_in_place(project: Project, name: str, settings: Settings | None = None
     with _building(project, settings, ops) as builder:
         for path, built in built_files(builder, ops).items():
             install_file(built, root / path)
-    # Or the package would still load those of an earlier build.
+    # The package would still load a delegate or a JAX library that an earlier build left.
     for kind, library in replace(op, lite=not op.lite, jax=not op.jax).other_libraries.items():
         if library not in op.data and (root / op.package / runtime.entry_module(kind)).exists():
             (root / library).unlink(missing_ok=True)

@@ -51,7 +51,7 @@ def simulation_variables(home: Path, cache: Cache) -> dict[str, str]:
 
 
 def variables_of(sdk: Path, config: str) -> dict[str, str]:
-    """For a program that has yet to build its ops. An empty library shows what they will need."""
+    """Serves a program that has yet to build its ops. An empty library shows what they need."""
     if config == SIMULATED_GPU:
         return simulation_variables(sdk, Cache.of_this_user(sdk)) | {CONFIG_VARIABLE: config}
     flags = bazelrc.read(sdk, config, only_config=True).linkopt

@@ -6,7 +6,6 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 from tfop.base.errors import UserError
@@ -24,8 +23,8 @@ _MARK = "-DTFOP_EDITOR"
 
 
 def _runtime(sdk: Sdk) -> Op:
-    folders = dict.fromkeys(chain(portable.CORE, *portable.ADAPTERS.values()))
-    sources = [sdk.folder / source for source in sdk.sources_in(*folders)]
+    listed = {source for each in portable.ADAPTERS for source in portable.sources_for(sdk, each)}
+    sources = [sdk.folder / source for source in sorted(listed)]
     return Op("runtime", sdk.folder / "portable", sources, abi="portable")
 
 

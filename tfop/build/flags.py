@@ -114,7 +114,7 @@ class Flags:
         return library, [self._tensorflow.folder / name for name in xla]
 
     def _of_the_user(self, standard: str | None) -> list[str]:
-        """Those of .bazelrc and the variables, for C++ of this standard, or else for C."""
+        """Returns those of .bazelrc and the variables, for C++ of this standard, or else for C."""
         common = [*self._options.copt, *words_of("CPPFLAGS")]
         if standard:
             return [*common, standard, *self._options.cxxopt, *words_of("CXXFLAGS")]
@@ -144,8 +144,9 @@ class Flags:
 
     def compile_runtime(self, *, is_optimised: bool = True) -> list[str]:
         """They name no folder of the project's, so that projects share the objects."""
-        # -O0 would compile little sooner, and give far more code to link and to ship.
-        level = [] if is_optimised else ["-Og"]
+        # -O0 would compile little sooner, and give far more code to link and to ship. zig takes -Og
+        # for a debug build, with another C++ library.
+        level = ["-Og"] if system.IS_LINUX and not is_optimised else []
         portable = self._sdk.portable_flags["PORTABLE_COPTS"]
         return [*OPTIMISED, *level, *self._of_the_user("-std=c++17"), *portable]
 

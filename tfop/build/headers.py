@@ -30,7 +30,7 @@ def as_posix(path: str | Path) -> str:
 
 
 def prefix_of(folder: str | Path) -> str:
-    """How the paths of the files in a folder start."""
+    """Returns how the paths of the files in a folder start."""
     return f"{as_posix(folder).rstrip('/') or '.'}/".removeprefix("./")
 
 
@@ -53,7 +53,7 @@ def _searched_folders(flags: list[str]) -> list[str]:
 
 
 def _spellings(header: str, prefixes: set[str]) -> list[str]:
-    """The ways in which an #include may have spelt it. The compiler does not say which it was."""
+    """Lists how an #include may have spelt the header, as the compiler does not say."""
     cuts = [slash.end() for slash in re.finditer("/", header)]
     if not os.path.isabs(header):
         cuts.insert(0, 0)
@@ -64,7 +64,7 @@ def _spellings(header: str, prefixes: set[str]) -> list[str]:
 
 
 def asked_for(files: Iterable[str], working_folder: Path) -> Iterator[str]:
-    """The names that __has_include asks for. What it finds may go unread, and still count."""
+    """Lists the names that __has_include asks for. What it finds may go unread, and still count."""
     for file in files:
         with suppress(OSError):
             yield from map(os.fsdecode, _ASKED_FOR.findall((working_folder / file).read_bytes()))

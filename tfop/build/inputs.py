@@ -62,7 +62,7 @@ def digest_of_folders(folders: Iterable[Path]) -> str:
 
 
 def vouchers_for(digests: Iterable[str]) -> dict[str, str]:
-    """What another process must `accept`, to know these digests without reading the files."""
+    """Returns what another process must `accept`, to know these digests without reading."""
     wanted = set(digests)
     return {status: content for status, content in _vouched.copy().items() if content in wanted}
 

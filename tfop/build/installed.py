@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+from tfop.base.process import run
 from tfop.build.cache import Cache
 from tfop.build.cuda import Cuda
 from tfop.build.inputs import Inputs
@@ -16,19 +17,28 @@ from tfop.project.settings import Settings
 from tfop.project.supported import PORTABLE
 from tfop.project.toolkits import CudaToolkit, TensorFlow
 
-_FINDS_PACKAGES_BY = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE")
+# A package that is installed later may come earlier on the path than the one that a probe found.
+_PRINT_PLACES = """
+import glob, importlib.util, sys
+print(ascii(getattr(importlib.util.find_spec("tensorflow"), "origin", None)))
+for folder in sys.path:
+    for nvcc in glob.glob(glob.escape(folder) + "/nvidia/*/bin/nvcc"):
+        print(ascii(nvcc))
+"""
 
 
-def _recipe(sdk: Sdk, settings: Settings) -> list[object]:
-    return [sdk.digest, settings.python, *map(os.environ.get, _FINDS_PACKAGES_BY)]
+def _recipe(sdk: Sdk, settings: Settings) -> list[str]:
+    places = run([settings.python, "-c", _PRINT_PLACES], "", cwd=sdk.home, quiet=True)
+    return [sdk.digest, settings.python, places]
 
 
 def tensorflow(project: Project, settings: Settings, abi: str, cache: Cache) -> TensorFlow:
     sdk = Sdk(project.sdk, cache.working_folder)
 
     def probe(folder: Path) -> Inputs:
-        watched = project.tensorflow(settings, folder / "tf", abi).watch
-        return Inputs([file for file in watched if not file.startswith(sdk.prefixes)])
+        found = project.tensorflow(settings, folder / "tf", abi)
+        watched = [file for file in found.watch if not file.startswith(sdk.prefixes)]
+        return Inputs([*watched, *found.libraries])
 
     return TensorFlow.read(cache.folder([_recipe(sdk, settings), abi], probe) / "tf")
 

@@ -9,7 +9,6 @@ from tfop.base import system
 from tfop.build.compiler import Compiler
 from tfop.build.sdk import Sdk
 
-CORE = ("portable/private", "portable/systems")
 ADAPTERS = {
     "tf": ("portable/tf", "portable/xla", "portable/cuda"),
     "lite": ("portable/lite",),
@@ -38,6 +37,11 @@ class Part:
 TSAN_EDGES = Part("tsan_edges.cc", ("tf/private/tsan_edges.cc",), copts=("-fno-sanitize=thread",))
 
 
+def sources_for(sdk: Sdk, adapter: str) -> list[str]:
+    """Those of the systems come last, as windows.h defines macros with common names."""
+    return sdk.sources_in("portable/private", *ADAPTERS[adapter], "portable/systems")
+
+
 def parts(sdk: Sdk, adapter: str, *, has_cuda: bool) -> list[Part]:
     """Returns the runtime for one framework, in two halves that take about as long to compile.
 
@@ -48,7 +52,7 @@ def parts(sdk: Sdk, adapter: str, *, has_cuda: bool) -> list[Part]:
     if not has_cuda:
         listed = listed + sdk.portable_flags["GPU_SOURCES"]
     not_in_calls = {f"portable/{name}" for name in listed}
-    sources = sdk.sources_in(*CORE, *ADAPTERS[adapter])
+    sources = sources_for(sdk, adapter)
     for_calls = [source for source in sources if source not in not_in_calls]
     rest = [source for source in sources if source in not_in_calls]
     found = [Part(f"the runtime for {adapter}", tuple(for_calls))]

@@ -12,12 +12,12 @@ from tfop.project.build_file import NeedsBazel
 from tfop.project.ops import Workspace
 from tfop.project.targets import Op, with_dependencies
 
-# As tfop/testing/snapshot.py reads it.
+# tfop/testing/snapshot.py reads this mark.
 _DRAFT = b"\n# Draft:"
 
 
 def released_drafts(project: Project) -> list[str]:
-    """The ops of the wheel whose snapshots still allow any change."""
+    """Lists the ops of the wheel whose snapshots still allow any change."""
     workspace = Workspace(project.root)
     try:
         ops = with_dependencies(workspace.shipped())
@@ -47,7 +47,7 @@ def _record_with_bazel(project: Project, op: Op) -> None:
 def run(project: Project, ops: list[str]) -> None:
     settings = current_settings(project)
     workspace = Workspace(project.root, cuda=settings.cuda)
-    names = [name.rstrip("/") for name in ops]  # As a shell completes a folder.
+    names = [name.rstrip("/") for name in ops]  # A shell completes a folder with a slash.
     chosen = list(map(workspace.outline, names)) or workspace.outlines()
     if not chosen:
         raise UserError(f"This project has no op. Add one with `{project.command} new NAME`.")

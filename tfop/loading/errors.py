@@ -15,7 +15,7 @@ _PLACE = re.compile(
     r"(?m)^(?P<through>In file included from | +from )?(?P<file>\S[^\n]*?):(?P<line>\d+)"
     r"(?::(?P<column>\d+))?[:,](?: (?:fatal )?(?P<kind>error|warning): (?P<text>.*))?"
 )
-# As in "op.cu(12): error: ...", which the other compilers write "op.cu:12: error: ...".
+# nvcc writes "op.cu(12): error: ...", where the other compilers write "op.cu:12: error: ...".
 _NVCC_PLACE = re.compile(r"(?m)^(\S[^\n]*?)\((\d+)\): (error|warning)[^:]*:")
 
 

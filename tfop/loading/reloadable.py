@@ -148,7 +148,7 @@ def _as_op(builder: Builder, sources: list[Source], options: Options, abi: str) 
     tensorflow = builder.tensorflow
     copts = [f"-isystem{tensorflow.folder / name}" for name in tensorflow.xla_includes]
     if builder.compilers[abi].toolchain.is_gcc:
-        # Or an edited library would take its static variables from the one before it.
+        # Without it, an edited library would take its static variables from the one before it.
         copts.append("-fno-gnu-unique")
     renaming = Library(
         "renaming",

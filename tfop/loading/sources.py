@@ -10,13 +10,12 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.build.cache import Cache
-from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES
+from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES, HEADER_SUFFIXES
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 PORTABLE_HEADER = "portable/op.h"
 INLINE_NAME = "<source>"
 
-_HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh"}
 _INCLUDE = r'#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"]'
 _COMMENT = r"//(?:\\\r?\n|[^\n])*|/\*(?s:.*?)\*/"
 
@@ -27,7 +26,7 @@ def _is_cuda(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Source:
-    path: Path  # Relative to the working folder, if it lies in that.
+    path: Path  # It is relative if the file lies in the working folder.
     content: bytes
     is_inline: bool = False
 
@@ -47,7 +46,7 @@ class Source:
         return list(filter(None, re.findall(f"{_COMMENT}|{_INCLUDE}", self._text)))
 
     def leading_includes(self) -> Iterator[str]:
-        """Those that nothing else comes before."""
+        """Lists the includes that nothing else comes before."""
         for match in re.finditer(rf"\s+|{_COMMENT}|{_INCLUDE}|(.)", self._text):
             if match[2]:
                 return
@@ -72,7 +71,7 @@ def _checked(given: str) -> Path:
         raise ValueError(f'{given} is a folder. Pass its files, as in Path(FOLDER).glob("*.cc").')
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
-    if path.suffix not in {*CPP_SUFFIXES, C_SUFFIX, ".cu", *_HEADER_SUFFIXES}:
+    if path.suffix not in {*CPP_SUFFIXES, C_SUFFIX, ".cu", *HEADER_SUFFIXES}:
         raise ValueError(f"{given} is not named as C++ or C is. End its name in .cc, .c or .cu.")
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
@@ -81,7 +80,7 @@ def read_sources(
     paths: Iterable[Paths], source: str | None, cuda_source: str | None, cache: Cache
 ) -> list[Source]:
     files = dict.fromkeys(map(_checked, _flattened(paths)))
-    sources = [Source(f, f.read_bytes()) for f in files if f.suffix not in _HEADER_SUFFIXES]
+    sources = [Source(f, f.read_bytes()) for f in files if f.suffix not in HEADER_SUFFIXES]
     for argument, text, name in [
         ("source", source, "source.cc"),
         ("cuda_source", cuda_source, "source.cu"),

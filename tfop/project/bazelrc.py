@@ -12,7 +12,7 @@ from tfop.project.build_file import NeedsBazel
 
 # They hold one machine's choices, for which make has variables of its own.
 _PERSONAL = ("user.bazelrc", ".tf_configure.bazelrc")
-_COMMANDS = ("always", "common", "build")  # In the order in which Bazel applies them.
+_COMMANDS = ("always", "common", "build")  # Bazel applies them in this order.
 _CHANGE_THE_CODE = (
     *("-c", "--compilation_mode", "--features", "--per_file_copt"),
     *("--cpu", "--platforms", "--crosstool_top", "--custom_malloc"),
@@ -28,7 +28,7 @@ class Flags:
 
 
 def _lines(root: Path, path: Path, seen: set[Path]) -> Iterator[tuple[str, list[str]]]:
-    """Each line's place and words, with the imported files in place of their lines."""
+    """Yields each line's place and words, with the imported files in place of their lines."""
     if path in seen or path.name in _PERSONAL or not path.is_file():
         return
     seen.add(path)
@@ -49,7 +49,7 @@ def _lines(root: Path, path: Path, seen: set[Path]) -> Iterator[tuple[str, list[
 
 
 def read(root: Path, config: str | None = None, *, only_config: bool = False) -> Flags:
-    """With `config`, as under `--config`."""
+    """`config` acts as Bazel's `--config` does."""
     # What every project has is in make's own flags.
     usual = [["build", "--compilation_mode=opt"], ["build", "--cxxopt=-std=c++17"]]
     options: dict[str, list[tuple[str, str]]] = defaultdict(list)

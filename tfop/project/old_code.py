@@ -47,7 +47,7 @@ _IN_THE_DETAILS = (
 
 
 def _errors(compiler_output: str) -> list[tuple[str, str]]:
-    """Each error's message, and what follows it up to the next error or warning."""
+    """Returns each error's message, and what follows it up to the next error or warning."""
     plain = re.sub(r"\x1b\[[\d;]*[mK]", "", re.sub("[\u2018\u2019]", "'", compiler_output))
     parts = re.split(r"(?m)^\S.*?: (?:fatal |catastrophic )?(error|warning): (.*)$", plain)
     found = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
@@ -62,5 +62,5 @@ def _is_of_old_code(message: str, details: str) -> bool:
 
 
 def advice(compiler_output: str) -> str:
-    """A sentence that suggests `tfop port` if an error is one that it mends, or else ""."""
+    """Returns a sentence that suggests `tfop port` if that mends an error, or else ""."""
     return _ADVICE if any(_is_of_old_code(*error) for error in _errors(compiler_output)) else ""

@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+
+def _answer_in(file: Path) -> Any:
+    return json.loads(os.fsdecode(file.read_bytes()))  # It holds paths, whatever the locale.
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class TensorFlow:
 
     @classmethod
     def read(cls, folder: Path) -> TensorFlow:
-        answer = json.loads((folder / "tensorflow.json").read_bytes())
+        answer = _answer_in(folder / "tensorflow.json")
         return cls(**{**answer, "identity": Identity(**answer["identity"])}, folder=folder)
 
     @property
@@ -67,4 +73,4 @@ class CudaToolkit:
 
     @classmethod
     def read(cls, folder: Path) -> CudaToolkit:
-        return cls(**json.loads((folder / "cuda.json").read_bytes()))
+        return cls(**_answer_in(folder / "cuda.json"))
