@@ -28,6 +28,11 @@ inline bool is_ordered(const OpInfo& op) {
 
 // description.cc
 
+inline constexpr size_t kFingerprintDigits = 16;
+inline constexpr char kOtherBuild[] =
+    "This program was compiled for another build of the op. Compile it again, "
+    "without a cache.";
+
 // `node` has the attributes, and then a number for each type attribute.
 // `shapes` has those of the inputs, and then those of the outputs. With
 // `threads` above 0, the call uses that many of the library's own, and not
@@ -42,6 +47,10 @@ struct Plan {
   std::vector<Shape> inputs, outputs;
   int threads;
 };
+
+Plan read_plan(std::string_view description);
+
+// plans.cc
 
 // Calls with equal attributes share a node, so its `init` runs once.
 std::shared_ptr<const Plan> plan_of(std::string_view description);

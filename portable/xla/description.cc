@@ -6,22 +6,12 @@
 #include <charconv>
 #include <cinttypes>
 #include <cstdio>
-#include <cstring>
-#include <mutex>
-#include <unordered_map>
 
 #include "portable/private/shared_table.h"
 #include "portable/xla/call.h"
 
 namespace portable::internal::xla {
 namespace {
-
-constexpr size_t kFingerprintDigits = 16;
-// XLA does not say when a program ends. A plan that is dropped is made again.
-constexpr size_t kMostPlans = 4096;
-constexpr char kOtherBuild[] =
-    "This program was compiled for another build of the op. Compile it again, "
-    "without a cache.";
 
 // The hash is FNV-1a.
 uint64_t fingerprint_of(std::string_view text) {
@@ -70,51 +60,6 @@ std::shared_ptr<const Node> node_of(const OpInfo& op,
   });
 }
 
-class Plans {
- public:
-  std::shared_ptr<const Plan> find(uint64_t fingerprint) {
-    const std::lock_guard lock(mutex_);
-    const auto found = plans_.find(fingerprint);
-    return found == plans_.end() ? nullptr : found->second;
-  }
-
-  std::shared_ptr<const Plan> add(uint64_t fingerprint,
-                                  std::string_view description) {
-    // Calls of other plans go on while an op's `init` runs.
-    const std::lock_guard only_one(adding_);
-    if (auto plan = find(fingerprint)) return plan;
-    auto plan = std::make_shared<const Plan>(read(description));
-    const std::lock_guard lock(mutex_);
-    if (plans_.size() == kMostPlans) plans_.erase(plans_.begin());
-    return plans_[fingerprint] = plan;
-  }
-
- private:
-  Plan read(std::string_view description) const {
-    const std::string_view rest = description.substr(kFingerprintDigits + 1);
-    const std::string_view name = op_named_in(description);
-    const OpInfo& op = require_op(name);
-    check<FailedPrecondition>(
-        description.substr(0, kFingerprintDigits) == fingerprint_of(op, rest),
-        kOtherBuild);
-    const Serialized numbers = numbers_in(rest.substr(name.size()));
-    const int64_t* first = numbers.data() + 2;
-    const int64_t* cursor = first + numbers[1];
-    Plan plan = {
-        node_of(op, Serialized(first, cursor)), {}, {}, int(numbers[0])};
-    for (int i = 0; i < plan.node->layout().inputs.size(); ++i) {
-      plan.inputs.push_back(read_shape(cursor));
-    }
-    for (int i = 0; i < plan.node->layout().outputs.size(); ++i) {
-      plan.outputs.push_back(read_shape(cursor));
-    }
-    return plan;
-  }
-
-  std::mutex mutex_, adding_;
-  std::unordered_map<uint64_t, std::shared_ptr<const Plan>> plans_;
-};
-
 }  // namespace
 
 std::string describe_call(const OpInfo& op, const Serialized& node,
@@ -133,19 +78,24 @@ std::string_view op_named_in(std::string_view description) {
   return description.substr(0, description.find(' '));
 }
 
-std::shared_ptr<const Plan> plan_of(std::string_view description) {
-  // It is never destroyed, as calls may run while the process ends.
-  static Plans& plans = *new Plans();
-  check<FailedPrecondition>(description.size() > kFingerprintDigits,
-                            kOtherBuild);
-  // Mixing the digits is quicker than reading them as a number.
-  uint64_t digits[2];
-  static_assert(sizeof digits == kFingerprintDigits);
-  std::memcpy(digits, description.data(), sizeof digits);
-  const uint64_t fingerprint =
-      (digits[0] ^ digits[0] >> 29) * 0x9E3779B97F4A7C15 + digits[1];
-  auto plan = plans.find(fingerprint);
-  return plan ? plan : plans.add(fingerprint, description);
+Plan read_plan(std::string_view description) {
+  const std::string_view rest = description.substr(kFingerprintDigits + 1);
+  const std::string_view name = op_named_in(description);
+  const OpInfo& op = require_op(name);
+  check<FailedPrecondition>(
+      description.substr(0, kFingerprintDigits) == fingerprint_of(op, rest),
+      kOtherBuild);
+  const Serialized numbers = numbers_in(rest.substr(name.size()));
+  const int64_t* first = numbers.data() + 2;
+  const int64_t* cursor = first + numbers[1];
+  Plan plan = {node_of(op, Serialized(first, cursor)), {}, {}, int(numbers[0])};
+  for (int i = 0; i < plan.node->layout().inputs.size(); ++i) {
+    plan.inputs.push_back(read_shape(cursor));
+  }
+  for (int i = 0; i < plan.node->layout().outputs.size(); ++i) {
+    plan.outputs.push_back(read_shape(cursor));
+  }
+  return plan;
 }
 
 }  // namespace portable::internal::xla
