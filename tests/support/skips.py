@@ -47,3 +47,8 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return _judged((yield))
+
+
+def pytest_collection_modifyitems(items):
+    """tf.test.TestCase has a helper whose name makes it look like a test, and which skips."""
+    items[:] = [item for item in items if item.name != "test_session"]
