@@ -42,20 +42,26 @@ def cpu_cases() -> list[Case]:
     flags = [*tf.sysconfig.get_compile_flags(), *tf.sysconfig.get_link_flags()]
     guide = ["g++", "-shared", *SOURCES, "-o", "zero_out.so", "-fPIC", *flags, "-O2"]
     return [
-        Case(KERNEL, ["//tensorflow_zero_out:zero_out_py"], "g++", guide, 0.15),
-        Case(f"{PORTABLE}.cc", [PORTABLE_LABEL], "g++", guide, 0.04),
+        Case(KERNEL, ["//tensorflow_zero_out:zero_out_py"], "g++", guide, target=0.15),
+        Case(f"{PORTABLE}.cc", [PORTABLE_LABEL], "g++", guide, target=0.04),
     ]
 
 
 def cuda_case(probed: Path) -> Case:
     toolkit = os.environ.get("CUDA_TOOLKIT_PATH") or str(compilers.install(PROJECT, "cuda-12"))
-    settings = Settings(sys.executable, True, toolkit, ARCHITECTURE)
+    settings = Settings(
+        sys.executable, cuda=True, cuda_toolkit=toolkit, compute_capabilities=ARCHITECTURE
+    )
     cuda = Cuda.of_toolkit(PROJECT.sdk, PROJECT.cuda(settings, probed), probed)
     flags = ["-O2", "-DNDEBUG", "-w", f"-I{cuda.root}", *tf.sysconfig.get_compile_flags()]
     peer = cuda.command(["g++"], flags, [], "benchmarks/helper_time_two.cu.cc", Path("peer.o"))
     options = [f"--repo_env={name}={value}" for name, value in settings.variables().items()]
     return Case(
-        f"{PORTABLE}.cu.cc", ["--config=cuda", *options, PORTABLE_LABEL], "nvcc", peer, 0.15
+        source=f"{PORTABLE}.cu.cc",
+        build=["--config=cuda", *options, PORTABLE_LABEL],
+        peer_name="nvcc",
+        peer=peer,
+        target=0.15,
     )
 
 

@@ -70,7 +70,7 @@ def test_reads_what_only_looks_doubtful(read, text):
     assert [path.name for path in read(text).srcs] == ["a.cc"]
 
 
-def test_an_edited_forwarder_is_a_macro_of_the_authors(tmp_path):
+def test_an_edited_defs_bzl_is_a_macro_of_the_authors(tmp_path):
     project = Folder(tmp_path)
     project.add_op("x", "plain_op.cc")
     project.write("tf/defs.bzl", starters.files()["tf/defs.bzl"].decode())

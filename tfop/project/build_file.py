@@ -110,7 +110,7 @@ class BuildFile:
         return set(self.all_calls) - set(self.statements)
 
     def calls(self, function: str) -> list[ast.Call]:
-        """Under any name that a `load` gave it. An author's macro of that name counts too."""
+        """Finds it under any name that a `load` gave it, and an author's macro of that name."""
         calls = self._calls_by_function.get(function, [])
         for call in calls:
             if call in self._nested_calls:

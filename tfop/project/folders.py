@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 
-BUILD_FILE_NAMES = ("BUILD.bazel", "BUILD")  # In Bazel's order of preference.
+BUILD_FILE_NAMES = ("BUILD.bazel", "BUILD")  # Bazel prefers the first.
 
 
 def build_file_in(folder: Path) -> Path | None:
@@ -36,13 +36,13 @@ def walk(top: Path, enters: Callable[[Path], bool]) -> Iterator[tuple[Path, list
 
 
 def holds_sources(folder: Path) -> bool:
-    """False for a hidden folder, a virtual environment and Bazel's outputs."""
+    """A hidden folder, a virtual environment and Bazel's outputs hold none."""
     is_bazels = folder.name.startswith("bazel-") and folder.is_symlink()
     return not (folder.name[0] == "." or is_bazels or os.path.exists(folder / "pyvenv.cfg"))
 
 
 def build_files(root: Path) -> Iterator[Path]:
-    """Each once, though a link may give its folder a second name."""
+    """Yields each once, though a link may give its folder a second name."""
     ignored = ignored_folders(root)
 
     def enters(folder: Path) -> bool:
@@ -85,7 +85,7 @@ def _found(folder: Path, segments: list[str], enters: Callable[[Path], bool]) ->
 def glob(
     folder: Path, include: list[str], exclude: list[str], ignored: Collection[Path] = ()
 ) -> list[str]:
-    """As Bazel's glob: files only, and none from a folder that has its own BUILD file."""
+    """Matches as Bazel's glob does: files only, and none from another package."""
 
     def enters(path: Path) -> bool:
         return path not in ignored and not build_file_in(path)

@@ -12,13 +12,13 @@ _KNOWN_REPOSITORIES = (
     *("@rules_cc//", "@rules_python//", "@rules_shell//"),
 )
 _SDK_FILES = ("tf/defs.bzl", "gpu/triton.bzl")
-_MOST_FORWARDS = 10
+_MOST_STEPS = 10
 
 
 @dataclass(frozen=True)
 class Meaning:
     name: str
-    defined_in: str = ""  # The label of the author's own file, whose code only Bazel runs.
+    defined_in: str = ""  # It labels the author's own file, whose code only Bazel runs.
 
 
 def loaded(tree: ast.Module) -> dict[str, tuple[str, str]]:
@@ -36,8 +36,8 @@ def loaded(tree: ast.Module) -> dict[str, tuple[str, str]]:
     return found
 
 
-def _forwarded(path: Path, symbol: str) -> tuple[str, str] | None:
-    """What a file loads, if all that it does for `symbol` is `symbol = _loaded`."""
+def _exported_again(path: Path, symbol: str) -> tuple[str, str] | None:
+    """Returns what a file loads, if all that it does for `symbol` is `symbol = _loaded`."""
     try:
         tree = ast.parse(path.read_bytes())
     except (OSError, SyntaxError, ValueError):
@@ -50,9 +50,9 @@ def _forwarded(path: Path, symbol: str) -> tuple[str, str] | None:
 
 
 def meaning_of(root: Path, folder: Path, label: str, symbol: str) -> Meaning:
-    """Follows a `load` in `folder` through the files that only forward it."""
+    """Follows a `load` in `folder` through the files that only export it again."""
     has_sdk = (root / "tf/private/probe.py").exists()
-    for _ in range(_MOST_FORWARDS):
+    for _ in range(_MOST_STEPS):
         if label.startswith(_KNOWN_REPOSITORIES):
             return Meaning(symbol)
         package, _, name = label.removeprefix("@").rpartition(":")
@@ -60,7 +60,7 @@ def meaning_of(root: Path, folder: Path, label: str, symbol: str) -> Meaning:
         path = folder / name
         if any(path == root / each for each in _SDK_FILES) and (has_sdk or not path.exists()):
             return Meaning(symbol)
-        if package[:2] not in ("", "//") or not (source := _forwarded(path, symbol)):
+        if package[:2] not in ("", "//") or not (source := _exported_again(path, symbol)):
             break
         label, symbol = source
     return Meaning(symbol, label)

@@ -55,13 +55,13 @@ def _search(
 
 
 def closure(deps: list[Dependency], *, dependents_first: bool = True) -> list[Dependency]:
-    """Each once, in the order of a depth-first search."""
+    """Lists each once, in the order of a depth-first search."""
     entered, left = _search(deps, iter)
     return entered if dependents_first else left
 
 
 def link_order(deps: list[Dependency]) -> list[Dependency]:
-    """Each after all that depend on it, and otherwise from left to right."""
+    """Lists each after all that depend on it, and otherwise from left to right."""
     _, left = _search(deps, reversed)
     return left[::-1]
 
@@ -111,7 +111,7 @@ class Op:
 
     @property
     def other_libraries(self) -> dict[str, Path]:
-        """Those that it has for other frameworks, by the name of their adapter and their loader."""
+        """Maps each framework besides TensorFlow that the op asks for to its library."""
         asked = [("lite", self.lite, self.delegate), ("jax", self.jax, self.jax_library)]
         return {kind: library for kind, is_asked, library in asked if is_asked}
 
