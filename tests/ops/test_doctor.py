@@ -42,7 +42,7 @@ class Workshop:
         self.folder = folder
         self.compile = cache(self._compile)
 
-    def _compile(self, python=sys.executable, *flags):
+    def _compile(self, python, *flags):
         output = self.folder / f"{len(list(self.folder.glob('*.o')))}.o"
         include = f"-I{tensorflow_of(python)}/include"
         options = ["-std=c++17", "-O1", "-DNDEBUG", "-fPIC", "-w", include, *flags]
@@ -87,8 +87,7 @@ def sound(workshop):
 
 
 @pytest.fixture(scope="module")
-def doctor(workshop):
-    """It asks for `workshop`, so that one worker takes all the tests that share it."""
+def doctor():
     with Doctor() as doctor:
         yield doctor
 
@@ -329,7 +328,7 @@ def test_files_that_are_no_library(workshop, doctor, sound, tmp_path):
     for name, content, cause in [
         ("text.so", b"hello", "not_a_library"),
         ("empty.so", b"", "not_a_library"),
-        ("object.so", workshop.compile().read_bytes(), "not_a_library"),
+        ("object.so", workshop.compile(sys.executable).read_bytes(), "not_a_library"),
         ("program.so", Path(shutil.which("ls")).read_bytes(), "not_a_library"),
         ("text.whl", b"hello", "not_a_library"),
         ("half.so", sound.read_bytes()[:9000], "truncated"),
