@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from tfop.base.process import run
-from tfop.environments import conda, known_good
+from tfop.environments import known_good
 from tfop.environments.python import Environment, cached_python
 from tfop.project import LAUNCHER, Project
 
@@ -34,11 +34,6 @@ class environments:
 
 def python_with(tensorflow, python_version):
     return environments.cached(python_version, f"tensorflow=={tensorflow}.*")
-
-
-@cache
-def ccache():
-    return conda.install(DOWNLOADS / "ccache", ["ccache=4"]) / "bin/ccache"
 
 
 @cache
