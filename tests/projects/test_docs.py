@@ -61,7 +61,7 @@ def test_portable_tutorial(tool, tmp_path):
     assert "[27.]" in succeed(sys.executable, "-c", code, cwd=site)
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_native_tutorial(tool, tmp_path):
     project = tool.create(tmp_path / "acme")
     try:
@@ -75,7 +75,7 @@ def test_native_tutorial(tool, tmp_path):
     assert "[27.]" in succeed(sys.executable, "-c", code, cwd=site)
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_commands_of_the_c_example(workspace):
     page = "examples/c_host/README.md"
     commands, printed = blocks(page, "sh")[0]["text"], blocks(page, "text")[0]["text"]
