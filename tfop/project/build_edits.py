@@ -73,7 +73,10 @@ def _loads(file: BuildFile) -> dict[str, ast.Call]:
 def _with_load(file: BuildFile, module: str, load: ast.Call) -> bytes:
     loads = _loads(file)
     if present := loads.get(module):
-        symbols = sorted({file.string(each) for each in [*present.args[1:], *load.args[1:]]})
+        # `load` is no part of the file, so the file cannot evaluate its arguments.
+        symbols = sorted(
+            {*map(file.string, present.args[1:]), *map(ast.literal_eval, load.args[1:])}
+        )
         words = [f'"{word}"' for word in (module, *symbols)]
         words += [text_of(file.source, each) for each in present.keywords]
         return spliced(file.source, span(file.source, present), f"load({', '.join(words)})")
