@@ -48,7 +48,7 @@ def build(project, folder, *options):
     return next(folder.glob("*.whl"))
 
 
-def assert_holds_all_it_held(before, after):
+def assert_holds_all_it_held_and_the_ops(before, after):
     old, new = wheels.contents(before), wheels.contents(after)
     changed = [name for name in old if new.get(name) != old[name]]
     assert sorted(name.partition("/")[2] for name in changed) == ["METADATA", "RECORD", "WHEEL"]
@@ -57,7 +57,10 @@ def assert_holds_all_it_held(before, after):
     assert gained == [("Requires-Dist", each) for each in ("tensorflow>=2.12", *LIMITS)]
     assert set(fields) <= set(wheels.metadata(after).items())
     assert after.match("acme-1.2.3-py3-none-*manylinux*.whl")
-    return sorted(new.keys() - old.keys())
+    files = ["__init__.py", "py.typed", "python/__init__.py", "python/ops/__init__.py"]
+    for op in ("first", "second"):
+        files += [f"python/ops/{n}" for n in (f"{op}_ops.py", f"_{op}_ops.so", f"_{op}_ops.json")]
+    assert new.keys() - old.keys() == {f"acme/ops/{n}" for n in [*files, *wheels.runtime_files()]}
 
 
 @pytest.mark.parametrize(("backend", "layout"), EACH_BACKEND[:1] + LONG)
@@ -67,15 +70,7 @@ def test_wheel_from_the_sdist_holds_all_it_held_and_the_ops(tool, tmp_path, back
     join(project)
     project.commit()
     after = build(project, tmp_path / "after")
-    files = [
-        f"{kind}{op}_ops.{end}"
-        for op in ("first", "second")
-        for kind, end in [("", "py"), ("_", "so"), ("_", "json")]
-    ]
-    files += ["__init__.py"]
-    files = [f"python/ops/{name}" for name in files]
-    files += ["__init__.py", "py.typed", "python/__init__.py", *wheels.runtime_files()]
-    assert assert_holds_all_it_held(before, after) == sorted(f"acme/ops/{name}" for name in files)
+    assert_holds_all_it_held_and_the_ops(before, after)
     site = wheels.install(after, tmp_path / "site")
     assert succeed(site / "bin/acme", PYTHONPATH=site) == "widgets\n"
     assert_square(*OPS, cwd=site)
@@ -123,7 +118,7 @@ def test_bazel_tests_and_packs_it(tool, tmp_path, backend, layout):
     finally:
         project.succeed("bazel", "clean", "--expunge")
     assert "4 tests pass" in output and "\nimport acme.ops\n" in output
-    assert len(assert_holds_all_it_held(before, next((project / "artifacts").iterdir()))) == 11
+    assert_holds_all_it_held_and_the_ops(before, next((project / "artifacts").iterdir()))
     assert "six>=1.16" in of_tests(Project(project.path))
 
 
