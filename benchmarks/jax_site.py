@@ -18,7 +18,6 @@ from tfop.base.files import copy_files
 from tfop.base.process import run
 from tfop.build import installed
 from tfop.build.builder import Builder
-from tfop.build.building import built_files, cache_of
 from tfop.build.cache import Cache
 from tfop.build.cuda import Cuda
 from tfop.build.debugging import simulation_variables
@@ -55,13 +54,13 @@ def jax_site(ops: list[Op], is_simulated: bool) -> Iterator[tuple[Path, Mapping[
     """A folder with the ops' packages, and the variables for a program that uses them."""
     if not importlib.util.find_spec("jax"):
         raise UserError(f'{sys.executable} has no JAX. Run `pip install "jax[cuda12]"`.')
-    cache = cache_of(PROJECT)
+    cache = Cache.of_project(PROJECT)
     cuda = Cuda.simulated(PROJECT.sdk) if is_simulated else find_cuda(cache)
     builder = Builder(PROJECT, cache, installed.any_tensorflow(cache), cuda=cuda)
     with tempfile.TemporaryDirectory() as scratch:
         site = Path(scratch)
         for op in (replace(op, jax=True, lite=False) for op in ops):
             files = {path: PROJECT.root / path for path in op.package_files(PROJECT.root)}
-            files |= built_files(builder, [op])
+            files |= builder.package_files([op])
             copy_files({path.relative_to(op.package.parent): files[path] for path in files}, site)
         yield site, simulation_variables(PROJECT.sdk, cache) if is_simulated else {}

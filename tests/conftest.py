@@ -25,7 +25,7 @@ SHARED_BUILDS = (
     "segmentation",
     "sanitized",
     "workspace",
-    "thin",
+    "created",
 )
 
 pytest_runtest_makereport = skips.pytest_runtest_makereport
@@ -73,9 +73,9 @@ def tool(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def thin(tool, tmp_path_factory):
-    """A thin project with my_op, as the tutorial makes it. Tests undo their changes."""
-    project = tool.create(tmp_path_factory.mktemp("thin") / "acmé ops")
+def created(tool, tmp_path_factory):
+    """A new project with my_op, as the tutorial makes it. Tests undo their changes."""
+    project = tool.create(tmp_path_factory.mktemp("created") / "acmé ops")
     create, setup, *commands = blocks("docs/tutorial/starting.md", "sh")[0]["text"].splitlines()
     assert create.startswith("tfop create acme") and setup.startswith("make setup && source ")
     try:

@@ -66,13 +66,15 @@ def test_modes_agree(agreed, framework):
     assert_agrees(agreed.succeed(sys.executable, *PROGRAM, framework))
 
 
-@pytest.mark.full
+@pytest.mark.long("agreement")
 def test_check_op_passes_a_stateful_op_and_exact_attributes(agreed):
     output = agreed.succeed(sys.executable, "-m", "tests.ops.cases.checked_agreement")
     assert "skipped  vectorized_map" in output
 
 
-@pytest.mark.parametrize("times", ["--times=1", pytest.param(LONG, marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "times", ["--times=1", pytest.param(LONG, marks=pytest.mark.long("agreement"))]
+)
 def test_simulated_gpu_agrees(simulated, times):
     assert_agrees(simulated.succeed(sys.executable, *PROGRAM, "gpu", times))
 
@@ -110,7 +112,7 @@ FAULTS = {
 }
 
 
-@pytest.mark.full
+@pytest.mark.long("agreement")
 @pytest.mark.parametrize("fault", FAULTS)
 def test_fault_that_is_put_back_is_found(agreed, fault):
     (framework, mode, op), edit = FAULTS[fault]
@@ -122,7 +124,7 @@ def test_fault_that_is_put_back_is_found(agreed, fault):
         agreed.succeed("make", "agreed_op")
 
 
-@pytest.mark.full
+@pytest.mark.long("agreement")
 @pytest.mark.parametrize("minor", [versions.OLDEST, versions.NEWEST])
 def test_many_calls_agree_in_tensorflow(agreed, minor):
     is_here = minor == versions.MINOR
@@ -130,7 +132,7 @@ def test_many_calls_agree_in_tensorflow(agreed, minor):
     assert_agrees(agreed.succeed(python, *PROGRAM, "tensorflow", LONG))
 
 
-@pytest.mark.full
+@pytest.mark.long("agreement")
 @pytest.mark.parametrize("jax", [OLDEST, NEWEST], ids=["oldest", "newest"])
 def test_many_calls_agree_in_jax(agreed, jax):
     assert_agrees(agreed.succeed(jax_python(*jax), *PROGRAM, "jax", LONG))

@@ -58,11 +58,11 @@ def test_examples_pass(installed, site):
 
 
 @pytest.mark.long("checker")
-def test_docs_example(thin):
+def test_docs_example(created):
     page = "docs/how-to/testing.md"
     (code,), (shown,) = blocks(page, "python"), blocks(page, "text")
-    thin.succeed("make", "my_op_op")
-    output = thin.succeed(sys.executable, "-c", code["text"], PYTHONPATH=thin / ".tfop/sdk")
+    created.succeed("make", "my_op_op")
+    output = created.succeed(sys.executable, "-c", code["text"], PYTHONPATH=created / ".tfop/sdk")
     assert_shows(output, shown["text"])
 
 

@@ -109,11 +109,11 @@ def test_sound_library_lists_its_ops_and_kernels(sound, tmp_path):
 
 
 @pytest.mark.long("checker")
-def test_docs_example(thin):
+def test_docs_example(created):
     (block,) = blocks("docs/how-to/troubleshooting.md#the-doctor", "console")
     command, _, shown = block["text"].removeprefix("$ ").partition("\n")
-    thin.succeed("make", "my_op_op")
-    assert_shows(thin.succeed("sh", "-c", command), shown)
+    created.succeed("make", "my_op_op")
+    assert_shows(created.succeed("sh", "-c", command), shown)
 
 
 @pytest.mark.long("checker")

@@ -3,6 +3,8 @@
 import re
 import sys
 
+import filelock
+import packaging
 import pytest
 
 from gpu.simulated.compile import as_cpp
@@ -103,6 +105,15 @@ def test_command_for_a_real_gpu_needs_only_jax():
 @pytest.mark.parametrize("module", ["benchmarks.gpu", "tests.gpu_features_in_jax"])
 def test_commands_for_a_real_gpu_say_that_jax_is_missing(module):
     assert "has no JAX" in fail(sys.executable, "-S", "-m", module, cwd=ROOT)
+
+
+def test_commands_for_a_real_gpu_need_few_packages_of_the_tool(tmp_path):
+    for package in (filelock, packaging):
+        (tmp_path / package.__name__).symlink_to(package.__path__[0])
+    if sys.version_info < (3, 11):
+        (tmp_path / "tomli").symlink_to(__import__("tomli").__path__[0])
+    code = "import sys, benchmarks.jax_site; assert '.tfop' not in str(sys.path)"
+    succeed(sys.executable, "-S", "-c", code, cwd=ROOT, PYTHONPATH=tmp_path)
 
 
 @pytest.mark.long("gpu")

@@ -41,6 +41,7 @@ def test_imports_and_conversions(packages, installed):
     assert_tests_pass(PROGRAM, site=packages)
 
 
+@pytest.mark.long("hosts")
 def test_imports_and_conversions_on_the_oldest_tensorflow(packages, oldest_python):
     assert_tests_pass(PROGRAM, python=oldest_python, site=packages, select=OF_PORTABLE_OPS)
 
@@ -55,7 +56,7 @@ def test_saved_model_runs_and_differentiates_in_a_new_process(installed, tmp_pat
     wheels.assert_saved_model_moves(installed, tmp_path, sys.executable, sys.executable)
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_make_mends_a_library_that_is_cut_short(built):
     library = "fresh/python/ops/_fresh_ops.so"
     whole = (built / library).read_bytes()
@@ -64,7 +65,7 @@ def test_make_mends_a_library_that_is_cut_short(built):
     assert (built / library).read_bytes() == whole
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_autoreload_of_ipython(packages, tmp_path):
     target = ("--python", sys.executable, "--target", tmp_path / "ipython")
     succeed(sys.executable, "-m", "uv", "pip", "install", *target, "ipython")

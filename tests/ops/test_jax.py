@@ -76,19 +76,19 @@ def test_under_asan_and_ubsan(sanitized):
 
 
 @pytest.mark.long("frameworks")
-def test_manual_gives_one_wheel_for_both_frameworks(thin, tmp_path):
+def test_manual_gives_one_wheel_for_both_frameworks(created, tmp_path):
     (commands,), (settings,) = blocks(PAGE, "sh"), blocks(PAGE, "toml")
     first, added, layer = (block["text"] for block in blocks(PAGE, "python"))
     try:
-        thin.succeed("bash", "-ec", commands["text"])
-        thin.succeed(jax_python(*NEWEST), "-c", first)
-        thin.replace("my_op/BUILD", '"portable",', '"portable",\n    jax = True,')
-        thin.write("my_op/jax.py", added)
-        thin.replace("pyproject.toml", "[tool.tfop]\n", settings["text"])
-        thin.succeed("tfop", "lint")
-        wheel = thin.bazel_wheel(tmp_path / "wheel")
+        created.succeed("bash", "-ec", commands["text"])
+        created.succeed(jax_python(*NEWEST), "-c", first)
+        created.replace("my_op/BUILD", '"portable",', '"portable",\n    jax = True,')
+        created.write("my_op/jax.py", added)
+        created.replace("pyproject.toml", "[tool.tfop]\n", settings["text"])
+        created.succeed("tfop", "lint")
+        wheel = created.bazel_wheel(tmp_path / "wheel")
     finally:
-        thin.succeed("bash", "-ec", "git checkout -q .; git clean -dfq; rm -rf fast_square")
+        created.succeed("bash", "-ec", "git checkout -q .; git clean -dfq; rm -rf fast_square")
     with environments.temporary(
         tmp_path / "env", "3.13", f"{wheel}[jax]", "keras", "scipy"
     ) as python:

@@ -176,11 +176,11 @@ def test_make_simulates_too(checkout):
 
 
 @pytest.mark.long("gpu")
-def test_created_project_simulates(thin):
+def test_created_project_simulates(created):
     try:
-        thin.succeed("bash", "-ec", blocks(PAGE, "sh")[0]["text"])
-        assert "4 tests pass" in thin.succeed(
+        created.succeed("bash", "-ec", blocks(PAGE, "sh")[0]["text"])
+        assert "4 tests pass" in created.succeed(
             "make", "--assume-old=setup", "test", "CONFIG=simulated_gpu"
         )
     finally:
-        thin.succeed("bash", "-ec", "git checkout -q .; git clean -dfq")
+        created.succeed("bash", "-ec", "git checkout -q .; git clean -dfq")

@@ -29,14 +29,14 @@ def test_op_that_had_a_gradient_keeps_one(checkout):
     assert "Scale: it had a gradient" in checkout.fail("make", "scale_test")
 
 
-def test_new_ops_snapshot_allows_any_change_until_it_is_recorded(thin):
+def test_new_ops_snapshot_allows_any_change_until_it_is_recorded(created):
     snapshot = "my_op/python/ops/my_op_ops.pbtxt"
     test = ("bazel", "test", "--test_output=all", "//my_op:my_op_snapshot_test")
-    with thin.edited(snapshot, 'name: "y"', 'name: "earlier"'):
-        assert "record them with `tfop snapshot my_op`" in thin.succeed(*test)
-        assert "breaks" not in thin.succeed("tfop", "snapshot", "my_op")
-        thin.replace(snapshot, 'name: "y"', 'name: "earlier"')
-        assert "the outputs were (earlier: T)" in thin.fail(*test)
+    with created.edited(snapshot, 'name: "y"', 'name: "earlier"'):
+        assert "record them with `tfop snapshot my_op`" in created.succeed(*test)
+        assert "breaks" not in created.succeed("tfop", "snapshot", "my_op")
+        created.replace(snapshot, 'name: "y"', 'name: "earlier"')
+        assert "the outputs were (earlier: T)" in created.fail(*test)
 
 
 SAVE = """

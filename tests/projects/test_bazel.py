@@ -26,7 +26,7 @@ def defining(**strings):
     return f"copts = {flags}"
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_op_tests_pass_in_the_sandbox(workspace):
     output = workspace.succeed("bazel", "test", "--nocache_test_results", *OP_TESTS)
     assert "2 tests pass" in output
@@ -35,7 +35,7 @@ def test_op_tests_pass_in_the_sandbox(workspace):
     assert (workspace / "bazel-bin" / ZERO_OUT.replace(":", "/")).read_bytes()[:4] == b"\x7fELF"
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_real_bazelisk_builds(workspace, conda_forge, tmp_path):
     node = conda_forge("node", "nodejs=22") / "bin"
     variables = {
@@ -52,7 +52,7 @@ def test_real_bazelisk_builds(workspace, conda_forge, tmp_path):
     assert "completed successfully" in workspace.succeed(bazelisk, "build", ZERO_OUT, **variables)
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_plain_cc_binary_needs_no_flags_and_sees_the_version(workspace):
     workspace.write("plain/BUILD", PLAIN_LIBRARY)
     shutil.copy(DATA / "version_op.cc", workspace / "plain")
@@ -64,14 +64,14 @@ def test_plain_cc_binary_needs_no_flags_and_sees_the_version(workspace):
 @pytest.mark.parametrize(
     "flag", ["-std=c++14", "-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_DEBUG", "-UNDEBUG"]
 )
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_incompatible_flag_stops_the_build_by_name(workspace, flag):
     workspace.add_op("flagged", "resource_op.cc", f"copts = [{flag!r}]")
     output = workspace.fail("bazel", "build", "//flagged:flagged_cc")
     assert f"{flag} is in the compiler flags" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_unexported_function_fails_the_build(workspace):
     workspace.add_op("unexported", "unexported_op.cc")
     output = workspace.fail("bazel", "build", "//unexported:python/ops/_unexported_ops.so")
@@ -79,7 +79,7 @@ def test_unexported_function_fails_the_build(workspace):
     assert "NewRootScope" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_debug_build_drops_a_resource(workspace):
     workspace.add_op("boxes", "resource_op.cc")
     code = "import boxes; boxes.ops.make_box()"
@@ -94,7 +94,7 @@ def test_faulty_registrations_fail_the_build(workspace):
     assert re.search(r"cannot load _faulty_ops.so:\n.*innt", output)
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_kernel_under_another_name_than_its_op_fails_the_build(workspace):
     workspace.add_op("mismatched", "resource_op.cc")
     with workspace.edited("mismatched/resource_op.cc", '_OP("MakeBox")', '_OP("Acme>MakeBox")'):
@@ -126,7 +126,7 @@ def test_demo_prints_the_result(workspace):
     assert f"TensorFlow  {versions.TENSORFLOW}" in output
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_unconfigured_workspace_says_to_configure(checkout):
     try:
         assert "Run ./configure.sh" in checkout.fail("bazel", "build", ZERO_OUT)
@@ -134,7 +134,7 @@ def test_unconfigured_workspace_says_to_configure(checkout):
         checkout.succeed("bazel", "clean", "--expunge")
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_outputs_may_go_to_another_disk(checkout, tmp_path):
     checkout.succeed("./configure.sh")
     checkout.write("made/BUILD", "genrule(name = 'made', outs = ['file'], cmd = 'echo 7 > $@')")
@@ -162,7 +162,7 @@ def test_only_tf_loads_the_other_folders_of_the_sdk():
     assert {(a, b) for a, b in loads if a != b} == {(a, b) for a in allowed for b in allowed[a]}
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_precompiled_header_is_used(workspace):
     flags = ["--define=precompiled_header=true", "--disk_cache=", "--copt=-H"]
     output = workspace.succeed("bazel", "build", *flags, "//tensorflow_zero_out:zero_out_cc")

@@ -54,7 +54,7 @@ def test_the_manual_shows_the_example():
     assert "zstd" in shown and {*shown} <= {*PROJECT.config.document["tool"]["tfop"]["cc-packages"]}
 
 
-@pytest.mark.full
+@pytest.mark.long("dependencies")
 def test_wheel_carries_the_library_its_licence_and_the_data(checkout, tmp_path):
     before = (checkout / "cc-packages.lock").read_bytes()
     checkout.write("third_party/tiny/LICENSE", "Its terms")
@@ -83,7 +83,7 @@ def test_mistake_is_explained(checkout, file, old, new, message):
     assert message in checkout.fail("make", "zstd_op")
 
 
-@pytest.mark.full
+@pytest.mark.long("dependencies")
 def test_the_lock_file_decides(checkout):
     lock = ("python", "-m", "tfop", *blocks(PAGE, "sh")[0]["text"].split()[1:])
     with checkout.edited("pyproject.toml", LISTED, '["zstd=1.5.5"]'):
@@ -100,7 +100,7 @@ def test_the_lock_file_decides(checkout):
     assert "cannot be installed" in checkout.fail("make", "zstd_op")
 
 
-@pytest.mark.full
+@pytest.mark.long("dependencies")
 def test_example_installs_from_its_release_wheel_and_its_sdist(checkout, tmp_path):
     checkout.ship_only(f"//{EXAMPLE}:zstd_py")
     checkout.commit()
@@ -127,7 +127,7 @@ except tf.errors.InvalidArgumentError as error:
 """
 
 
-@pytest.mark.full
+@pytest.mark.long("dependencies")
 def test_cpp_packages_keep_apart_from_tensorflows_copies(tmp_path):
     deps = f"deps = {[f'@cc_packages//:{name}' for name in ('re2', 'yaml-cpp', 'zlib')]}"
     with bazel_checkout(tmp_path / "my ops") as project:

@@ -28,6 +28,7 @@ def test_writes_one_ignored_file_and_is_safe_to_repeat(checkout):
     assert (checkout / SAVED).read_text() == first
 
 
+@pytest.mark.long("versions")
 def test_named_python_wins_and_holds(checkout, oldest_python):
     output = checkout.succeed("./configure.sh", PYTHON_BIN_PATH=oldest_python)
     assert f"TensorFlow  {versions.OLDEST}." in output

@@ -16,18 +16,18 @@ from tfop.environments.known_good import LIMITS
 from tfop.environments.python import interpreter
 
 
-def test_tracks_little_and_stays_clean(thin):
-    assert thin.tracked_lines(besides=("my_op/", "LICENSE")) <= 250
-    assert thin.succeed("git", "status", "--porcelain") == ""
-    assert thin.succeed("git", "grep", "-c", "tfop @ file") == "pyproject.toml:1\n"
+def test_tracks_little_and_stays_clean(created):
+    assert created.tracked_lines(besides=("my_op/", "LICENSE")) <= 250
+    assert created.succeed("git", "status", "--porcelain") == ""
+    assert created.succeed("git", "grep", "-c", "tfop @ file") == "pyproject.toml:1\n"
 
 
-def test_wheel_has_the_op_alone_and_runs_without_the_tool(thin, tmp_path):
-    (wheel,) = (thin / "artifacts").iterdir()
+def test_wheel_has_the_op_alone_and_runs_without_the_tool(created, tmp_path):
+    (wheel,) = (created / "artifacts").iterdir()
     assert wheels.metadata(wheel).get_all("Requires-Dist") == ["tensorflow>=2.12", *LIMITS]
     tops = {name.partition("/")[0] for name in wheels.contents(wheel)}
     assert tops == {"my_op", "acme-0.1.0.dist-info"}
-    wheels.assert_holds_no_build_path(wheel, thin)
+    wheels.assert_holds_no_build_path(wheel, created)
     code = """
 import doctest, importlib.util, sys
 assert not importlib.util.find_spec("tfop")
@@ -38,26 +38,26 @@ print(doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(sys.argv[1
     assert "failed=0, attempted=2" in output
 
 
-def test_make_test_and_lint_pass(thin):
-    assert "demo: " not in (output := thin.succeed("make", "--assume-old=setup", "test", "lint"))
+def test_make_test_and_lint_pass(created):
+    assert "demo: " not in (output := created.succeed("make", "--assume-old=setup", "test", "lint"))
     assert "2 tests pass" in output and "\nimport my_op\n" in output
     assert "shellcheck: 3 files" in output and "actionlint: 3 files" in output
 
 
-@pytest.mark.full
-def test_two_ops_share_a_nested_package(thin, tmp_path):
+@pytest.mark.long("projects")
+def test_two_ops_share_a_nested_package(created, tmp_path):
     commands = blocks("docs/tutorial/starting.md#packages", "sh")[0]["text"]
     try:
-        assert "4 tests pass" in thin.succeed("bash", "-ec", commands)
-        thin.succeed("tfop", "lint")
-        thin.write("acme/__init__.py", "from . import t_test\n")
-        thin.write("acme/t_test.py", "def test_statistic(x):\n    return x\n")
-        thin.write("acme/ops/z_test.py", "def z_test(x):\n    assert x\n")
-        thin.write("acme/ops/real_test.py", "import unittest\n")
-        from_bazel = wheels.contents(thin.bazel_wheel(tmp_path / "bazel"))
-        thin.succeed("tfop", "wheel", tmp_path / "make")
+        assert "4 tests pass" in created.succeed("bash", "-ec", commands)
+        created.succeed("tfop", "lint")
+        created.write("acme/__init__.py", "from . import t_test\n")
+        created.write("acme/t_test.py", "def test_statistic(x):\n    return x\n")
+        created.write("acme/ops/z_test.py", "def z_test(x):\n    assert x\n")
+        created.write("acme/ops/real_test.py", "import unittest\n")
+        from_bazel = wheels.contents(created.bazel_wheel(tmp_path / "bazel"))
+        created.succeed("tfop", "wheel", tmp_path / "make")
     finally:
-        thin.succeed("sh", "-c", "git checkout -q . && rm -r acme")
+        created.succeed("sh", "-c", "git checkout -q . && rm -r acme")
     (wheel,) = (tmp_path / "make").iterdir()
     assert wheels.contents(wheel).keys() == from_bazel.keys()
     tests = [name for name in from_bazel if name.endswith("_test.py")]
@@ -67,17 +67,17 @@ def test_two_ops_share_a_nested_package(thin, tmp_path):
 
 
 @pytest.mark.parametrize(("argument", "place"), [("", "outer/"), ('package = "my_op",', "")])
-@pytest.mark.full
-def test_folder_inside_a_package_ships_there_unless_told(thin, tmp_path, argument, place):
-    (thin / "outer").mkdir()
-    thin.write("outer/__init__.py", "")
-    (thin / "my_op").rename(thin / "outer/my_op")
+@pytest.mark.long("projects")
+def test_folder_inside_a_package_ships_there_unless_told(created, tmp_path, argument, place):
+    (created / "outer").mkdir()
+    created.write("outer/__init__.py", "")
+    (created / "my_op").rename(created / "outer/my_op")
     try:
-        with thin.edited("outer/my_op/BUILD", "    abi", f"{argument} abi"):
-            thin.succeed("tfop", "wheel", "--op", "my_op", tmp_path)
+        with created.edited("outer/my_op/BUILD", "    abi", f"{argument} abi"):
+            created.succeed("tfop", "wheel", "--op", "my_op", tmp_path)
     finally:
-        (thin / "outer/my_op").rename(thin / "my_op")
-        shutil.rmtree(thin / "outer")
+        (created / "outer/my_op").rename(created / "my_op")
+        shutil.rmtree(created / "outer")
     names = wheels.contents(next(tmp_path.iterdir()))
     assert f"{place}my_op/__init__.py" in names and ("outer/__init__.py" in names) == bool(place)
 
@@ -100,9 +100,9 @@ def test_ops_of_each_kind_and_depth_get_tidy_build_files(tool, tmp_path):
     assert '__all__ += ["early", "late", "middle"]' in exports
 
 
-@pytest.mark.full
-def test_fresh_clone_installs_the_pinned_tool_and_pip_builds_it(thin, tmp_path):
-    succeed("git", "clone", "--quiet", "-c", "core.autocrlf=true", thin.path, tmp_path / "clone")
+@pytest.mark.long("projects")
+def test_fresh_clone_installs_the_pinned_tool_and_pip_builds_it(created, tmp_path):
+    succeed("git", "clone", "--quiet", "-c", "core.autocrlf=true", created.path, tmp_path / "clone")
     clone = Folder(tmp_path / "clone")
     assert not shutil.which("tfop", path=f"{sys.prefix}/bin")
     assert "run_configure_sh_first" in clone.fail("bazel", "build", "//...")
@@ -114,15 +114,15 @@ def test_fresh_clone_installs_the_pinned_tool_and_pip_builds_it(thin, tmp_path):
     assert_square("my_op.my_op", cwd=tmp_path / "site")
 
 
-@pytest.mark.full
-def test_another_tool_hands_over_to_the_pinned_one(thin):
-    with thin.edited("pyproject.toml", "tfop @ file:///", "tfop @ file:///absent/"):
-        (thin / ".tfop/tool").rename(thin / ".tfop/lent")
+@pytest.mark.long("projects")
+def test_another_tool_hands_over_to_the_pinned_one(created):
+    with created.edited("pyproject.toml", "tfop @ file:///", "tfop @ file:///absent/"):
+        (created / ".tfop/tool").rename(created / ".tfop/lent")
         try:
-            output = thin.fail(sys.executable, "-m", "tfop", "clean", PYTHONPATH=ROOT)
+            output = created.fail(sys.executable, "-m", "tfop", "clean", PYTHONPATH=ROOT)
         finally:
-            shutil.rmtree(thin / ".tfop/tool")
-            (thin / ".tfop/lent").rename(thin / ".tfop/tool")
+            shutil.rmtree(created / ".tfop/tool")
+            (created / ".tfop/lent").rename(created / ".tfop/tool")
     assert "The pinned tool does not install" in output
 
 
@@ -157,7 +157,7 @@ def test_files_of_a_new_repository_stay(tool, tmp_path):
     assert (folder / ".gitignore").read_text().startswith("mine\n/.venv\n")
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_readme_from_an_empty_folder(tmp_path):
     """With nothing borrowed, and a package that has a requirement."""
     repository = Checkout(tmp_path / "repository", with_venv=False)

@@ -141,11 +141,11 @@ def test_program_that_cannot_restart_is_sent_to_tfop_run(tmp_path):
 
 
 @pytest.mark.long("loop")
-def test_commands_of_the_manual_pass_on_a_new_op(thin):
+def test_commands_of_the_manual_pass_on_a_new_op(created):
     (commands,) = blocks("docs/how-to/debugging.md", "sh")
-    output = thin.succeed("bash", "-ec", commands["text"])
+    output = created.succeed("bash", "-ec", commands["text"])
     assert "PASSED" in output and "Sanitizer:" not in output
-    assert "2 tests pass" in thin.succeed("make", "--assume-old=setup", "test", "CONFIG=debug")
+    assert "2 tests pass" in created.succeed("make", "--assume-old=setup", "test", "CONFIG=debug")
 
 
 @pytest.mark.long("loop")
@@ -199,10 +199,10 @@ def test_file_that_runs_no_test_fails(tmp_path, text, passes):
 
 
 @pytest.mark.long("loop")
-def test_make_and_bazel_fail_when_no_test_runs(thin):
-    with thin.edited(
+def test_make_and_bazel_fail_when_no_test_runs(created):
+    with created.edited(
         "my_op/python/ops/my_op_ops_test.py", "import numpy", f"{NO_MAIN}exit()\nimport numpy"
     ):
-        assert "ran no test" in outcome("make", "my_op_test", cwd=thin.path)[1]
-        assert "ran no test" in thin.fail("bazel", "test", "//my_op:my_op_ops_py_test")
-    thin.succeed("make", "clean")
+        assert "ran no test" in outcome("make", "my_op_test", cwd=created.path)[1]
+        assert "ran no test" in created.fail("bazel", "test", "//my_op:my_op_ops_py_test")
+    created.succeed("make", "clean")

@@ -51,15 +51,15 @@ def assert_refuses_another_tensorflow(site, record, code):
 
 
 @pytest.mark.long("porting")
-def test_source_in_a_project_becomes_a_package_in_the_wheel(thin, tmp_path):
+def test_source_in_a_project_becomes_a_package_in_the_wheel(created, tmp_path):
     try:
-        thin.write("found/ten.h", old_library.WITH_SETUP_PY["src/ten.h"])
-        thin.write("found/tenfold.cc", old_library.WITH_SETUP_PY["src/tenfold.cc"])
-        thin.succeed("tfop", "port", "--write", "found/tenfold.cc")
-        assert "//found:tenfold_py" in (thin / "BUILD").read_text()
-        thin.succeed("tfop", "wheel", "--op=tenfold", tmp_path)
+        created.write("found/ten.h", old_library.WITH_SETUP_PY["src/ten.h"])
+        created.write("found/tenfold.cc", old_library.WITH_SETUP_PY["src/tenfold.cc"])
+        created.succeed("tfop", "port", "--write", "found/tenfold.cc")
+        assert "//found:tenfold_py" in (created / "BUILD").read_text()
+        created.succeed("tfop", "wheel", "--op=tenfold", tmp_path)
     finally:
-        thin.succeed("bash", "-ec", "git checkout -q .; rm -r found")
+        created.succeed("bash", "-ec", "git checkout -q .; rm -r found")
     site, code = wheels.install(*tmp_path.glob("*.whl"), tmp_path / "site"), "import found"
     assert succeed(
         sys.executable, "-c", f"{code}; print(found.tenfold(2.0).numpy())", cwd=site

@@ -34,7 +34,7 @@ def project(tool, tmp_path_factory):
         checkout.succeed("bazel", "clean", "--expunge")
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_wheel_after_init_has_only_its_op(project, tmp_path):
     (wheel,) = (project / "artifacts").glob("*.whl")
     tops = {name.partition("/")[0] for name in wheels.contents(wheel)}
@@ -42,7 +42,7 @@ def test_wheel_after_init_has_only_its_op(project, tmp_path):
     assert_square("my_op.my_op", cwd=wheels.install(wheel, tmp_path))
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_two_projects_with_one_op_name_live_side_by_side(project, tool, tmp_path):
     other = tool.create(tmp_path / "zeta", "--name=zeta-ops", "--namespace=Zeta")
     other.succeed("tfop", "new", "my_op", "--package", "zeta_ops")
@@ -67,7 +67,7 @@ def test_two_projects_with_one_op_name_live_side_by_side(project, tool, tmp_path
         works(order[1])
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_each_kind_passes_lint_and_its_tests_and_ships(project, tmp_path):
     long_name = "native_op_with_a_name_that_fills_a_line_2d"
     project.succeed("tfop", "new", long_name, "--abi", "native")
@@ -81,7 +81,7 @@ def test_each_kind_passes_lint_and_its_tests_and_ships(project, tmp_path):
     assert ["The ops match" in log.read_text() for log in logs] == [True] * 3
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_new_cuda_op_builds_with_nvcc_and_on_the_oldest(checkout, cuda_12, oldest_python):
     checkout.succeed(*TFOP, "new", "with_cuda", "--cuda")
     variables = {"TF_NEED_CUDA": 1, "CUDA_TOOLKIT_PATH": cuda_12, "PYTHON_BIN_PATH": oldest_python}
@@ -90,7 +90,7 @@ def test_new_cuda_op_builds_with_nvcc_and_on_the_oldest(checkout, cuda_12, oldes
 
 
 @pytest.mark.parametrize("minors", ["2.16", "2.12 2.19"])
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_release_runs_the_checker_on_each_version(tool, tmp_path, minors):
     fresh = tool.create(tmp_path / "acme")
     fresh.succeed("tfop", "new", "my_op")
@@ -99,7 +99,7 @@ def test_release_runs_the_checker_on_each_version(tool, tmp_path, minors):
 
 
 @pytest.mark.parametrize("options", [[], ["--keep-examples"]], ids=["empty", "examples"])
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_make_test_and_lint_pass_after_init(tool, checkout, options):
     checkout.succeed(*TFOP, "init", "acme", "--tool", tool.wheel, *options)
     tool.lend_to(checkout)

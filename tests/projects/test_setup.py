@@ -95,7 +95,7 @@ def test_setup_restores_the_modes_that_a_zip_lost(checkout):
     assert "TF_NEED_CUDA" in checkout.succeed("./configure.sh", "--help")
 
 
-@pytest.mark.full
+@pytest.mark.long("install")
 def test_demo_on_a_machine_with_no_tensorflow_or_bazel(tmp_path):
     checkout = Checkout(tmp_path / "checkout", with_venv=False)
     (checkout / ".tfop/tool").unlink()

@@ -15,6 +15,7 @@ from tests.support.repository import DOWNLOADS, ROOT, environments
 
 
 @pytest.mark.parametrize("config", [[], ["--config=manylinux"]])
+@pytest.mark.long("hosts")
 def test_actions_hold_no_path_of_the_checkout_or_tensorflow(workspace, cuda_12, config, tmp_path):
     flags = ["--config=cuda", f"--repo_env=CUDA_TOOLKIT_PATH={cuda_12}", *config]
     flags += ["--define=precompiled_header=true", "--output=jsonproto", "--include_artifacts=false"]
@@ -28,7 +29,7 @@ def test_actions_hold_no_path_of_the_checkout_or_tensorflow(workspace, cuda_12, 
         assert str(path) not in json.dumps(commands)
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 @pytest.mark.parametrize("config", [[], ["--config=manylinux", "--config=cuda"]])
 def test_second_checkout_compiles_nothing(config, cuda_12, tmp_path):
     flags = [f"--disk_cache={tmp_path}/cache", "--define=precompiled_header=true", *config]
@@ -46,7 +47,7 @@ def test_second_checkout_compiles_nothing(config, cuda_12, tmp_path):
     assert re.fullmatch(r"\d+ disk cache hit, \d+ internal\.", summaries[1])
 
 
-@pytest.mark.full
+@pytest.mark.long("hosts")
 def test_another_workspace_calls_custom_op(checkout, tmp_path):
     other = tmp_path / "other"
     shutil.copytree(checkout / "tensorflow_zero_out", other / "tensorflow_zero_out")

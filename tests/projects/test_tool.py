@@ -47,8 +47,8 @@ def test_tool_bounds_only_what_breaks_tensorflow_unless_a_project_asks(tool):
     assert admits("tomlkit", "999") and not admits("tomlkit", "999", "known-good")
 
 
-def test_builds_write_nothing_in_site_packages(tool, thin):
-    (package,) = thin.path.glob(".tfop/tool/lib/*/site-packages/tfop")
+def test_builds_write_nothing_in_site_packages(tool, created):
+    (package,) = created.path.glob(".tfop/tool/lib/*/site-packages/tfop")
     files = {p for p in package.rglob("*") if p.is_file() and "__pycache__" not in p.parts}
     shipped = {n: data for n, data in wheels.contents(tool.wheel).items() if n.startswith("tfop/")}
     assert {str(path.relative_to(package.parent)): path.read_bytes() for path in files} == shipped
@@ -91,7 +91,8 @@ def install(installer, source, folder):
 
 @pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
 @pytest.mark.parametrize(
-    "installer", ["uv", *(pytest.param(name, marks=pytest.mark.full) for name in ("pip", "pipx"))]
+    "installer",
+    ["uv", *(pytest.param(name, marks=pytest.mark.long("install")) for name in ("pip", "pipx"))],
 )
 def test_installs_and_pins_where_it_came_from(tool, installer, source, tmp_path):
     if source == "git":
@@ -111,7 +112,7 @@ def test_installs_and_pins_where_it_came_from(tool, installer, source, tmp_path)
     assert not (tmp_path / "acme/.tfop/tool").exists()
 
 
-@pytest.mark.full
+@pytest.mark.long("install")
 def test_first_example_of_the_readme_works_with_the_packages_of_today(tmp_path):
     """pip alone chooses the versions, so this fails on the day that a new release breaks it."""
     repository = Checkout(tmp_path / "repository", with_venv=False)

@@ -196,7 +196,7 @@ def test_both_routes_explain_a_misuse_of_the_macro(workspace, tmp_path):
     assert [message for message in MISTAKES.values() if message not in output] == []
 
 
-@pytest.mark.full
+@pytest.mark.long("dependencies")
 def test_pip_builds_with_bazel_what_make_cannot_read(tool, tmp_path):
     project = tool.create(tmp_path / "acme")
     add_scaling_op(project, "wrapped")
@@ -233,7 +233,7 @@ def test_pip_builds_with_bazel_what_make_cannot_read(tool, tmp_path):
         assert succeed(sys.executable, "-c", SHOW, *names, cwd=tmp_path / site).endswith(expected)
 
 
-@pytest.mark.full
+@pytest.mark.long("dependencies")
 def test_system_library_through_pkg_config(workspace, tmp_path):
     (tmp_path / "include").mkdir()
     (tmp_path / "include/foo.h").write_text('extern "C" int foo();\n')

@@ -84,7 +84,7 @@ def test_copy_of_the_first_release_takes_the_step_of_the_changelog(tool, old_too
     assert "make release" in project.succeed("make", "help")
 
 
-@pytest.mark.full
+@pytest.mark.long("projects")
 def test_project_with_its_own_venv_and_a_cuda_op_passes_make_test(tool, old_tool, tmp_path):
     project = old_project(tool, old_tool, tmp_path, "--cuda")
     bare = ":".join(environment()["PATH"].split(":")[1:])

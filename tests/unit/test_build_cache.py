@@ -129,7 +129,11 @@ ARCHIVE = "cc -fPIC -c k.c && rm -f libs/libk.a && ar rcs libs/libk.a k.o"
         ("-Wl,@options", {}, f"{ARCHIVE} && echo libs/libk.a > options"),
         ("@options", {}, "echo -Wl,--defsym=k=k$N > options"),
         ("-Llibs -lscript", {}, f"{ARCHIVE} && echo 'INPUT(-lk)' > libs/libscript.so"),
-        ("libs/thin.a", {}, "cc -fPIC -c k.c && (test -e libs/thin.a || ar rcsT libs/thin.a k.o)"),
+        (
+            "libs/created.a",
+            {},
+            "cc -fPIC -c k.c && (test -e libs/created.a || ar rcsT libs/created.a k.o)",
+        ),
         # The second library comes earlier in the search than the first, which stays as it is.
         ("-L3 -L2 -lk", {}, f"{ARCHIVE} && mkdir $N && mv libs/libk.a $N"),
     ],

@@ -200,16 +200,16 @@ def test_old_tool_in_the_venv_does_not_serve_a_new_pin(tmp_path):
         Project(tmp_path).with_sdk()
 
 
-def test_bazel_stops_at_a_new_pin_until_the_sdk_follows(thin):
+def test_bazel_stops_at_a_new_pin_until_the_sdk_follows(created):
     build = ("bazel", "build", "--nobuild", "//my_op:my_op_py")
-    thin.succeed(*build)
-    old = (thin / ".tfop/tool/pin").read_text()
+    created.succeed(*build)
+    old = (created / ".tfop/tool/pin").read_text()
     new = old.replace("file:///", "file://localhost/")
     try:
-        with thin.edited("pyproject.toml", old, new):
-            assert "is not a copy of that tool. Run `make setup`" in thin.fail(*build)
-            with thin.edited(".tfop/tool/pin", old, new):  # As tf/tfop.sh would install it.
-                thin.succeed("sh", "tf/tfop.sh", "sdk")
-                thin.succeed(*build)
+        with created.edited("pyproject.toml", old, new):
+            assert "is not a copy of that tool. Run `make setup`" in created.fail(*build)
+            with created.edited(".tfop/tool/pin", old, new):  # As tf/tfop.sh would install it.
+                created.succeed("sh", "tf/tfop.sh", "sdk")
+                created.succeed(*build)
     finally:
-        thin.succeed("sh", "tf/tfop.sh", "sdk")
+        created.succeed("sh", "tf/tfop.sh", "sdk")

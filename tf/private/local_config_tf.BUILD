@@ -20,6 +20,7 @@ exports_files([
 # would look at each of those files in every build, and link it into every sandbox.
 UNREACHABLE = "boringssl cuda_* cudnn_* envoy_api grpc icu jpegxl llvm-project onednn* python_3* raft triton XNNPACK"
 
+# buildifier: disable=external-path
 HEADER_FOLDERS = glob(
     [
         "include/*",

@@ -18,7 +18,7 @@ from tfop.build.inputs import Inputs
 from tfop.build.sdk import Sdk
 from tfop.build.toolchain import cxx_command
 from tfop.environments import libcxx
-from tfop.project import Project, bazelrc
+from tfop.project import Project, bazelrc, runtime
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES
 from tfop.project.targets import Library, Op, link_order
 from tfop.project.toolkits import TensorFlow
@@ -92,6 +92,13 @@ class Builder:
         self.compile(ops)
         linked = in_parallel(partial(self._libraries, op) for op in ops)
         return {path: file for files in linked for path, file in files.items()}
+
+    def package_files(self, ops: list[Op]) -> dict[Path, Path]:
+        """Returns what `build` does, and the Python that loads those files."""
+        files = self.build(ops)
+        for op in ops:
+            files |= runtime.files_of(self.sdk.home, op)
+        return files
 
     def compile(self, ops: list[Op]) -> None:
         """Makes all that `link` needs, on every core."""
@@ -184,14 +191,14 @@ class Builder:
     def _list_built_in_ops(self) -> Path:
         if not self.tensorflow.runtime:
             return self.cache.text_file("ops.txt", b"")
-        runtime = self.tensorflow_runtime
+        library = self.tensorflow_runtime
 
         def make(folder: Path) -> Inputs:
-            self._run_script("Listing TensorFlow's own ops", "record.py", [runtime, folder / name])
-            return Inputs([str(runtime)])
+            self._run_script("Listing TensorFlow's own ops", "record.py", [library, folder / name])
+            return Inputs([str(library)])
 
         name = "ops.txt"
-        return self.cache.folder([self.sdk.digest, name, runtime], make) / name
+        return self.cache.folder([self.sdk.digest, name, library], make) / name
 
     def check(self, op: Op, linked: Path) -> Path:
         """Returns a copy of the library with its record beside it, if the library is sound."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -35,16 +34,6 @@ def current_settings(project: Project) -> Settings:
     return project.settings(keep_saved=True, python=partial(set_up_python, project))
 
 
-def cache_of(project: Project) -> Cache:
-    """pip may build where the home folder cannot be written. The project then keeps the cache."""
-    try:
-        return Cache.of_this_user(project.root)
-    except UserError:
-        if os.environ.get("TFOP_CACHE"):
-            raise
-        return Cache(project.state / "make/cache", project.root)
-
-
 def _copied_to(place: Path, probed: Path, root: Path) -> Path:
     """Returns a relative path, which is the same in every project and outlasts the cache."""
     shutil.rmtree(place, ignore_errors=True)
@@ -60,7 +49,7 @@ def builder_for(
     folder: Path | None = None,
 ) -> Builder:
     """`folder` gets the links through which the compiler finds TensorFlow and CUDA."""
-    root, cache, folder = project.root, cache_of(project), folder or project.state / "make"
+    root, cache, folder = project.root, Cache.of_project(project), folder or project.state / "make"
     sdk, cuda = project.sdk.relative_to(root), None
     if config == SIMULATED_GPU:
         cuda = Cuda.simulated(sdk)
@@ -85,21 +74,13 @@ def _building(
         yield builder
 
 
-def built_files(builder: Builder, ops: list[Op]) -> dict[Path, Path]:
-    """Maps the path in the project of each library, record and loader to the file that holds it."""
-    files = builder.build(ops)
-    for op in ops:
-        files |= runtime.files_of(builder.sdk.home, op)
-    return files
-
-
 def build_in_place(project: Project, name: str, settings: Settings | None = None) -> Op:
     """Puts the library, its record and the loader among the package's sources."""
     root, settings = project.root, settings or current_settings(project)
     op = Workspace(root, cuda=settings.cuda).find(name)
     ops = with_dependencies([op])
     with _building(project, settings, ops) as builder:
-        for path, built in built_files(builder, ops).items():
+        for path, built in builder.package_files(ops).items():
             install_file(built, root / path)
     # The package would still load a delegate or a JAX library that an earlier build left.
     for kind, library in replace(op, lite=not op.lite, jax=not op.jax).other_libraries.items():
@@ -116,7 +97,7 @@ def build_in_copy(project: Project, name: str, settings: Settings, config: str, 
     ops = with_dependencies([op])
     files = {path: root / path for each in ops for path in each.package_files(root)}
     with _building(project, settings, ops, config) as builder:
-        copy_files(files | built_files(builder, ops), folder)
+        copy_files(files | builder.package_files(ops), folder)
     return op
 
 
@@ -139,7 +120,7 @@ def wheel_contents(
     workspace = Workspace(root, cuda=settings.cuda)
     ops = with_dependencies(workspace.shipped() if name is None else [workspace.find(name)])
     with _building(project, settings, ops) as builder:
-        files = built_files(builder, ops)
+        files = builder.package_files(ops)
     files |= {path: root / path for op in ops for path in op.package_files(root)}
     return Contents(files, [builder.tensorflow.identity])
 

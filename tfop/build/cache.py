@@ -16,8 +16,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from tfop.base.errors import UserError
 from tfop.base.files import locked, replacing, user_cache
 from tfop.build.inputs import Files, Inputs, accept, digest, vouchers_for
+from tfop.project import Project
 
 # It fills a folder, and returns the inputs that the recipe does not cover.
 Make = Callable[[Path], Inputs | None]
@@ -41,6 +43,16 @@ class Cache:
     @classmethod
     def of_this_user(cls, working_folder: Path) -> Cache:
         return cls(user_cache(_ENTRIES).parent, working_folder)
+
+    @classmethod
+    def of_project(cls, project: Project) -> Cache:
+        """pip may build where the home folder cannot be written. The project then keeps it."""
+        try:
+            return cls.of_this_user(project.root)
+        except UserError:
+            if os.environ.get("TFOP_CACHE"):
+                raise
+            return cls(project.state / "make/cache", project.root)
 
     def folder(self, recipe: object, make: Make) -> Path:
         """Returns the entry that holds what `make` makes. Nothing may change its files."""

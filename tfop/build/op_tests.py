@@ -10,7 +10,8 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.base.process import QUIET_TENSORFLOW, has_module, run, search_path
-from tfop.build.building import build_in_copy, build_in_place, cache_of, current_settings
+from tfop.build.building import build_in_copy, build_in_place, current_settings
+from tfop.build.cache import Cache
 from tfop.build.cuda import SIMULATED_GPU
 from tfop.build.debugging import sanitizer_variables, simulation_variables
 from tfop.environments import tools
@@ -60,7 +61,7 @@ def ready_test(
         variables = search_path(*folders, built, root, project.sdk, Path(scratch))
         variables |= sanitizer_variables(project.sdk, [built / each.library for each in ops])
         if config == SIMULATED_GPU:
-            variables |= simulation_variables(project.sdk, cache_of(project))
+            variables |= simulation_variables(project.sdk, Cache.of_project(project))
         runner = project.sdk / "tfop/testing/run_test_file.py"
         command = [runner, root / op.test]
         if config and op.own_library:

@@ -6,7 +6,7 @@ import json
 import os
 from pathlib import Path
 
-from tfop.environments import android, compilers, libcxx, zig
+from tfop.environments import android, compilers, libcxx, zig, zig_cross
 from tfop.project import Project
 
 
@@ -14,7 +14,7 @@ def _files(project: Project, kind: str) -> dict[str, Path]:
     if kind == "android_arm64":
         return android.toolchain(project)
     if kind in zig.TARGETS:
-        return zig.cross_tools(project, kind)
+        return zig_cross.toolchain(project, kind)
     if kind == "libcxx":
         return libcxx.toolchain(project, cuda=os.environ.get("TF_NEED_CUDA") == "1")
     if kind == "aarch64":

@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import platform
-import shlex
 import shutil
 from importlib import metadata
 from pathlib import Path
 
 from tfop.base import system
 from tfop.base.errors import UserError
-from tfop.base.files import locked, user_cache, write_script
-from tfop.environments import known_good
-from tfop.environments.compilers import TOOLS
-from tfop.environments.python import cached_python
+from tfop.base.files import locked, user_cache
 from tfop.environments.tools import ZIG
-from tfop.project import Project
 
 # The keys are Bazel's configs. zig links Windows's own C runtime, whose heap TensorFlow uses.
 TARGETS = {"windows_x86_64": "x86_64-windows-gnu", "macos_arm64": "aarch64-macos.12.0"}
@@ -24,7 +19,7 @@ _HERE = {
     "macOS": {"arm64": ("zig", "macos_arm64")},
 }
 # With -s it writes no debug information, in which the build's paths would stand.
-_FLAGS = ["-s", "-fno-sanitize=undefined", "-Wno-nullability-completeness"]
+FLAGS = ["-s", "-fno-sanitize=undefined", "-Wno-nullability-completeness"]
 
 
 def _lasting_copy() -> Path:
@@ -48,19 +43,4 @@ def command_here() -> list[str]:
     if (machine := platform.machine()) not in _HERE[system.NAME]:
         raise UserError(f"tfop does not build for {system.NAME} on {machine}. Use a container.")
     name, kind = _HERE[system.NAME][machine]
-    return [str(_lasting_copy() / name), "c++", "-target", TARGETS[kind], *_FLAGS]
-
-
-def cross_tools(project: Project, kind: str) -> dict[str, Path]:
-    """Returns scripts for Bazel. It asks for more tools than a library needs, and those fail."""
-    # Any Python would do, but it is always the same.
-    python = cached_python(project, "3.12", ZIG, sections=[known_good.TOOLS])
-    (zig,) = python.parents[1].glob("lib/*/site-packages/ziglang/zig")
-    folder = project.downloads / "zig"
-    cache = shlex.quote(str(folder / "cache"))
-    commands = {"gcc": [str(zig), "c++", "-target", TARGETS[kind], *_FLAGS], "ar": [str(zig), "ar"]}
-    scripts = {tool: folder / kind / tool for tool in TOOLS}
-    for tool, script in scripts.items():
-        variables = f"export ZIG_GLOBAL_CACHE_DIR={cache} ZIG_LOCAL_CACHE_DIR={cache}"
-        write_script(script, [variables, f'exec {shlex.join(commands.get(tool, ["false"]))} "$@"'])
-    return scripts
+    return [str(_lasting_copy() / name), "c++", "-target", TARGETS[kind], *FLAGS]

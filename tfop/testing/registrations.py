@@ -148,7 +148,7 @@ class Registrations:
         for library in self.libraries:
             # The library is loaded by then, and its module is in `generated`.
             with suppress(SyntaxError, NameError):
-                tf.load_op_library(library)
+                tf.load_op_library(os.fsencode(library))
         for name, source in self.generated.items():
             _add_generated_module(name, source)
         # Unpickling imports modules, and those may register the same functions.

@@ -130,7 +130,8 @@ def _check_names_are_free(build: records.Build) -> None:
 
 def _open(build: records.Build) -> ModuleType:
     try:
-        module: ModuleType = tf.load_op_library(str(build.library))
+        # A str would have to be UTF-8, which a path in an ASCII locale is not.
+        module: ModuleType = tf.load_op_library(os.fsencode(build.library))
     except (SyntaxError, NameError):  # The library is loaded, but its functions are not Python.
         return ModuleType("unusable")
     except tf.errors.OpError as error:
