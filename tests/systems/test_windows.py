@@ -14,7 +14,7 @@ from tests.support.portable_ops import FEATURES, LIBRARY
 from tests.support.releases import emulated_versions, release_for
 from tests.support.repository import DOWNLOADS, PROJECT, ROOT
 from tests.support.versions import NEWEST
-from tfop.environments import emulators, zig
+from tfop.environments import emulators, zig_cross
 
 pytestmark = pytest.mark.long("windows")
 
@@ -99,7 +99,7 @@ def make_fit_for_zig(wine, home, windows):
     home.succeed(wine, "winecfg", "-v", "win10")
     library = windows / "drive_c/windows/system32/version.dll"
     library.unlink()
-    compiler = zig.cross_tools(PROJECT, "windows_x86_64")["gcc"]
+    compiler = zig_cross.toolchain(PROJECT, "windows_x86_64")["gcc"]
     home.succeed(compiler, "-shared", "-xc", DATA / "wine_for_zig.c", "-lntdll", "-o", library)
     for key, choice in [("", "builtin"), ("AppDefaults\\zig.exe\\", "native")]:
         overrides = f"HKCU\\Software\\Wine\\{key}DllOverrides"
