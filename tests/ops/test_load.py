@@ -145,7 +145,7 @@ def test_changed_shared_library_asks_for_a_restart(tmp_path):
         return tfop.load(source=source, linkopts=f"-L. -lshared_number -Wl,-rpath,{tmp_path}")
 
     assert load_with(3).linked(1.0) == 3
-    with pytest.warns(RuntimeWarning, match=r"libshared_number.so has changed.*Restart Python"):
+    with pytest.raises(tfop.CompileError, match=r"libshared_number.so has changed.*Restart Python"):
         load_with(4)
 
 

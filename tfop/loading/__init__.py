@@ -104,7 +104,7 @@ def load(
             restart.with_sanitizer(built.library, config)
         if config == SIMULATED_GPU:
             restart.with_simulated_gpu()
-        restart.warn_of_replaced_libraries(built.linked)
+        restart.refuse_replaced_libraries(built.linked)
         return modules.open_library(built)
     except CompileError as error:
         raise error.with_traceback(None) from None  # Our frames would bury the message.

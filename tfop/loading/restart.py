@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-import warnings
 from pathlib import Path
 
 from tfop.base import system
@@ -45,7 +44,7 @@ def with_simulated_gpu() -> None:
     simulated_gpu.place_ops()
 
 
-def warn_of_replaced_libraries(linked: list[Path]) -> None:
+def refuse_replaced_libraries(linked: list[Path]) -> None:
     """The system's loader gives every op the copy of a shared library that it opened first."""
     if not (linked and system.IS_LINUX):
         return
@@ -53,11 +52,10 @@ def warn_of_replaced_libraries(linked: list[Path]) -> None:
     deleted = {line.split(maxsplit=5)[-1] for line in lines if line.endswith(" (deleted)")}
     for library in linked:
         if f"{library.resolve()} (deleted)" in deleted:
-            message = (
-                f"{library} has changed since this process opened it, so the op runs that "
-                "library's earlier code. Restart Python, or link a static library instead."
+            raise UserError(
+                f"{library} has changed since this process opened it, and the op would run its "
+                "earlier code. Restart Python, or link a static library instead."
             )
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
 
 
 def _start_again(tool: str, config: str, variables: dict[str, str]) -> None:
