@@ -4,7 +4,9 @@ include tf/targets.mk
 
 # The tests build with these options too, and so find this build in their cache.
 SHARED_WITH_TESTS := --disk_cache=.tfop/test-cache/bazel --define=precompiled_header=false
-PYTEST := $(IN_VENV) pytest --numprocesses=2 --dist=loadgroup --durations=20 tests
+# The sitecustomize.py in this folder makes TensorFlow start sooner.
+FOR_TESTS := $(IN_VENV) PYTHONPATH="$$PWD/tests/support/startup"
+PYTEST := $(FOR_TESTS) pytest --numprocesses=2 --dist=loadgroup --durations=20 tests
 
 .PHONY: test-full known-good bench op test_zero_out FORCE
 
@@ -15,9 +17,11 @@ help::
 	@echo 'make known-good     renew the versions of the packages that the tool installs'
 
 ifneq ($(HAS_OWN_TEST),)
-test: lint
-	@$(IN_VENV) $(TFOP) configure --keep
-	$(IN_VENV) bazel test $(SHARED_WITH_TESTS) //...
+# The linters use one core, and so does Bazel as it starts.
+test: setup
+	@$(IN_VENV) $(TFOP) lint & linters=$$!; \
+	$(FOR_TESTS) $(TFOP) configure --keep && $(FOR_TESTS) bazel test $(SHARED_WITH_TESTS) //...; \
+	status=$$?; wait $$linters || { echo 'A linter failed, as shown above.'; exit 1; }; exit $$status
 	$(PYTEST) $(PYTEST_FLAGS)
 endif
 

@@ -10,6 +10,7 @@ from tfop.project.settings import VARIABLES
 
 # This variable names the folder that all processes of one run of pytest share.
 RUN_FOLDER = "TESTS_RUN_FOLDER"
+_STARTUP = Path(__file__).with_name("startup")
 _INHERITED_SETTINGS = (
     RUN_FOLDER,
     *VARIABLES,
@@ -34,7 +35,11 @@ def environment(**changes):
         # Python then compiles each module of a new environment once, and only if it is used.
         "PYTHONDONTWRITEBYTECODE": "",
     }
-    return variables | {k: str(v) for k, v in changes.items()}
+    variables |= {k: str(v) for k, v in changes.items()}
+    if "WINEPREFIX" not in variables:  # Windows writes a list of paths in another way.
+        folders = filter(None, [variables.get("PYTHONPATH"), str(_STARTUP)])
+        variables["PYTHONPATH"] = os.pathsep.join(folders)
+    return variables
 
 
 def _run(command, cwd, variables):
