@@ -5,7 +5,7 @@ include tf/targets.mk
 # The tests build with these options too, and so find this build in their cache.
 SHARED_WITH_TESTS := --disk_cache=.tfop/test-cache/bazel --define=precompiled_header=false
 # The sitecustomize.py in this folder makes TensorFlow start sooner.
-FOR_TESTS := $(IN_VENV) PYTHONPATH="$$PWD/tests/support/startup"
+FOR_TESTS := $(IN_VENV) PYTHONDONTWRITEBYTECODE= PYTHONPATH="$$PWD/tests/support/startup"
 PYTEST := $(FOR_TESTS) pytest --numprocesses=2 --dist=loadgroup --durations=20 tests
 
 .PHONY: test-full known-good bench op test_zero_out FORCE

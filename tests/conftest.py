@@ -68,8 +68,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(scope="session")
-def tool(tmp_path_factory):
-    return Tool(tmp_path_factory.mktemp("tool"))
+def tool():
+    return Tool()
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,8 @@ def simulation(workspace, tmp_path_factory):
     shutil.rmtree(workspace / "simulated")
 
 
-@pytest.mark.parametrize("abi", ["portable", pytest.param("native", marks=pytest.mark.long("gpu"))])
+@pytest.mark.long("gpu")
+@pytest.mark.parametrize("abi", ["portable", "native"])
 def test_new_op_passes_check_op(workspace, simulation, abi):
     commands = blocks(PAGE, "sh")[0]["text"].replace("--abi portable", f"--abi {abi}")
     new, _, test = commands.replace("my_gpu_op", f"{abi}_gpu_op").splitlines()

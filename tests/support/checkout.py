@@ -20,6 +20,8 @@ OP_TESTS = (
     "//tensorflow_time_two:time_two_ops_py_test",
 )
 OPTIONS = f"""
+# These servers are too short-lived to repay Java's optimising compiler.
+startup --host_jvm_args=-XX:TieredStopAtLevel=1
 # A build that needs the network fails.
 common --experimental_repository_disable_download
 # A precompiled header repays only rebuilds.

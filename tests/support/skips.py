@@ -11,7 +11,6 @@ EXPECTED = {
     "debootstrap and chroot need root",
     "debootstrap comes through Debian's apt",
     "This system allows no user namespace, in which to mount a small disk.",
-    "This copy lacks the git history that holds the first release.",
     "This GPU has too little memory.",
     "XLA's own kernels cannot run on the simulated GPU.",
     # The test is for another version of the framework.

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 
+from tests.support.built import once
 from tests.support.checkout import Folder
 from tests.support.commands import environment, succeed
 from tests.support.repository import ROOT
@@ -29,16 +30,19 @@ def assert_square(*names, cwd, python=sys.executable, **variables):
 class Tool:
     """Installed from its wheel, which is built from its sdist, where there is no TensorFlow."""
 
-    def __init__(self, folder):
-        succeed(*UV, "build", ROOT / "tool", "--out-dir", folder)
+    def __init__(self):
+        folder = once("tool", self._install)
         (self.wheel,), (self.sdist,) = folder.glob("*.whl"), folder.glob("*.tar.gz")
         self.pin = f"tfop @ {self.wheel.as_uri()}"
-        self.environment = folder / "env"
-        succeed(*UV, "venv", "--no-project", "--python", sys.executable, self.environment)
-        succeed(*UV, "pip", "install", "--python", self.environment, self.wheel)
-        self.program = folder / "bin/tfop"
-        self.program.parent.mkdir()
-        self.program.symlink_to(self.environment / "bin/tfop")
+        self.environment, self.program = folder / "env", folder / "bin/tfop"
+
+    @staticmethod
+    def _install(folder):
+        succeed(*UV, "build", ROOT / "tool", "--out-dir", folder)
+        succeed(*UV, "venv", "--no-project", "--python", sys.executable, folder / "env")
+        succeed(*UV, "pip", "install", "--python", folder / "env", *folder.glob("*.whl"))
+        (folder / "bin").mkdir()
+        (folder / "bin/tfop").symlink_to(folder / "env/bin/tfop")
 
     def folder(self, path):
         """One whose commands find `tfop`."""

@@ -14,6 +14,7 @@ from packaging.requirements import Requirement
 
 from tfop.base.errors import UserError
 from tfop.base.files import locked
+from tfop.base.process import succeeds
 from tfop.base.receipt import Receipt
 from tfop.environments import bazel, known_good, linters, tools
 from tfop.environments.python import Environment
@@ -110,8 +111,7 @@ def _add_packages(venv: Environment) -> None:
         sections = known_good.tensorflow_sections(tensorflow)
     _add_tools(venv, sections)
 
-    # Without bytecode, an import of TensorFlow takes many seconds.
-    options = ["--compile-bytecode"]
+    options = []
     groups = table(project.config.document, "dependency-groups")
     if "dev" in groups:
         options.append(f"--group={project.pyproject}:dev")
@@ -121,6 +121,8 @@ def _add_packages(venv: Environment) -> None:
     receipt = venv.receipt("requirements", own, listed, groups)
     if not (installed and receipt.holds()):
         _install(venv, receipt, own + tensorflow, options)
+        # This writes their bytecode, which a test in Bazel's sandbox cannot do.
+        succeeds([venv.python, "-I", "-c", "import pytest, tensorflow"])
 
 
 def _add_programs(project: Project) -> None:
