@@ -38,7 +38,8 @@ class StepFailed(UserError):
 
 
 def in_parallel(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:
-    pool = ThreadPoolExecutor(system.usable_cores())
+    # With one job more than there are cores, a short job does not hold back a long one.
+    pool = ThreadPoolExecutor(system.usable_cores() + 1)
     try:
         return [future.result() for future in [pool.submit(job) for job in jobs]]
     finally:
