@@ -68,6 +68,12 @@ def test_wheel_holds_exactly_what_the_build_listed(folder):
     assert installed_files(pack(folder, contents)) == set(contents.files)
 
 
+def test_backend_path_that_pip_gave_tfop_is_not_that_of_setuptools(folder, monkeypatch):
+    monkeypatch.setenv("_PYPROJECT_HOOKS_BACKEND_PATH_JSON", json.dumps([str(folder.path)]))
+    contents = add_made_up_op(folder, "acme", [])
+    assert installed_files(pack(folder, contents)) == set(contents.files)
+
+
 @pytest.mark.parametrize("package", ["acme/ops", "build"])
 def test_projects_own_backend_chooses_only_modules(folder, package):
     write_project(folder, "setuptools", "flat")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.metadata
 import json
+import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -60,8 +61,10 @@ def hook_runner(
     def runner(
         cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
     ) -> None:
+        # pip has called tfop through the same library, whose variables must not pass on.
+        env = {name: "" for name in os.environ if name.startswith("_PYPROJECT_HOOKS_")}
         # Backends write the names of files as text, which an ASCII locale would break.
-        env = {"PYTHONUTF8": "1", "PYTHONWARNINGS": "ignore", **variables, **(extra_environ or {})}
+        env |= {"PYTHONUTF8": "1", "PYTHONWARNINGS": "ignore", **variables, **(extra_environ or {})}
         try:
             run([cmd[0], *script, *cmd[1:]], "", cwd=Path(cwd or "."), env=env, quiet=True)
         except UserError as error:
