@@ -77,7 +77,7 @@ def _compile(kernel: Kernel, soc: str, hivmc: Path | None) -> tuple[str, bytes]:
         except Exception as error:
             if not hivmc and lowered.exists():  # It has got as far as it can.
                 return lowered.read_text(), b""
-            raise Refusal(f"triton-ascend cannot compile for {soc}:\n{explain(error)}") from None
+            raise Refusal(f"triton-ascend cannot compile for {soc}:\n{explain(error)}") from error
         return lowered.read_text(), binary
 
 

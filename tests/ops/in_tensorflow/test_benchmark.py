@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorflow.python.eager import context
 
 from tfop.testing import benchmark, timing
+from tfop.testing.checks import repetition
 
 X = np.float32([1, 2, 3])
 briefly = partial(benchmark, rounds=2)
@@ -136,3 +137,8 @@ def test_mistakes():
         with pytest.raises(error, match=message):
             call()
     assert len(square([(X,)], tf.abs, same_results=False)) == 2
+
+
+def test_check_of_races_takes_a_call_between_two_ticks_of_the_clocks():
+    with mock.patch.object(repetition, "time", monotonic=lambda: 1.0, process_time=lambda: 1.0):
+        assert repetition._calls_in_a_loop(lambda: None) > 1

@@ -77,6 +77,8 @@ def _calls_in_a_loop(one_call: Callable[[], object]) -> int:
         (time.process_time() - cpu_start) / _CPU_SECONDS_IN_A_LOOP,
         (time.monotonic() - start) / _SECONDS_IN_A_LOOP,
     )
+    if not share_of_a_loop:  # On Windows, a short call may fall between two ticks of the clocks.
+        return _CALLS_IN_A_LOOP
     return min(_CALLS_IN_A_LOOP, 1 + int(1 / share_of_a_loop))
 
 
