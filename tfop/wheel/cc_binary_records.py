@@ -31,8 +31,8 @@ def with_records(project: Project, contents: Contents, python: str | Path) -> Co
     if not (libraries := _unrecorded(contents)):
         return contents
     folder = project.state / "records" / contents.tensorflows[0].version
+    shutil.rmtree(folder, ignore_errors=True)
     tensorflow = project.tensorflow(Settings(str(python)), folder / "tf")
-    shutil.rmtree(folder / "out", ignore_errors=True)
     files = dict(contents.files)
     for library in libraries:
         record = folder / "out" / record_beside(library)
