@@ -14,6 +14,9 @@ from tests.support.checkout import DATA
 from tests.support.commands import succeed
 from tests.support.docs import blocks
 from tfop.base.errors import UserError
+from tfop.build.flags import Flags
+from tfop.build.sdk import Sdk
+from tfop.project import Project, bazelrc
 from tfop.project.ops import Workspace
 
 FILES = ("a.cc", "b.c", ".hidden.cc", "sub/c.cc", "sub/.dot/d.cc", "own/BUILD", "own/e.cc")
@@ -49,6 +52,7 @@ def drawn_build_files(seed):
             "defines": some(["SHARED", f"OF_{number}=1", "SPACED='a b'"]),
             "local_defines": some(["LOCAL", f"ONLY_{number}"]),
             "includes": some([".", "sub", "sub/../linked"]),
+            "linkopts": some([f"-Ldrawn{number}", f"-Ldrawn{number}a -Ldrawn{number}b"]),
             "deps": some(labels),
         }
         package, call = f"drawn/{seed}/l{number}", f"name = 'l{number}', srcs = {sources()}"
@@ -59,7 +63,7 @@ def drawn_build_files(seed):
         f"drawn/{seed}/op",
         f"FLAGS = {some(FLAGS)}\n{draw.choice(STATEMENTS)}\n"
         f"an_op (name = 'drawn{seed}', srcs = ['main.cpp'] + {sources()}, copts = FLAGS,"
-        f" abi = {draw.choice(['native', 'portable'])!r},"
+        f" abi = {draw.choice(['native', 'portable'])!r}, linkopts = ['-Ldrawn_op'],"
         f" deps = {list(dict.fromkeys([labels[-1], *some(labels)]))})\n",
     )
 
@@ -83,9 +87,8 @@ def drawn(workspace):
     (workspace / "compile_commands.json").unlink(missing_ok=True)
 
 
-def comparable(arguments):
+def comparable(flags):
     """Leaves out the outputs, and gives one name to the folders that each route has elsewhere."""
-    flags = arguments[arguments.index("-U_FORTIFY_SOURCE") : arguments.index("-c")]
     text = re.sub(r"\0(-isystem|-iquote)\0", r"\0\1", "\0".join(["", *flags]))
     for pattern, replacement in {
         r"\0-M[DF](\0[^\0]*\.d)?|\0-frandom-seed[^\0]*": "",
@@ -100,20 +103,40 @@ def comparable(arguments):
 
 
 def flags_by_source(commands):
-    arguments = (command["arguments"] for command in commands)
-    by_source = {each[each.index("-c") + 1]: each for each in arguments}
-    return {name: comparable(each) for name, each in by_source.items() if name.startswith("drawn/")}
+    found = {}
+    for arguments in (each["arguments"] for each in commands if "-c" in each["arguments"]):
+        end = arguments.index("-c")
+        if (source := arguments[end + 1]).startswith("drawn/"):
+            found[source] = comparable(arguments[arguments.index("-U_FORTIFY_SOURCE") : end])
+    return found
 
 
-def test_both_routes_give_the_compiler_the_same_sources_and_flags(drawn, tmp_path):
-    query = 'mnemonic(CppCompile, deps(filter("_ops.so$", //drawn/...)))'
+def drawn_link_options(arguments):
+    """The files that rename a portable op's symbols work in any order."""
+    words = [word for word in comparable(arguments) if re.search("^-Ldrawn|@PACKAGES", word)]
+    return sorted(words, key=lambda word: word.endswith(".portable"))
+
+
+def test_both_routes_give_the_compiler_and_the_linker_the_same_flags(drawn, tmp_path):
+    query = 'mnemonic("CppCompile|CppLink", deps(filter("_ops.so$", //drawn/...)))'
     command = 'exec bazel aquery --output=jsonproto --include_artifacts=false "$1" > "$0"'
     drawn.succeed("sh", "-c", command, tmp_path / "actions.json", query)
-    by_bazel = flags_by_source(json.loads((tmp_path / "actions.json").read_text())["actions"])
+    actions = json.loads((tmp_path / "actions.json").read_text())["actions"]
     drawn.succeed(sys.executable, "-m", "tfop", "compile-commands")
     by_make = flags_by_source(json.loads((drawn / "compile_commands.json").read_text()))
-    assert len(by_bazel) > 100
-    assert by_make == by_bazel
+    assert len(by_make) > 100
+    assert by_make == flags_by_source(actions)
+
+    links = {
+        found[1]: drawn_link_options(each["arguments"])
+        for each in actions
+        if (found := re.search(r"/_(drawn\d+)_ops_unchecked\.so ", " ".join(each["arguments"])))
+    }
+    project = Project.around(drawn.path)
+    flags = Flags(project, Sdk(project.sdk, drawn.path), None, None, bazelrc.read(drawn.path))
+    ops = map(Workspace(drawn.path).find, links)
+    assert len(links) == 20 and any("@PACKAGES" in " ".join(each) for each in links.values())
+    assert {op.name: drawn_link_options(flags.link(op)) for op in ops} == links
 
 
 def add_scaling_op(project, name, head="", arguments=""):
