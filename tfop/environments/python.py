@@ -109,27 +109,27 @@ class Environment:
         recipe = [self.folder, requirements, self._known_versions(requirements), *more]
         return Receipt(self.folder / "receipts" / name, recipe)
 
+    def _make_anew(self, requirements: Sequence[str | Path]) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.create()
+        if requirements:
+            self.install(*requirements)
+
     def ensure(self, *requirements: str) -> Path:
         """Makes it anew with these packages, unless it was made with them. Returns `python`."""
         with locked(self.folder.with_name(f"{self.folder.name}.lock")):
             receipt = self.receipt("packages", requirements)
             if not (receipt.holds() and self.python.exists()):
                 print(f"Installing {' '.join(requirements)} for Python {self.python_version}")
-                shutil.rmtree(self.folder, ignore_errors=True)
-                self.create()
-                if requirements:
-                    self.install(*requirements)
+                self._make_anew(requirements)
                 receipt.write()
         return self.python
 
     @contextmanager
     def temporary(self, *requirements: str | Path) -> Iterator[Path]:
         """Makes it with these packages, yields `python`, and removes it."""
-        shutil.rmtree(self.folder, ignore_errors=True)
         try:
-            self.create()
-            if requirements:
-                self.install(*requirements)
+            self._make_anew(requirements)
             yield self.python
         finally:
             shutil.rmtree(self.folder, ignore_errors=True)
