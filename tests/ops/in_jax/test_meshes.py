@@ -311,3 +311,17 @@ def test_unknown_jax_runs_it_only_outside_transformations():
         for function in (jax.jit(lambda _: ops.ticket(x)), jax.vmap(lambda _: ops.ticket(x))):
             with pytest.raises(NotImplementedError, match=r"Ticket.*moved.*outside jit"):
                 function(x)
+
+
+@pytest.mark.skipif(
+    VERSION < (0, 10), reason="Only a JAX from 0.10 on can be unknown to the loader."
+)
+def test_other_scans_are_untouched_whatever_arguments_jax_passes():
+    ops.ticket(X)
+    loops = internals._private("lax.control_flow.loops")
+    later_version = mock.Mock(return_value="hoisted")
+    with mock.patch.object(loops, "_scan_known_hoisting", later_version, create=True):
+        with pytest.raises((TypeError, ValueError)):  # The test of a stateful scan fails there.
+            internals._keep_calls_in_their_scans(internals._primitive(), object())
+        assert loops._scan_known_hoisting("body", [], 1, 2, more=3) == "hoisted"
+    later_version.assert_called_with("body", [], 1, 2, more=3)

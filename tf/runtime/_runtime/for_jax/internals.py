@@ -126,15 +126,21 @@ def _keep_calls_in_their_scans(primitive: Any, effect: Any) -> None:
     """To differentiate a scan, some versions move what is the same in each step out of the loop.
 
     They ignore effects there, and no rule of a primitive can tell. So this turns that off for the
-    scans that hold a stateful op or, where it has no switch, refuses those. Others are untouched.
+    scans that hold a stateful op or, where it has no switch, refuses those. Other scans must work
+    even in a JAX that this does not know, so the wrappers pass on any arguments.
     """
     loops, partial = _private("lax.control_flow.loops"), _private("interpreters.partial_eval")
+
+    def holds_one(jaxpr: Any) -> bool:
+        return effect in getattr(jaxpr, "effects", ())
+
     if hoist := getattr(loops, "_scan_known_hoisting", None):
 
-        def hoist_unless_stateful(jaxpr: Any, constants: Any, residuals: int) -> Any:
-            if effect in jaxpr.effects:
-                return jaxpr, constants, [False] * residuals, []
-            return hoist(jaxpr, constants, residuals)
+        def hoist_unless_stateful(*args: Any, **kwargs: Any) -> Any:
+            if not any(map(holds_one, args[:1])):
+                return hoist(*args, **kwargs)
+            jaxpr, constants, residuals = args[:3]
+            return jaxpr, constants, [False] * residuals, []
 
         loops._scan_known_hoisting = hoist_unless_stateful
 
@@ -150,11 +156,13 @@ def _keep_calls_in_their_scans(primitive: Any, effect: Any) -> None:
             return False
         return sum(count for _, count in _calls_in(traced.jaxpr)) == 6
 
-    def refuse(rules: dict[Any, Any], body_of: Callable[..., Any], where: str) -> None:
+    def refuse(rules: dict[Any, Any], where: str) -> None:
         rule = rules[loops.scan_p]
 
         def guarded(*args: Any, **params: Any) -> Any:
-            if effect in (body := body_of(args, params)).effects:
+            # One kind of rule gets the scan's parameters, and the other its equation, last.
+            of_scan: Any = params or next((getattr(each, "params", {}) for each in args[-1:]), {})
+            if holds_one(body := of_scan.get("jaxpr")):
                 raise NotImplementedError(
                     f"{next(_calls_in(body.jaxpr))[0]} is stateful, and JAX {jax.__version__} "
                     f"would not call it once for each step in the gradient of a scan{where}. Call "
@@ -171,10 +179,9 @@ def _keep_calls_in_their_scans(primitive: Any, effect: Any) -> None:
             _private("interpreters.ad").primitive_linearizations,
         ):
             if loops.scan_p in rules:
-                refuse(rules, lambda _, params: params["jaxpr"], "")
+                refuse(rules, "")
     if not is_sound_in_checkpoint:
-        rules, where = partial.partial_eval_jaxpr_custom_rules, " under jax.checkpoint"
-        refuse(rules, lambda args, _: args[-1].params["jaxpr"], where)
+        refuse(partial.partial_eval_jaxpr_custom_rules, " under jax.checkpoint")
 
 
 def _tested_primitive() -> Any:
