@@ -67,7 +67,10 @@ def _quoted(file):
 
 def _interpreter_test_impl(ctx):
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
-    pytest = "%s -m pytest -p no:cacheprovider" % _quoted(ctx.file.python)
+
+    # Bazel's folders lie inside the project, whose settings and conftest.py pytest would find.
+    options = "-p no:cacheprovider -c /dev/null --rootdir=. --confcutdir=."
+    pytest = "%s -m pytest %s" % (_quoted(ctx.file.python), options)
     command = '#!/bin/sh\nexec %s %s "$@"\n' % (pytest, _quoted(ctx.file.src))
     ctx.actions.write(script, command, is_executable = True)
     files = [ctx.file.python, ctx.file.src] + ctx.files.imports + ctx.files._modules
