@@ -1,5 +1,6 @@
 """The hosts in Go and Swift, built by the manual's commands, against the one in C."""
 
+import os
 import re
 import shutil
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import debian
-from tests.support.commands import fail, succeed
+from tests.support.commands import RUN_FOLDER, fail, succeed
 from tests.support.docs import blocks
 from tests.support.repository import ROOT
 
@@ -51,9 +52,8 @@ def host(request, folder, tensorflow, conda_forge, tmp_path_factory):
         start += ["CC=cc", "GOFLAGS=-buildvcs=false", "GOTOOLCHAIN=local"]
     else:
         # The libraries of the pip package need some in the folder above.
-        start = debian.inside(
-            debian.with_swift(), tensorflow.parent, tmp_path_factory.getbasetemp()
-        )
+        seen = (tensorflow.parent, tmp_path_factory.getbasetemp(), os.environ[RUN_FOLDER])
+        start = debian.inside(debian.with_swift(), *seen)
     build = command_with("go build" if request.param == "go" else "swiftc")
     succeed(*start, "sh", "-ec", f'cd "$0"; {build}', folder, TF=tensorflow, TMPDIR=folder)
     return [*start, folder / f".tfop/{request.param}_host"]
