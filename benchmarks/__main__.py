@@ -9,7 +9,7 @@ from tfop.base.errors import exit_status
 from tfop.base.process import run
 
 BENCHMARKS = (
-    *("time_two", "portable", "broadcast", "xla", "in_jax", "segmentation", "lite"),
+    *("time_two", "portable", "broadcast", "xla", "in_jax", "declared", "segmentation", "lite"),
     *("wordpiece", "load", "rebuild", "rebuild_cuda", "doctor", "nightly"),
 )
 

@@ -121,7 +121,7 @@ def main() -> None:
     jax.config.update("jax_enable_x64", True)
     loader = import_module("portable_time_two.python.ops._jax_loader")
     time_two = loader.load_jax_ops("portable_time_two").portable_time_two
-    ops = import_module("segmentation_ops.jax")
+    ops = import_module("segmentation_ops")
     check(time_two, ops)
     print(f"Results are right on {find_gpu().device_kind}, with JAX {jax.__version__}.")
     if IS_SIMULATED:

@@ -70,6 +70,17 @@ cc_library(
     ],
 )
 
+# This describes the ops to Python, which alone refers to it.
+cc_library(
+    name = "python",
+    srcs = glob(["python/*.cc"]),
+    copts = PORTABLE_COPTS,
+    linkstatic = True,
+    visibility = ["//visibility:private"],
+    deps = [":op"],
+    alwayslink = True,
+)
+
 cc_library(
     name = "jax_adapter",
     srcs = glob(["jax/*.cc"]),
@@ -77,6 +88,7 @@ cc_library(
     linkstatic = True,
     deps = [
         ":op",
+        ":python",
         ":xla",
     ],
     alwayslink = True,
@@ -97,6 +109,7 @@ cc_library(
     deps = [
         ":cuda",
         ":op",
+        ":python",
         ":xla",
     ],
     # Only Python refers to some of it.

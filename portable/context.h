@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "portable/dtypes.h"
 #include "portable/errors.h"
 #include "portable/private/executor.h"
 #include "portable/tensor.h"
@@ -84,7 +85,7 @@ template <typename... In, typename Function, typename Out, size_t... kIndex>
 void transform_erased(const Function& function, int64_t count, bool prefetch,
                       Out* out, [[maybe_unused]] const void* const* in,
                       std::index_sequence<kIndex...>) {
-  vectorised_exactly([&] {
+  vectorised_exactly<(kIsFloat16<Out> || ... || kIsFloat16<In>)>([&] {
     transform_range(function, count, prefetch, out,
                     static_cast<const In*>(in[kIndex])...);
   });

@@ -40,10 +40,17 @@ struct Members {
 
 // `Kernel` is the struct with `shape` and `compute`.
 template <typename Kernel, typename Members = internal::NoMembers,
-          typename... TypeLists>
+          typename Gradient = void, typename... TypeLists>
 class Op {
  public:
   explicit constexpr Op(const char* name) { names.op = name; }
+
+  // Gives the op's Python function its docstring.
+  constexpr Op doc(const char* text) const {
+    Op result = *this;
+    result.names.doc = text;
+    return result;
+  }
 
   // Names compute's inputs, and its outputs, in order.
   template <typename... Name>
@@ -63,7 +70,8 @@ class Op {
   template <typename... T>
   constexpr auto types(const char* name = "T") const {
     using Allowed = typename internal::Flatten<TypeList<>, T...>::type;
-    Op<Kernel, Members, TypeLists..., Allowed> result(names, members);
+    Op<Kernel, Members, Gradient, TypeLists..., Allowed> result(names, members,
+                                                                gradient_op);
     result.names.type_attrs.add({name, internal::DType::kNone});
     return result;
   }
@@ -83,8 +91,8 @@ class Op {
   template <typename Pointer>
   constexpr auto attr(const char* name, Pointer member,
                       std::initializer_list<const char*> choices = {}) const {
-    Op<Kernel, internal::Members<Members, Pointer>, TypeLists...> result(
-        names, {members, member});
+    Op<Kernel, internal::Members<Members, Pointer>, Gradient, TypeLists...>
+        result(names, {members, member}, gradient_op);
     result.names.attrs.add({name, false, {}});
     for (const char* choice : choices) {
       result.names.attrs.last().choices.add(choice);
@@ -143,12 +151,56 @@ class Op {
     return result;
   }
 
+  // Names the op that computes the gradient. It is a constant, which has a
+  // PORTABLE_OP of its own. Its tensors and attributes have the names of this
+  // op's, with d_ before the name of a tensor for that tensor's gradient.
+  template <typename Other>
+  constexpr auto gradient(const Other& other) const {
+    Op<Kernel, Members, Other, TypeLists...> result(names, members, &other);
+    result.names.gradient = other.names.op;
+    return result;
+  }
+
+  // Names the tensors of floats that the gradient treats as constants.
+  template <typename... Name>
+  constexpr Op no_gradient(Name... tensors) const {
+    Op result = *this;
+    (result.names.without_gradient.add(tensors), ...);
+    return result;
+  }
+
+  // Says that the first axis of these tensors is a batch of independent rows,
+  // which share the other inputs.
+  template <typename... Name>
+  constexpr Op batched(Name... tensors) const {
+    Op result = *this;
+    (result.names.batched.add(tensors), ...);
+    return result;
+  }
+
+  // Says that these outputs are sums over the rows.
+  template <typename... Name>
+  constexpr Op summed(Name... outputs) const {
+    Op result = *this;
+    (result.names.summed.add(outputs), ...);
+    return result;
+  }
+
+  // Says that every axis is a batch, once the inputs are broadcast.
+  constexpr Op elementwise() const {
+    Op result = *this;
+    result.names.is_elementwise = true;
+    return result;
+  }
+
   // The rest is for PORTABLE_OP.
-  constexpr Op(const internal::Names& names, Members members)
-      : names(names), members(members) {}
+  constexpr Op(const internal::Names& names, Members members,
+               const Gradient* gradient_op)
+      : names(names), members(members), gradient_op(gradient_op) {}
 
   internal::Names names = {};
   Members members = {};
+  const Gradient* gradient_op = nullptr;
 };
 
 }  // namespace portable

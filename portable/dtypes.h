@@ -22,62 +22,74 @@ PORTABLE_HOST_DEVICE To bit_cast(From from) {
   return to;
 }
 
-// This uses a mask, as a branch would keep a loop from being vectorised.
-PORTABLE_HOST_DEVICE inline uint32_t select(bool condition, uint32_t yes,
-                                            uint32_t no) {
-  const uint32_t mask = -static_cast<uint32_t>(condition);
-  return (yes & mask) | (no & ~mask);
+PORTABLE_HOST_DEVICE inline int32_t smaller(int32_t a, int32_t b) {
+  return a < b ? a : b;
+}
+PORTABLE_HOST_DEVICE inline int32_t larger(int32_t a, int32_t b) {
+  return a < b ? b : a;
 }
 
-// Both formats round to the nearest value, and ties to the even one.
+// Both formats round to the nearest value, and ties to the even one. GCC
+// vectorises no loop that holds x86's own conversions, so there they are
+// arithmetic with no branch. It meets no subnormal float, as a framework's
+// threads flush those to zero.
 struct HalfFormat {
-  PORTABLE_HOST_DEVICE static float decode(uint32_t bits) {
-#ifdef __CUDA_ARCH__
+  PORTABLE_HOST_DEVICE static float decode(uint16_t bits) {
+#if defined(__CUDA_ARCH__)
     float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(uint16_t(bits)));
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
+#elif defined(__aarch64__) && !defined(__CUDACC__)
+    return bit_cast<__fp16>(bits);
 #else
-    const uint32_t magnitude = bits & 0x7FFF;
-    const uint32_t normal = (magnitude << 13) + (112u << 23);
-    const uint32_t tiny =
-        bit_cast<uint32_t>(static_cast<int32_t>(magnitude) * 0x1p-24f);
-    const uint32_t finite = select(magnitude < 0x400, tiny, normal);
+    const uint32_t wide = static_cast<uint32_t>(int16_t(bits)) << 13;
+    // The largest exponent becomes a float's largest, and survives the scaling.
+    const float normal =
+        bit_cast<float>((wide & 0x0FFFE000) | 224u << 23) * 0x1p-112f;
+    // This is right for a subnormal half, and too large for any other.
+    const float tiny = normal * 2 - 0x1p-14f;
     return bit_cast<float>(
-        (bits & 0x8000) << 16 |
-        select(magnitude >= 0x7C00, normal | 0x7F800000, finite));
+        (wide & 0x80000000) |
+        smaller(bit_cast<int32_t>(normal), bit_cast<int32_t>(tiny)));
 #endif
   }
 
-  PORTABLE_HOST_DEVICE static uint32_t encode(float value) {
-#ifdef __CUDA_ARCH__
+  PORTABLE_HOST_DEVICE static uint16_t encode(float value) {
+#if defined(__CUDA_ARCH__)
     uint16_t bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
     return bits;
+#elif defined(__aarch64__) && !defined(__CUDACC__)
+    const __fp16 narrow = value;
+    uint16_t bits;
+    std::memcpy(&bits, &narrow, sizeof bits);
+    return bits;
 #else
     const uint32_t bits = bit_cast<uint32_t>(value);
-    const uint32_t magnitude = bits & 0x7FFFFFFF;
-    const uint32_t normal =
-        (magnitude - (112u << 23) + 0xFFF + (magnitude >> 13 & 1)) >> 13;
-    // Beside 0.5, a float's last place is worth a subnormal half's.
-    const uint32_t tiny =
-        bit_cast<uint32_t>(bit_cast<float>(magnitude) + 0.5f) - 0x3F000000;
-    const uint32_t finite = select(magnitude < 113u << 23, tiny, normal);
-    const uint32_t other = select(magnitude > 0x7F800000, 0x7E00, 0x7C00);
-    return (bits >> 16 & 0x8000) |
-           select(magnitude < 143u << 23, finite, other);
+    const int32_t magnitude = bits & 0x7FFFFFFF;
+    const int32_t capped = smaller(magnitude, 143 << 23);
+    const int32_t exponent = larger(capped & 0x7F800000, 113 << 23);
+    // The last place of `base` is worth the half's, and its low bits hold the
+    // half's exponent. So the sum rounds the value, and ends in its bits.
+    const int32_t base = exponent + (exponent >> 13) + (13 << 23) - (113 << 10);
+    const uint32_t sum =
+        bit_cast<uint32_t>(bit_cast<float>(capped) + bit_cast<float>(base));
+    const uint32_t nan = static_cast<uint32_t>(0x7F800000 - magnitude) >> 22;
+    return sum | (nan & 0x200) | (bits >> 16 & 0x8000);
 #endif
   }
 };
 
 struct BFloat16Format {
-  PORTABLE_HOST_DEVICE static float decode(uint32_t bits) {
-    return bit_cast<float>(bits << 16);
+  PORTABLE_HOST_DEVICE static float decode(uint16_t bits) {
+    return bit_cast<float>(static_cast<uint32_t>(bits) << 16);
   }
 
-  PORTABLE_HOST_DEVICE static uint32_t encode(float value) {
+  PORTABLE_HOST_DEVICE static uint16_t encode(float value) {
     const uint32_t bits = bit_cast<uint32_t>(value);
-    const uint32_t rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
-    return select((bits & 0x7FFFFFFF) > 0x7F800000, bits >> 16 | 0x40, rounded);
+    const uint32_t rounded = bits + 0x7FFF + (bits >> 16 & 1);
+    const bool is_nan = static_cast<int32_t>(bits & 0x7FFFFFFF) > 0x7F800000;
+    return (is_nan ? 0x7FC00000 : rounded) >> 16;
   }
 };
 
@@ -86,9 +98,22 @@ template <typename Format>
 class Float16 {
  public:
   Float16() = default;
-  PORTABLE_HOST_DEVICE Float16(float value)
-      : bits_(static_cast<uint16_t>(Format::encode(value))) {}
+  PORTABLE_HOST_DEVICE Float16(float value) : bits_(Format::encode(value)) {}
   PORTABLE_HOST_DEVICE operator float() const { return Format::decode(bits_); }
+
+  // Under `#pragma omp simd`, GCC cannot vectorise the copy of a whole object.
+  // As templates, these leave the class trivially copyable.
+  template <typename = void>
+  PORTABLE_HOST_DEVICE Float16& operator=(float value) {
+    return bits_ = Format::encode(value), *this;
+  }
+  template <typename Same,
+            typename = std::enable_if_t<std::is_same_v<Same, Float16>>>
+  PORTABLE_HOST_DEVICE Float16& operator=(Same&& other) {
+    return bits_ = other.bits_, *this;
+  }
+  Float16(const Float16&) = default;
+  Float16& operator=(const Float16&) = default;
 
   PORTABLE_HOST_DEVICE Float16& operator+=(float other) {
     return *this = *this + other;
@@ -120,6 +145,10 @@ using Integers = TypeList<int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t,
                           uint32_t, uint64_t>;
 
 namespace internal {
+
+template <typename T>
+inline constexpr bool kIsFloat16 =
+    std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
 
 enum class DType {
   kNone,
@@ -173,7 +202,16 @@ constexpr DType dtype_of() {
   return DType::kNone;
 }
 
+constexpr bool has_gradients(DType dtype) {
+  return DType::kHalf <= dtype && dtype <= DType::kComplex128;
+}
+
 }  // namespace internal
+
+// An attribute may hold a DType, to compare with dtype_of<T>().
+using internal::DType;
+using internal::dtype_of;
+
 }  // namespace portable
 
 #endif  // PORTABLE_DTYPES_H_

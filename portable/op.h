@@ -40,6 +40,7 @@
 #include "portable/errors.h"
 #include "portable/gpu_context.h"
 #include "portable/lists.h"
+#include "portable/optional.h"
 #include "portable/private/registration.h"
 #include "portable/raw_options.h"
 #include "portable/shape.h"

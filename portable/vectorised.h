@@ -47,6 +47,16 @@ run_avx512(const Body& body, Width... width) {
 }
 #endif
 
+// AVX-512 brings fused operations, which only GCC can forgo in one function.
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#define PORTABLE_HAS_UNFUSED_AVX512
+template <typename Body>
+[[gnu::flatten, gnu::target("avx512f,avx512vl,avx512bw,avx512dq"),
+  gnu::optimize("fp-contract=off")]] void run_unfused_avx512(const Body& body) {
+  body();
+}
+#endif
+
 template <int kBytes>
 using Bytes = std::integral_constant<int, kBytes>;
 
@@ -60,10 +70,15 @@ void run_widest(const Body& body, Width...) {
   run_baseline(body, Width()...);
 }
 
-// This suits loops that memory limits. It fuses no operations, so the result is
-// the same on every x86 CPU.
-template <typename Body>
+// It fuses no operations, so the result is the same on every x86 CPU. A loop
+// that memory limits gains nothing from the widest vectors.
+template <bool kNeedsWidest = false, typename Body>
 void vectorised_exactly(const Body& body) {
+#ifdef PORTABLE_HAS_UNFUSED_AVX512
+  if constexpr (kNeedsWidest) {
+    if (vector_bytes() == 64) return run_unfused_avx512(body);
+  }
+#endif
 #if defined(__x86_64__)
   if (vector_bytes() >= 32) return run_avx2(body);
 #endif

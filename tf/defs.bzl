@@ -74,7 +74,8 @@ def custom_op(
     )
     folder = native.package_name()
     has_init = bool(native.glob(["__init__.py"], allow_empty = True))
-    mistake = mistake_in_names(op, folder) or mistake_in_contents(op, folder, has_init)
+    is_first = not native.existing_rule("tfop_runtime_for_tensorflow")
+    mistake = mistake_in_names(op, folder) or mistake_in_contents(op, folder, has_init, is_first)
     if mistake:
         fail(mistake)
 

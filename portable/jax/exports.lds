@@ -1,7 +1,7 @@
 /* Libraries from different copies of the template must share no symbol. */
 {
   global:
-    portable_jax_*;
+    portable_*;
   local:
     *;
 };

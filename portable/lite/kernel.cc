@@ -61,7 +61,7 @@ void Kernel::check_tensors(const LiteContext& context) const {
   for (const auto* indices : {&inputs_, &outputs_}) {
     for (const int index : *indices) {
       check(size_t(index) < context.tensor_count,
-            "The node leaves out a tensor, but none is optional.");
+            "The node leaves out a tensor, but keeps a place for it.");
     }
   }
   for (const int index : outputs_) {

@@ -45,7 +45,7 @@ bool is_ignored(const OpInfo& op, std::string_view key) {
     if (key == attr.name) return true;  // The tensors have the dtypes.
   }
   for (const Length& length : op.signature.lengths) {
-    if (key == length.name) return true;
+    if (key == length.attribute()) return true;
   }
   return key.substr(0, 1) == "_";  // TensorFlow adds such keys itself.
 }
@@ -96,15 +96,16 @@ Lengths read_lengths(const OpInfo& op,
                      int outputs) {
   Lengths lengths;
   for (const Length& length : op.signature.lengths) {
+    const std::string name = length.attribute();
     AttrValue given;
     for (const auto& [key, value] : stored) {
-      if (key == length.name)
-        read_value(length.name, {AttrKind::kInt}, value, given);
+      if (key == name) read_value(name.c_str(), {AttrKind::kInt}, value, given);
     }
-    lengths.add(given.size() ? given.ints[0] : 0);
-    check(0 <= lengths.last() && lengths.last() <= inputs + outputs,
-          "The option ", length.name,
-          " is not the length of a list that the node has.");
+    for (const int64_t count : given.ints) {
+      check(0 <= count && count <= inputs + outputs, "The option ", name,
+            " is not the length of a list that the node has.");
+    }
+    lengths.add(given.size() ? given.ints[0] : kUnknownLength);
   }
   check(complete_lengths(op, inputs, outputs, lengths),
         "The node's options do not give the lengths of its lists.");

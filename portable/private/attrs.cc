@@ -1,6 +1,7 @@
 #include "portable/private/attrs.h"
 
 #include "portable/errors.h"
+#include "portable/private/layout.h"
 
 namespace portable::internal {
 
@@ -50,6 +51,42 @@ void check_attr_size(const Names::Attr& attr, size_t size, size_t wanted) {
 void fail_attr_range(const Names::Attr& attr, int64_t value) {
   throw InvalidArgument(attr.name, " is ", value,
                         ", which is out of its type's range.");
+}
+
+DType dtype_named(const Names::Attr& attr, const std::string& name) {
+  if (attr.choices.size) position_of_choice(attr, name);
+  List<const char*> names;
+  for (int number = 1; number <= int(DType::kString); ++number) {
+    names.add(name_of(DType(number)));
+    if (name == names.last()) return DType(number);
+  }
+  throw InvalidArgument(attr.name, " must be one of ", names, ", but is '",
+                        name, "'.");
+}
+
+void read_attr(const Names::Attr& attr, const AttrValue& value, Shape& member) {
+  check(value.ints.size() <= kMaxRank, attr.name, " has over ", kMaxRank,
+        " dimensions.");
+  member = Shape();
+  member.set_name(attr.name);
+  for (const int64_t size : value.ints) {
+    check(size >= -1, attr.name, " is a shape, but has the size ", size, ".");
+    member.append(size < 0 ? unknown : Dim(size));
+  }
+}
+
+void write_attr(const Names::Attr& attr, const Shape& member,
+                AttrValue& value) {
+  check(member.has_rank(), "The default of ", attr.name, " needs a rank.");
+  for (const Dim size : member) value.add_int(size.value_or(-1));
+}
+
+void write_attr(const Names::Attr& attr, const DType& member,
+                AttrValue& value) {
+  check(member != DType::kNone, attr.name,
+        " has no default. Give the member one, such as op::dtype_of<float>(), "
+        "or declare it with .required_attr(...).");
+  value.add_string(name_of(member));
 }
 
 }  // namespace portable::internal

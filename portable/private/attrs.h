@@ -29,6 +29,22 @@ struct AttrTraits<std::array<T, kSize>> {
   static constexpr bool kIsList = true, kHasFixedSize = true;
 };
 
+template <>
+struct AttrTraits<Shape> : AttrTraits<std::vector<int64_t>> {};
+
+// The values of such an enum stand for an attribute's choices.
+template <typename T>
+inline constexpr bool kIsChoice =
+    std::is_enum_v<T> && !std::is_same_v<T, DType>;
+
+template <typename T>
+constexpr AttrMeaning attr_meaning() {
+  if (std::is_same_v<T, Shape>) return AttrMeaning::kShape;
+  return std::is_same_v<typename AttrTraits<T>::Element, DType>
+             ? AttrMeaning::kDType
+             : AttrMeaning::kPlain;
+}
+
 template <typename T>
 constexpr AttrKind attr_kind() {
   if (std::is_const_v<T>) return AttrKind::kNone;
@@ -47,6 +63,11 @@ const char* choice_at(const Names::Attr& attr, int64_t position);
 int64_t signed_default(const Names::Attr& attr, uint64_t value);
 void check_attr_size(const Names::Attr& attr, size_t size, size_t wanted);
 [[noreturn]] void fail_attr_range(const Names::Attr& attr, int64_t value);
+DType dtype_named(const Names::Attr& attr, const std::string& name);
+
+void read_attr(const Names::Attr& attr, const AttrValue& value, Shape& member);
+void write_attr(const Names::Attr& attr, const Shape& member, AttrValue& value);
+void write_attr(const Names::Attr& attr, const DType& member, AttrValue& value);
 
 template <typename T>
 T read_element(const Names::Attr& attr, const AttrValue& value, size_t index) {
@@ -60,6 +81,8 @@ T read_element(const Names::Attr& attr, const AttrValue& value, size_t index) {
     return value.floats[index];
   } else if constexpr (std::is_floating_point_v<T>) {
     return value.doubles[index];
+  } else if constexpr (std::is_same_v<T, DType>) {
+    return dtype_named(attr, value.strings[index]);
   } else if constexpr (std::is_enum_v<T>) {
     return T(position_of_choice(attr, value.strings[index]));
   } else {

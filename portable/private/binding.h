@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "portable/private/attrs.h"
+#include "portable/private/gradient_match.h"
 #include "portable/private/invoke.h"
 #include "portable/private/op_info.h"
 #include "portable/private/reflection.h"
@@ -17,16 +18,16 @@ namespace portable::internal {
 template <const auto& kOp, typename = std::decay_t<decltype(kOp)>>
 class Binding;
 
-template <const auto& kOp, typename Kernel, typename Members,
+template <const auto& kOp, typename Kernel, typename Members, typename Gradient,
           typename... TypeLists>
-class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
+class Binding<kOp, Op<Kernel, Members, Gradient, TypeLists...>> {
  public:
   static constexpr bool is_free_of(Mistake mistake) {
-    return kBuilt.mistake != mistake;
+    return kMistake != mistake;
   }
 
   static bool announce() {
-    if constexpr (kBuilt.mistake == Mistake::kNone) {
+    if constexpr (kMistake == Mistake::kNone) {
       static constexpr OpInfo kInfo = {kOp.names,
                                        kBuilt.signature,
                                        defaults,
@@ -47,6 +48,7 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
 
  private:
   static constexpr SignatureBuilder kBuilt{kOp};
+  static constexpr Mistake kMistake = first_mistake(kOp, kBuilt);
   static constexpr int kInputs = kOp.names.inputs.size;
   static constexpr int kOutputs = kOp.names.outputs.size;
 
@@ -98,8 +100,9 @@ class Binding<kOp, Op<Kernel, Members, TypeLists...>> {
 
   template <typename P>
   static decltype(auto) rule_argument(const Arguments& inputs, int index) {
-    if constexpr (std::is_same_v<P, ShapeList>) {
-      return ShapeList(inputs.begin(index), inputs.length(index));
+    if constexpr (std::is_same_v<P, ShapeList> ||
+                  std::is_same_v<P, OptionalShape>) {
+      return P(inputs.begin(index), inputs.length(index));
     } else if constexpr (std::is_same_v<P, Sizes>) {
       return Sizes(*inputs.begin(index));
     } else {

@@ -16,7 +16,7 @@
   X(op, kNoCompute, "The struct needs one public `compute`, with as many template parameters as PORTABLE_OP has calls of .types<...>().") \
   X(op, kComputeNotConst, "`compute` must be static or const, since calls may overlap.") \
   X(op, kComputeResult, "`compute` returns void. To fail, throw an error or call check().") \
-  X(op, kParameter, "`compute` takes an optional Context&, and then only Input<T>, Output<T> and DynamicOutput<T>, or the lists Inputs<T> and Outputs<T>.") \
+  X(op, kParameter, "`compute` takes an optional Context&, and then only Input<T>, OptionalInput<T>, Output<T> and DynamicOutput<T>, or the lists Inputs<T> and Outputs<T>.") \
   X(op, kOrder, "`compute` takes all its inputs before its outputs.") \
   X(op, kDType, "A tensor holds bool, an integer, Half, BFloat16, float, double, std::complex or std::string. For a resource or a variant, use abi = 'native'.") \
   X(op, kInputCount, ".inputs(...) needs one name for each Input of `compute`, and one for each list.") \
@@ -24,19 +24,33 @@
   X(op, kNoOutput, "An op needs at least one output.") \
   X(op, kTypeList, ".types<...>() needs one or more different types that a tensor can hold.") \
   X(op, kDefaultType, "The type in .default_type<...>() must be one of those in .types<...>().") \
-  X(op, kAttrType, "An attribute is &Struct::member, where the member is a bool, a number, an enum or a std::string, or a std::vector or std::array of one.") \
+  X(op, kAttrType, "An attribute is &Struct::member, where the member is a bool, a number, an enum, a DType or a std::string, a std::vector or std::array of one, or a Shape.") \
   X(op, kChoices, "An attribute that is an enum needs choices, and only an enum or a string may have them.") \
   X(op, kReuse, ".reuse(input, output) names an Input and an Output of one type, not std::string, and each of them once. They may be lists of one length.") \
   X(op, kHostMemory, ".host_memory(...) takes names from .inputs(...).") \
   X(op, kNoShape, "The struct needs one public `shape` that is static or const.") \
-  X(op, kShapeParameters, "`shape` takes one const Shape& for each input. For a list it takes a const ShapeList&, and to read an input's values a const Sizes&.") \
+  X(op, kShapeParameters, "`shape` takes one const Shape& for each input. For a list it takes a const ShapeList&, for an optional input a const OptionalShape&, and to read an input's values a const Sizes&.") \
   X(op, kSizes, "`shape` can take Sizes only for an input of int32_t or int64_t.") \
   X(op, kLength, ".length(list, attribute) names an Inputs or an Outputs, once. If the attribute is a member, that is one integer.") \
   X(op, kLengthDefault, "The length of a list cannot have a default, or a SavedModel would not load. Declare it with .required_attr(...).") \
   X(op, kShapeResult, "`shape` returns a Shape that all outputs have, Shapes<N> for N outputs, or a std::vector<Shape> with one for each tensor.") \
   X(op, kConstructor, "The struct needs a default constructor. Build state from attributes in `void init()`.") \
   X(op, kInit, "`init` must be public, take no arguments and return void.") \
-  X(op, kEnumValues, "An enum attribute needs an enumerator for each choice, with the values 0, 1 and so on.")
+  X(op, kEnumValues, "An enum attribute needs an enumerator for each choice, with the values 0, 1 and so on.") \
+  X(op, kOptionalOrder, "`compute` takes each OptionalInput after its other inputs.") \
+  X(op, kOptionalType, "A type that only optional inputs have needs a .default_type<...>().") \
+  X(op, kPresenceName, "An optional input x takes the name has_x for itself. Rename what has that name.") \
+  X(op, kRows, ".batched(...) names inputs and outputs, with one input that is not optional. Each output is either there or in .summed(...), once.") \
+  X(op, kRowsFromData, "A DynamicOutput, or an input that decides a shape, cannot be batched, summed or elementwise.") \
+  X(op, kElementwise, "An op that is .elementwise() needs no .batched(...) and no .summed(...). Keep one kind.") \
+  X(op, kStatefulRows, "A .stateful() op cannot be batched or elementwise, as one call would stand for several.") \
+  X(op, kGradientInput, "Each input of the op in .gradient(...) has the name of an input or output of this op, or d_ and the name of an output.") \
+  X(op, kGradientOutput, "Each output of the op in .gradient(...) is named d_ and the name of an input of this op.") \
+  X(op, kGradientAmbiguous, "An input d_NAME of the op in .gradient(...) could be a tensor of this op, or the gradient of its output NAME. Rename one.") \
+  X(op, kGradientType, "A tensor of the op in .gradient(...) differs from its namesake in its dtype, or in being a list or optional.") \
+  X(op, kGradientAttr, "Each attribute of the op in .gradient(...) needs one of the same name and kind in this op, and its .types<...>() need all of this op's floats.") \
+  X(op, kGradientMissing, "Each input and output NAME that may hold floats needs either d_NAME in the op in .gradient(...), or .no_gradient(NAME).") \
+  X(op, kNoGradientName, ".no_gradient(...) names inputs and outputs of an op that has a .gradient(...).")
 // clang-format on
 
 namespace portable::internal {

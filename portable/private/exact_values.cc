@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
 #include <cstring>
 
 #include "portable/errors.h"
@@ -84,24 +83,6 @@ bool has_exact_values(const OpInfo& op) {
     return type.kind == AttrKind::kFloat || type.kind == AttrKind::kDouble ||
            type.may_be_empty || (type.is_list && type.kind != AttrKind::kInt);
   });
-}
-
-std::string exact_defaults(const OpInfo& op) {
-  const std::vector<AttrValue> defaults = defaults_of(op);
-  std::string text;
-  for (int i = 0; i < op.names.attrs.size; ++i) {
-    if (op.signature.attrs[i].kind != AttrKind::kDouble) continue;
-    text.append(op.names.attrs[i].name) += '=';
-    for (const double number : defaults[i].doubles) {
-      char digits[2 * sizeof number + 2];
-      const unsigned long long lowest_first =
-          __builtin_bswap64(bit_cast<uint64_t>(number));
-      std::snprintf(digits, sizeof digits, "%016llx,", lowest_first);
-      text += digits;
-    }
-    text += ';';
-  }
-  return text;
 }
 
 uint32_t apply_exact_values(const OpInfo& op, std::string_view text,

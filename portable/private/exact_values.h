@@ -25,9 +25,6 @@ inline constexpr char kExactValues[] = "tfop_exact";
 
 bool has_exact_values(const OpInfo& op);
 
-// Names each attribute that is a double, with its default if it has one.
-std::string exact_defaults(const OpInfo& op);
-
 // Corrects `values`, which a model has stored, from the text. That is empty in
 // an older model. Returns a bit for each attribute that the text names.
 uint32_t apply_exact_values(const OpInfo& op, std::string_view text,

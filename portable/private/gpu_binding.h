@@ -52,9 +52,9 @@ TypeList<GpuContext, P...> after_gpu_context(TypeList<P...>);
 template <typename Declaration, typename Only>
 class GpuBinding;
 
-template <typename Kernel, typename Members, typename... TypeLists,
-          typename Only>
-class GpuBinding<Op<Kernel, Members, TypeLists...>, Only> {
+template <typename Kernel, typename Members, typename Gradient,
+          typename... TypeLists, typename Only>
+class GpuBinding<Op<Kernel, Members, Gradient, TypeLists...>, Only> {
   template <typename T>
   static constexpr bool serves() {
     return !std::is_same_v<T, std::string> &&

@@ -24,12 +24,14 @@ void solve_length(const List<Argument>& arguments, int64_t tensors,
   int open = -1, lists = 0;
   for (const Argument& argument : arguments) {
     const int64_t known = argument.is_list() ? lengths[argument.length] : 1;
-    tensors -= known;
-    if (known) continue;
+    if (known != kUnknownLength) {
+      tensors -= known;
+      continue;
+    }
     if (open >= 0 && open != argument.length) return;
     open = argument.length, ++lists;
   }
-  if (lists && tensors > 0) lengths.items[open] = tensors / lists;
+  if (lists && tensors >= 0) lengths.items[open] = tensors / lists;
 }
 
 }  // namespace
@@ -38,17 +40,24 @@ const char* name_of(DType dtype) { return kElements[int(dtype)].name; }
 
 size_t element_bytes(DType dtype) { return kElements[int(dtype)].bytes; }
 
+std::string Length::attribute() const {
+  return std::string(is_of_optional ? "has_" : "") + name;
+}
+
 Side::Side(const List<const char*>& names, const List<Argument>& arguments,
            const Lengths& lengths)
     : count_(names.size) {
   for (int i = 0; i < count_; ++i) {
     const Argument& argument = arguments[i];
     const int64_t length = argument.is_list() ? lengths[argument.length] : 1;
-    check(1 <= length && length <= kMaxLength, names[i],
-          " must have from 1 to ", kMaxLength, " items, but has ", length, ".");
+    const int64_t fewest = argument.is_optional ? 0 : 1;
+    const int64_t most = argument.is_optional ? 1 : kMaxLength;
+    check(fewest <= length && length <= most, names[i], " must have from ",
+          fewest, " to ", most, " items, but has ", length, ".");
     for (int item = 0; item < length; ++item) {
       std::string name = names[i];
-      if (argument.is_list()) name += '[' + std::to_string(item) + ']';
+      if (argument.is_list() && !argument.is_optional)
+        name += '[' + std::to_string(item) + ']';
       tensors_.push_back({name, argument, item});
     }
     starts_[i + 1] = size();
@@ -62,11 +71,11 @@ Layout::Layout(const OpInfo& op, const Lengths& lengths)
 
 bool complete_lengths(const OpInfo& op, int inputs, int outputs,
                       Lengths& lengths) {
-  lengths.size = op.signature.lengths.size;
+  while (lengths.size < op.signature.lengths.size) lengths.add(kUnknownLength);
   solve_length(op.signature.inputs, inputs, lengths);
   solve_length(op.signature.outputs, outputs, lengths);
   solve_length(op.signature.inputs, inputs, lengths);
-  return !std::count(lengths.begin(), lengths.end(), 0);
+  return !std::count(lengths.begin(), lengths.end(), kUnknownLength);
 }
 
 List<DType> bind_dtypes(const Layout& layout, const std::vector<DType>& inputs,
@@ -95,6 +104,11 @@ List<DType> bind_dtypes(const Layout& layout, const std::vector<DType>& inputs,
   for (size_t i = 0; i < inputs.size(); ++i) match(layout.inputs[i], inputs[i]);
   for (size_t i = 0; i < outputs.size(); ++i) {
     match(layout.outputs[i], outputs[i]);
+  }
+  // Only an input that is left out has such a type, so any serves.
+  for (int i = 0; i < dtypes.size; ++i) {
+    if (dtypes[i] == DType::kNone)
+      dtypes.items[i] = op.signature.allowed_types[i][0];
   }
   return dtypes;
 }

@@ -10,8 +10,9 @@
 
 namespace portable::internal {
 
-// There is one for each length of a signature, and 0 stands for an unknown one.
+// There is one for each length of a signature.
 using Lengths = List<int64_t>;
+inline constexpr int64_t kUnknownLength = -1;
 
 // A Side is the inputs of one node, or its outputs.
 class Side {
@@ -50,8 +51,8 @@ struct Layout {
   const Side inputs, outputs;
 };
 
-// Finds the lengths that follow from the numbers of tensors, and returns
-// whether all are then known.
+// Finds the unknown or missing lengths that follow from the numbers of tensors,
+// and returns whether all are then known.
 bool complete_lengths(const OpInfo& op, int inputs, int outputs,
                       Lengths& lengths);
 

@@ -55,19 +55,26 @@ struct Names {
     const char *list, *attr;
   };
 
-  const char* op = "";
+  const char *op = "", *doc = "";
+  const char* gradient = "";  // This is the declared name of that op.
   List<const char*> inputs, outputs, host_inputs;
+  List<const char*> batched, summed, without_gradient;
   List<TypeAttr> type_attrs;
   List<Attr> attrs;
   List<Reuse> reuses;
   List<Length> lengths;
+  bool is_elementwise = false;
   bool is_stateful = false;
   // The registry sets this where only a file makes the op stateful. The number
   // of its calls then does not matter.
   bool only_reads = false;
 };
 
-// An Argument is a tensor, or a list of them.
+// Says what a tensor has to do with the rows of a batch.
+enum class Rows { kShared, kBatched, kSummed };
+
+// An Argument is a tensor, or a list of them. To a framework, an optional input
+// is a list of at most one.
 struct Argument {
   constexpr bool is_list() const { return length >= 0; }
 
@@ -75,6 +82,8 @@ struct Argument {
   DType dtype = DType::kNone;
   int type_attr = -1;
   bool is_dynamic = false;
+  bool is_optional = false;
+  Rows rows = Rows::kShared;
   int reused_input = -1;
   int length = -1;  // A list has the signature's length of this index.
   bool decides_shape = false;      // The shape rule reads its values.
@@ -83,8 +92,11 @@ struct Argument {
 
 // A Length is an attribute that gives the length of one or more lists.
 struct Length {
-  const char* name;
+  std::string attribute() const;
+
+  const char* name;  // An optional input lends its own.
   int attr;  // This is its position among the struct's attributes, or -1.
+  bool is_of_optional = false;
 };
 
 // These are an op's inputs, or its outputs. Each is a range of tensors.
@@ -121,10 +133,15 @@ struct AttrValue {
   std::vector<std::string> strings;
 };
 
+// Every framework can store integers and strings. So a shape is a list, with -1
+// for an unknown size, and a dtype is its name.
+enum class AttrMeaning { kPlain, kShape, kDType };
+
 struct AttrType {
   AttrKind kind = AttrKind::kNone;
   bool is_list = false;
   bool may_be_empty = false;
+  AttrMeaning meaning = AttrMeaning::kPlain;
 };
 
 using ComputeFunction = void (*)(const void* kernel, Call& call);

@@ -10,6 +10,7 @@
 #include "portable/context.h"
 #include "portable/gpu_context.h"
 #include "portable/lists.h"
+#include "portable/optional.h"
 #include "portable/private/op_info.h"
 #include "portable/sizes.h"
 #include "portable/tensor.h"
@@ -28,9 +29,9 @@ inline constexpr Argument kArgumentOf<Placeholder<kIndex>> = {DType::kNone,
 
 enum class Role { kOther, kInput, kOutput, kDynamicOutput };
 
-template <Role kItsRole, typename T, bool kList = false>
+template <Role kItsRole, typename T, bool kList = false, bool kOptional = false>
 struct ParameterOf {
-  static constexpr bool kIsList = kList;
+  static constexpr bool kIsList = kList, kIsOptional = kOptional;
   static constexpr Role kRole = kItsRole;
   static constexpr Argument kArgument = kArgumentOf<T>;
 };
@@ -44,6 +45,9 @@ template <typename T>
 struct Parameter<DynamicOutput<T>> : ParameterOf<Role::kDynamicOutput, T> {};
 template <typename T>
 struct Parameter<Inputs<T>> : ParameterOf<Role::kInput, T, true> {};
+template <typename T>
+struct Parameter<OptionalInput<T>> : ParameterOf<Role::kInput, T, true, true> {
+};
 template <typename T>
 struct Parameter<Outputs<T>> : ParameterOf<Role::kOutput, T, true> {};
 

@@ -1,7 +1,5 @@
 #include "portable/private/serialization.h"
 
-#include "portable/private/registry.h"
-
 namespace portable::internal {
 namespace {
 
@@ -23,25 +21,6 @@ AttrValue read_attribute(const int64_t*& cursor, AttrKind kind) {
   return value;
 }
 
-Serialized shapes_from_rule(const OpInfo& op, const int64_t* cursor) {
-  const Attributes attributes = read_attributes(op, cursor);
-  const Layout layout(op, attributes.lengths(op));
-  std::vector<KnownInput> inputs(layout.inputs.size());
-  for (int i = 0; i < layout.inputs.size(); ++i) {
-    inputs[i].shape = read_shape(cursor);
-    if (!layout.inputs[i].argument.decides_shape) continue;
-    for (int64_t left = *cursor++; left > 0; --left) {
-      inputs[i].values.push_back(*cursor++);
-    }
-  }
-  const State state(op, attributes.values);
-  Serialized numbers;
-  for (const Shape& shape : infer_shapes(layout, &state, inputs)) {
-    write_shape(shape, numbers);
-  }
-  return numbers;
-}
-
 }  // namespace
 
 Lengths Attributes::lengths(const OpInfo& op) const {
@@ -53,14 +32,15 @@ Lengths Attributes::lengths(const OpInfo& op) const {
   return found;
 }
 
-std::vector<std::pair<const char*, AttrType>> attribute_types(
+std::vector<std::pair<std::string, AttrType>> attribute_types(
     const OpInfo& op) {
-  std::vector<std::pair<const char*, AttrType>> types;
+  std::vector<std::pair<std::string, AttrType>> types;
   for (int i = 0; i < op.names.attrs.size; ++i) {
     types.push_back({op.names.attrs[i].name, op.signature.attrs[i]});
   }
   for (const Length& length : op.signature.lengths) {
-    if (length.attr < 0) types.push_back({length.name, {AttrKind::kInt}});
+    if (length.attr < 0)
+      types.push_back({length.attribute(), {AttrKind::kInt}});
   }
   return types;
 }
@@ -102,13 +82,6 @@ void write_shape(const Shape& shape, Serialized& numbers) {
   numbers.push_back(shape.has_rank() ? shape.rank() : -1);
   if (!shape.has_rank()) return;
   for (const Dim dim : shape) numbers.push_back(dim.value_or(-1));
-}
-
-void reply_with_shapes(const char* op, const int64_t* numbers,
-                       Reply reply) noexcept {
-  reply_with(reply, [&](Serialized& shapes) {
-    shapes = shapes_from_rule(require_op(op), numbers);
-  });
 }
 
 }  // namespace portable::internal

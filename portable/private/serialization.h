@@ -27,7 +27,7 @@ struct Attributes {
 };
 
 // The result is in the order of Attributes.
-std::vector<std::pair<const char*, AttrType>> attribute_types(const OpInfo& op);
+std::vector<std::pair<std::string, AttrType>> attribute_types(const OpInfo& op);
 
 Attributes read_attributes(const OpInfo& op, const int64_t*& cursor);
 void write_text(std::string_view text, Serialized& numbers);
@@ -49,11 +49,6 @@ void reply_with(Reply reply, const Write& write) noexcept {
     reply(nullptr, 0, current_failure().message);
   }
 }
-
-// `numbers` has the attributes, then the inputs. `reply` is called once, with
-// the outputs' shapes.
-void reply_with_shapes(const char* op, const int64_t* numbers,
-                       Reply reply) noexcept;
 
 }  // namespace portable::internal
 

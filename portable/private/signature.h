@@ -44,9 +44,10 @@ constexpr int position_of(std::string_view name,
 
 class SignatureBuilder {
  public:
-  template <typename Kernel, typename Members, typename... TypeLists>
+  template <typename Kernel, typename Members, typename Gradient,
+            typename... TypeLists>
   explicit constexpr SignatureBuilder(
-      const Op<Kernel, Members, TypeLists...>& op) {
+      const Op<Kernel, Members, Gradient, TypeLists...>& op) {
     using Stand = decltype(placeholders(
         std::make_integer_sequence<int, sizeof...(TypeLists)>()));
     using Found = decltype(find_compute<Kernel>(Stand(), 0));
@@ -81,6 +82,8 @@ class SignatureBuilder {
     check_rule<typename Rule::Result>(typename Rule::Parameters());
     signature.shape_needs_attrs = !Rule::kIsStatic;
     add_host_inputs(op.names);
+    add_rows(op.names);
+    check_optional_types(op.names);
   }
 
   Signature signature = {};
@@ -95,7 +98,8 @@ class SignatureBuilder {
 
   constexpr void check_names(const Names& names) {
     require(!names.inputs.overflowed && !names.outputs.overflowed &&
-                !names.attrs.overflowed && !names.type_attrs.overflowed,
+                !names.attrs.overflowed && !names.type_attrs.overflowed &&
+                !names.batched.overflowed && !names.without_gradient.overflowed,
             Mistake::kTooMany);
     require(is_op_name(names.op), Mistake::kOpName);
     std::string_view seen[4 * kMaxItems] = {};
@@ -137,18 +141,17 @@ class SignatureBuilder {
     require(kKind != AttrKind::kNone && std::is_base_of_v<Class, Kernel>,
             Mistake::kAttrType);
     require(!attr.choices.overflowed, Mistake::kTooMany);
-    require(attr.choices.size ? kKind == AttrKind::kString
-                              : !std::is_enum_v<Element>,
-            Mistake::kChoices);
+    require(
+        attr.choices.size ? kKind == AttrKind::kString : !kIsChoice<Element>,
+        Mistake::kChoices);
     // Only a scoped enum is sure to hold each value that this tries.
-    if constexpr (std::is_enum_v<Element> &&
-                  !std::is_convertible_v<Element, int>) {
+    if constexpr (kIsChoice<Element> && !std::is_convertible_v<Element, int>) {
       const auto values = std::make_integer_sequence<int, kMaxItems>();
       require(count_enumerators<Element>(values) >= attr.choices.size,
               Mistake::kEnumValues);
     }
-    signature.attrs.add(
-        {kKind, AttrTraits<T>::kIsList, !AttrTraits<T>::kHasFixedSize});
+    signature.attrs.add({kKind, AttrTraits<T>::kIsList,
+                         !AttrTraits<T>::kHasFixedSize, attr_meaning<T>()});
   }
   template <typename Kernel, typename NoMember>
   constexpr void add_attr(const Names::Attr&, NoMember) {
@@ -159,7 +162,7 @@ class SignatureBuilder {
   constexpr void add_tensors([[maybe_unused]] const Names& names,
                              TypeList<P...>) {
     (add_tensor(names, Parameter<P>::kRole, Parameter<P>::kIsList,
-                Parameter<P>::kArgument),
+                Parameter<P>::kIsOptional, Parameter<P>::kArgument),
      ...);
     require(!signature.inputs.overflowed && !signature.outputs.overflowed &&
                 !signature.lengths.overflowed,
@@ -167,7 +170,7 @@ class SignatureBuilder {
   }
 
   constexpr void add_tensor(const Names& names, Role role, bool is_list,
-                            Argument argument) {
+                            bool is_optional, Argument argument) {
     require(role != Role::kOther, Mistake::kParameter);
     require(role != Role::kInput || signature.outputs.size == 0,
             Mistake::kOrder);
@@ -177,10 +180,29 @@ class SignatureBuilder {
     const bool is_input = role == Role::kInput;
     List<Argument>& arguments = is_input ? signature.inputs : signature.outputs;
     const List<const char*>& named = is_input ? names.inputs : names.outputs;
+    argument.is_optional = is_optional;
+    require(is_optional || !arguments.size || !arguments.last().is_optional,
+            Mistake::kOptionalOrder);
     if (is_list && arguments.size < named.size) {
-      argument.length = add_length(names, named[arguments.size]);
+      argument.length = is_optional ? add_presence(names, named[arguments.size])
+                                    : add_length(names, named[arguments.size]);
     }
     arguments.add(argument);
+  }
+
+  // The attribute has_NAME counts the tensors of an optional input.
+  constexpr int add_presence(const Names& names, const char* input) {
+    const auto is_free = [&](std::string_view name) {
+      return name.substr(0, 4) != "has_" || name.substr(4) != input;
+    };
+    for (const Names::Attr& attr : names.attrs)
+      require(is_free(attr.name), Mistake::kPresenceName);
+    for (const char* name : names.inputs)
+      require(is_free(name), Mistake::kPresenceName);
+    for (const char* name : names.outputs)
+      require(is_free(name), Mistake::kPresenceName);
+    signature.lengths.add({input, -1, true});
+    return signature.lengths.size - 1;
   }
 
   // Returns the position of the list's length among those of the signature.
@@ -242,6 +264,47 @@ class SignatureBuilder {
     }
   }
 
+  // A call must have each type even if it leaves out the optional inputs.
+  constexpr void check_optional_types(const Names& names) {
+    uint32_t given = 0;
+    for (const Argument& input : signature.inputs) {
+      if (input.type_attr < 0) continue;
+      given |= !input.is_optional << input.type_attr;
+      require(given >> input.type_attr & 1 ||
+                  names.type_attrs[input.type_attr].fallback != DType::kNone,
+              Mistake::kOptionalType);
+    }
+  }
+
+  constexpr void add_rows(const Names& names) {
+    if (!names.batched.size && !names.summed.size && !names.is_elementwise)
+      return;
+    require(!names.is_stateful, Mistake::kStatefulRows);
+    require(!names.is_elementwise || !(names.batched.size + names.summed.size),
+            Mistake::kElementwise);
+    int named = 0;
+    bool has_batch = false;
+    for (int i = 0; i < signature.inputs.size && i < names.inputs.size; ++i) {
+      Argument& input = signature.inputs.items[i];
+      const bool is_named = position_of(names.inputs[i], names.batched) >= 0;
+      if (!is_named && !names.is_elementwise) continue;
+      input.rows = Rows::kBatched;
+      named += is_named, has_batch |= !input.is_optional;
+      require(!input.decides_shape, Mistake::kRowsFromData);
+    }
+    for (int i = 0; i < signature.outputs.size && i < names.outputs.size; ++i) {
+      Argument& output = signature.outputs.items[i];
+      const bool is_summed = position_of(names.outputs[i], names.summed) >= 0;
+      const bool is_named = position_of(names.outputs[i], names.batched) >= 0;
+      output.rows = is_summed ? Rows::kSummed : Rows::kBatched;
+      named += is_summed + is_named;
+      require(names.is_elementwise || is_summed != is_named, Mistake::kRows);
+      require(!output.is_dynamic, Mistake::kRowsFromData);
+    }
+    require(has_batch && named == names.batched.size + names.summed.size,
+            Mistake::kRows);
+  }
+
   template <typename Result, typename... P>
   constexpr void check_rule(TypeList<P...>) {
     if (require(sizeof...(P) == signature.inputs.size,
@@ -258,8 +321,9 @@ class SignatureBuilder {
   template <typename P>
   constexpr void check_rule_parameter(Argument& input) {
     input.decides_shape = std::is_same_v<P, Sizes>;
-    require(input.is_list() ? std::is_same_v<P, ShapeList>
-                            : std::is_same_v<P, Shape> || input.decides_shape,
+    require(input.is_optional ? std::is_same_v<P, OptionalShape>
+            : input.is_list() ? std::is_same_v<P, ShapeList>
+                              : std::is_same_v<P, Shape> || input.decides_shape,
             Mistake::kShapeParameters);
     if (!input.decides_shape) return;
     const List<DType> only = {{input.dtype}, 1};

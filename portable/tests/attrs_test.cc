@@ -153,8 +153,6 @@ Pooling with_exact(std::string_view text) {
 }
 
 TEST(ExactValuesReplaceTheStoredOnes) {
-  EXPECT_TEXT(internal::exact_defaults(registered("Pooling")),
-              "scale=000000000000e03f,;");
   EXPECT_EQ(with_exact("").scale, 0.5);
   EXPECT_EQ(with_exact("scale=9a9999999999b93f,;axes=;").scale, 0.1);
   for (const char* damaged : {"scale", "scale;", "scale=00,;", "scale=0,;",

@@ -76,6 +76,9 @@ TEST(KnownBitPatterns) {
   EXPECT_EQ(encode<BFloat16>(3.14159f), 0x4049);
 }
 
+static_assert(std::is_trivially_copyable_v<Half> &&
+              std::is_trivially_default_constructible_v<BFloat16>);
+
 TEST(EachAssignmentRounds) {
   Half value = 2048;
   EXPECT_EQ(value + 1, 2049);

@@ -77,6 +77,36 @@ TEST(TransformFusesNoOperations) {
       Input<float>(x));
   // A fused multiply-add would keep another 0x1p-24.
   for (const float value : values) EXPECT_EQ(value, 0x1p-11f);
+
+  // A 16-bit tensor gets wider vectors, where fusing is at hand.
+  static BFloat16 ones[33];
+  for (int i = 0; i < 33; ++i) ones[i] = 1, values[i] = 1 + 0x1p-12f;
+  Context(executor).transform(
+      Output<float>(x),
+      [](float value, float one) { return value * value - one; },
+      Input<float>(x), Input<BFloat16>(buffer("ones", {33}, ones)));
+  for (const float value : values) EXPECT_EQ(value, 0x1p-11f);
+}
+
+// Frameworks have their threads flush subnormal floats to zero.
+TEST(EachHalfSurvivesAVectorisedRoundTrip) {
+  const unsigned mode = __builtin_ia32_stmxcsr();
+  __builtin_ia32_ldmxcsr(mode | 0x8040);
+  std::vector<uint16_t> from(1 << 16), to(1 << 16);
+  for (int bits = 0; bits < 1 << 16; ++bits) from[bits] = bits;
+  FakeExecutor executor;
+  volatile float one = 1;
+  Context(executor).transform(
+      Output<Half>(buffer("y", {1 << 16}, to.data())),
+      [factor = one](Half value) { return value * factor; },
+      Input<Half>(buffer("x", {1 << 16}, from.data())));
+  __builtin_ia32_ldmxcsr(mode);
+  int wrong = 0;
+  for (int bits = 0; bits < 1 << 16; ++bits) {
+    const bool is_nan = (bits & 0x7FFF) > 0x7C00;
+    wrong += is_nan ? (to[bits] & 0x7FFF) != 0x7E00 : to[bits] != bits;
+  }
+  EXPECT_EQ(wrong, 0);
 }
 #endif
 

@@ -94,7 +94,7 @@ void* create_kernel(const OpInfo& op, TF_OpKernelConstruction* construction,
     const AttrReader reader(construction, status.get());
     Attributes attributes;
     for (const auto& [name, type] : attribute_types(op)) {
-      attributes.values.push_back(reader.value(name, type));
+      attributes.values.push_back(reader.value(name.c_str(), type));
     }
     if (has_exact_values(op)) {
       const AttrValue text = reader.value(kExactValues, {AttrKind::kString});

@@ -141,7 +141,7 @@ std::vector<std::string> argument_specs(const OpInfo& op,
     const int attr = arguments[i].type_attr;
     std::string length;
     if (arguments[i].is_list()) {
-      length.append(op.signature.lengths[arguments[i].length].name)
+      length.append(op.signature.lengths[arguments[i].length].attribute())
           .append(" * ");
     }
     specs.push_back(names[i] + (": " + length) +
@@ -164,10 +164,11 @@ Definition define(const OpInfo& op) {
     definition.attrs.push_back(
         attr_spec(op.names.attrs[i], op.signature.attrs[i], defaults[i]));
   }
-  for (const auto [name, attr] : op.signature.lengths) {
-    if (attr >= 0) continue;
-    check_attr_name(name);
-    definition.attrs.push_back(name + std::string(": int"));
+  for (const Length& length : op.signature.lengths) {
+    if (length.attr >= 0) continue;
+    check_attr_name(length.attribute());
+    definition.attrs.push_back(length.attribute() + ": int" +
+                               (length.is_of_optional ? " >= 0" : ""));
   }
   for (int i = 0; i < op.names.type_attrs.size; ++i) {
     const auto [name, fallback] = op.names.type_attrs[i];

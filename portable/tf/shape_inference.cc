@@ -1,6 +1,6 @@
 // The shape function that TensorFlow calls. It cannot read attributes or the
 // values of inputs, so a rule that needs them gives unknown shapes here. Python
-// then asks python_shapes.cc.
+// then asks python/queries.cc.
 
 #include "portable/tf/adapter.h"
 

@@ -173,6 +173,77 @@ def positive(rng, number):
     )
 
 
+def summed_to(values, like):
+    padded = (1,) * (values.ndim - like.ndim) + like.shape
+    axes = tuple(axis for axis, size in enumerate(values.shape) if size != padded[axis])
+    return np.asarray(values.sum(axes) + 0.0, like.dtype).reshape(like.shape)
+
+
+def affine(rng, number):
+    """Its gradient and its batch are declared, and its bias is optional."""
+    shape = in_turn([(4, 3), (4,), (2, 2, 2), (0, 3), (2, 5)], number)
+    dtype, count = in_turn([np.float32, np.float64], number // 2), in_turn([3, 3, 2], number)
+
+    def gradient(x, weight, *rest):
+        *bias, d_y = rest
+        return [d_y * weight, summed_to(d_y * x, weight), *(summed_to(d_y, b) for b in bias)]
+
+    makers = [partial(small, rng, each, dtype) for each in (shape, shape[-1:], shape[-1:])]
+    shared = in_turn([[1, 2], [1, 2], [0], [1], []], number + number // 5)
+    return Call(
+        "Affine",
+        lambda ops, *inputs: [ops.agreed_affine(*inputs)],
+        lambda x, weight, *bias: [sum(bias, x * weight)],
+        rows_of(*makers[:count], shared=[at for at in shared if at < count]),
+        gradient,
+    )
+
+
+def product(rng, number):
+    """It is elementwise, and its gradient leaves it to the runtime to undo the broadcasting."""
+    shapes = in_turn([((4, 1), (3,)), ((), (2, 2)), ((2, 3), (2, 3)), ((0,), (2, 1))], number)
+    factor = in_turn([0.5, -2.0], number)
+    return Call(
+        "Product",
+        lambda ops, a, b: [ops.agreed_product(a, b, factor)],
+        lambda a, b: [np.float32(factor) * a * b],
+        rows_of(
+            *(partial(small, rng, shape, np.float32) for shape in shapes),
+            shared=in_turn([[0], [], [1]], number),
+        ),
+        lambda a, b, d_y: [summed_to(factor * d_y * b, a), summed_to(factor * d_y * a, b)],
+        {"factor": factor},
+    )
+
+
+def running_sum(rng, number):
+    def sums(x):
+        return np.cumsum(x + np.float32(0), -1)
+
+    return Call(
+        "RunningSum",
+        lambda ops, x: [ops.agreed_running_sum(x)],
+        lambda x: [sums(x)],
+        rows_of(partial(small, rng, in_turn([(4,), (2, 4), (1,), (2, 1, 3)], number), np.float32)),
+        lambda x, d_y: [sums(d_y[..., ::-1])[..., ::-1]],
+    )
+
+
+def arrange(rng, number):
+    """Its attributes hold a shape and a dtype."""
+    size, shape = in_turn([(6, [2, None]), (1, []), (4, None), (0, (3, 0))], number)
+    dtype = in_turn([np.int32, np.float32], number)
+    like = in_turn([np.int32, None, "bfloat16", np.dtype("float32")], number + number // 4)
+    sizes = [-1] if shape is None else [-1 if each is None else each for each in shape]
+    return Call(
+        "Arrange",
+        lambda ops, x: list(ops.agreed_arrange(x, shape, like)),
+        lambda x: [x.reshape(sizes), np.dtype(like or "float32") == dtype],
+        rows_of(partial(small, rng, [size], dtype)),
+        attributes={"shape": shape, "like": like},
+    )
+
+
 _keys = itertools.count()
 
 
@@ -251,6 +322,10 @@ KINDS = [
     (rotate, 3),
     (take, 2),
     (positive, 2),
+    (affine, 4),
+    (product, 3),
+    (running_sum, 2),
+    (arrange, 2),
     (stateful, 2),
     (count, 1),
     *((partial(echo, op), 6) for op in ECHOES),
@@ -280,8 +355,12 @@ def register_gradients(ops, register):
         return ops.agreed_scale(d_y, weight, factor), d_weight
 
     # A graph needs one for each op that it differentiates, even if no gradient reaches that op.
-    for name in ("Agreed>Take", "Agreed>Positive"):
-        register(name)(lambda op, d_y: [None] * len(op.inputs))
+    for name in ("Agreed>Take", "Agreed>Positive", "Agreed>Arrange"):
+        register(name)(lambda op, *d_ys: [None] * len(op.inputs))
+
+    @register("Agreed>RunningSum")
+    def _(op, d_y):
+        return ops.agreed_running_sum(d_y, not op.get_attr("backwards"))
 
     @register("Agreed>Rotate")
     def _(op, *d_ys):

@@ -117,7 +117,7 @@ class Echo {
   void add(T value) {
     if constexpr (std::is_class_v<T>) {
       add(int32_t(value.size()));
-      for (const typename T::value_type item : value) add(item);
+      for (const typename T::value_type& item : value) add(item);
     } else {
       if constexpr (std::is_floating_point_v<T>) {
         if (std::isnan(value)) value = NAN;

@@ -107,7 +107,56 @@ struct UsesGain : Elementwise {
   }
 };
 
+// It takes a matrix or a vector, and sums in the order of memory.
+struct RunningSum : Elementwise {
+  void compute(op::Input<float> x, op::Output<float> y) const {
+    for (int64_t i = 0; i < x.size(); ++i) y[i] = x[i] + (i ? y[i - 1] : 0);
+  }
+};
+
+// It sums each matrix in the last two axes, so a single matrix is no batch.
+struct RunningSumOfMatrices {
+  static op::Shape shape(const op::Shape& x) { return x.with_dim(-2, x[-2]); }
+  void compute(op::Input<float> x, op::Output<float> y) const {
+    for (int64_t i = 0; i < x.size(); ++i)
+      y[i] = x[i] + (i % (x.dim(-1) * x.dim(-2)) ? y[i - 1] : 0);
+  }
+};
+
+struct Mean {
+  static op::Shape shape(const op::Shape&) { return {}; }
+  void compute(op::Input<float> x, op::Output<float> y) const {
+    y[0] = 0;
+    for (const float value : x) y[0] += value / x.size();
+  }
+};
+
+struct SquaresGradient {
+  static op::Shape shape(const op::Shape& d_y, const op::Shape& x) {
+    return op::same(d_y, x);
+  }
+  void compute(op::Input<float> d_y, op::Input<float> x,
+               op::Output<float> d_x) const {
+    for (int64_t i = 0; i < x.size(); ++i) d_x[i] = 2 * x[i] * d_y[0];
+  }
+};
+
+constexpr auto kMixesRows = op::Op<SquaresGradient>("GradientMixesRows")
+                                .inputs("d_y", "x")
+                                .outputs("d_x")
+                                .batched("d_y", "x", "d_x");
+
 }  // namespace
+
+#define CLAIM(Kernel, name, claim) \
+  PORTABLE_OP(op::Op<Kernel>(name).inputs("x").outputs("y").claim)
+
+CLAIM(RunningSum, "NotElementwise", elementwise());
+CLAIM(RunningSum, "NotBatched", batched("x", "y"));
+CLAIM(RunningSumOfMatrices, "NotBatchedAtEachRank", batched("x", "y"));
+CLAIM(Mean, "NotSummed", batched("x").summed("y"));
+CLAIM(Squares, "HasFalseGradient", batched("x", "y").gradient(kMixesRows));
+PORTABLE_OP(kMixesRows);
 
 #define UNARY(Name) PORTABLE_OP(op::Op<Name>(#Name).inputs("x").outputs("y"))
 #define BINARY(Name) \

@@ -8,7 +8,10 @@ import pytest
 from tests.support import built
 
 SITES = {
-    **dict.fromkeys(["features", "lists", "scale", "segmentation_ops"], built.portable_site),
+    **dict.fromkeys(
+        ["declared", "features", "lists", "rms_norm", "scale", "segmentation_ops"],
+        built.portable_site,
+    ),
     **dict.fromkeys(["faulty", "faulty_portable"], built.faulty_site),
 }
 

@@ -18,7 +18,7 @@ LONG = "--times=50"
 BUILD = """load("//tf:defs.bzl", "custom_op")
 custom_op(
     name = "agreed",
-    srcs = ["ops.cc"],
+    srcs = ["ops.cc", "ops_with_claims.cc"],
     hdrs = ["ops.h"],
     cuda_srcs = ["ops.cu.cc"],
     abi = "portable",
@@ -31,7 +31,7 @@ custom_op(
 def add_package(checkout):
     checkout.write("agreed/BUILD", BUILD)
     checkout.write("agreed/__init__.py", "")
-    for source in (ROOT / "tests/agreement").glob("ops.*"):
+    for source in (ROOT / "tests/agreement").glob("ops*"):
         shutil.copy(source, checkout / "agreed")
     return checkout
 
@@ -84,10 +84,14 @@ FAULTS = {
     "float default": (
         ("tensorflow", "--mode=eager", "EchoFloats"),
         (
-            "tf/runtime/_runtime/for_tensorflow/functions.py",
-            "map(shortest, ",
-            "map(lambda number: float(f'{number:.6g}'), ",
+            "tf/runtime/_runtime/attributes.py",
+            "if _as_float(each) == item)",
+            "if each == float(f'{item:.6g}'))",
         ),
+    ),
+    "vectors that are merged as rows": (
+        ("jax", "--mode=vmap", "RunningSum"),
+        ("tf/runtime/_runtime/rows.py", "max(map(len, batches)) <= 1", "False"),
     ),
     "shard_map gradient": (
         ("jax", "--mode=shard_map", "Scale"),

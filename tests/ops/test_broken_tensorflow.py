@@ -169,7 +169,8 @@ def test_import_of_a_wheel_that_bazel_built(broken, installed):
 
 
 def test_import_of_a_wheel_that_make_built(broken, site):
-    assert_blames_numpy(broken, fail(broken.python, "-c", "import segmentation_ops", cwd=site))
+    for code in ("import scale", "import declared; declared.product(1.0, 2.0)"):
+        assert_blames_numpy(broken, fail(broken.python, "-c", code, cwd=site))
 
 
 @pytest.mark.parametrize("kind", ["native", "portable"])

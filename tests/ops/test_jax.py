@@ -26,7 +26,7 @@ def test_library_needs_no_framework(site):
     assert "libtensorflow" not in succeed("objdump", "--private-headers", site / LIBRARY)
     assert "TF_" not in succeed("nm", "--dynamic", "--undefined-only", site / LIBRARY)
     exported = succeed("nm", "--dynamic", "--defined-only", "--just-symbols", site / LIBRARY)
-    assert {name[:13] for name in exported.split()} == {"portable_jax_"}
+    assert {name.partition("_")[0] for name in exported.split()} == {"portable"}
 
 
 def test_doctor_knows_the_library(site):

@@ -1,12 +1,14 @@
 """tfop.load. Most tests load into this very process, each with op names of its own."""
 
 import os
+import pickle
 import subprocess
 import sys
 import sysconfig
 import uuid
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pytest
 from jupyter_client.manager import run_kernel
@@ -376,3 +378,31 @@ def test_native_op_with_an_xla_kernel_is_loaded_again():
         ops = tfop.load(files, source=extra, copts=["-iquote", ROOT])
         np.testing.assert_equal(tf.function(ops.time_two, jit_compile=True)([1.5]).numpy(), [3])
     assert "_reloaded_" in ops.op_names["TimeTwo"]
+
+
+def test_function_closure_and_result_reach_a_new_process():
+    two_outputs = op("Sent", 3).replace(
+        "Output<float> y", "Output<float> y, portable::Output<float> z"
+    )
+    ops = tfop.load(
+        source=two_outputs.replace('("y")', '("y", "z")').replace("y[i] =", "z[i] = y[i] =")
+    )
+    ops.register_gradient("Sent")(lambda _, d_y, d_z: ops.sent(d_y + d_z).y)
+    Path("plain").write_bytes(pickle.dumps([ops.sent(1.0), ops.sent]))
+    Path("closure").write_bytes(cloudpickle.dumps(lambda x: ops.sent(x).z))
+    code = """
+import pickle, sys, jax
+closure = pickle.load(open("closure", "rb"))
+in_jax = jax.grad(closure)(2.0), "tensorflow" in sys.modules
+result, function = pickle.load(open("plain", "rb"))
+print(*in_jax, float(result.z), float(function(2.0).y))
+"""
+    assert "3.0 False 3.0 6.0" in succeed(
+        sys.executable, "-W", "error::RuntimeWarning", "-c", code, **variables()
+    )
+
+
+def test_gradient_op_needs_a_portable_op_of_its_own():
+    source = (ROOT / "tests/agreement/ops_with_claims.cc").read_text().replace("Agreed>", "Lone>")
+    with pytest.raises(ImportError, match=r"Lone>Affine names Lone>AffineGrad.*PORTABLE_OP"):
+        tfop.load(source=source.replace("PORTABLE_OP(kAffineGrad);", ""), copts="-O0").op_names  # noqa: B018

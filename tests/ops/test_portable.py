@@ -34,7 +34,7 @@ def python_for(minor, folder):
 
 def test_wheel_has_no_upper_bound_and_no_trace_of_a_version(portable, site):
     assert wheels.metadata(portable).get_all("Requires-Dist") == ["tensorflow>=2.12", *LIMITS]
-    assert len(list(site.rglob("_*_ops.so"))) == 4
+    assert len(list(site.rglob("_*_ops.so"))) == 6
     headers = succeed("objdump", "--private-headers", site / LIBRARY)
     assert re.findall(r"(.*)libtensorflow_framework.so.2", headers)[0].split() == ["NEEDED"]
     assert headers.count("libtensorflow") == 1

@@ -71,6 +71,52 @@ def test_mistake_gives_one_error_that_names_it(tmp_path, old, new, message):
         assert re.search(r"op\.cc:\d+:1: error: ", output) and len(output.splitlines()) <= 8, output
 
 
+# Each edit of the ops with claims makes one mistake.
+FALSE_DECLARATIONS = [
+    (
+        '.batched("x", "y")\n                .gradient',
+        '.batched("x").gradient',
+        "either there or in",
+    ),
+    ('.summed("d_weight", "d_bias")', '.summed("d_weight", "d_bias", "z")', "either there or in"),
+    (".gradient(kProductGrad)", '.batched("a", "y")', "Keep one kind"),
+    (".gradient(kProductGrad)", ".stateful()", "one call would stand for several"),
+    ('.inputs("d_y", "a", "b")', '.inputs("d_y", "a", "c")', "Each input of the op in .gradient"),
+    ('"d_a", "d_b"', '"d_a", "d_c"', "Each output of the op in .gradient"),
+    ('"factor", &ProductGrad', '"gain", &ProductGrad', "one of the same name and kind"),
+    (
+        "Output<T> d_a, Output<T> d_b",
+        "Output<T> d_a, Output<float> d_b",
+        "differs from its namesake",
+    ),
+    ('.inputs("d_y", "a", "b")', '.inputs("y", "a", "b")', "or .no_gradient(NAME)"),
+    (".gradient(kProductGrad)", '.no_gradient("a")', "of an op that has a .gradient"),
+    (
+        "Input<T> weight, OptionalInput<T> bias",
+        "OptionalInput<T> bias, Input<T> weight",
+        "after its",
+    ),
+    ("const OptionalShape& bias", "const Shape* bias", "a const OptionalShape&"),
+]
+
+
+def test_false_declaration_is_named(tmp_path):
+    _, _, sound = (ROOT / "tests/agreement/ops_with_claims.cc").read_text().partition('op.h"')
+    # One run of the compiler reads them all. It needs no kernel's code, so there is one type.
+    sound = re.sub(
+        r"op::TypeList<.*>;", "op::TypeList<float>;", sound.partition("// Sums along")[0]
+    )
+    code = '#include <complex>\n#include "portable/op.h"\n'
+    for number, (old, new, _) in enumerate(FALSE_DECLARATIONS):
+        assert sound.count(old) == 1, old
+        code += f'#line 1 "op{number}.cc"\nnamespace op{number} {{{sound.replace(old, new)}}}}}\n'
+    (tmp_path / "ops.cc").write_text(code)
+    output = fail("c++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}", tmp_path / "ops.cc")
+    for number, (_, _, message) in enumerate(FALSE_DECLARATIONS):
+        (error,) = re.findall(rf"op{number}\.cc:.*error: (.*)", output)
+        assert message in error
+
+
 def test_enum_with_other_values_is_refused(tmp_path):
     source = readme_op().replace(MEMBER, f"{MEMBER} enum class Bits {{ k0, k16 = 16 }} bits;")
     (tmp_path / "op.cc").write_text(source.replace("&Scale::factor", '&Scale::bits, {"0", "16"}'))

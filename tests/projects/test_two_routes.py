@@ -10,6 +10,7 @@ import sysconfig
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from tests.support import wheels
 from tests.support.checkout import DATA
 from tests.support.commands import succeed
 from tests.support.docs import blocks
@@ -190,6 +191,33 @@ def test_both_routes_link_the_same_code_in_the_same_order(workspace):
             ["op", "left", "right", "base", "bazelrc"],
         )
     shutil.rmtree(workspace / "linked")
+
+
+def test_both_routes_ship_the_same_data_and_read_the_same_header(workspace):
+    arguments = "deps = [':lib'], data = glob(['**/*.json', 'samples/**'])"
+    add_scaling_op(workspace, "globbed", '#include "factor.h"', arguments)
+    workspace.append(
+        "globbed/BUILD", "cc_library(name='lib', hdrs=['lib/factor.h'], includes=['lib'])"
+    )
+    workspace.write("globbed/lib/factor.h", "#define FACTOR 2\n")
+    for name in ("a_test.py", "__pycache__/a.pyc"):
+        workspace.write(f"globbed/samples/{name}", "import unittest\n")
+    original = (workspace / "BUILD").read_text()
+    try:
+        workspace.ship_only("//globbed:globbed_py")
+        workspace.succeed("make", "globbed_op")  # The first glob then finds its record.
+        workspace.succeed(sys.executable, "-m", "tfop", "wheel", "globbed/by_make")
+        (by_make,) = (workspace / "globbed/by_make").glob("*.whl")
+        files = wheels.contents(workspace.bazel_wheel("globbed/by_bazel")).keys()
+        assert files == wheels.contents(by_make).keys()
+        assert [name for name in files if "samples" in name] == ["globbed/samples/a_test.py"]
+
+        workspace.write("globbed/factor.h", "#define FACTOR 5\n")
+        message = "globbed/factor.h, which no rule lists, and not with globbed/lib/factor.h"
+        assert message in workspace.fail("make", "globbed_op")
+    finally:
+        workspace.write("BUILD", original)
+        shutil.rmtree(workspace / "globbed")
 
 
 MISTAKES = {

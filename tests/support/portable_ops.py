@@ -13,6 +13,7 @@ FEATURES = [
     IN_TENSORFLOW / "test_threads.py",
     IN_TENSORFLOW / "test_memory.py",
     IN_TENSORFLOW / "test_lists.py",
+    IN_TENSORFLOW / "test_declared.py",
     IN_TENSORFLOW / "test_state.py",
     CASES / "out_of_memory.py",
 ]

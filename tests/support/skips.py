@@ -17,6 +17,7 @@ EXPECTED = {
     "these need .venv to hold a newer TensorFlow",
     "Portable ops run under XLA from TensorFlow 2.16.",
     "This TensorFlow compiles the op.",
+    "A batch stays sharded from JAX 0.7 on.",
     "Explicit axes and unreduced arrays need JAX 0.10.",
     "Only a JAX from 0.10 on can be unknown to the loader.",
     # The test is for another system or mode, in which another run of its module has it.

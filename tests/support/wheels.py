@@ -98,8 +98,16 @@ def add_portable_packages(checkout):
         checkout.replace(f"{name}/__init__.py", "from .", guard)
     (reference,) = blocks("docs/reference/portable.md", "cpp")
     checkout.add_portable_op("scale", readme_op() + reference["text"], "lite = True")
-    example = "//examples/segmentation_ops:segmentation_ops_py"
-    checkout.ship_only(example, "//features:features_py", "//lists:lists_py", "//scale:scale_py")
+    # This package has no Python at all.
+    checkout.write("declared/ops.cc", (ROOT / "tests/agreement/ops_with_claims.cc").read_text())
+    checkout.write(
+        "declared/BUILD",
+        'load("//tf:defs.bzl", "custom_op")\n'
+        "custom_op(name = 'declared', srcs = ['ops.cc'], abi = 'portable', jax = True)\n",
+    )
+    examples = (f"//examples/{name}:{name}_py" for name in ("segmentation_ops", "rms_norm"))
+    others = (f"//{name}:{name}_py" for name in ("declared", "features", "lists", "scale"))
+    checkout.ship_only(*examples, *others)
     return checkout
 
 

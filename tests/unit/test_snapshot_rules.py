@@ -108,6 +108,7 @@ def test_each_example_has_a_snapshot_of_its_ops():
     assert found == {
         "portable_add": ["PortableAdd"],
         "portable_time_two": ["PortableTimeTwo"],
+        "rms_norm": ["RmsNorm", "RmsNormGrad"],
         "segmentation_ops": [
             "Convolution2DTransposeBias",
             "MaxPoolingWithArgmax2D",

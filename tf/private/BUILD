@@ -15,9 +15,14 @@ filegroup(
     name = "check_scripts",
     srcs = [
         "check_library.py",
+        "function_module.py",
         "linkage.py",
         "record.py",
         "sanitizers.py",
+        "//tf/runtime:_runtime/attributes.py",
+        "//tf/runtime:_runtime/definitions.py",
+        "//tf/runtime:_runtime/queries.py",
+        "//tf/runtime:_runtime/signatures.py",
     ],
 )
 

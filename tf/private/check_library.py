@@ -1,15 +1,18 @@
 """Checks a library that has just been linked. If it is sound, copies it and writes its record.
 
-    check_library.py ABI LINKED STUB TENSORFLOW NEEDS LIBRARY RECORD PACKAGE
+    check_library.py ABI LINKED STUB TENSORFLOW NEEDS LIBRARY RECORD [MODULE TYPES] PACKAGE
 
 For a native library, TENSORFLOW is the library with the C API, which loads it. A portable one is
 loaded with the STUB alone, in a hundredth of the time, and TENSORFLOW lists the built-in ops.
+MODULE and TYPES get its Python functions and their type stub.
+
 This runs in the user's environment, so it uses only the standard library.
 """
 
 from __future__ import annotations
 
 import ctypes
+import json
 import os
 import re
 import shutil
@@ -92,6 +95,22 @@ def _registered_with_the_stub(
     return record.Registered(ops, kernels, dict.fromkeys(built_in.read_text().split(), b""))
 
 
+def _function_texts(linked: Path, stub: Path, name: str) -> list[str]:
+    """Returns the module of a portable library's functions, and its type stub."""
+    script = Path(__file__).with_name("function_module.py")
+    variables = sanitizers.variables_for([linked]) if sys.platform == "linux" else {}
+    done = subprocess.run(
+        [sys.executable, "-ISB", script, stub.absolute(), linked.absolute(), name],
+        env={**os.environ, **variables, **searching(stub, linked)},
+        cwd=linked.parent,
+        capture_output=True,
+    )
+    if done.returncode != 0:
+        sys.exit(f"error: {done.stderr.decode(errors='replace').strip()}")
+    texts: list[str] = json.loads(done.stdout.rpartition(b"\0")[2])
+    return texts
+
+
 def _check_native_linkage(linked: Path, stub: Path, runtime: Path, name: str) -> None:
     """Says what the linker would have, had it read TensorFlow's library and not the stub."""
     if runtime.name in Linkage(linked).libraries:
@@ -108,7 +127,7 @@ def _check_native_linkage(linked: Path, stub: Path, runtime: Path, name: str) ->
 
 
 def main(abi: str, paths: list[str], package: str) -> None:
-    linked, stub, tensorflow, needs, library, output = map(Path, paths)
+    linked, stub, tensorflow, needs, library, output, *functions = map(Path, paths)
     name = library.name
     if abi == "portable":
         if sys.platform == "linux":  # Other linkers refuse an undefined symbol themselves.
@@ -120,6 +139,10 @@ def main(abi: str, paths: list[str], package: str) -> None:
             _check_native_linkage(linked, stub, tensorflow, name)
         registered = record.load(linked, str(tensorflow), name)
     record.check(linked, registered, abi, name)
+    if functions:
+        texts = _function_texts(linked, stub, name[1:].removesuffix("_ops.so"))
+        for path, text in zip(functions, texts, strict=True):
+            path.write_bytes(text.encode())
     shutil.copy(linked, library)
     record.write(registered, needs, output, abi, package)
 

@@ -44,7 +44,7 @@ built_in_ops = rule(
 def _checked_library_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name)
     inputs = [ctx.file.linked, ctx.file._stub, ctx.file.tensorflow, ctx.file.needs]
-    outputs = [output, ctx.outputs.record]
+    outputs = [output, ctx.outputs.record] + ctx.outputs.functions
 
     # The check loads the library, and so the shared libraries that it links.
     runfiles = ctx.attr.linked[DefaultInfo].default_runfiles.files.to_list()
@@ -63,6 +63,7 @@ _checked_library = rule(
     implementation = _checked_library_impl,
     attrs = _SCRIPT_ATTRS | {
         "abi": attr.string(),
+        "functions": attr.output_list(),
         "linked": attr.label(allow_single_file = True, mandatory = True),
         "needs": attr.label(allow_single_file = True, mandatory = True),
         "package": attr.string(),
@@ -75,11 +76,12 @@ _checked_library = rule(
 
 # buildifier: disable=unnamed-macro
 def checked_library(op):
-    """Defines the op's library and its record. check_library.py says what the inputs are."""
+    """Defines the op's library, its record and its functions. check_library.py says what the inputs are."""
     is_native = op.abi == "native"
     _checked_library(
         name = op.paths.library,
         abi = op.abi,
+        functions = [] if is_native else [op.paths.functions, op.paths.functions + "i"],
         linked = op.unchecked,
         tensorflow = Label("@local_config_tf//:runtime" if is_native else ":built_in_ops"),
         needs = Label("@local_config_tf//:identity.json" if is_native else "@local_config_tf//:portable.json"),

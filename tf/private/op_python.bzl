@@ -3,6 +3,7 @@
 load("@rules_python//python:defs.bzl", "py_library", "py_test")
 load("//tf/runtime:files.bzl", "BESIDE_A_LIBRARY", "COPIES", "PARTS")
 load(":copy_file.bzl", "copy_file")
+load(":op_rules.bzl", "package_files_of")
 
 _GLOBS_OF_COPIES = ["**/" + copy + below for copy in COPIES for below in ("", "/**")]
 _TESTING = Label("//tfop:testing")
@@ -18,6 +19,23 @@ _copy_files = rule(
     implementation = _copy_files_impl,
     attrs = {"outs": attr.output_list(), "srcs": attr.label_list(allow_files = True)},
 )
+
+def _write_files_impl(ctx):
+    for output, text in zip(ctx.outputs.outs, ctx.attr.texts):
+        ctx.actions.write(output, text)
+
+_write_files = rule(
+    implementation = _write_files_impl,
+    attrs = {"outs": attr.output_list(), "texts": attr.string_list()},
+)
+
+def _missing_package_files(name):
+    """Writes what makes a package of a folder that has no __init__.py, and returns those files."""
+    if native.glob(["__init__.py"], allow_empty = True):
+        return []
+    texts = {file: text for file, text in package_files_of(name).items() if not native.glob([file], allow_empty = True)}
+    _write_files(name = name + "_package_files", outs = texts.keys(), texts = texts.values())
+    return texts.keys()
 
 def _copy_runtime(name, sources):
     """Copies files of the runtime, unless another op of the folder has, and returns the copies."""
@@ -57,7 +75,7 @@ def package_library(name, package, data, deps, visibility, prefix = ""):
             exclude = ["python/ops/*_ops_test.py"] + _GLOBS_OF_COPIES,
             allow_empty = True,
         ),
-        data = depset(native.glob(patterns[1:], allow_empty = True) + data).to_list(),
+        data = depset(native.glob(patterns[1:], exclude = _GLOBS_OF_COPIES, allow_empty = True) + data).to_list(),
         imports = ["." if prefix == None else import_root],
         deps = deps,
         visibility = visibility,
@@ -98,13 +116,20 @@ def op_python_targets(op, data, deps):
         runtime = _copy_runtime(name + "_tfop_runtime", {library + end: file for end, file in BESIDE_A_LIBRARY.items()})
     else:
         runtime = []
-        for part in ["tensorflow"] + others.keys():
+        for part in ["tensorflow"] + others.keys() + (["portable"] if op.abi == "portable" else []):
             runtime += _copy_runtime("tfop_runtime_for_" + part, {"python/ops/" + file: file for file in PARTS[part]})
 
+    written = []
+    if op.abi == "portable":
+        written = [op.paths.functions, op.paths.functions + "i"] + _missing_package_files(name)
+
+    built = [library, record] + others.values() + [x for x in written if not x.endswith(".py")]
+    if type(data) == "list":  # A glob also finds what make has built in place.
+        data = [file for file in data if file not in built + written + runtime]
     py_library(
         name = name + "_ops_py",
-        srcs = native.glob([op.paths.wrapper], allow_empty = True) + runtime,
-        data = [library, record] + others.values() + data,
+        srcs = native.glob([op.paths.wrapper], allow_empty = True) + runtime + [x for x in written if x.endswith(".py")],
+        data = built + data,
         visibility = op.visibility,
     )
 
@@ -114,7 +139,7 @@ def op_python_targets(op, data, deps):
         data = [],
         deps = [name + "_ops_py"] + deps,
         visibility = op.visibility,
-        prefix = _python_folder(library),
+        prefix = _python_folder(library) if op.own_library else "",
     )
 
     if native.glob([test], allow_empty = True) and op.own_library:

@@ -25,10 +25,21 @@ def paths_of(name, own_library):
         record = (own_library or library.removesuffix(".so")) + ".json",
         delegate = name + "_lite.so",
         jax_library = "python/ops/_%s_jax.so" % name,
+        functions = "python/ops/_%s_ops_functions.py" % name,
         wrapper = stem + ".py",
         test = stem + "_test.py",
         snapshot = stem + ".pbtxt",
     )
+
+def package_files_of(name):
+    """Returns the texts that make a package of a portable op's folder that has no __init__.py."""
+    return {
+        "__init__.py": (
+            "\"\"\"The ops of %s. The build writes this file if it is missing, so you may edit it.\"\"\"\n\n" % name +
+            "from .python.ops._%s_ops_functions import *  # noqa: F403\n" % name
+        ),
+        "py.typed": "",
+    }
 
 def _is_library_below(path):
     return path.endswith(".so") and all([part not in ("", ".", "..") for part in path.split("/")])
@@ -54,13 +65,14 @@ def mistake_in_names(op, folder):
                 "Give a path below the BUILD file that ends in .so, as in \"acme/_ops.so\".")
     return None
 
-def mistake_in_contents(op, folder, has_init):
+def mistake_in_contents(op, folder, has_init, is_first):
     """Checks the other arguments.
 
     Args:
       op: The struct that custom_op makes, or the tool's Op.
       folder: The Bazel package.
       has_init: Whether that folder has an __init__.py.
+      is_first: Whether no custom_op comes before it in its BUILD file.
 
     Returns:
       An error message, or None.
@@ -84,6 +96,7 @@ def mistake_in_contents(op, folder, has_init):
     if not op.own_library and not folder:
         return (this + "is in the root BUILD file, but its folder becomes its Python package. " +
                 "Move it into a folder, or give it a `library`.")
-    if not op.own_library and not has_init:
-        return this + "needs %s/__init__.py. Create it, as the tutorials show." % folder
+    if not op.own_library and not has_init and (op.abi != "portable" or not is_first):
+        return (this + "needs %s/__init__.py. Create it, as the tutorials show. " % folder +
+                "The build writes one only for a folder with a single custom_op, which is portable.")
     return None

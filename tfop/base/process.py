@@ -56,12 +56,13 @@ def run(
 
 def run_module(name: str, arguments: Command, failure: str = "") -> str:
     """Runs a module in a new process that imports what this one does, and returns its output."""
-    # pip adds the packages of a build's environment to sys.path, and not to its Python.
+    # pip adds the packages of a build's environment to sys.path, and not to its Python. It finds
+    # a backend in the project's own folder without sys.path, so the folder of tfop is added.
     code = (
         "import json, runpy, sys; sys.path[:] = json.loads(sys.argv.pop(1)); "
         f"runpy.run_module({name!r}, run_name='__main__')"
     )
-    paths = json.dumps([os.path.abspath(path) for path in sys.path])
+    paths = json.dumps([os.path.abspath(path) for path in (*sys.path, Path(__file__).parents[2])])
     return run([sys.executable, "-I", "-c", code, paths, *arguments], failure, quiet=True)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from tfop.build.cache import Cache
 from tfop.build.compiler import Compiler, Reporter, StepFailed, in_parallel
 from tfop.build.cuda import Cuda
 from tfop.build.flags import Flags
+from tfop.build.hidden_headers import refuse_hiding
 from tfop.build.inputs import Inputs
 from tfop.build.sdk import Sdk
 from tfop.build.toolchain import cxx_command
@@ -98,6 +99,8 @@ class Builder:
         files = self.build(ops)
         for op in ops:
             files |= runtime.files_of(self.sdk.home, op)
+            for path, text in op.missing_package_files(self.cache.working_folder).items():
+                files[path] = self.cache.text_file(path.name, text.encode())
         return files
 
     def compile(self, ops: list[Op]) -> None:
@@ -126,8 +129,12 @@ class Builder:
         return self._made[target.package, target.name, source, abi]
 
     def _libraries(self, op: Op) -> dict[Path, Path]:
-        checked = self.check(op, self.link(op, "tf", op.library))
-        files = {path: checked.with_name(path.name) for path in (op.library, op.record)}
+        objects = (self.object_of(target, source, op.abi) for target, source in compilations(op))
+        refuse_hiding(
+            op, (x for each in objects for x in self.cache.inputs_of(each.parent)[0].files)
+        )
+        checked = self.check(op, self.link(op, "tf", op.library), op.functions)
+        files = {x: checked.with_name(x.name) for x in (op.library, op.record, *op.functions)}
         for adapter, library in op.other_libraries.items():
             files[library] = self.link(op, adapter, library)
         return files
@@ -148,6 +155,13 @@ class Builder:
             flags += self.cuda.linkopts
         objects += [self._made[part] for part in self._runtime_parts(op, adapter)]
         return self.compilers[op.abi].link(library, objects, flags)
+
+    def link_for_jax(self, op: Op) -> Path:
+        """Adds that library later, from the objects that `compile` has made."""
+        parts = self._runtime_parts(op, "jax")
+        made = in_parallel(partial(self._compile_runtime, part) for part in parts)
+        self._made.update(zip(parts, made, strict=True))
+        return self.link(op, "jax", op.jax_library)
 
     def _cuda_sources(self, op: Op) -> list[Path]:
         return op.cuda_srcs if self.cuda else []
@@ -200,8 +214,8 @@ class Builder:
         name = "ops.txt"
         return self.cache.folder([self.sdk.digest, name, library], make) / name
 
-    def check(self, op: Op, linked: Path) -> Path:
-        """Returns a copy of the library with its record beside it, if the library is sound."""
+    def check(self, op: Op, linked: Path, functions: Sequence[Path] = ()) -> Path:
+        """Returns a copy of a library that is sound. Its record and `functions` lie beside it."""
         if op.abi == "portable":
             known, needs = self._made["built-in ops"], self.tensorflow.folder / "portable.json"
         else:
@@ -209,7 +223,7 @@ class Builder:
         given = [linked, self._made["stub"], known, needs]
 
         def make(folder: Path) -> Inputs:
-            files = [*given, folder / op.library.name, folder / op.record.name]
+            files = [*given, *(folder / x.name for x in (op.library, op.record, *functions))]
             action = f"Listing the ops of {op.library}"
             # A native op is loaded with TensorFlow, and what is preloaded here may not suit an op.
             if op.abi == "native" or os.environ.get("LD_PRELOAD"):
@@ -218,7 +232,7 @@ class Builder:
                 self._check_in_this_process(action, op, files)
             return Inputs([str(known), str(needs)])
 
-        recipe = [self.sdk.digest, given, op.record.name, op.import_name]
+        recipe = [self.sdk.digest, given, op.record.name, op.import_name, len(functions)]
         return self.cache.folder(recipe, make) / op.library.name
 
     def _check_in_this_process(self, action: str, op: Op, files: list[Path]) -> None:

@@ -121,8 +121,9 @@ def wheel_contents(
     ops = with_dependencies(workspace.shipped() if name is None else [workspace.find(name)])
     with _building(project, settings, ops) as builder:
         files = builder.package_files(ops)
-    files |= {path: root / path for op in ops for path in op.package_files(root)}
-    return Contents(files, [builder.tensorflow.identity])
+    sources = {path: root / path for op in ops for path in op.package_files(root)}
+    # A glob in `data` also finds what an earlier build has left in place.
+    return Contents(sources | files, [builder.tensorflow.identity])
 
 
 def clean(project: Project) -> None:

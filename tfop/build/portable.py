@@ -10,9 +10,9 @@ from tfop.build.compiler import Compiler
 from tfop.build.sdk import Sdk
 
 ADAPTERS = {
-    "tf": ("portable/tf", "portable/xla", "portable/cuda"),
+    "tf": ("portable/tf", "portable/python", "portable/xla", "portable/cuda"),
     "lite": ("portable/lite",),
-    "jax": ("portable/jax", "portable/xla", "portable/cuda"),
+    "jax": ("portable/jax", "portable/python", "portable/xla", "portable/cuda"),
 }
 # Only tfop.load uses it. The linker drops it from other libraries.
 _RENAMING = "tf/private/renaming_portable.cc"

@@ -10,7 +10,7 @@ from pathlib import Path
 from tfop.build.headers import prefix_of
 from tfop.build.inputs import digest_of_folders
 
-_READ_BY_BUILDS = ("portable", "gpu", "tf/private")
+_READ_BY_BUILDS = ("portable", "gpu", "tf/private", "tf/runtime/_runtime")
 
 
 def relative_if_inside(path: Path, folder: Path) -> Path:

@@ -16,7 +16,7 @@ from tfop.build.cache import Cache
 from tfop.build.cuda import SIMULATED_GPU, SIMULATED_VARIABLE
 from tfop.build.debugging import CONFIG_VARIABLE, CONFIGS
 from tfop.loading import modules, reloadable, restart
-from tfop.loading.errors import CompileError
+from tfop.loading.errors import CompileError, as_compile_error
 from tfop.loading.sources import Paths, read_sources
 from tfop.project.runtime import import_tensorflow
 
@@ -79,18 +79,19 @@ def load(
         a script is started again from its first line.
 
     Returns:
-      A module with a function for each op, such as `my_op` for MyOp. It also has `op_names`, which
-      gives the name that TensorFlow knows each op by, and the decorator `register_gradient`.
+      A module with a function for each op, such as `my_op` for MyOp. That of a portable op takes
+      the tensors of TensorFlow, JAX or Keras. The module also has `op_names`, which gives the name
+      that TensorFlow knows each op by, and the decorator `register_gradient`.
 
     Raises:
       CompileError: The sources do not compile, link or register their ops.
-      ImportError: TensorFlow cannot be imported. It names the package at fault.
+      ImportError: No framework is installed, or a native op's TensorFlow cannot be imported.
     """
     in_simulation = SIMULATED_GPU if os.environ.get(SIMULATED_VARIABLE) else None
     config = config or os.environ.get(CONFIG_VARIABLE) or in_simulation
-    if "tensorflow" not in sys.modules and not importlib.util.find_spec("tensorflow"):
+    if not any(x in sys.modules or importlib.util.find_spec(x) for x in ("tensorflow", "jax")):
         import_tensorflow()  # It raises, and so spares a build that nothing could load.
-    try:
+    with as_compile_error():
         built = build(
             *paths,
             source=source,
@@ -106,7 +107,3 @@ def load(
             restart.with_simulated_gpu()
         restart.refuse_replaced_libraries(built.linked)
         return modules.open_library(built)
-    except CompileError as error:
-        raise error.with_traceback(None) from None  # Our frames would bury the message.
-    except UserError as error:
-        raise CompileError(str(error)) from None

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfop.base.errors import UserError
@@ -65,3 +65,13 @@ def first_error(
     if len(errors) > 1 or place is not places[at]:
         lines.append("The exception's `log` has the compiler's whole output.")
     return CompileError("\n".join(filter(None, lines)), log, name, int(place["line"]))
+
+
+@contextmanager
+def as_compile_error() -> Iterator[None]:
+    try:
+        yield
+    except CompileError as error:
+        raise error.with_traceback(None) from None  # Our frames would bury the message.
+    except UserError as error:
+        raise CompileError(str(error)) from None

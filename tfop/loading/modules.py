@@ -1,101 +1,137 @@
-"""Opens a built library in this process, under other names if its own are taken.
-
-TensorFlow cannot unload an op. So a library whose op is known already is loaded from a copy, with a
-list of new names beside it, which tf/private/renaming.h reads.
-"""
+"""The module that tfop.load returns. It and its functions can be pickled for another process."""
 
 from __future__ import annotations
 
-import json
-import shutil
-import sys
+import inspect
+import pickle
 import threading
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from types import ModuleType
+from typing import Any
 
-from tfop.base.errors import UserError
-from tfop.base.process import run
-from tfop.loading import gradients, saving
+from tfop.loading import gradients
+from tfop.loading.frameworks import Ops
 from tfop.loading.reloadable import Built
-from tfop.project import runtime, sdk
+from tfop.project import runtime
 
-_LOAD_IN_TURN = """
-import os, sys
-sys.path.insert(0, sys.argv[1])
-from tf.private import record
-for library in sys.argv[3:]:
-    record.load(library, sys.argv[2], "the edited library")
-os._exit(0)
-"""
-
-_lock = threading.Lock()
-_modules: dict[str, ModuleType] = {}  # The key is the build's identity.
+_lock = threading.RLock()
+_modules: dict[str, Module] = {}  # The key is the build's identity.
+_pickling = threading.local()
 
 
-def _renamed_copy(built: Built, names: dict[str, str]) -> Path:
-    library = built.library
+class Function:
+    """Calls an op. It waits for its first call, to see which framework must be imported."""
 
-    def copy(folder: Path) -> None:
-        shutil.copy(library, folder)
-        lines = (f"{own} {new}\n" for own, new in names.items())
-        (folder / f"{library.name}.names").write_text("".join(lines))
-        record = json.loads(library.with_suffix(".json").read_text())
-        record["ops"] = sorted(names.values())
-        (folder / library.name).with_suffix(".json").write_text(json.dumps(record))
-        if built.abi == "native":
-            _try_beside_itself(library, folder / library.name, built.tensorflow_runtime)
+    autograph_info__ = None  # AutoGraph leaves it alone.
 
-    return built.cache.folder(["renamed", library, names], copy) / library.name
+    def __init__(self, module: Module, op: str, name: str) -> None:
+        self._module, self._op = module, op
+        self.__name__ = self.__qualname__ = name
+        self._function: Callable[..., Any] | None = None
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return (self._function or self._made([*args, *kwargs.values()]))(*args, **kwargs)
 
-def _try_beside_itself(library: Path, copy: Path, c_api: Path) -> None:
-    """TensorFlow aborts the process at a second registration of most things other than ops."""
-    run(
-        [sys.executable, "-ISB", "-c", _LOAD_IN_TURN, sdk.HOME, c_api, library, copy],
-        "An op of these sources is loaded already, and they register something that TensorFlow "
-        "takes only once, such as a gradient in C++. Restart Python to load them. It says:",
-        quiet=True,
-    )
+    def _made(self, values: Iterable[Any] = ()) -> Callable[..., Any]:
+        ops, signatures = self._module._ops, runtime.module("signatures")
+        if self._function is None and ops.built.abi == "native":
+            self._function = _with_plain_results(self._op, ops.in_framework("tensorflow")[self._op])
+        elif self._function is None:
+            source = signatures.dispatching_source(ops.definition(self._op, values), self.__name__)
+            scope: dict[str, Any] = {"_ops": ops}
+            exec(signatures.PREAMBLE + source, scope)
+            self._function = scope[self.__name__]
+        return self._function
 
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self._made())
 
-def _refuse_function(functions: list[str], wanted: str) -> None:
-    raise AttributeError(f"The loaded sources have no {wanted}. Use: {', '.join(functions)}.")
+    @property
+    def __doc__(self) -> str | None:  # type: ignore[override]
+        return self._made().__doc__
 
+    def __repr__(self) -> str:
+        return f"<function {self.__name__} of tfop.load>"
 
-def _with_own_names(loaded: ModuleType, names: dict[str, str], suffix: str) -> ModuleType:
-    module = ModuleType("tfop_ops")
-    python_name = runtime.module("attributes").python_name
-    pairs = runtime.module("for_tensorflow.functions").names_in(loaded, names.values())
-    for name in (name for pair in pairs.values() for name in pair):
-        setattr(module, python_name(name.removesuffix(suffix)), getattr(loaded, name))
-    functions = [name for name in vars(module) if name.islower() and not name.startswith("_")]
-    vars(module)["__getattr__"] = partial(_refuse_function, functions)
-    vars(module).update(op_names=names, register_gradient=partial(gradients.register, names))
-    return module
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._module, self.__name__)
 
 
-def _open(built: Built) -> ModuleType:
-    library, identity = built.library, built.identity
-    tf = runtime.import_tensorflow()
-    ops = json.loads(library.with_suffix(".json").read_text())["ops"]
-    if built_in := [op for op in ops if hasattr(tf.raw_ops, op)]:
-        raise UserError(f"TensorFlow already defines {', '.join(built_in)}. Rename the op.")
-    is_taken = any(map(runtime.module("for_tensorflow.internals").definition, ops))
-    suffix = f"_reloaded_{identity[:8]}" if is_taken else ""
-    names = {op: op + suffix for op in ops}
-    path = _renamed_copy(built, names) if is_taken else library
-    loaded = runtime.module("for_tensorflow.loading").load_library(path, owner="tfop.load")
-    module = _with_own_names(loaded, names, suffix)
-    if is_taken:
-        saving.refuse_models_with(names)
-    return module
+def _with_plain_results(name: str, op: Any) -> Callable[..., Any]:
+    """TensorFlow's own named tuples do not unpickle in a process that lacks the op."""
+    result_class = runtime.module("results").result_class
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        result = op.function(*args, **kwargs)
+        fields = getattr(result, "_fields", None)
+        return result_class(name, fields)._make(result) if fields else result
+
+    function.__doc__ = op.function.__doc__
+    vars(function)["__signature__"] = inspect.signature(op.function)
+    return function
 
 
-def open_library(built: Built) -> ModuleType:
-    identity = built.identity
+class Module(ModuleType):
+    def __init__(self, built: Built) -> None:
+        super().__init__("tfop_ops")
+        self._ops = Ops(built)
+        self.register_gradient = self._ops.register_gradient
+        self.__all__ = list(map(runtime.module("signatures").function_name, built.ops))
+        for op, name in zip(built.ops, self.__all__, strict=True):
+            setattr(self, name, Function(self, op, name))
+
+    @property
+    def op_names(self) -> dict[str, str]:
+        self._ops.in_framework("tensorflow")
+        return self._ops.names_in_tensorflow
+
+    def __getattr__(self, wanted: str) -> Any:
+        raise AttributeError(
+            f"The loaded sources have no {wanted}. Use: {', '.join(self.__all__)}."
+        )
+
+    def reduce_without_gradients(self) -> tuple[Any, ...]:
+        return _unpickled, (self._ops.built,)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A gradient is often a closure over this very module, which plain pickle cannot take."""
+        import cloudpickle
+
+        if getattr(_pickling, "has_gradients", False):
+            return self.reduce_without_gradients()
+        _pickling.has_gradients, pickled = True, {}
+        try:
+            for op, gradient in self._ops.gradients.items():
+                with suppress(Exception):  # The other process then says that the op has none.
+                    if function := gradients.origin_of(gradient):
+                        pickled[op] = cloudpickle.dumps(function)
+        finally:
+            _pickling.has_gradients = False
+        return *self.reduce_without_gradients(), pickled
+
+    def __setstate__(self, pickled: dict[str, bytes]) -> None:
+        for op, data in pickled.items():
+            self._ops.set_gradient(op, pickle.loads(data))
+
+
+def _unpickled(built: Built) -> Module:
+    if built.identity not in _modules and not built.library.exists():
+        raise pickle.UnpicklingError(
+            f"The library of {', '.join(built.ops)} is not in {built.cache.root}, where tfop.load "
+            "built it. Share that folder with this process, or call tfop.load here first."
+        )
+    return _modules.get(built.identity) or open_library(built)
+
+
+def open_library(built: Built) -> Module:
     with _lock:
-        if identity not in _modules:
-            _modules[identity] = _open(built)
-        gradients.note_load(_modules[identity].op_names, built.origins)
-        return _modules[identity]
+        is_new = built.identity not in _modules
+        module = Module(built) if is_new else _modules[built.identity]
+        gradients.note_load(module._ops, built.ops, built.origins)
+        if is_new and built.abi == "native":
+            module._ops.in_framework("tensorflow")
+        elif is_new:
+            module._ops.watch_imports()
+        return _modules.setdefault(built.identity, module)

@@ -51,8 +51,16 @@ class Built:
     origins: set[str]  # These files tell an edit from another op of the same name.
     linked: list[Path]  # The linker read or found these, if it had any flag of the author's.
     is_sanitized: bool
-    tensorflow_runtime: Path  # For a native op, this library has TensorFlow's C API.
-    cache: Cache
+    ops: list[str]
+    builder: Builder
+    op: Op
+
+    @property
+    def cache(self) -> Cache:
+        return self.builder.cache
+
+    def library_for_jax(self) -> Path:
+        return self.builder.link_for_jax(self.op)
 
 
 class _Reporter(Reporter):
@@ -186,8 +194,9 @@ def _build(builder: Builder, op: Op, sources: list[Source]) -> Built:
         },
         linked=list(map(Path, outside)) if link_flags else [],
         is_sanitized=any("-fsanitize" in flag for flag in link_flags),
-        tensorflow_runtime=builder.tensorflow_runtime,
-        cache=cache,
+        ops=json.loads(library.with_suffix(".json").read_text())["ops"],
+        builder=builder,
+        op=op,
     )
 
 

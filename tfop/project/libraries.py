@@ -88,12 +88,15 @@ class Libraries:
         for argument in rule.arguments:
             if argument not in _HONOURED + _WITHOUT_EFFECT:
                 raise rule.refuse(argument, f"{argument} in a cc_library")
-        srcs, _, _ = (self._labels.files(rule, each) for each in ("srcs", "hdrs", "textual_hdrs"))
+        srcs, hdrs, textual = (
+            self._labels.files(rule, each) for each in ("srcs", "hdrs", "textual_hdrs")
+        )
         check_sources(rule, "srcs", srcs)
         return Library(
             name=rule.string("name"),
             package=rule.package,
             srcs=srcs,
+            hdrs=hdrs + textual,
             copts=rule.words("copts"),
             defines=_defines(rule, "defines"),
             local_defines=_defines(rule, "local_defines"),

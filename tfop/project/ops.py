@@ -50,7 +50,8 @@ def _check(rule: Rule, op: Op) -> None:
                 f"custom_op has no argument {argument}.{meant} See docs/reference/commands.md.",
             )
     has_init = rule.file.path.with_name("__init__.py").is_file()
-    if mistake := op_rules.mistake_in_contents(op, "/".join(op.package.parts), has_init):
+    is_first = rule.call is next(iter(rule.file.calls("custom_op")), rule.call)
+    if mistake := op_rules.mistake_in_contents(op, "/".join(op.package.parts), has_init, is_first):
         if op.abi not in op_rules.ABIS:
             mistake += suggestion(op.abi, op_rules.ABIS)
         raise rule.error(mistake)
@@ -82,7 +83,7 @@ class Workspace:
         """The top-level package of each op's Python folder."""
         found = {}
         for op in self.outlines():
-            if folder := op.python_folder(self._root) if op.own_library else op.package:
+            if folder := op.python_folder(self._root):
                 found[folder] = top_folder(self._root, folder, op.import_name)
         return found
 

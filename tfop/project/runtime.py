@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import importlib.util
+import importlib
 import runpy
 import shutil
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,13 +21,7 @@ TENSORFLOW_LOADER = HOME / _SOURCES / "_runtime/for_tensorflow/diagnosis.py"
 
 def module(name: str) -> Any:
     """Imports a module of the tool's own copy of the runtime, such as "records"."""
-    package = "_tfop_runtime"
-    if package not in sys.modules:
-        start = HOME / _SOURCES / "_runtime/__init__.py"
-        spec = importlib.util.spec_from_file_location(package, start)
-        assert spec
-        sys.modules[package] = importlib.util.module_from_spec(spec)
-    return importlib.import_module(f"{package}.{name}")
+    return importlib.import_module(f"tfop.runtime.{name}")
 
 
 def import_tensorflow() -> Any:
@@ -56,7 +49,8 @@ def files_of(sdk: Path, op: Op) -> dict[Path, Path]:
     """Maps the path in the project of each file that the op needs to its source."""
     if op.own_library:
         return files_beside(sdk, op.library)
-    files = (file for part in ("tensorflow", *op.other_libraries) for file in _FILES["PARTS"][part])
+    parts = ["tensorflow", *op.other_libraries, *(["portable"] if op.functions else [])]
+    files = (file for part in parts for file in _FILES["PARTS"][part])
     return {op.package / "python/ops" / file: sdk / _SOURCES / file for file in files}
 
 
@@ -71,7 +65,8 @@ def remove_from(folder: Path) -> None:
     """Removes what builds in place have left in an op's folder."""
     for copy in _FILES["COPIES"]:
         if copy.startswith("python/ops/"):
-            _remove(folder / copy)
+            for path in folder.glob(copy):
+                _remove(path)
 
 
 def remove_beside(library: Path) -> None:

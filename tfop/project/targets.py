@@ -23,6 +23,7 @@ class Library:
     linkopts: list[str] = field(default_factory=list)
     alwayslink: bool = False
     deps: list[Dependency] = field(default_factory=list)
+    hdrs: list[Path] = field(default_factory=list)
 
 
 # A string is the label of a target that tfop provides, such as @cc_packages//:zstd.
@@ -110,6 +111,21 @@ class Op:
         return self.package / self._paths.jax_library
 
     @property
+    def functions(self) -> list[Path]:
+        """The build writes this module for a portable op, and its type stub."""
+        module = self.package / self._paths.functions
+        return [module, module.with_suffix(".pyi")] if self.abi == "portable" else []
+
+    def missing_package_files(self, root: Path) -> dict[Path, str]:
+        """Gives the text of each file that the build adds, to make a package of the folder."""
+        if self.abi != "portable" or (root / self.package / "__init__.py").exists():
+            return {}
+        texts = op_rules.package_files_of(self.name).items()
+        return {
+            self.package / x: text for x, text in texts if not (root / self.package / x).exists()
+        }
+
+    @property
     def other_libraries(self) -> dict[str, Path]:
         """Maps each framework besides TensorFlow that the op asks for to its library."""
         asked = [("lite", self.lite, self.delegate), ("jax", self.jax, self.jax_library)]
@@ -125,6 +141,8 @@ class Op:
 
     def python_folder(self, root: Path) -> Path | None:
         """The first package on the way from the BUILD file to the library."""
+        if not self.own_library:
+            return self.package
         folders = reversed(packages.parents_within(self.library, self.package))
         return next((f for f in folders if f.name and (root / f / "__init__.py").is_file()), None)
 

@@ -13,7 +13,7 @@ from tfop.testing.case import Case
 from tfop.testing.registrations import module_files
 from tfop.testing.report import Skip
 
-_LOADER = ".python.ops._op_loader"
+_LOADER = ".python.ops._runtime.libraries"
 _TITLES = {"jax": "JAX", "lite": "TFLite"}
 
 
@@ -30,6 +30,11 @@ class Build:
         with suppress(Exception):  # The check that needs the package reports this.
             importlib.import_module(self.package)
 
+    @property
+    def functions(self) -> Any:
+        """The build writes this module, whose functions serve every framework."""
+        return importlib.import_module(f"{self.package}.python.ops._{self.name}_ops_functions")
+
     def loader(self, kind: str) -> Any:
         return importlib.import_module(f"{self.package}.python.ops._{kind}_loader")
 
@@ -39,7 +44,7 @@ def imported_builds() -> list[Build]:
     for module, file in module_files().items():
         if not module.endswith(_LOADER):
             continue
-        folder = Path(file).absolute().parent
+        folder = Path(file).absolute().parents[1]
         for record in sorted(folder.glob("_*_ops.json")):
             name = record.name[1:].removesuffix("_ops.json")
             files = {"jax": f"_{name}_jax.so", "lite": f"../../{name}_lite.so"}

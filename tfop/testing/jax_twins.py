@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import inspect
-import sys
 from collections.abc import Iterator
+from functools import partial
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from tfop.testing.builds import Build
 from tfop.testing.case import Case, Function
+from tfop.testing.op_calls import watched
 
 # A function may call its ops in a loop.
 _MOST_CALLS_OF_AN_OP = 2
@@ -40,6 +41,8 @@ def _jax_module(build: Build) -> Any:
 def _namesake(case: Case, build: Build) -> Twin | None:
     """Finds what users call in JAX, if the checked function is what they call in TensorFlow."""
     name = getattr(case.op, "__name__", "")
+    if getattr(build.functions, name, None) is case.op and not case.roles.variables:
+        return Twin(f"{build.package}.{name}", case, case.op)
     function = getattr(_jax_module(build), name, None)
     is_exported = getattr(importlib.import_module(build.package), name, None) is case.op
     if callable(function) and is_exported and not case.roles.variables:
@@ -50,29 +53,24 @@ def _namesake(case: Case, build: Build) -> Twin | None:
 
 
 def _calls_of_ops(case: Case) -> list[tuple[Function, dict[str, Any]]]:
-    """Runs the function eagerly, and lists each call of an op's function with its arguments.
-
-    A graph would not do, since its nodes hold attributes in another form than Python gave them.
-    """
+    """Lists each call of a function that TensorFlow has written for an op, with its arguments."""
     calls = []
 
-    def watch(frame: FrameType, event: str, _: object) -> None:
-        if event == "call" and "_IS_TENSORFLOW_PLUGIN" in frame.f_globals:
+    def look(frame: FrameType) -> None:
+        if "_IS_TENSORFLOW_PLUGIN" in frame.f_globals:
             calls.append((frame.f_globals.get(frame.f_code.co_name), dict(frame.f_locals)))
 
-    profiler, were_eager = sys.getprofile(), tf.config.functions_run_eagerly()
-    tf.config.run_functions_eagerly(True)
-    sys.setprofile(watch)
-    try:
-        case.run()
-    finally:
-        sys.setprofile(profiler)
-        tf.config.run_functions_eagerly(were_eager)
+    watched(case.run, look)
     return [(function, arguments) for function, arguments in calls if function]
 
 
 def _with_keywords(function: Function, names: list[str], others: dict[str, Any]) -> Function:
     return lambda *values: function(**dict(zip(names, values, strict=True)), **others)
+
+
+def _with_optional_inputs(function: Function, optional: list[str], /, **given: Any) -> Any:
+    """TensorFlow's own function has taken each of them as a list."""
+    return function(**given | {name: next(iter(given[name]), None) for name in optional})
 
 
 def _plain(value: Any) -> Any:
@@ -85,6 +83,8 @@ def _twins_of_calls(
     case: Case, build: Build, calls: list[tuple[Function, dict[str, Any]]]
 ) -> Iterator[Twin]:
     _jax_module(build)
+    ops = build.functions._ops.in_framework("jax").values()  # It hands over the shared gradients.
+    optional = {op.function_name: op.optional_parameters for op in ops}
     in_jax = vars(build.loader("jax").load_jax_ops(build.name))
     in_tensorflow = vars(build.loader("op").load_ops(build.name))
     for name in dict.fromkeys(function.__name__ for function, _ in calls):
@@ -104,7 +104,8 @@ def _twins_of_calls(
             others = {key: value for key, value in arguments.items() if key not in names}
             op = _with_keywords(generated, names, others)
             call = Case(op, sample, None, case.tolerance)
-            yield Twin(name, call, _with_keywords(in_jax[name], names, {}))
+            function = partial(_with_optional_inputs, in_jax[name], optional[name])
+            yield Twin(name, call, _with_keywords(function, names, {}))
 
 
 def twins(case: Case, builds: list[Build]) -> list[Twin]:

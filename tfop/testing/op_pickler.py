@@ -110,6 +110,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc, unused-ignore]
         if isinstance(value, CodeType):
             # cloudpickle drops the file's name, by which AutoGraph finds the source.
             return _load_code, (marshal.dumps(value), _lines_of_cell(value.co_filename))
+        if hasattr(type(value), "reduce_without_gradients"):  # Registrations has those.
+            return value.reduce_without_gradients()
         if isinstance(value, ModuleType) and not _is_importable(value):
             return _by_value(value)
         return super().reducer_override(value)

@@ -158,8 +158,9 @@ class Registrations:
             _hooks().append(hook)
         gradients = {name: pickle.loads(data) for name, data in self.gradients.items()}
         rules = {name: pickle.loads(data) for name, data in self.rules.items()}
-        for name in gradients.keys() - ops.gradient_registry.list():
-            ops.gradient_registry.register(gradients[name], name)
+        for name, gradient in gradients.items():  # It may have replaced an op's declared one.
+            ops.gradient_registry._registry.pop(name, None)
+            ops.gradient_registry.register(gradient, name)
         for name, rule in rules.items():
             batching_rules().setdefault(name, rule)
         return value

@@ -15,6 +15,7 @@ from tfop.testing.builds import imported_builds
 from tfop.testing.case import Case, Function
 from tfop.testing.checks import (
     CALL,
+    claims,
     empty,
     gpu,
     gradients,
@@ -93,6 +94,7 @@ class Runner:
             "saved_model": self._saved_model.check,
             "xla": modes.xla,
             "vectorized_map": modes.vectorized_map,
+            "claims": claims.claims,
             "jax": partial(in_jax.in_jax, builds=self._builds),
             "lite": partial(lite.lite, builds=self._builds),
         }

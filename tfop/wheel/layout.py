@@ -7,7 +7,9 @@ from pathlib import Path
 from tfop.base.errors import UserError
 from tfop.project import Project
 from tfop.project.contents import TENSORFLOW_LIBRARIES, Contents, op_folder_of_record
+from tfop.project.ops import Workspace
 from tfop.project.packages import parents_within, python_files, top_folder
+from tfop.project.targets import with_dependencies
 from tfop.wheel.unshipped_tests import tests_among
 
 
@@ -16,9 +18,20 @@ def refuse_empty(project: Project, contents: Contents) -> None:
         raise UserError("The wheel would be empty. List your ops in build_pip_pkg's data in BUILD.")
 
 
+def _listed_as_data(root: Path) -> set[Path]:
+    """Bazel's runfiles do not tell data from modules, so this reads the BUILD files."""
+    try:
+        return {path for op in with_dependencies(Workspace(root).shipped()) for path in op.data}
+    except (UserError, OSError):
+        return set()
+
+
 class Layout:
     def __init__(self, root: Path, contents: Contents) -> None:
-        self._files = dict(contents.files)
+        self._files = {
+            x: file for x, file in contents.files.items() if "__pycache__" not in x.parts
+        }
+        self._data = _listed_as_data(root)
         self._top_of_op: dict[Path, Path] = {}
         for record in contents.records():
             packages = (each for each in record.parents[:-1] if each / "__init__.py" in self._files)
@@ -58,7 +71,7 @@ class Layout:
                     "build_pip_pkg's data in BUILD, list an op as NAME_py, not NAME_ops_py, and "
                     "keep its library below a folder that has an __init__.py."
                 )
-        tests = tests_among(self._files)
+        tests = tests_among(self._files, self._data)
         return sorted(
             path
             for path in self._files

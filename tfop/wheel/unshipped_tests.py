@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 _TEST_LIBRARIES = {"absltest", "googletest", "hypothesis", "pytest", "tfop", "unittest"}
@@ -37,11 +37,11 @@ def _looks_like_a_test(tree: ast.Module) -> bool:
     return False
 
 
-def tests_among(files: dict[Path, Path]) -> set[Path]:
-    """A file NAME_test.py is a test if it looks like one, and no other module imports it."""
+def tests_among(files: dict[Path, Path], data: Collection[Path] = ()) -> set[Path]:
+    """NAME_test.py is a test if it looks like one, is no `data`, and no module imports it."""
     named = {path for path in files if path.name.endswith("_test.py")}
     of_ops = {path for path in named if path.match("python/ops/*_ops_test.py")}
-    tests = {path for path in named - of_ops if _looks_like_a_test(_tree(files[path]))}
+    tests = {path for path in named - of_ops - {*data} if _looks_like_a_test(_tree(files[path]))}
     if tests:
         modules = [path for path in files.keys() - tests - of_ops if path.suffix == ".py"]
         imported = {word for path in modules for word in _imported_words(_tree(files[path]))}

@@ -16,4 +16,5 @@ struct Add {
 PORTABLE_OP(op::Op<Add>("PortableAdd")
                 .inputs("a", "b")
                 .outputs("sum")
+                .elementwise()
                 .reuse("a", "sum"));

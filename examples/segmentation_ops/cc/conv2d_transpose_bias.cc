@@ -199,6 +199,7 @@ PORTABLE_OP(op::Op<ConvTranspose>("Convolution2DTransposeBias")
                 .types<float, double>()
                 .inputs("input", "filter", "bias")
                 .outputs("output")
+                .batched("input", "output")
                 .required_attr("strides", &ConvTranspose::strides)
                 .attr("padding", &ConvTranspose::padding, {"SAME", "VALID"})
                 .attr("output_size", &ConvTranspose::output_size));

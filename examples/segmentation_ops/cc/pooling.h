@@ -33,6 +33,7 @@ inline constexpr auto kMaxPool =
         .types<float, double>()
         .inputs("input")
         .outputs("output", "argmax")
+        .batched("input", "output", "argmax")
         .required_attr("filter_size", &MaxPool::filter_size)
         .required_attr("strides", &MaxPool::strides)
         .attr("padding", &MaxPool::padding, {"SAME", "VALID"});
@@ -75,6 +76,7 @@ inline constexpr auto kMaxUnpool =
         .types<float, double>()
         .inputs("input", "argmax")
         .outputs("output")
+        .batched("input", "argmax", "output")
         .required_attr("filter_size", &MaxUnpool::filter_size)
         .required_attr("strides", &MaxUnpool::strides)
         .attr("padding", &MaxUnpool::padding, {"SAME", "VALID"})

@@ -88,11 +88,13 @@ struct Decompress {
 PORTABLE_OP(op::Op<Compress>("ZstdCompress")
                 .inputs("text")
                 .outputs("frames")
+                .elementwise()
                 .attr("level", &Compress::level)
                 .attr("dictionary", &Compress::dictionary));
 
 PORTABLE_OP(op::Op<Decompress>("ZstdDecompress")
                 .inputs("frames")
                 .outputs("text")
+                .elementwise()
                 .attr("max_size", &Decompress::max_size)
                 .attr("dictionary", &Decompress::dictionary));

@@ -8,6 +8,6 @@ from tfop import load  # noqa: E402
 
 sys.path.remove(packages)
 try:
-    load(source=source)
+    load(source=source).unloadable(1.0)
 except ImportError as error:
     print(error)

@@ -9,7 +9,6 @@ import sys
 sys.modules["tensorflow"] = None
 
 import jax  # noqa: E402
-import segmentation_ops.jax  # noqa: E402, F401
 from features.python.ops._jax_loader import load_jax_ops  # noqa: E402
 
 ops = load_jax_ops("features")

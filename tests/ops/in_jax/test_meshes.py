@@ -14,7 +14,7 @@ from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 from lists.python.ops._jax_loader import load_jax_ops as load_lists
 from lists.python.ops._runtime.for_jax import internals
-from segmentation_ops.jax import max_pool_with_argmax, max_unpool
+from segmentation_ops import max_pool_with_argmax, max_unpool
 
 if hasattr(jax, "shard_map"):
     shard_map = jax.shard_map

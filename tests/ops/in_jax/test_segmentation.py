@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from hypothesis import given
-from segmentation_ops.jax import conv2d_transpose_bias, max_pool_with_argmax, max_unpool
+from segmentation_ops import conv2d_transpose_bias, max_pool_with_argmax, max_unpool
 
 from tests.ops.drawn_cases import cases, convolutions, seeded, values
 

@@ -142,6 +142,16 @@ FAULTS = {
     "process state": (scale_after_set_up, "saved_model", "0.5 from the SavedModel"),
     "xla": (wrong_under_xla, "xla", "1.0 under XLA, but 0.25 eagerly"),
     "batching": (ops.wrong_batching_rule, "vectorized_map", "row by row"),
+    "elementwise": (portable_ops.not_elementwise, "claims", "NotElementwise is declared elementw"),
+    "batched": (portable_ops.not_batched, "claims", "from the rows before 1 and the rest, apart"),
+    "batched at one rank": (
+        lambda x: portable_ops.not_batched_at_each_rank(tf.stack([x, 2 * x])),
+        "claims",
+        r"is not for outputs of the shapes \[\[2, 3\]\]",
+    ),
+    "summed": (portable_ops.not_summed, "claims", "NotSummed is declared batched, but is not"),
+    "gradient's claim": (portable_ops.has_false_gradient, "claims", "GradientMixesRows is decl"),
+    "declared gradient": (portable_ops.has_false_gradient, "gradient", "finite differences give"),
     "state in JAX": (
         portable_ops.uses_gain,
         "jax",
@@ -173,7 +183,15 @@ ISOLATED = {
     *(fault for fault, (_, check, _) in FAULTS.items() if check in ("bounds", "threads")),
     "shard, by the reference",  # This process may have one core.
     # What these use must reach the worker.
-    *("wrong value", "gradient", "batching", "xla", "JAX's gradient", "state in TFLite"),
+    *(
+        "wrong value",
+        "gradient",
+        "batching",
+        "gradient's claim",
+        "xla",
+        "JAX's gradient",
+        "state in TFLite",
+    ),
 }
 
 
@@ -195,9 +213,9 @@ def test_fault_is_caught(fault):
 def test_sound_op_passes_and_the_rest_is_skipped_with_reasons():
     samples = [(X,), (ONE[0, 0],), ([1.0, 2.0],), (tf.constant(X),)]
     report = check_op(lambda x: ops.sound(x), samples, np.square)
-    assert report.skipped == ["gpu", "xla", "jax", "lite"]
+    assert report.skipped == ["gpu", "xla", "claims", "jax", "lite"]
     assert "It grew to 1,048,5" in report["large"].detail
-    assert len(report.passed) == len(CHECKS) - 3
+    assert len(report.passed) == len(CHECKS) - 4
     assert "skipped  xla              Sound has no XLA kernel" in str(report)
     assert "with jax = True in its custom_op" in report["jax"].detail
     assert "runs in a loop" in report["vectorized_map"].detail

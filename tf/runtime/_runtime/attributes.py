@@ -11,8 +11,7 @@ import keyword
 from collections.abc import Callable
 from typing import Any
 
-# A conversion raises one of these for a value that it cannot take.
-ERRORS = (TypeError, ValueError, OverflowError)
+from .definitions import REQUIRED, Attr
 
 
 def _as_bool(value: Any) -> bool:
@@ -47,33 +46,58 @@ def _as_string(value: Any) -> bytes:
     return value.encode() if isinstance(value, str) else bytes(value)
 
 
+def _as_size(value: Any) -> int:
+    return -1 if value is None else _as_int(value)
+
+
+def _as_dtype(value: Any) -> bytes:
+    if isinstance(value, str | bytes):
+        return _as_string(value)
+    if value is None:
+        raise TypeError
+    import numpy  # Each framework has it, and the build imports this module with none.
+
+    return str(getattr(value, "name", None) or numpy.dtype(value).name).encode()
+
+
 KINDS: dict[str, tuple[Callable[[Any], Any], str]] = {
     "bool": (_as_bool, "a bool"),
     "double": (_as_double, "a number"),
+    "dtype": (_as_dtype, "a dtype"),
     "float": (_as_float, "a number"),
     "int": (_as_int, "an integer of 64 bits"),
+    "size": (_as_size, "a size or None"),
     "string": (_as_string, "a string"),
 }
 
 
-def conversion(kind: str, is_list: bool) -> Callable[[Any], Any]:
-    """Returns the function that converts a value."""
-    convert, _ = KINDS[kind]
+def converted(op: str, attr: Attr, value: Any) -> Any:
+    """None stands for the default. A list becomes a tuple, so that it can be a part of a key."""
+    if value is None and attr.default is not REQUIRED:
+        return attr.default
+    convert, wanted = KINDS[attr.kind]
+    try:
+        if not attr.is_list:
+            return convert(value)
+        if not isinstance(value, str | bytes):
+            return tuple(map(convert, value))
+    except (TypeError, ValueError, OverflowError):
+        pass
+    wanted = f"a list, each item {wanted}" if attr.is_list else wanted
+    message = f"{op}: {attr.name} must be {wanted}, but is {value!r}."
+    if "Tracer" in type(value).__name__:
+        message += " An attribute cannot be traced, so make it a static argument."
+    raise TypeError(message)
 
-    def convert_list(values: Any) -> list[Any]:
-        if isinstance(values, str | bytes):
-            raise TypeError
-        return list(map(convert, values))
 
-    return convert_list if is_list else convert
-
-
-def refusal(op: str, name: str, kind: str, is_list: bool, value: Any) -> str:
-    """Returns the message for a value that the conversion does not take."""
-    _, wanted = KINDS[kind]
-    if is_list:
-        wanted = f"a list, each item {wanted}"
-    return f"{op}: {name} must be {wanted}, but is {value!r}."
+def readable(kind: str, item: Any) -> Any:
+    """Returns what a person would write for one converted item."""
+    if kind == "float":
+        shorter = (float(f"{item:.{digits}g}") for digits in range(1, 10))
+        return next((each for each in shorter if _as_float(each) == item), item)
+    if isinstance(item, bytes) and item.isascii():
+        return item.decode()
+    return None if kind == "size" and item < 0 else item
 
 
 def python_name(name: str) -> str:

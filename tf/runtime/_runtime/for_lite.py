@@ -6,7 +6,7 @@ import importlib.util
 import sys
 from typing import Any
 
-from .libraries import Package
+from .libraries import Package, how_to_build_for
 
 _RUNTIMES = ("ai_edge_litert", "tflite_runtime", "tensorflow")
 
@@ -25,5 +25,4 @@ def load_delegate(package: Package, name: str) -> Any:
             return importlib.import_module(runtime).lite.experimental.load_delegate(path)
         return importlib.import_module(f"{runtime}.interpreter").load_delegate(path)
 
-    how_to_build = f"set `lite = True` in its custom_op and run `make {name}_op`"
-    return package.open(package.delegate(name), load, how_to_build)
+    return package.open(package.delegate(name), load, how_to_build_for("lite", name))

@@ -30,6 +30,9 @@ class Package(NamedTuple):
     def delegate(self, name: str) -> Path:
         return self.ops_folder.parents[1] / f"{name}_lite.so"
 
+    def for_jax(self, name: str) -> Path:
+        return self.ops_folder / f"_{name}_jax.so"
+
     def missing(self, library: Path, how_to_build: str) -> ImportError:
         return ImportError(
             f"{self.name} has no {library.name} in {library.parent}.\n"
@@ -48,6 +51,10 @@ class Package(NamedTuple):
                 f"{self.name} cannot load {library.name}: {error}\n"
                 "Reinstall the package, or rebuild it on this machine."
             ) from None
+
+
+def how_to_build_for(argument: str, name: str) -> str:
+    return f"set `{argument} = True` in its custom_op and run `make {name}_op`"
 
 
 def check_is_whole(library: Path, owner: str) -> None:

@@ -75,11 +75,6 @@ def ask(function: Any, op: str = "", numbers: list[int] | None = None) -> Answer
     return Answer(answer)
 
 
-def is_true(function: Any, op: str, *arguments: int) -> bool:
-    function.restype = ctypes.c_bool
-    return bool(function(op.encode(), *arguments))
-
-
 def reason(function: Any) -> str:
     """Calls a function of the library that names an obstacle. Returns "" if there is none."""
     function.restype = ctypes.c_char_p

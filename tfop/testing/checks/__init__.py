@@ -24,6 +24,7 @@ CHECKS = (
     "saved_model",
     "xla",
     "vectorized_map",
+    "claims",
     "jax",
     "lite",
 )

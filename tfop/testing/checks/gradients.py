@@ -15,6 +15,7 @@ from tfop.testing.compare import EPSILON, Array, is_float, widened
 from tfop.testing.complex_as_real import as_pairs, complex_among, over_pairs, real_case
 from tfop.testing.finite_differences import STEP, Differences, Estimate, directions, output_weights
 from tfop.testing.input_roles import Roles
+from tfop.testing.op_calls import portable_calls
 from tfop.testing.report import Failure, Mismatch, Skip
 from tfop.testing.step_search import judge_slope
 
@@ -218,6 +219,9 @@ def second_gradient(case: Case) -> None:
     except LookupError as error:
         if not _is_unregistered(error):
             raise
+        for call in portable_calls(case.run):
+            if call.definition.gradient and call.definition.gradient in str(error):
+                raise Skip(f"The gradient op {call.definition.gradient} declares none.") from None
         raise Failure(
             f"The gradient has no gradient ({error}), so a gradient penalty fails. Register one, "
             'or pass skip=["second_gradient"].'

@@ -1,33 +1,42 @@
-"""The Python face of the segmentation ops. Images are [batch, height, width, channels]."""
+"""Adds defaults and gradients to the ops. Images are [batch, height, width, channels]."""
 
 from __future__ import annotations
 
-# The loader comes first, as it can say why TensorFlow fails to import.
-try:
-    from ._op_loader import load_ops
-except ModuleNotFoundError as error:
-    if not str(error.name).endswith("._op_loader"):  # The build puts it there.
-        raise
-    raise ImportError(
-        "This copy of segmentation_ops is not built. Run `make segmentation_ops_op` in the "
-        "checkout, or install the wheel and start Python in another folder."
-    ) from None
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+from numbers import Integral
+from typing import Any
 
-import tensorflow as tf
+from . import _segmentation_ops_ops_functions as _ops
 
-from . import gradients  # noqa: F401  Importing it registers them.
-from .sizes import Size, pair
+Size = int | Sequence[int]  # A height and a width, or one number for both.
 
-_ops = load_ops("segmentation_ops")
+
+def _pair(size: Size | None) -> list[int]:
+    if size is None:
+        return []
+    return [int(size)] * 2 if isinstance(size, int | Integral) else list(size)
+
+
+def _gradient(name: str, op: Any, *gradients: Any) -> Any:
+    """These gradients need gathers and convolutions, which each framework spells in its own way."""
+    framework = "tensorflow" if hasattr(op, "type") else "jax"
+    return getattr(import_module(f".{framework}_gradients", __package__), name)(op, *gradients)
+
+
+_ops.register_gradient("MaxPoolingWithArgmax2D")(partial(_gradient, "max_pool"))
+_ops.register_gradient("MaxUnpooling2D")(partial(_gradient, "max_unpool"))
+_ops.register_gradient("Convolution2DTransposeBias")(partial(_gradient, "convolution"))
 
 
 def max_pool_with_argmax(
-    input: tf.types.experimental.TensorLike,
+    input: Any,
     filter_size: Size = 2,
     strides: Size | None = None,
     padding: str = "SAME",
     name: str | None = None,
-) -> tuple[tf.Tensor, tf.Tensor]:
+) -> tuple[Any, Any]:
     """Finds the largest value in each window, and where it is.
 
     Args:
@@ -43,8 +52,8 @@ def max_pool_with_argmax(
     """
     output, argmax = _ops.max_pooling_with_argmax2d(
         input,
-        pair(filter_size),
-        pair(filter_size if strides is None else strides),
+        _pair(filter_size),
+        _pair(filter_size if strides is None else strides),
         padding,
         name=name,
     )
@@ -52,14 +61,14 @@ def max_pool_with_argmax(
 
 
 def max_unpool(
-    input: tf.types.experimental.TensorLike,
-    argmax: tf.types.experimental.TensorLike,
+    input: Any,
+    argmax: Any,
     filter_size: Size = 2,
     strides: Size | None = None,
     padding: str = "SAME",
     output_size: Size | None = None,
     name: str | None = None,
-) -> tf.Tensor:
+) -> Any:
     """Puts each value at its position in its window, in an image of zeros.
 
     Args:
@@ -76,23 +85,23 @@ def max_unpool(
       The larger images. Where windows overlap, values at one pixel are added.
 
     Raises:
-      tf.errors.InvalidArgumentError: A position is outside its window or the image.
+      Exception: A position is outside its window or the image. The framework chooses the class.
     """
     strides = filter_size if strides is None else strides
     return _ops.max_unpooling2d(
-        input, argmax, pair(filter_size), pair(strides), padding, pair(output_size), name=name
+        input, argmax, _pair(filter_size), _pair(strides), padding, _pair(output_size), name=name
     )
 
 
 def conv2d_transpose_bias(
-    input: tf.types.experimental.TensorLike,
-    filter: tf.types.experimental.TensorLike,
-    bias: tf.types.experimental.TensorLike,
+    input: Any,
+    filter: Any,
+    bias: Any,
     strides: Size = 2,
     padding: str = "SAME",
     output_size: Size | None = None,
     name: str | None = None,
-) -> tf.Tensor:
+) -> Any:
     """Computes `tf.nn.conv2d_transpose`, and adds a bias.
 
     Args:
@@ -108,5 +117,5 @@ def conv2d_transpose_bias(
       The larger images.
     """
     return _ops.convolution2d_transpose_bias(
-        input, filter, bias, pair(strides), padding, pair(output_size), name=name
+        input, filter, bias, _pair(strides), padding, _pair(output_size), name=name
     )

@@ -5,13 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-# The loader comes first, as it can say why TensorFlow fails to import.
-from ._op_loader import load_ops
-
-# isort: split
-import tensorflow as tf
-
-_ops = load_ops("zstd")
+from ._zstd_ops_functions import zstd_compress, zstd_decompress
 
 
 def log_dictionary() -> bytes:
@@ -19,11 +13,11 @@ def log_dictionary() -> bytes:
     return (Path(__file__).parents[2] / "log_lines.dict").read_bytes()
 
 
-def compress(text: Any, level: int = 3, dictionary: bytes = b"") -> tf.Tensor:
+def compress(text: Any, level: int = 3, dictionary: bytes = b"") -> Any:
     """Makes a Zstandard frame of each string. A saved model holds the dictionary."""
-    return _ops.zstd_compress(text, level=level, dictionary=dictionary)
+    return zstd_compress(text, level=level, dictionary=dictionary)
 
 
-def decompress(frames: Any, dictionary: bytes = b"", max_size: int = 1 << 28) -> tf.Tensor:
+def decompress(frames: Any, dictionary: bytes = b"", max_size: int = 1 << 28) -> Any:
     """Undoes `compress`, and refuses a frame that holds more than `max_size` bytes."""
-    return _ops.zstd_decompress(frames, max_size=max_size, dictionary=dictionary)
+    return zstd_decompress(frames, max_size=max_size, dictionary=dictionary)

@@ -1,8 +1,8 @@
-"""Keeps the order and the count of a stateful op's calls in JAX.
+"""All that the runtime assumes about JAX's private modules.
 
-That takes an ordered effect, which JAX offers only through private modules. All that the runtime
-assumes about those is in this file, and is tested before the first call. If the test fails, a
-stateful op runs only outside transformations, where Python gives the order.
+Most of it keeps the order and the count of a stateful op's calls. That takes an ordered effect,
+which is tested before the first call. If the test fails, a stateful op runs only outside
+transformations, where Python gives the order.
 """
 
 from __future__ import annotations
@@ -32,6 +32,15 @@ class _Call(NamedTuple):
 
 def _private(name: str) -> Any:
     return import_module(f"jax._src.{name}")
+
+
+def allow_on_several_devices(primitive: Any) -> None:
+    """Takes a primitive whose lowering may hold a custom_partitioning, and which has no effect."""
+    getattr(_private("dispatch"), "prim_requires_devices_during_lowering", set()).add(primitive)
+    if not hasattr(jax, "shard_map"):  # Its forerunner asks along which axes a result is the same.
+        rules = import_module("jax.experimental.shard_map")
+        rules.register_standard_check(primitive)
+        rules.register_standard_rewrite(primitive)
 
 
 def _new_effect() -> Any:
@@ -195,7 +204,7 @@ def _tested_primitive() -> Any:
     return primitive
 
 
-def _outside_any_trace(function: Callable[[], Any]) -> Any:
+def outside_any_trace(function: Callable[[], Any]) -> Any:
     """Returns what the function returns or raises. JAX traces each thread by itself."""
     with ThreadPoolExecutor(1) as thread:
         attempt = thread.submit(function)
@@ -205,12 +214,12 @@ def _outside_any_trace(function: Callable[[], Any]) -> Any:
 @functools.cache
 def _primitive() -> Any:
     """Returns the primitive, or the error that shows that this JAX differs from the known ones."""
-    return _outside_any_trace(_tested_primitive)
+    return outside_any_trace(_tested_primitive)
 
 
 def _is_transforming() -> bool:
     state = getattr(import_module("jax.extend.core"), "get_opaque_trace_state", None)
-    return state is None or bool(state() != _outside_any_trace(state))
+    return state is None or bool(state() != outside_any_trace(state))
 
 
 def run_in_order(op: str, function: Callable[..., Any], *operands: Any) -> Any:

@@ -6,10 +6,13 @@ of that. With an earlier version, these functions change nothing. They use only 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
+
+from .partitioning import Axes
 
 _Function = Callable[..., Sequence[Any]]
 
@@ -89,17 +92,44 @@ def _with_whole_arrays(function: _Function, mesh: Any, specs: Iterable[Any]) -> 
     return lambda *arrays: list(reshard(function(*reshard(arrays, whole)), shardings))
 
 
-def forward_on_mesh(function: _Function, operands: Sequence[Any]) -> Sequence[Any]:
-    """A result is sharded as an input of its shape is, as in jnp, so a scan can carry it."""
+def _spec_of(array: Any) -> Any:
+    return _type_of(array).sharding.spec
+
+
+def forward_on_mesh(
+    function: _Function, operands: Sequence[Any], axes: Axes | None = None
+) -> Sequence[Any]:
+    """A result is sharded as an input of its shape is, as in jnp, so a scan can carry it.
+
+    Any other has the shards of the op's batch, if `axes` has one.
+    """
     if (mesh := _explicit_mesh(operands)) is None:
         return function(*operands)
+    shards = axes.shards(list(map(_spec_of, operands))) if axes else {}
 
-    def spec_of(result: Any) -> Any:
-        specs = (_type_of(x).sharding.spec for x in operands if x.shape == result.shape)
-        return next((each for each in specs if any(each)), jax.sharding.PartitionSpec())
+    def spec_of(at: int, result: Any) -> Any:
+        own = jax.sharding.PartitionSpec(*map(shards.get, axes.outputs[at] if axes else ()))
+        alike = (_spec_of(x) for x in operands if x.shape == result.shape)
+        return next((x for x in alike if any(x) and (not any(own) or x[0] == own[0])), own)
 
-    specs = map(spec_of, jax.eval_shape(function, *operands))
+    specs = itertools.starmap(spec_of, enumerate(jax.eval_shape(function, *operands)))
     return _with_automatic_axes(function, mesh, specs)(*operands)
+
+
+def mapped_on_mesh(
+    function: _Function, operands: Sequence[Any], mapped: int, rows: Sequence[Any]
+) -> Sequence[Any]:
+    """Each result has the first axis of the operand `mapped`, and then the type of its row."""
+    if (mesh := _explicit_mesh(operands)) is None:
+        return function(*operands)
+    first = _spec_of(operands[mapped])[0]
+    specs = (jax.sharding.PartitionSpec(first, *row.sharding.spec) for row in rows)
+    return _differentiable_on(mesh)(function, mesh, specs)(*operands)
+
+
+def _differentiable_on(mesh: Any) -> Callable[[_Function, Any, Iterable[Any]], _Function]:
+    """In a shard_map, JAX cannot take a second gradient through a change of the axes' types."""
+    return _with_whole_arrays if mesh.manual_axes else _with_automatic_axes
 
 
 def backward_on_mesh(function: _Function, operands: Sequence[Any], *rest: Any) -> tuple[Any, ...]:
@@ -118,9 +148,7 @@ def backward_on_mesh(function: _Function, operands: Sequence[Any], *rest: Any) -
 
     gradients_of: _Function = of_inexact
     if inexact and (mesh := _explicit_mesh(operands)) is not None:
-        specs = (_type_of(operands[i]).sharding.spec for i in inexact)
-        # In a shard_map, JAX cannot take a second gradient through a change of the axes' types.
-        wrap = _with_whole_arrays if mesh.manual_axes else _with_automatic_axes
-        gradients_of = wrap(of_inexact, mesh, specs)
+        specs = (_spec_of(operands[i]) for i in inexact)
+        gradients_of = _differentiable_on(mesh)(of_inexact, mesh, specs)
     gradients = dict(zip(inexact, gradients_of(operands, *rest), strict=True))
     return tuple(map(gradients.get, range(len(operands))))

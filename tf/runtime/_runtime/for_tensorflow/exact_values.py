@@ -6,21 +6,19 @@ portable/private/exact_values.h has the reasons and the format.
 
 from __future__ import annotations
 
-import ctypes
-import functools
-import inspect
-import re
+import operator
 import struct
-from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import tensorflow as tf
 
-from .. import attributes, queries
+from .. import attributes
+from ..definitions import Attr, Definition
 from . import internals
 
 ATTRIBUTE = "tfop_exact"
+_IMMUTABLE = {bool, int, float, str, bytes, type(None)}
 
 
 def _takes_exact_values(definition: Any) -> bool:
@@ -40,14 +38,6 @@ def _as_doubles(items: list[bytes]) -> list[float]:
     return [struct.unpack("<d" if len(each) == 8 else "<f", each)[0] for each in items]
 
 
-def doubles_of(library: Path, op: str) -> dict[str, list[float]]:
-    """Returns the op's attributes that are doubles, with the items of their defaults."""
-    if not _takes_exact_values(internals.definition(op)):
-        return {}
-    text = queries.ask(ctypes.CDLL(str(library)).portable_exact_defaults, op).data()
-    return {name: _as_doubles(items) for name, items in _parse(text).items()}
-
-
 def show_to_gradients(ops: set[str]) -> bool:
     """A gradient reads attributes with get_attr, and must get what the op got."""
     return internals.patch(_GET_ATTR, _get_attr, "tfop_with_doubles", dict.fromkeys(ops))
@@ -65,82 +55,53 @@ def _get_attr(stored: Any, ops: dict[str, None], /, node: tf.Operation, name: st
     return value
 
 
-def _items_to_repeat(kind: str, values: Sequence[Any]) -> Sequence[bytes] | None:
-    """Returns None if a model stores these values whole."""
-    if kind == "double":
+def attrs_of(definition: Definition, node: tf.Operation) -> dict[str, Any]:
+    """Returns the value of each attribute of a node in a graph."""
+    attrs, exact = {each.name: node.get_attr(each.name) for each in definition.attrs}, of_node(node)
+    for each in definition.attrs:
+        if each.kind in ("float", "double") and (items := exact.get(each.name)):
+            attrs[each.name] = _as_doubles(items) if each.is_list else _as_doubles(items)[0]
+    return attrs
+
+
+def _items_to_repeat(attr: Attr, value: Any) -> Sequence[bytes] | None:
+    """Returns None if a model stores the value whole."""
+    values = value if attr.is_list else [value]
+    if attr.kind == "double":
         return [struct.pack("<d", each) for each in values]
-    if kind == "float" and any(0 < abs(each) < 2**-126 for each in values):
+    if attr.kind == "float" and any(0 < abs(each) < 2**-126 for each in values):
         return [struct.pack("<f", each) for each in values]
-    if kind == "string" and any(b"\0" in each for each in values):
-        return values
-    return [bytes([each]) for each in values] if kind == "bool" or not values else None
+    if not attr.is_list:
+        return None
+    if attr.kind == "string" and any(b"\0" in each for each in values):
+        return list(values)
+    return [bytes([each]) for each in values] if attr.kind == "bool" or not values else None
 
 
-class _Parameter(NamedTuple):
-    attribute: str
-    name: str
-    position: int
-    default: Any
-    kind: str
-    is_list: bool
-    convert: Callable[[Any], Any]
+def converter(definition: Definition) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """The result turns the op's settings into what TensorFlow's own function takes."""
+    by_name = {each.name: each for each in definition.attrs}
+    defaults = definition.settings()
+    takes_text = _takes_exact_values(internals.definition(definition.name))
+    # Most calls repeat the very objects of the one before, so that one's result is kept.
+    last: tuple[Sequence[Any], Sequence[Any]] = ([object()] * len(defaults), ())
 
-
-def _parameters(
-    signature: inspect.Signature, op: str, doubles: Collection[str]
-) -> list[_Parameter]:
-    """Lists the parameters whose values need converting."""
-    found = []
-    for attr in internals.definition(op).attr:
-        name, is_list = attributes.python_name(attr.name), "list" in attr.type
-        kind = "double" if attr.name in doubles else attr.type.removeprefix("list(").strip(")")
-        if name in signature.parameters and name != ATTRIBUTE and kind in attributes.KINDS:
-            position = list(signature.parameters).index(name)
-            default = signature.parameters[name].default
-            convert = attributes.conversion(kind, is_list)
-            found.append(_Parameter(attr.name, name, position, default, kind, is_list, convert))
-    return found
-
-
-def converting_attributes(
-    function: Callable[..., Any], op: str, doubles: Collection[str]
-) -> Callable[..., Any]:
-    """The result also fills in the attribute of exact values, and has no parameter for that."""
-    signature = inspect.signature(function)
-    # Python unpacks a plain tuple faster than a named one.
-    parameters: list[Any] = [tuple(each) for each in _parameters(signature, op, doubles)]
-    if not parameters:
-        return function
-    names = list(signature.parameters)
-    place_of_text = names.index(ATTRIBUTE) if ATTRIBUTE in names else None
-
-    @functools.wraps(function)
-    def converting(*given: Any, **kwargs: Any) -> Any:
-        args, text = list(given), ""
-        for attribute, name, position, default, kind, is_list, convert in parameters:
-            value: Any = args[position] if position < len(args) else kwargs.get(name)
-            if value is None and (value := default) is inspect.Parameter.empty:
+    def convert(given: Sequence[Any]) -> Sequence[Any]:
+        nonlocal last
+        earlier, values = last
+        if given and all(map(operator.is_, given, earlier)):
+            return values
+        values, text = [], ""
+        for (name, default), value in zip(defaults.items(), given, strict=True):
+            if name not in by_name:
+                values.append(tf.as_dtype(default if value is None else value))
                 continue
-            try:
-                value = convert(value)
-            except attributes.ERRORS:
-                raise TypeError(attributes.refusal(op, name, kind, is_list, value)) from None
-            if position < len(args):
-                args[position] = value
-            else:
-                kwargs[name] = value
-            # An eager call loses only doubles.
-            if kind == "double" or ((is_list or kind == "float") and not tf.executing_eagerly()):
-                items = _items_to_repeat(kind, value if is_list else [value])
-                if items is not None:
-                    text += f"{attribute}={''.join([each.hex() + ',' for each in items])};"
-        if place_of_text is None:
-            return function(*args, **kwargs)
-        if len(args) > place_of_text:
-            return function(*args[:place_of_text], text, *args[place_of_text:], **kwargs)
-        return function(*args, **kwargs, tfop_exact=text)
+            values.append(value := attributes.converted(definition.name, by_name[name], value))
+            if (items := _items_to_repeat(by_name[name], value)) is not None:
+                text += f"{name}={''.join([each.hex() + ',' for each in items])};"
+        values += [text] * takes_text
+        if _IMMUTABLE.issuperset(map(type, given)):
+            last = given, values
+        return values
 
-    shown = [each for each in signature.parameters.values() if each.name != ATTRIBUTE]
-    vars(converting)["__signature__"] = inspect.Signature(shown)
-    converting.__doc__ = re.sub(rf" *{ATTRIBUTE}:.*\n", "", function.__doc__ or "")
-    return converting
+    return convert

@@ -7,22 +7,20 @@ each byte of a string's default for a character.
 from __future__ import annotations
 
 import ast
-import ctypes
 import hashlib
 import importlib.machinery
 import inspect
 import keyword
-import math
 import re
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from ..attributes import python_name
+from ..attributes import python_name, readable
 from ..records import Build
-from . import exact_values, internals
+from ..signatures import PREAMBLE, literal
+from . import internals
 
 
 def names_in(module: ModuleType, ops: Iterable[str]) -> dict[str, list[str]]:
@@ -40,11 +38,13 @@ def names_in(module: ModuleType, ops: Iterable[str]) -> dict[str, list[str]]:
 
 def corrected(module: ModuleType, build: Build) -> ModuleType:
     """Returns the module of tf.load_op_library if it is right, and a new one otherwise."""
-    defaults = {op: _exact_defaults(build.library, op) for op in build.ops}
+    defaults = {op: _exact_defaults(op) for op in build.ops}
     found = names_in(module, build.ops).items()
     if all(names and _has_defaults(vars(module)[names[0]], defaults[op]) for op, names in found):
         return module
-    source = "".join(_with_defaults(_source_without_keywords(op), defaults[op]) for op in defaults)
+    source = PREAMBLE + "".join(
+        _with_defaults(_source_without_keywords(op), defaults[op]) for op in defaults
+    )
     name = hashlib.sha256(source.encode()).hexdigest()
     if name not in sys.modules:
         new = ModuleType(name)
@@ -58,43 +58,29 @@ def corrected(module: ModuleType, build: Build) -> ModuleType:
     return sys.modules[name]
 
 
-def _exact_defaults(library: Path, op: str) -> dict[str, Any]:
+def _exact_defaults(op: str) -> dict[str, Any]:
     """Returns the defaults of the op's floats and strings, by the names of their parameters."""
-
-    def shortest(number: float) -> float:
-        texts = (float(f"{number:.{digits}g}") for digits in range(1, 10))
-        return next((each for each in texts if ctypes.c_float(each).value == number), number)
-
-    def readable(text: bytes) -> str | bytes:
-        return text.decode() if text.isascii() else text
-
-    doubles = exact_values.doubles_of(library, op)
     defaults = {}
     for attr in internals.definition(op).attr:
-        value, is_list = attr.default_value, attr.type.startswith("list")
-        items: list[Any]
-        if "float" in attr.type:
-            floats = map(shortest, value.list.f if is_list else [value.f])
-            items = doubles.get(attr.name, list(floats))
-        else:
-            items = list(map(readable, value.list.s if is_list else [value.s]))
-        if attr.HasField("default_value") and ("float" in attr.type or "string" in attr.type):
+        kind, is_list = attr.type.removeprefix("list(").strip(")"), attr.type.startswith("list")
+        if attr.HasField("default_value") and kind in ("float", "string"):
+            stored = getattr(attr.default_value.list if is_list else attr.default_value, kind[0])
+            items = [readable(kind, each) for each in (stored if is_list else [stored])]
             defaults[python_name(attr.name)] = items if is_list else items[0]
     return defaults
 
 
-def _literal(value: Any) -> str:
+def _as_floats(value: Any) -> Any:
+    """TensorFlow writes the float 1 as an integer."""
     if isinstance(value, list):
-        return f"[{', '.join(map(_literal, value))}]"
-    if isinstance(value, int | float):
-        return repr(float(value)) if math.isfinite(value) else f"float('{value}')"
-    return repr(value)
+        return list(map(_as_floats, value))
+    return float(value) if isinstance(value, int) else value
 
 
 def _has_defaults(function: FunctionType, defaults: dict[str, Any]) -> bool:
     found = inspect.signature(function).parameters if defaults else {}
     return all(
-        name in found and _literal(found[name].default) == _literal(value)
+        name in found and literal(_as_floats(found[name].default)) == literal(value)
         for name, value in defaults.items()
     )
 
@@ -115,7 +101,7 @@ def _with_defaults(source: str, defaults: dict[str, Any]) -> str:
     for function in (each for each in tree.body if isinstance(each, ast.FunctionDef)):
         names = [each.arg for each in function.args.args]
         for name in filter(names.__contains__, defaults):
-            exact = _literal(defaults[name])
+            exact = literal(defaults[name])
             if -(place := names.index(name) - len(names)) <= len(function.args.defaults):
                 function.args.defaults[place] = ast.parse(exact, mode="eval").body
             after_docstring = int(ast.get_docstring(function) is not None)

@@ -10,9 +10,10 @@ import functools
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import tensorflow as tf
@@ -98,10 +99,38 @@ def is_compiled_by_xla(graph: tf.Graph) -> bool:
     return bool(is_compiled and is_compiled(graph))
 
 
+def gradient(op: str) -> Callable[..., Any] | None:
+    registry = _required(_GRADIENTS)
+    found: Callable[..., Any] | None = registry.lookup(op) if op in registry.list() else None
+    return found
+
+
+def set_gradient(op: str, function: Callable[..., Any]) -> None:
+    """Unlike tf.RegisterGradient, it may run again, as a notebook's cell does."""
+    getattr(find(_GRADIENTS), "_registry", {}).pop(op, None)
+    tf.RegisterGradient(op)(function)
+
+
+_GRADIENTS = "python.framework.ops:_gradient_registry"
+
+
+def after_a_failed_call(function: Any, look: Callable[[Mapping[str, Any]], None]) -> None:
+    """Shows `look` the arguments that a generated function has refused. It only improves errors."""
+    dispatchers = getattr(function, "_tf_fallback_dispatchers", None)
+    not_supported = find("python.util.dispatch:OpDispatcher.NOT_SUPPORTED")
+
+    def handle(_: Any, arguments: Mapping[str, Any]) -> Any:
+        look(arguments)
+        return not_supported
+
+    if dispatchers == [] and not_supported is not None:
+        dispatchers.append(SimpleNamespace(handle=handle))
+
+
 def registries() -> list[dict[str, Any]]:
     """Lists the tables that take a name only once. One that is missed raises its own error."""
     holders = [
-        find("python.framework.ops:_gradient_registry"),
+        find(_GRADIENTS),
         find("python.framework.ops:_stats_registry"),
         find(_BATCHING_RULES),
         find("python.framework.type_spec_registry:_NAME_TO_TYPE_SPEC"),
@@ -126,6 +155,33 @@ def remove_dispatchers(module: str) -> None:
 
 _MAPPER = "python.ops.parallel_for.pfor:PFor.__init__"
 _BATCHING_RULES = "python.ops.parallel_for.pfor:_pfor_converter_registry"
+
+
+# It takes a node, its inputs, and whether each has an axis of rows. Each output gets that axis.
+_BatchingRule = Callable[[tf.Operation, Sequence[tf.Tensor], Sequence[bool]], Any]
+
+
+def _apply_rule(rule: _BatchingRule, given: Any) -> list[Any]:
+    wrap = _required("python.ops.parallel_for.pfor:wrap")
+    inputs, is_mapped = [x.t for x in given.inputs], [bool(x.is_stacked) for x in given.inputs]
+    return [wrap(y, True) for y in rule(given.op, inputs, is_mapped)]
+
+
+def add_batching_rule(op: str, rule: _BatchingRule) -> None:
+    """Without it, tf.vectorized_map calls the op for each row."""
+    if isinstance(rules := find(_BATCHING_RULES), dict):
+        rules.setdefault(op, functools.partial(_apply_rule, rule))
+
+
+def loop_in_vectorized_map(op: str, loop: _BatchingRule) -> None:
+    """Has `loop` serve the op while it has no rule. Without that, TensorFlow's own loop does."""
+    patch("python.ops.parallel_for.pfor:_fallback_converter", _loop, "tfop_loops", {op: loop})
+
+
+def _loop(own: Any, loops: dict[str, _BatchingRule], /, given: Any, *args: Any, **more: Any) -> Any:
+    if given.op.type in loops and any(x.is_stacked for x in given.inputs):
+        return _apply_rule(loops[given.op.type], given)
+    return own(given, *args, **more)
 
 
 def refuse_in_vectorized_map(stateful: set[str]) -> bool:

@@ -13,7 +13,7 @@ from types import ModuleType
 import tensorflow as tf
 
 from .. import for_lite, libraries, records, versions
-from . import converter, functions, internals, portable_ops, reimport
+from . import converter, functions, internals, portable_ops, ragged, reimport
 
 
 def load_ops(package: libraries.Package, name: str) -> ModuleType:
@@ -63,6 +63,9 @@ def _load(build: records.Build, has_delegate: bool) -> ModuleType:
     module = _open_once(build)
     refuse = functools.partial(_refuse_function, module, build.ops, build.owner)
     vars(module)["__getattr__"] = refuse
+    for op, names in functions.names_in(module, build.ops).items():
+        for name in names:
+            internals.after_a_failed_call(vars(module)[name], functools.partial(ragged.refuse, op))
     if isinstance(build, records.PortableBuild):
         return portable_ops.wrapped(module, build, has_delegate=has_delegate)
     return module
@@ -75,7 +78,7 @@ def _refuse_function(module: ModuleType, ops: list[str], owner: str, wanted: str
 
 
 def _open_once(build: records.Build) -> ModuleType:
-    if _is_loaded(build.library):
+    if is_loaded(build.library):
         _check_was_not_rebuilt(build)
     else:
         libraries.check_is_whole(build.library, build.owner)
@@ -88,7 +91,7 @@ def _open_once(build: records.Build) -> ModuleType:
     return functions.corrected(module, build)
 
 
-def _is_loaded(library: Path) -> bool:
+def is_loaded(library: Path) -> bool:
     if sys.platform == "win32":
         return bool(ctypes.windll.kernel32.GetModuleHandleW(str(library)))
     try:

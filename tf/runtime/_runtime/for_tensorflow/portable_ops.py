@@ -7,7 +7,7 @@ node for XLA. So Python finishes each node of a portable op that joins a graph.
 from __future__ import annotations
 
 import ctypes
-import functools
+import inspect
 import warnings
 from collections.abc import Callable
 from types import ModuleType
@@ -15,10 +15,23 @@ from typing import Any
 
 import tensorflow as tf
 
-from .. import queries, records
-from . import converter, exact_values, functions, internals
+from .. import gradients, queries, records, signatures
+from ..definitions import Definition, definitions_in
+from ..results import result_class
+from . import batching, converter, exact_values, functions, internals, ragged, tensors
 
-_UNKNOWN_VALUE = -(2**63)
+
+class Op:
+    """`run` takes each parameter of the op's function by position."""
+
+    def __init__(self, definition: Definition, generated: Callable[..., Any]) -> None:
+        self.definition = definition
+        self.run = _runner(definition, generated)
+
+    def set_gradient(self, gradient: gradients.Gradient) -> None:
+        """Takes one that serves every framework."""
+        summed = gradients.with_shapes_of_inputs(self.definition, gradient, tensors.sum_to)
+        internals.set_gradient(self.definition.name, summed)
 
 
 def wrapped(module: ModuleType, build: records.PortableBuild, has_delegate: bool) -> ModuleType:
@@ -28,7 +41,7 @@ def wrapped(module: ModuleType, build: records.PortableBuild, has_delegate: bool
     installed at once, for the ops that need it, and the rest waits for a node.
     """
     library = ctypes.CDLL(str(build.library))
-    if not hasattr(library, "portable_infer_shapes"):
+    if not hasattr(library, "portable_definitions"):
         raise records.record_of_another(build, "is not portable")
     obstacle = queries.reason(library.portable_gpu_obstacle)
     if obstacle and tf.config.list_physical_devices("GPU"):
@@ -36,78 +49,103 @@ def wrapped(module: ModuleType, build: records.PortableBuild, has_delegate: bool
         warnings.warn(f"{message} Its ops run on the CPU.", RuntimeWarning, stacklevel=1)
 
     result = ModuleType(module.__name__)
-    vars(result).update(vars(module))
-    for op, names in functions.names_in(module, build.ops).items():
-        finish = _finish_node if _keeps_order_and_count(library, op) else _refuse_node
-        if doubles := exact_values.doubles_of(build.library, op):
-            internals.install(exact_values.show_to_gradients, {op})
-        if has_delegate and _hides_rank(library, op):
-            converter.explain_unknown_rank(op)
-        for name in names:
-            converting = exact_values.converting_attributes(getattr(module, name), op, doubles)
-            setattr(result, name, _finishing(converting, op, functools.partial(finish, library)))
+    ops: dict[str, Op] = {}
+    vars(result).update(vars(module), _portable_ops=ops)
+    definitions = definitions_in(library)
+    names = functions.names_in(module, [each.name for each in definitions.values()])
+    for declared_name, definition in definitions.items():
+        generated = [getattr(module, name) for name in names[definition.name]]
+        op = ops[declared_name] = Op(definition, generated[0])
+        for name, original in zip(names[definition.name], generated, strict=True):
+            function = signatures.function(definition, name, op.run)
+            # TensorFlow keeps a function's dispatchers in its attributes.
+            shown = {"__signature__": inspect.signature(function), "__wrapped__": original}
+            vars(function).update(vars(original), **shown)
+            function.__module__ = original.__module__
+            setattr(result, name, function)
+        if any(each.kind == "double" for each in definition.attrs):
+            internals.install(exact_values.show_to_gradients, {definition.name})
+        if has_delegate and _hides_rank(definition):
+            converter.explain_unknown_rank(definition.name)
+        if definition.has_rows:
+            batching.register_rule(definition, op.run)
+    for op in ops.values():
+        if (other := ops.get(op.definition.gradient)) and not internals.gradient(
+            op.definition.name
+        ):
+            op.set_gradient(gradients.declared(op.definition, other.definition, other.run))
     return result
 
 
-def _keeps_order_and_count(library: ctypes.CDLL, op: str) -> bool:
-    """Has graphs call a stateful op as eager mode does. Returns False if they cannot."""
-    if not internals.definition(op).is_stateful or queries.is_true(library.portable_only_reads, op):
-        return True
-    hooks = (internals.refuse_in_vectorized_map, internals.keep_in_order)
-    return all(internals.install(hook, {op}) for hook in hooks)
+def _runner(definition: Definition, generated: Callable[..., Any]) -> Callable[..., Any]:
+    count, convert = len(definition.inputs), exact_values.converter(definition)
+    finish = _finish_node if _keeps_order_and_count(definition) else _refuse_node
+    outputs = tuple(each.name for each in definition.outputs)
+    several = result_class(definition.declared_name, outputs) if len(outputs) > 1 else None
+    is_eager = tf.executing_eagerly
 
-
-def _hides_rank(library: ctypes.CDLL, op: str) -> bool:
-    """Says whether only Python can know the rank of the op's outputs."""
-    needs_attributes = queries.is_true(library.portable_shape_needs_attrs, op)
-    return needs_attributes and not queries.is_true(library.portable_has_partial_shape, op)
-
-
-def _finishing(
-    function: Callable[..., Any], op: str, finish: Callable[[tf.Operation], None]
-) -> Callable[..., Any]:
-    @functools.wraps(function)
-    def finishing(*args: Any, **kwargs: Any) -> Any:
-        result = function(*args, **kwargs)
-        if not tf.executing_eagerly():
+    def run(*args: Any) -> Any:
+        """This takes the inputs first, and an optional one as a list."""
+        try:
+            result = generated(*args[:count], *convert(args[count:-1]), args[-1])
+        except (TypeError, ValueError):
+            if not (definition.is_elementwise and ragged.is_in(args[:count])):
+                raise
+            return ragged.on_flat_values(definition, run, args[:count], args[count:])
+        if not is_eager():
             # Keras 2 may give a stand-in, which has no node.
             node = getattr(tf.nest.flatten(result)[0], "op", None)
-            if isinstance(node, tf.Operation) and node.type == op:
-                finish(node)
-        return result
+            if isinstance(node, tf.Operation) and node.type == definition.name:
+                finish(definition, node)
+        return several._make(result) if several else result
 
-    # AutoGraph leaves it alone. do_not_convert would add a tenth to a small eager call.
-    vars(finishing)["autograph_info__"] = None
-    return finishing
+    def run_with_optional_inputs(*args: Any) -> Any:
+        given = dict(zip(definition.parameters(), args, strict=False))
+        for each in definition.inputs:
+            if each.is_optional:
+                given[each.name] = each.items_of(given[each.name])
+        inputs = [given.pop(each.name) for each in definition.inputs]
+        return run(*inputs, *given.values(), args[-1])
+
+    return run_with_optional_inputs if any(x.is_optional for x in definition.inputs) else run
 
 
-def _refuse_node(_: ctypes.CDLL, node: tf.Operation) -> None:
+def _keeps_order_and_count(definition: Definition) -> bool:
+    """Has graphs call a stateful op as eager mode does. Returns False if they cannot."""
+    hooks = (internals.refuse_in_vectorized_map, internals.keep_in_order)
+    return not definition.is_stateful or all(internals.install(x, {definition.name}) for x in hooks)
+
+
+def _hides_rank(definition: Definition) -> bool:
+    """Says whether only Python can know the rank of the op's outputs."""
+    return definition.rule_needs_attrs and not definition.has_partial_rule
+
+
+def _refuse_node(_: Definition, node: tf.Operation) -> None:
     raise NotImplementedError(
         f"{node.type} is stateful, and this build cannot keep its calls in order in the graphs of "
         f"TensorFlow {tf.__version__}. Call it eagerly, or build the package with a newer tfop."
     )
 
 
-def _finish_node(library: ctypes.CDLL, node: tf.Operation) -> None:
-    deciding = [
-        each.name
-        for position, each in enumerate(node.op_def.input_arg)
-        if queries.is_true(library.portable_decides_shape, node.type, position)
-    ]
-    if deciding or queries.is_true(library.portable_shape_needs_attrs, node.type):
-        _set_shapes(library, node, deciding)
+def _finish_node(definition: Definition, node: tf.Operation) -> None:
+    deciding = [each.name.encode() for each in definition.inputs if each.decides_shape]
+    if deciding or definition.rule_needs_attrs:
+        shapes = tensors.rule_of(definition, node)(list(map(tensors.known_shape, node.inputs)))
+        for output, shape in zip(node.outputs, shapes, strict=True):
+            output.set_shape(shape)
     # A cluster that TensorFlow chooses itself gains nothing from the op, and might need its result
     # while compiling. jit_compile=True ignores this.
     internals.mark_for_xla(node, "_XlaCompile", b=False)
     if deciding:
-        names = [name.encode() for name in deciding]
-        internals.mark_for_xla(node, "_XlaCompileTimeConstantInputs", list={"s": names})
+        internals.mark_for_xla(node, "_XlaCompileTimeConstantInputs", list={"s": deciding})
     dtypes = {tensor.dtype for tensor in [*node.inputs, *node.outputs]}
-    _warn_of_missing_xla_kernel(library, node, has_strings=tf.string in dtypes)
+    _warn_of_missing_xla_kernel(definition.library, node, has_strings=tf.string in dtypes)
     if tf.bfloat16 in dtypes:
         converter.explain_bfloat16(node.type)
-    if _hides_rank(library, node.type):
+    if _hides_rank(definition):
         converter.explain_unknown_rank(node.type)
+    internals.loop_in_vectorized_map(node.type, batching.row_by_row)
 
 
 def _warn_of_missing_xla_kernel(
@@ -120,38 +158,5 @@ def _warn_of_missing_xla_kernel(
             f"{node.type} cannot run under XLA, because {reason}. Call the op outside "
             "the function that has jit_compile=True, or give Keras jit_compile=False.",
             RuntimeWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
-
-
-def _known_values(tensor: tf.Tensor) -> list[int]:
-    values = tf.get_static_value(tensor, partial=True)
-    flat = values.ravel().tolist() if hasattr(values, "ravel") else []
-    return [_UNKNOWN_VALUE if value is None else int(value) for value in flat]
-
-
-def _set_shapes(library: ctypes.CDLL, node: tf.Operation, deciding: list[str]) -> None:
-    numbers: list[int] = []
-    exact = exact_values.of_node(node)
-    for attr in node.op_def.attr:
-        if attr.type != "type" and attr.name != exact_values.ATTRIBUTE:
-            value = node.get_attr(attr.name)
-            if "float" in attr.type and attr.name in exact:
-                value = [int.from_bytes(each, "little", signed=True) for each in exact[attr.name]]
-            numbers += queries.encode(value if isinstance(value, list) else [value])
-    names = [
-        each.name
-        for each in node.op_def.input_arg
-        for _ in range(node.get_attr(each.number_attr) if each.number_attr else 1)
-    ]
-    for name, tensor in zip(names, node.inputs, strict=True):
-        if tensor.shape.rank is None:
-            numbers.append(-1)
-        else:
-            numbers += queries.encode([-1 if size is None else size for size in tensor.shape])
-        if name in deciding:
-            numbers += queries.encode(_known_values(tensor))
-    answer = queries.ask(library.portable_infer_shapes, node.type, numbers)
-    for output in node.outputs:
-        if (shape := answer.shape()) is not None:
-            output.set_shape(shape)

@@ -6,11 +6,13 @@ with what it registered the first time.
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .. import imports
 from . import internals
 
 
@@ -36,29 +38,13 @@ class _ReimportFinder:
         if name not in self._seen:
             self._seen.add(name)
             return None
-        later: list[Any] = sys.meta_path[sys.meta_path.index(self) + 1 :]
-        specs = (each.find_spec(name, path, target) for each in later if hasattr(each, "find_spec"))
-        if (spec := next(filter(None, specs), None)) and spec.loader:
-            spec.loader = _ReimportLoader(spec.loader, self)
-        return spec
-
-
-class _ReimportLoader:
-    def __init__(self, loader: Any, finder: _ReimportFinder) -> None:
-        self._loader, self._finder = loader, finder
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
-
-    def exec_module(self, module: Any) -> None:
-        module.__loader__ = module.__spec__.loader = self._loader
-        internals.remove_dispatchers(module.__name__)
-        with _without_registrations(self._finder):
-            self._loader.exec_module(module)
+        return imports.spec_with(
+            functools.partial(_without_registrations, self), self, name, path, target
+        )
 
 
 @contextmanager
-def _without_registrations(finder: _ReimportFinder) -> Iterator[None]:
+def _without_registrations(finder: _ReimportFinder, module: Any) -> Iterator[None]:
     """Takes the package's registrations out, and then puts back those that nothing has replaced."""
 
     def is_ours(name: str, entry: Any) -> bool:
@@ -66,6 +52,7 @@ def _without_registrations(finder: _ReimportFinder) -> Iterator[None]:
         is_for_our_op = internals.OWNERS.get(name.partition(",")[0]) == finder.tfop_package
         return is_for_our_op or finder.holds(getattr(function, "__module__", None))
 
+    internals.remove_dispatchers(module.__name__)
     taken = [
         (table, name, table.pop(name))
         for table in internals.registries()

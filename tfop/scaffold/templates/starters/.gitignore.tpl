@@ -9,7 +9,11 @@
 /dist/
 **/python/ops/_*_ops.so
 **/python/ops/_*_ops.json
-**/python/ops/_*_loader.py
+**/python/ops/_op_loader.py
+**/python/ops/_jax_loader.py
+**/python/ops/_lite_loader.py
+**/python/ops/_*_ops_functions.py
+**/python/ops/_*_ops_functions.pyi
 **/python/ops/_runtime/
 **/python/ops/_*_jax.so
 *_lite.so

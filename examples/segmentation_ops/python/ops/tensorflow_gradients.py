@@ -1,4 +1,4 @@
-"""The gradients. They use TensorFlow's own ops, so they have gradients of their own."""
+"""The gradients in TensorFlow. They use its own ops, so they have gradients of their own."""
 
 from __future__ import annotations
 
@@ -26,16 +26,14 @@ def _flat_positions(op: tf.Operation, argmax: tf.Tensor, image: tf.Tensor) -> tf
     return ((indices(0) * pixels[1] + y) * pixels[2] + x) * pixels[3] + indices(3)
 
 
-@tf.RegisterGradient("MaxPoolingWithArgmax2D")
-def _max_pool_gradient(op: tf.Operation, gradient: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+def max_pool(op: tf.Operation, gradient: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
     image = op.inputs[0]
     positions = _flat_positions(op, op.outputs[1], image)
     flat = tf.math.unsorted_segment_sum(gradient, positions, tf.size(image, tf.int64))
     return tf.reshape(flat, tf.shape(image, tf.int64))
 
 
-@tf.RegisterGradient("MaxUnpooling2D")
-def _max_unpool_gradient(op: tf.Operation, gradient: tf.Tensor) -> tuple[tf.Tensor, None]:
+def max_unpool(op: tf.Operation, gradient: tf.Tensor) -> tuple[tf.Tensor, None]:
     positions = _flat_positions(op, op.inputs[1], gradient)
     return tf.gather(tf.reshape(gradient, [-1]), positions), None
 
@@ -61,8 +59,7 @@ def _convolution_products(
     ]
 
 
-@tf.RegisterGradient("Convolution2DTransposeBias")
-def _convolution_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor]:
+def convolution(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor]:
     input, filter, _ = op.inputs
     window = op.get_attr("strides"), op.get_attr("padding")
 

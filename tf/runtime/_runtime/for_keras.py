@@ -1,0 +1,230 @@
+"""Lets an op's function take the tensors and the variables of Keras 3, on either backend."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import keras
+
+from . import attributes
+from .definitions import Argument, Definition, grouped, spread
+from .results import result_class
+
+if TYPE_CHECKING:
+    from .dispatch import Ops
+
+_16_BITS = ("float16", "bfloat16")
+_FLOATS = (*_16_BITS, "float32")
+
+
+def definition_of(ops: Ops, op: str) -> Definition:
+    if (backend := keras.backend.backend()) not in ("tensorflow", "jax"):
+        raise NotImplementedError(
+            f"{op} cannot run on Keras's backend {backend}. Set KERAS_BACKEND to tensorflow or jax."
+        )
+    definition: Definition = ops.in_framework(backend)[op].definition
+    return definition
+
+
+def _dtype(value: Any) -> str | None:
+    dtype = getattr(value, "dtype", None)
+    return None if dtype is None else str(getattr(dtype, "name", dtype))
+
+
+def _dtype_under(definition: Definition, argument: Argument, compute_dtype: str) -> str | None:
+    """Returns the dtype for an input of floats under mixed precision."""
+    allowed = next((x.allowed for x in definition.type_attrs if x.name == argument.type_attr), ())
+    return next((x for x in (compute_dtype, "float32") if x in (*allowed, argument.dtype)), None)
+
+
+def _cast(definition: Definition, given: dict[str, Any], compute_dtype: str) -> dict[str, Any]:
+    """Returns the inputs that change."""
+    changed = {}
+    for each in definition.inputs:
+        wanted, items = (
+            _dtype_under(definition, each, compute_dtype),
+            each.items_of(given[each.name]),
+        )
+        if wanted and any(_dtype(x) in _FLOATS and _dtype(x) != wanted for x in items):
+            cast = [keras.ops.cast(x, wanted) if _dtype(x) in _FLOATS else x for x in items]
+            changed[each.name] = cast if each.is_list else cast[0]
+    return changed
+
+
+def _autocast_dtype() -> str | None:
+    """Keras keeps this private. Without it, an op refuses a dtype as it does outside a layer."""
+    state = sys.modules.get("keras.src.backend.common.global_state")
+    scope = getattr(state, "get_global_attribute", lambda _: None)("autocast_scope")
+    return getattr(scope, "dtype", None)
+
+
+def as_autocast(definition: Definition, args: Sequence[Any]) -> list[Any] | None:
+    """Takes a call that has failed. If a layer's mixed precision may be why, mends its dtypes."""
+    if (compute_dtype := _autocast_dtype()) not in _16_BITS:
+        return None
+    given = dict(zip(definition.parameters(), args, strict=False))
+    changed = _cast(definition, given, compute_dtype)
+    return [*(given | changed).values(), args[-1]] if changed else None
+
+
+def call_with_values(ops: Ops, op: str, *args: Any) -> Any:
+    """A variable gives its value in the dtype that the layer computes in."""
+
+    def value(x: Any) -> Any:
+        if isinstance(x, list | tuple):
+            return list(map(value, x))
+        return keras.ops.convert_to_tensor(x) if isinstance(x, keras.Variable) else x
+
+    definition_of(ops, op)
+    return ops.call(op, list(map(value, args)), keras.backend.backend())
+
+
+class _Layer(keras.layers.Layer):  # type: ignore[misc]
+    """One call of an op in a functional model.
+
+    `arguments` has each parameter of the op. `places` names the input and the item that each of the
+    layer's own inputs fills in.
+    """
+
+    ops: Ops
+    op: str
+
+    def __init__(self, arguments: dict[str, Any], places: Sequence[Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"autocast": False})
+        # A function keeps Keras from tracking the containers, which would change their types.
+        self._settings: Callable[[], Any] = lambda: (arguments, places)
+
+    def get_config(self) -> dict[str, Any]:
+        arguments, places = keras.saving.serialize_keras_object(list(self._settings()))
+        return {**super().get_config(), "arguments": arguments, "places": places}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> _Layer:
+        return cls(
+            **config | {"arguments": keras.saving.deserialize_keras_object(config["arguments"])}
+        )
+
+    def _given(self, definition: Definition, inputs: Sequence[Any]) -> dict[str, Any]:
+        arguments, places = self._settings()
+        # A model that an earlier build has saved may lack a parameter that has a default.
+        given: dict[str, Any] = {name: arguments.get(name) for name in definition.parameters()}
+        if lacking := arguments.keys() - given.keys():
+            raise ValueError(
+                f"The model sets {min(lacking)}, which {self.op} lacks. Use the package that the "
+                "model was made with, or a newer one."
+            )
+        for each in definition.inputs:
+            items = list(given[each.name]) if each.is_list else [given[each.name]]
+            for (name, item), x in zip(places, inputs, strict=True):
+                if name == each.name:
+                    items[item] = x
+            given[each.name] = items if each.is_list else items[0]
+        for attr in definition.attrs:
+            if attr.kind == "string" and (text := given.get(attr.name)) is not None:
+                given[attr.name] = keras.tree.map_structure(lambda x: x.encode("latin-1"), text)
+        if self.compute_dtype in _16_BITS:
+            given |= _cast(definition, given, self.compute_dtype)
+        return given
+
+    def call(self, inputs: Sequence[Any]) -> Any:
+        definition = definition_of(self.ops, self.op)
+        args = [*self._given(definition, inputs).values(), None]
+        return keras.tree.flatten(self.ops.call(self.op, args, keras.backend.backend()))
+
+    def compute_output_spec(self, inputs: Sequence[Any]) -> Any:
+        definition = definition_of(self.ops, self.op)
+        given = self._given(definition, inputs)
+        attrs = _attributes(definition, given)
+        tensors = [(x, item) for x in definition.inputs for item in x.items_of(given[x.name])]
+        known = {
+            each.name: keras.ops.convert_to_numpy(x).ravel().tolist()
+            for each, x in tensors
+            if each.decides_shape and not isinstance(x, keras.KerasTensor)
+        }
+        shapes = definition.shapes(attrs, known, [_shape(x) for _, x in tensors])
+        outputs = zip(spread(definition.outputs, attrs.__getitem__), shapes, strict=True)
+        if None in shapes:
+            raise ValueError(
+                f"The rank of an output of {self.op} is not known before it runs, but Keras needs "
+                "it. Call the op inside a layer that has a compute_output_shape."
+            )
+        return [keras.KerasTensor(shape, y.dtype or attrs[y.type_attr]) for y, shape in outputs]
+
+
+def _shape(value: Any) -> Any:
+    return value.shape if hasattr(value, "shape") else keras.ops.convert_to_numpy(value).shape
+
+
+def _attributes(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
+    """Returns the value of each attribute, with those that the inputs decide."""
+    found = dict(given)
+    for each in definition.inputs:
+        items = each.items_of(given[each.name])
+        found[each.length_attr] = len(items)
+        for x in filter(_dtype, items):
+            if each.type_attr not in found or isinstance(x, keras.KerasTensor):
+                found[each.type_attr] = _dtype(x)
+    attrs = {
+        x.name: attributes.converted(definition.name, x, found[x.name]) for x in definition.attrs
+    }
+    return attrs | {
+        x.name: found.get(x.name) or x.default or "float32" for x in definition.type_attrs
+    }
+
+
+@functools.cache
+def _layer_class(ops: Ops, op: str) -> Any:
+    layer = type(op.rpartition(">")[2], (_Layer,), {"ops": ops, "op": op})
+    return keras.saving.register_keras_serializable("tfop", op)(layer)
+
+
+def register(ops: Ops) -> None:
+    """Lets Keras load a model that holds these ops."""
+    for op in ops.names:
+        _layer_class(ops, op)
+
+
+def _storable(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
+    """Returns the settings as JSON can hold them."""
+    stored = {}
+    for attr in (each for each in definition.attrs if each.name in given):
+        value = attributes.converted(definition.name, attr, given[attr.name])
+        items = [
+            x.decode("latin-1") if isinstance(x, bytes) else x for x in keras.tree.flatten(value)
+        ]
+        stored[attr.name] = items if attr.is_list else items[0]
+    for each in definition.type_attrs:
+        if given.get(each.name) is not None:
+            stored[each.name] = keras.backend.standardize_dtype(given[each.name])
+    return stored
+
+
+def call_in_model(ops: Ops, op: str, *args: Any) -> Any:
+    """Takes a call with a KerasTensor, and adds a layer for it to the model that is being built."""
+    definition = definition_of(ops, op)
+    given = dict(zip(definition.parameters(), args, strict=False))
+    arguments, places, inputs = _storable(definition, given), [], []
+    for each in definition.inputs:
+        items = each.items_of(given[each.name])
+        for at, x in enumerate(items):
+            if isinstance(x, keras.Variable):
+                raise TypeError(
+                    f"{op}: {each.name} is a variable, which a functional model would neither "
+                    "train nor save. Call the op inside a layer that owns the variable."
+                )
+            if isinstance(x, keras.KerasTensor):
+                places.append([each.name, at])
+                inputs.append(x)
+                items[at] = None
+            elif _dtype(x):
+                items[at] = keras.ops.convert_to_numpy(x)
+        arguments[each.name] = items if each.is_list else next(iter(items), None)
+    flat = _layer_class(ops, op)(arguments, places, name=args[-1])(inputs)
+    lengths = {x.length_attr: len(x.items_of(given[x.name])) for x in definition.inputs}
+    results = grouped(definition.outputs, (arguments | lengths).__getitem__, flat)
+    if len(results) == 1:
+        return results.popitem()[1]
+    return result_class(op, tuple(results))._make(results.values())
