@@ -60,10 +60,13 @@ def batches(rms_norm: Function) -> None:
     def mapped(x: tf.Tensor, weight: tf.Tensor) -> Any:
         return tf.vectorized_map(lambda row: rms_norm(row, weight), x)
 
+    def batched(x: tf.Tensor, weight: tf.Tensor) -> Any:
+        return rms_norm(x, weight)  # A traced function is slow to fill in defaults.
+
     print("\nThe RMSNorm mapped over rows, against one call on the batch")
     for shape in SHAPES:
         inputs = sample(shape)
-        show(f"vectorized_map {shape}", traced(mapped, inputs), traced(rms_norm, inputs), 1.1)
+        show(f"vectorized_map {shape}", traced(mapped, inputs), traced(batched, inputs), 1.1)
         vmapped = jax.vmap(rms_norm, (0, None))
         show(f"vmap {shape}", jitted(vmapped, inputs), jitted(rms_norm, inputs), 1.1)
 

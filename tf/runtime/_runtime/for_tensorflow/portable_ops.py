@@ -82,7 +82,7 @@ def _runner(definition: Definition, generated: Callable[..., Any]) -> Callable[.
     finish = _finish_node if _keeps_order_and_count(definition) else _refuse_node
     outputs = tuple(each.name for each in definition.outputs)
     several = result_class(definition.declared_name, outputs) if len(outputs) > 1 else None
-    is_eager = tf.executing_eagerly
+    eager_tensor = internals.find("python.framework.ops:EagerTensor")
 
     def run(*args: Any) -> Any:
         """This takes the inputs first, and an optional one as a list."""
@@ -92,7 +92,9 @@ def _runner(definition: Definition, generated: Callable[..., Any]) -> Callable[.
             if not (definition.is_elementwise and ragged.is_in(args[:count])):
                 raise
             return ragged.on_flat_values(definition, run, args[:count], args[count:])
-        if not is_eager():
+        if result.__class__ is eager_tensor:  # This is quicker to ask than the mode.
+            return result
+        if not tf.executing_eagerly():
             # Keras 2 may give a stand-in, which has no node.
             node = getattr(tf.nest.flatten(result)[0], "op", None)
             if isinstance(node, tf.Operation) and node.type == definition.name:
