@@ -29,7 +29,7 @@ def custom_op(
 
     For `name = "x"`, it defines `python/ops/_x_ops.so`, `x_cc`, `x_ops_py` and `x_py`. If
     `python/ops/x_ops_test.py` exists, it adds `x_ops_py_test`, and if `python/ops/x_ops.pbtxt`
-    does, `x_snapshot_test`.
+    does, `x_snapshot_test`. A portable op's source `y.cc` may have the test `y_ops_py_test` too.
 
     Args:
       name: The op's name in snake case.

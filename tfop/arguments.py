@@ -46,8 +46,8 @@ it, and otherwise the tool in .before-init/.
 example:
   python -m tfop init acme-ops --namespace Acme
 """
-_NEW = """It writes the package NAME, with an op that squares its input, a gradient, a wrapper and
-tests, and adds it to the wheel. Python then calls the op as NAME.NAME(x).
+_NEW = """It writes the package NAME, with an op that squares its input, a gradient and a test,
+and adds it to the wheel. Python then calls the op as NAME.NAME(x).
 
 examples:
   tfop new my_op
@@ -140,7 +140,7 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--cuda", action="store_true", help="add a CUDA kernel; with no --abi, the op is native"
     )
-    command.add_argument("--jax", action="store_true", help="add functions for JAX")
+    command.add_argument("--jax", action="store_true", help="build a portable op for JAX too")
     command.add_argument(
         "--package", help="its Python package, new or not, such as a.b (default: NAME)"
     )

@@ -35,6 +35,11 @@ void* new_kernel(const OpInfo& op, std::string_view options,
 Registration registration_with(decltype(Registration::init) init,
                                const char* name);
 
+// Finds the op for a name in a model, or returns -1. No op can have a name such
+// as acme.my_op, so the one with the same letters and digits serves that, such
+// as Acme>MyOp. tfop/doctor/lite.py has this rule too.
+int slot_for(std::string_view name);
+
 }  // namespace portable::internal::lite
 
 #endif  // PORTABLE_LITE_ADAPTER_H_

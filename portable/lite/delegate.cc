@@ -13,7 +13,7 @@ const OpInfo* op_of(LiteContext* context, int index, LiteNode** node) {
       registration->builtin_code != kCustomOp || !registration->custom_name) {
     return nullptr;
   }
-  return find_op(registration->custom_name);
+  return op_in_slot(slot_for(registration->custom_name));
 }
 
 void* init(LiteContext* context, const char* buffer, size_t) {

@@ -4,6 +4,7 @@
 
 #include "portable/lite/adapter.h"
 #include "portable/lite/kernels.h"
+#include "portable/private/signature.h"
 
 namespace portable::internal {
 namespace lite {
@@ -19,7 +20,28 @@ struct Init {
   }
 };
 
+std::string letters_of(std::string_view name) {
+  std::string letters;
+  for (const char c : name) {
+    if (is_between(c, 'A', 'Z')) letters += char(c - 'A' + 'a');
+    if (is_between(c, 'a', 'z') || is_between(c, '0', '9')) letters += c;
+  }
+  return letters;
+}
+
 }  // namespace
+
+int slot_for(std::string_view name) {
+  if (is_op_name(name)) return slot_of(name);
+  int found = -1;
+  for (int slot = 0; const OpInfo* op = op_in_slot(slot); ++slot) {
+    if (letters_of(op->names.op) != letters_of(name)) continue;
+    if (found >= 0) return -1;
+    found = slot;
+  }
+  return found;
+}
+
 }  // namespace lite
 
 void accept_op(const OpInfo& op, int slot) noexcept {
@@ -40,7 +62,7 @@ const char* portable_lite_op_name(int index) {
 }
 
 const TfLiteRegistration* portable_lite_registration(const char* name) {
-  const int slot = name ? portable::internal::slot_of(name) : -1;
+  const int slot = name ? portable::internal::lite::slot_for(name) : -1;
   if (slot < 0) return nullptr;
   return reinterpret_cast<TfLiteRegistration*>(
       &portable::internal::lite::registrations[slot]);

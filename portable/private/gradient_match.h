@@ -24,27 +24,29 @@ class GradientMatch {
     const Names &own = op_.names, &other = gradient_.names;
     for (int i = 0; i < other.inputs.size; ++i) {
       const std::string_view name = other.inputs[i];
-      const Argument* const meanings[] = {input(name), output(name),
-                                          output(without_prefix(name))};
-      const Argument* meant = nullptr;
-      for (const Argument* each : meanings) {
-        if (each && meant) return Mistake::kGradientAmbiguous;
-        if (each) meant = each;
-      }
-      if (!meant) return Mistake::kGradientInput;
+      const int as_input = input(name), as_output = output(name);
+      const int as_gradient = output(without_prefix(name));
+      const int meanings =
+          (as_input >= 0) + (as_output >= 0) + (as_gradient >= 0);
+      if (meanings > 1) return Mistake::kGradientAmbiguous;
+      if (meanings == 0) return Mistake::kGradientInput;
+      const Argument meant =
+          as_input >= 0
+              ? op_.signature.inputs[as_input]
+              : op_.signature.outputs[as_output >= 0 ? as_output : as_gradient];
       const Argument& taken = gradient_.signature.inputs[i];
-      if (!are_alike(*meant, taken) || meant->is_optional != taken.is_optional)
+      if (!are_alike(meant, taken) || meant.is_optional != taken.is_optional)
         return Mistake::kGradientType;
     }
     for (int i = 0; i < other.outputs.size; ++i) {
-      const Argument* meant = input(without_prefix(other.outputs[i]));
-      if (!meant) return Mistake::kGradientOutput;
-      if (!are_alike(*meant, gradient_.signature.outputs[i]))
+      const int at = input(without_prefix(other.outputs[i]));
+      if (at < 0) return Mistake::kGradientOutput;
+      if (!are_alike(op_.signature.inputs[at], gradient_.signature.outputs[i]))
         return Mistake::kGradientType;
     }
     if (!has_the_attributes()) return Mistake::kGradientAttr;
     for (const char* name : own.without_gradient) {
-      if (!input(name) && !output(name)) return Mistake::kNoGradientName;
+      if (input(name) < 0 && output(name) < 0) return Mistake::kNoGradientName;
     }
     const bool is_whole =
         are_covered(own.inputs, op_.signature.inputs, other.outputs) &&
@@ -57,13 +59,12 @@ class GradientMatch {
     return name.substr(0, 2) == "d_" ? name.substr(2) : "";
   }
 
-  constexpr const Argument* input(std::string_view name) const {
-    const int at = position_of(name, op_.names.inputs);
-    return at < 0 ? nullptr : &op_.signature.inputs[at];
+  // These give positions, as under UBSan no test of a pointer is a constant.
+  constexpr int input(std::string_view name) const {
+    return position_of(name, op_.names.inputs);
   }
-  constexpr const Argument* output(std::string_view name) const {
-    const int at = position_of(name, op_.names.outputs);
-    return at < 0 ? nullptr : &op_.signature.outputs[at];
+  constexpr int output(std::string_view name) const {
+    return position_of(name, op_.names.outputs);
   }
 
   static constexpr std::string_view type_of(Declared op, const Argument& each) {

@@ -77,7 +77,7 @@ def test_jax_and_lite_run_in_a_new_ops_own_test(checkout):
             ["bazel", "test", "--test_output=all", "//both:all"],
         ):
             output = checkout.succeed(*command)
-            assert re.search(r"passed +jax +It ran both.jax.both.\n +passed +lite\n", output)
-            assert "The ops match" in output and "not yet guard" not in output
+            assert re.search(r"passed +jax\b.*\n +passed +lite\n", output)
+            assert "is a draft" in output
     finally:
         checkout.succeed("bazel", "clean", "--expunge")

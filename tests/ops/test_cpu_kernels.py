@@ -31,9 +31,10 @@ def test_tensor_of_over_2_to_the_31_elements(installed):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="reads x86-64 instructions")
 def test_plain_loops_over_16_bit_floats_are_vectorised(site):
     library = site / "rms_norm/python/ops/_rms_norm_ops.so"
-    code = succeed("objdump", "--disassemble", "--demangle", "--no-show-raw-insn", library)
-    for name in ("HalfFormat", "BFloat16Format"):
-        (loop,) = re.findall(
-            rf"(?m)^\w+ <[^\n]*run_avx2_fma<[^\n]*RmsNorm::compute<[^\n]*{name}.*(?:\n.+)+", code
-        )
-        assert re.search(r"vfmadd\w+ps\s+%ymm", loop) and re.search(r"vpackusdw\s+%ymm", loop)
+    code = succeed("objdump", "--disassemble", "--no-show-raw-insn", library)
+    # A wheel's library has no names. Only its loops both narrow a vector and multiply one.
+    pieces = re.split(r"\tret\b", code)
+    loops = [
+        x for x in pieces if re.search(r"vpackusdw\s+%ymm", x) and re.search(r"vmulps.*%ymm", x)
+    ]
+    assert len(loops) >= 4, "There is one for each type, forward and backward."

@@ -11,6 +11,7 @@ from tests.support.checkout import Checkout
 from tests.support.commands import succeed
 from tests.support.other_process import assert_tests_pass
 from tests.support.repository import ROOT
+from tests.support.tool import LAST_RELEASE, unpack
 from tfop.base.files import copy_files
 from tfop.project.runtime import files_beside
 
@@ -21,7 +22,10 @@ OF_PORTABLE_OPS = "ImportingAgain or Damage or Converting or OwnLayout or Patche
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     checkout = Checkout(tmp_path_factory.mktemp("importing") / "checkout")
-    checkout.succeed("python", "-m", "tfop", "new", "fresh")
+    # The last release wrote a wrapper for each op.
+    released = unpack(LAST_RELEASE, tmp_path_factory.mktemp("release"))
+    succeed(sys.executable, "-m", "tfop", "new", "fresh", cwd=released, PATH="/usr/bin:/bin")
+    shutil.copytree(released / "fresh", checkout / "fresh")
     checkout.replace("fresh/BUILD", 'abi = "portable",', 'abi = "portable", lite = True')
     checkout.add_op("tiled", "tiled_op.cc", "abi = 'portable', lite = True")
     checkout.succeed("make", "fresh_op", "tiled_op")

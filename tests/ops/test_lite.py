@@ -135,6 +135,8 @@ def test_doctor_says_which_ops_have_kernels(site, models):
         return {op["name"]: op["kernel"] for op in report["custom_ops"]}
 
     assert kernels(succeed, "unread output") == {"MaxPoolingWithArgmax2D": TARGET}
+    dotted = "max_pooling.with_argmax_2d"
+    assert kernels(succeed, f"raw {dotted}") == {dotted: TARGET}
     assert kernels(fail, "strings") == {"Tally": None}
     assert kernels(succeed, "in a loop", PYTHONPATH=site) == {"Scale": "scale.lite_delegate()"}
     assert "lite, loaded\n  op Convolution2D" in succeed(*DOCTOR, site / DELEGATE, cwd=ROOT)

@@ -166,7 +166,9 @@ def test_make_simulates_too(checkout):
     assert "The GPU is simulated" in checkout.succeed("make", "both_test", "CONFIG=simulated_gpu")
     launch = "gpu.transform(y, Square(), x);"
     with checkout.edited(
-        "both/cc/both.cu.cc", launch, f"{launch} cudaMemsetAsync(y.data(), 0, 1);"
+        "both/cc/both.h",
+        launch,
+        f"{launch}\n#ifdef TFOP_SIMULATED_GPU\ncudaMemsetAsync(y.data(), 0, 1);\n#endif\n",
     ):
         # Not `fail`, which takes check_op's traceback for a crash.
         output = checkout.succeed("sh", "-c", "! make both_test CONFIG=simulated_gpu")

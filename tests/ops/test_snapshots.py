@@ -32,7 +32,7 @@ def test_op_that_had_a_gradient_keeps_one(checkout):
 def test_new_ops_snapshot_allows_any_change_until_it_is_recorded(created):
     snapshot = "my_op/python/ops/my_op_ops.pbtxt"
     test = ("bazel", "test", "--test_output=all", "//my_op:my_op_snapshot_test")
-    with created.edited(snapshot, 'name: "y"', 'name: "earlier"'):
+    with created.edited(snapshot, "MyOp", "Earlier"):
         assert "record them with `tfop snapshot my_op`" in created.succeed(*test)
         assert "breaks" not in created.succeed("tfop", "snapshot", "my_op")
         created.replace(snapshot, 'name: "y"', 'name: "earlier"')

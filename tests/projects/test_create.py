@@ -14,6 +14,7 @@ from tests.support.repository import PROJECT, ROOT
 from tests.support.tool import assert_square
 from tfop.environments.known_good import LIMITS
 from tfop.environments.python import interpreter
+from tfop.project.ops import Workspace
 
 
 def test_tracks_little_and_stays_clean(created):
@@ -48,7 +49,12 @@ def test_make_test_and_lint_pass(created):
 def test_two_ops_share_a_nested_package(created, tmp_path):
     commands = blocks("docs/tutorial/starting.md#packages", "sh")[0]["text"]
     try:
-        assert "4 tests pass" in created.succeed("bash", "-ec", commands)
+        assert "3 tests pass" in created.succeed("bash", "-ec", commands)
+        assert (created / "acme/ops/BUILD").read_text().count("custom_op(") == 1
+        assert "already" in created.fail("tfop", "new", "second")
+        with created.edited("acme/ops/python/ops/second_ops_test.py", "4.0]", "5.0]"):
+            assert "second_ops_test.py failed" in created.succeed("sh", "-c", "! make second_test")
+        created.succeed("make", "clean")
         created.succeed("tfop", "lint")
         created.write("acme/__init__.py", "from . import t_test\n")
         created.write("acme/t_test.py", "def test_statistic(x):\n    return x\n")
@@ -91,13 +97,25 @@ def test_ops_of_each_kind_and_depth_get_tidy_build_files(tool, tmp_path):
         ("middle", "a.b.c"),
         ("late", "a.b.c", "--cuda"),
         ("early", "a.b.c", "--cuda"),
+        ("joined", "a.b.c", "--abi=portable", "--cuda", "--jax"),
         ("above", "a", "--abi=native"),
+        ("second", "a"),
+        ("first", "a", "--jax"),
     ]:
         project.succeed("tfop", "new", name, "--package", package, *options)
     project.succeed("tfop", "lint")
     assert (project / "a/b/c/BUILD").read_text().count('"//a:above_py"') == 3
+    shared = Workspace(project.path).find("joined")
+    assert (shared.name, shared.jax, len(shared.srcs), len(shared.cuda_srcs)) == (
+        "middle",
+        True,
+        2,
+        1,
+    )
     exports = (project / "a/b/c/__init__.py").read_text()
-    assert '__all__ += ["early", "late", "middle"]' in exports
+    assert '__all__ = ["early", "joined", "late", "lite_delegate", "middle"]' in exports
+    exports = (project / "a/__init__.py").read_text()
+    assert "._second_ops_functions import first, second\n" in exports
 
 
 @pytest.mark.long("projects")

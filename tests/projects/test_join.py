@@ -58,9 +58,9 @@ def assert_holds_all_it_held_and_the_ops(before, after):
     assert set(fields) <= set(wheels.metadata(after).items())
     assert after.match("acme-1.2.3-py3-none-*manylinux*.whl")
     files = ["__init__.py", "py.typed", "python/__init__.py", "python/ops/__init__.py"]
-    for op in ("first", "second"):
-        files += [f"python/ops/{n}" for n in (f"{op}_ops.py", f"_{op}_ops.so", f"_{op}_ops.json")]
-    assert new.keys() - old.keys() == {f"acme/ops/{n}" for n in [*files, *wheels.runtime_files()]}
+    ends = (".so", ".json", "_functions.py", "_functions.pyi")
+    files += [*(f"python/ops/_first_ops{end}" for end in ends), *wheels.runtime_files("portable")]
+    assert new.keys() - old.keys() == {f"acme/ops/{n}" for n in files}
 
 
 @pytest.mark.parametrize(("backend", "layout"), EACH_BACKEND[:1] + LONG)
@@ -117,7 +117,7 @@ def test_bazel_tests_and_packs_it(tool, tmp_path, backend, layout):
         output = project.succeed("make", "--assume-old=setup", "test")
     finally:
         project.succeed("bazel", "clean", "--expunge")
-    assert "4 tests pass" in output and "\nimport acme.ops\n" in output
+    assert "3 tests pass" in output and "\nimport acme.ops\n" in output
     assert_holds_all_it_held_and_the_ops(before, next((project / "artifacts").iterdir()))
     assert "six>=1.16" in of_tests(Project(project.path))
 

@@ -78,7 +78,7 @@ def test_each_kind_passes_lint_and_its_tests_and_ships(project, tmp_path):
     names = [f"{name}.{name}" for name in ("my_op", long_name, "with_cuda")]
     assert succeed(sys.executable, DIFFERENTIATE, *names, PYTHONPATH=site).count(" 9.0 6.0") == 3
     logs = (project / "bazel-testlogs").glob("*/*_snapshot_test/test.log")
-    assert ["The ops match" in log.read_text() for log in logs] == [True] * 3
+    assert ["is a draft" in log.read_text() for log in logs] == [True] * 3
 
 
 @pytest.mark.long("projects")
@@ -127,6 +127,7 @@ def untouched(tmp_path_factory):
         (["new", "numpy"], "is a module that is installed"),
         (["new", "json"], "a module of Python's own"),
         (["new", "timetwo"], "has the custom_op time_two"),
+        (["new", "time_two_grad"], "with _grad at the end"),
         (["new", 'a"; $(id)'], "lower-case letters"),
         (["new", "../up"], "lower-case letters"),
         (["new", "fine", "--package", "import"], "is a Python keyword"),

@@ -51,9 +51,9 @@ def run_op_tests(python, folder):
         assert "\nOK" in succeed(python, test, cwd=folder, PYTHONPATH=folder)
 
 
-def runtime_files():
+def runtime_files(abi="native"):
     """Lists what the runtime adds to the folder of an op that is only for TensorFlow."""
-    return [str(path) for path in files_of(ROOT, Op(name="any", package=Path(), srcs=[]))]
+    return [str(path) for path in files_of(ROOT, Op(name="any", package=Path(), srcs=[], abi=abi))]
 
 
 def assert_holds_only_the_examples(wheel):

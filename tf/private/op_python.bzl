@@ -3,7 +3,7 @@
 load("@rules_python//python:defs.bzl", "py_library", "py_test")
 load("//tf/runtime:files.bzl", "BESIDE_A_LIBRARY", "COPIES", "PARTS")
 load(":copy_file.bzl", "copy_file")
-load(":op_rules.bzl", "package_files_of")
+load(":op_rules.bzl", "members_of", "package_files_of", "paths_of")
 
 _GLOBS_OF_COPIES = ["**/" + copy + below for copy in COPIES for below in ("", "/**")]
 _TESTING = Label("//tfop:testing")
@@ -95,6 +95,21 @@ def _own_layout_test(name, library, test):
         deps = [name + "_py", _TESTING],
     )
 
+def _test(name, package):
+    """Defines NAME_ops_py_test if there is such a test, unless another op of the folder has."""
+    test = paths_of(name, "").test
+    if native.existing_rule(name + "_ops_py_test") or not native.glob([test], allow_empty = True):
+        return
+    main = test.removesuffix(".py") + "_main.py"
+    copy_file(name = name + "_ops_py_test_main", src = _COUNTING_SCRIPT, out = main)
+    py_test(
+        name = name + "_ops_py_test",
+        srcs = [main, test],
+        main = main,
+        legacy_create_init = False,
+        deps = [package, _TESTING],
+    )
+
 # buildifier: disable=unnamed-macro
 def op_python_targets(op, data, deps):
     """Defines NAME_ops_py, NAME_py and the tests.
@@ -142,18 +157,11 @@ def op_python_targets(op, data, deps):
         prefix = _python_folder(library) if op.own_library else "",
     )
 
-    if native.glob([test], allow_empty = True) and op.own_library:
-        _own_layout_test(name, library, test)
+    if not op.own_library:
+        for tested in [name] + members_of(name, op.abi, op.srcs if type(op.srcs) == "list" else []):
+            _test(tested, name + "_py")
     elif native.glob([test], allow_empty = True):
-        main = test.removesuffix(".py") + "_main.py"
-        copy_file(name = name + "_ops_py_test_main", src = _COUNTING_SCRIPT, out = main)
-        py_test(
-            name = name + "_ops_py_test",
-            srcs = [main, test],
-            main = main,
-            legacy_create_init = False,
-            deps = [name + "_py", _TESTING],
-        )
+        _own_layout_test(name, library, test)
 
     if native.glob([snapshot], allow_empty = True):
         # The test imports the package, to see the gradients.

@@ -41,6 +41,11 @@ def package_files_of(name):
         "py.typed": "",
     }
 
+def members_of(name, abi, srcs):
+    """Names the other ops that may share a portable library: cc/b.cc may have the test of an op b."""
+    stems = [source.rpartition("/")[2].partition(".")[0] for source in srcs]
+    return [stem for stem in stems if stem != name and abi == "portable"]
+
 def _is_library_below(path):
     return path.endswith(".so") and all([part not in ("", ".", "..") for part in path.split("/")])
 

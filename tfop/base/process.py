@@ -62,7 +62,7 @@ def run_module(name: str, arguments: Command, failure: str = "") -> str:
         "import json, runpy, sys; sys.path[:] = json.loads(sys.argv.pop(1)); "
         f"runpy.run_module({name!r}, run_name='__main__')"
     )
-    paths = json.dumps([os.path.abspath(path) for path in (*sys.path, Path(__file__).parents[2])])
+    paths = json.dumps([*map(os.path.abspath, sys.path), str(Path(__file__).resolve().parents[2])])
     return run([sys.executable, "-I", "-c", code, paths, *arguments], failure, quiet=True)
 
 

@@ -24,6 +24,7 @@ from tfop.project.targets import Op, with_dependencies
 @dataclass(frozen=True)
 class ReadyTest:
     op: Op
+    file: Path
     command: list[str]
     variables: dict[str, str]
 
@@ -49,8 +50,8 @@ def ready_test(
             op = build_in_copy(project, name, settings, config, built)
         else:
             op = build_in_place(project, name, settings)
-        if not (root / op.test).exists():
-            message = f"The custom_op {name} has no test. Write it in {op.test}."
+        if not (root / (test := op.test_of(name))).exists():
+            message = f"The custom_op {name} has no test. Write it in {test}."
             if op.own_library:
                 message += " To run tests that lie elsewhere, use `pytest`."
             raise UserError(message)
@@ -63,7 +64,7 @@ def ready_test(
         if config == SIMULATED_GPU:
             variables |= simulation_variables(project.sdk, Cache.of_project(project))
         runner = project.sdk / "tfop/testing/run_test_file.py"
-        command = [runner, root / op.test]
+        command = [runner, root / test]
         if config and op.own_library:
             _link_the_rest(root, built)
             command = [
@@ -71,9 +72,9 @@ def ready_test(
                 built,
                 op.library,
                 runner,
-                op.test,
+                test,
             ]
-        yield ReadyTest(op, [settings.python, *map(str, command)], variables)
+        yield ReadyTest(op, test, [settings.python, *map(str, command)], variables)
 
 
 def run_snapshot_script(project: Project, settings: Settings, op: Op, *options: str) -> None:
@@ -90,7 +91,7 @@ def run_test(project: Project, name: str, config: str | None = None) -> None:
     failure = None  # It waits, so that the snapshot is compared too.
     with ready_test(project, name, settings, config) as test:
         try:
-            run(test.command, f"{test.op.test} failed.", env=test.variables)
+            run(test.command, f"{test.file} failed.", env=test.variables)
         except UserError as error:
             failure = error
     if not config and (project.root / test.op.snapshot).exists():

@@ -44,7 +44,7 @@ def _run_all(project: Project, config: str | None) -> None:
     if not config:
         found |= _run_the_rest(project, program, any(each.own_library for each in ops))
     if ops and not found:
-        raise UserError(f"There is no test to run. Write one in {ops[0].test}.")
+        raise UserError(f"There is no test to run. Write one in {ops[0].test_of(ops[0].name)}.")
 
 
 def run(

@@ -35,11 +35,23 @@ def _projects_kernels(root: Path) -> Iterator[tuple[str, str]]:
         with suppress(UserError, OSError):
             if not (op := workspace.find(name)).lite:
                 continue
+            ops = recorded_ops(root / op.library)
             if (root / op.snapshot).exists():
-                ops = re.findall(r'(?m)^  name: "(.*)"', (root / op.snapshot).read_text())
-            else:
-                ops = recorded_ops(root / op.library)
+                ops += re.findall(r'(?m)^  name: "(.*)"', (root / op.snapshot).read_text())
             yield from ((each, f"//{op.package}:{op.delegate.name}") for each in ops)
+
+
+def _kernel_for(name: str, kernels: dict[str, str]) -> str | None:
+    """A name that no op can have goes to the one with its letters, as in the delegate."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[^a-z0-9]", "", text.lower())
+
+    if re.fullmatch(r"[A-Z]\w*(>[A-Z]\w*)*", name, re.ASCII):
+        return kernels.get(name)
+    ours = (op for op in kernels if op not in _IN_THE_RUNTIME)
+    found = [kernels[op] for op in ours if letters(op) == letters(name)]
+    return found[0] if len(found) == 1 else None
 
 
 def _tensorflows_ops(python: TargetPython) -> list[str]:
@@ -67,7 +79,9 @@ def examine_model(project: Project, path: Path, python: TargetPython, report: Re
     kernels |= {
         op: f"{each.package}.lite_delegate()" for op, each in installed.items() if each.has_delegate
     }
-    report.custom_ops = [CustomOp(op, nodes, kernels.get(op)) for op, nodes in sorted(ops.items())]
+    report.custom_ops = [
+        CustomOp(op, nodes, _kernel_for(op, kernels)) for op, nodes in sorted(ops.items())
+    ]
     has = "a kernel for each custom op" if ops else "no custom op"
     report.conclusion = f"{report.path} has {has}."
     missing = [each.name for each in report.custom_ops if not each.kernel]

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from tfop.project.build_file import BuildFile
 
-# buildifier puts these after all that `with_argument` is used for.
-_LATER_ARGUMENTS = ("visibility", "xla_srcs", "deps")
+# buildifier sorts arguments by these ranks, and then by name.
+_RANKS = {"name": -3, "srcs": -2, "hdrs": -1, "deps": 1}
 
 
 def span(source: bytes, node: ast.expr | ast.stmt | ast.keyword) -> slice:
@@ -49,7 +49,11 @@ def extended(text: str, add: Sequence[str]) -> str:
 
 
 def with_argument(file: BuildFile, call: ast.Call, name: str, value: str) -> bytes:
-    *_, before = (each for each in call.keywords if each.arg not in _LATER_ARGUMENTS)
+    def order(argument: str | None) -> tuple[int, str]:
+        return _RANKS.get(argument or "", 0), argument or ""
+
+    earlier = [each for each in call.keywords if order(each.arg) < order(name)]
+    before = (earlier or call.keywords)[-1]
     gap = " " if call.lineno == before.lineno else "\n    "
     end = span(file.source, before).stop
     if comment := re.match(rb"\s*,[ \t]*#[^\r\n]*", file.source[end:]):  # It stays with its line.

@@ -27,6 +27,7 @@ _RULES = runpy.run_path(str(HOME / "tf/private/op_rules.bzl"), {"struct": Paths}
 ABIS: tuple[str, ...] = _RULES["ABIS"]
 paths_of: Callable[[str, str], Paths] = _RULES["paths_of"]
 package_files_of: Callable[[str], dict[str, str]] = _RULES["package_files_of"]
+members_of: Callable[[str, str, list[str]], list[str]] = _RULES["members_of"]
 mistake_in_names: Callable[..., str | None] = _RULES["mistake_in_names"]
 mistake_in_contents: Callable[..., str | None] = _RULES["mistake_in_contents"]
 

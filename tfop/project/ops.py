@@ -91,6 +91,20 @@ class Workspace:
         """The package and the name of each custom_op whose name make can read."""
         return [(rule.package, name) for name, rule in self._rules([])]
 
+    def members(self) -> list[tuple[Op, str]]:
+        """The name of each op that shares the library of a custom_op, after that one's outline."""
+        return [
+            (_outline(rule), name) for _, rule in self._rules([]) for name in self._members(rule)
+        ]
+
+    def _members(self, rule: Rule) -> list[str]:
+        op = _outline(rule)
+        try:
+            names = op_rules.members_of(op.name, rule.string("abi"), rule.strings("srcs"))
+        except UserError:  # Only Bazel can read them.
+            return []
+        return [name for name in names if (self._root / op.test_of(name)).exists()]
+
     @cached_property
     def _op_folders(self) -> list[Path]:
         return list(op_folders(self._root))
@@ -118,7 +132,7 @@ class Workspace:
         if len(found) > 1:
             places = " and ".join(str(rule.file.path.relative_to(self._root)) for rule in found)
             raise UserError(f"{places} each have a custom_op named {name}. Rename one.")
-        if found:
+        if found := found or [rule for _, rule in rules if name in self._members(rule)]:
             return found[0]
         if unreadable:
             raise unreadable[0]

@@ -131,9 +131,9 @@ class Op:
         asked = [("lite", self.lite, self.delegate), ("jax", self.jax, self.jax_library)]
         return {kind: library for kind, is_asked, library in asked if is_asked}
 
-    @property
-    def test(self) -> Path:
-        return self.package / self._paths.test
+    def test_of(self, name: str) -> Path:
+        """`name` is the custom_op's own, or that of an op which shares its library."""
+        return self.package / op_rules.paths_of(name, self.own_library).test
 
     @property
     def snapshot(self) -> Path:

@@ -20,6 +20,7 @@ from tfop.environments.emulators import Emulator
 from tfop.environments.python import Environment
 from tfop.project import Project, versions
 from tfop.project.contents import Contents, is_own_record, library_of
+from tfop.project.ops import Workspace
 from tfop.wheel.layout import Layout
 
 _LOAD = """
@@ -50,8 +51,12 @@ class Trials:
         )
 
     def _tests_of(self, record: Path) -> list[Path]:
+        root = self._project.root
         pattern = "*_ops" if is_own_record(record) else record.stem.removeprefix("_")
-        return sorted((self._project.root / record.parent).glob(f"{pattern}_test.py"))
+        shared = [
+            root / op.test_of(x) for op, x in Workspace(root).members() if op.record == record
+        ]
+        return sorted([*(root / record.parent).glob(f"{pattern}_test.py"), *shared])
 
     def _import_of(self, record: Path, build: Contents) -> list[str]:
         """Returns the arguments of a Python that loads an op library which has no test."""

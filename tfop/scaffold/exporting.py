@@ -42,7 +42,36 @@ def _listed_in_all(source: bytes, name: str) -> bytes:
     return spliced(source, slice(at, at), f'"{name}",{gap}' if later else f',{gap}"{name}"')
 
 
-def with_export(path: Path, source: bytes, name: str) -> bytes:
+def _with_import(source: bytes, tree: ast.Module, module: str, name: str) -> bytes:
+    imports = [node for node in tree.body if _is_op_import(node)]
+    same = [x for x in imports if isinstance(x, ast.ImportFrom) and x.module == module]
+    if any(node.names[0].name == "*" for node in same):
+        return source
+    if same and "__all__" in _bound_names(tree):  # A linter wants one import from each module.
+        names = ", ".join(sorted([*map(ast.unparse, same[0].names), name]))
+        return spliced(source, span(source, same[0]), f"from .{module} import {names}")
+    line = f"from .{module} import {name}"
+    line += "" if "__all__" in _bound_names(tree) else f" as {name}"  # Marks it as exported.
+    if not all(isinstance(x, ast.Expr | ast.Import | ast.ImportFrom) for x in _head(tree, imports)):
+        line += "  # noqa: E402"
+    if later := [node for node in imports if ast.unparse(node) > line]:
+        at, text = span(source, later[0]).start, f"{line}\n"
+    elif imports:
+        end = span(source, imports[-1]).stop
+        at, text = end + len(re.split(rb"[\r\n]", source[end:])[0]), f"\n{line}"
+    else:  # The import goes last, as the op's Python may come to import from this package.
+        source, gap = source.rstrip(), "\n" * (2 + line.endswith("E402"))
+        at, text = len(source), f"{gap}{line}\n" if source else f"{line}\n"
+    return spliced(source, slice(at, at), text)
+
+
+def _head(tree: ast.Module, imports: list[ast.stmt]) -> list[ast.stmt]:
+    """Lists the statements that come before the ops' imports."""
+    return tree.body[: tree.body.index(imports[0])] if imports else tree.body
+
+
+def with_export(path: Path, source: bytes, module: str, name: str) -> bytes:
+    """`module` lies in python/ops, and has the function `name`."""
     source = source.removeprefix(b"\xef\xbb\xbf")
     try:
         tree = ast.parse(source.decode())
@@ -50,17 +79,4 @@ def with_export(path: Path, source: bytes, name: str) -> bytes:
         raise UserError(f"{path} cannot be read ({error}). Mend it, and try again.") from None
     if name in _bound_names(tree):
         raise UserError(f"{path} has a {name} already. Choose another name for the op.")
-    line = f"from .python.ops.{name}_ops import {name}"
-    blocks = (node.body for node in (tree, *tree.body) if isinstance(node, ast.Module | ast.If))
-    imports = [node for block in blocks for node in block if _is_op_import(node)]
-    if later := [node for node in imports if ast.unparse(node) > line]:
-        at, text = span(source, later[0]).start, f"{line}\n{' ' * later[0].col_offset}"
-    elif imports:
-        at, text = span(source, imports[-1]).stop, f"\n{' ' * imports[-1].col_offset}{line}"
-    else:  # The import goes last, as the wrapper may come to import from this package.
-        source = source.rstrip()
-        line += "" if "__all__" in _bound_names(tree) else f" as {name}"  # Marks it as exported.
-        if not all(isinstance(node, ast.Expr | ast.Import | ast.ImportFrom) for node in tree.body):
-            line = f"\n{line}  # noqa: E402"
-        at, text = len(source), f"\n\n{line}\n" if source else f"{line}\n"
-    return _listed_in_all(spliced(source, slice(at, at), text), name)
+    return _listed_in_all(_with_import(source, tree, f"python.ops.{module}", name), name)

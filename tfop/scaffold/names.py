@@ -28,10 +28,11 @@ _CPP_KEYWORDS = """
 """
 _USED_BY_THE_PYTHON_FILES = (
     "check_op",
-    "find_spec",
     "lite_delegate",
     "load_ops",
     "np",
+    "python",
+    "register_gradient",
     "str",
     "tf",
 )
@@ -131,9 +132,16 @@ def check_package_spelling(package: str) -> None:
 
 
 def check_op_is_free(root: Path, name: str) -> None:
-    for folder, other in Workspace(root).declared():
+    workspace = Workspace(root)
+    members = [(op.package, member) for op, member in workspace.members()]
+    for folder, other in [*workspace.declared(), *members]:
         if other == name:
             raise UserError(f"{folder} has the custom_op {other} already. Choose another name.")
+        if name == f"{other}_grad" or other == f"{name}_grad":
+            raise UserError(
+                f"{folder} has the custom_op {other} already, and an op's gradient takes its name "
+                "with _grad at the end. Choose another name."
+            )
         if _letters(other) == _letters(name):
             raise UserError(
                 f"{folder} has the custom_op {other} already, and names that differ only in "

@@ -13,23 +13,35 @@ from tfop.base.changes import Changes, exclusive
 from tfop.base.errors import UserError
 from tfop.base.process import has_module, succeeds
 from tfop.environments import linters
-from tfop.project import Project
+from tfop.project import Project, op_rules
 from tfop.project.shipping import change_shipped
 from tfop.scaffold import names
 from tfop.scaffold.exporting import with_export
 from tfop.scaffold.jax_for_tests import add_jax_for_tests
-from tfop.scaffold.placing import Place, add_to_build_files, find_place
+from tfop.scaffold.placing import (
+    Place,
+    add_to_build_files,
+    add_to_library,
+    find_place,
+    library_to_join,
+)
 from tfop.scaffold.rendering import render
 
 _EMPTY_FILES = ("py.typed", "python/__init__.py", "python/ops/__init__.py")
 _CUDA_TEMPLATES = {"native": "cuda", "portable": "portable_cuda"}
 
 
-def package_files(name: str, package: str, op: str, folders: list[str]) -> dict[str, bytes]:
-    """`folders` names templates."""
+def package_files(
+    name: str, library: str, package: str, op: str, folders: list[str], jax: bool
+) -> dict[str, bytes]:
+    """`library` names the custom_op that holds the op, and `folders` names templates."""
     imports = sorted([f"from {package} import {name}", "from tfop.testing import check_op"])
+    exports = sorted([name, "lite_delegate"])
     values = {
         "name": name,
+        "library": library,
+        "exports": ", ".join(exports),
+        "quoted_exports": ", ".join(f'"{each}"' for each in exports),
         "package": package,
         "op": op,
         "function": names.python_function(op),
@@ -37,7 +49,7 @@ def package_files(name: str, package: str, op: str, folders: list[str]) -> dict[
         "scope": "_".join([*dict.fromkeys([package.replace(".", "_"), name]), "op"]),
         "guard": f"{package}_CC_KERNELS_{name}_H_".upper().replace(".", "_"),
         "imports": "\n".join(imports),
-        "more_arguments": "\n    jax = True," if "jax" in folders else "",
+        "more_arguments": "\n    jax = True," if jax else "",
     }
     files = dict.fromkeys(_EMPTY_FILES, b"")
     # A later folder's file replaces an earlier one's.
@@ -75,10 +87,13 @@ def _check_against_tensorflow(project: Project, name: str, place: Place) -> None
         names.check_is_free_in(python, name, place.top.name if place.is_new_top else "")
 
 
-def _add_files(changes: Changes, place: Place, name: str, files: dict[str, bytes]) -> None:
+def _add_files(
+    changes: Changes, place: Place, name: str, module: str, files: dict[str, bytes]
+) -> None:
+    """The op's function is in `module`."""
     folder, init = changes.root / place.folder, place.folder / "__init__.py"
     if (source := changes.read(init)) is not None:
-        changes.write(init, with_export(init, source, name))
+        changes.write(init, with_export(init, source, module, name))
         del files["__init__.py"], files["py.typed"]
     for taken in ("python.py", f"{name}.py", name, *(files.keys() - set(_EMPTY_FILES))):
         if os.path.lexists(folder / taken):
@@ -115,8 +130,6 @@ def new_op(
     folders = [abi]
     if cuda:
         folders.append(_CUDA_TEMPLATES[abi])
-    if jax:
-        folders.append("jax")
     names.check_spelling(name)
     names.check_package_spelling(name if package is None else package)
     namespace = project.config.op_namespace
@@ -127,10 +140,18 @@ def new_op(
         if place.is_new_top:
             names.check_top_package_is_free(place.top.name)
         changes = Changes(project.root)
-        change_shipped(changes, add=[f"//{place.folder.as_posix()}:{name}_py"])
-        files = _rewrapped(project, package_files(name, place.package, op, folders))
-        add_to_build_files(project, changes, place, name, files.pop("BUILD"))
-        _add_files(changes, place, name, files)
+        library = (abi == "portable" and library_to_join(changes, place)) or name
+        made = package_files(name, library, place.package, op, folders, jax)
+        files = _rewrapped(project, made)
+        if library == name:
+            change_shipped(changes, add=[f"//{place.folder.as_posix()}:{name}_py"])
+            add_to_build_files(project, changes, place, name, files.pop("BUILD"))
+        else:  # The library has its snapshot already.
+            add_to_library(changes, place, library, files.pop("BUILD"))
+            del files[op_rules.paths_of(name, "").snapshot]
+        paths = op_rules.paths_of(library, "")
+        module = Path(paths.functions if abi == "portable" else paths.wrapper).stem
+        _add_files(changes, place, name, module, files)
         if jax:
             add_jax_for_tests(project, changes)
         _check_against_tensorflow(project, name, place)
@@ -138,8 +159,6 @@ def new_op(
         changes.apply()
 
     print(f"Wrote the op {op}, which squares its input. Call it as {place.package}.{name}(x).")
-    if jax:
-        print(f"For JAX, import it from {place.package}.jax.")
     for path in sorted(path for path, content in changes.written.items() if content):
         print(f"  {path}{' (edited)' * (path in edited)}")
     if not namespace:

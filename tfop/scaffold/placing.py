@@ -11,13 +11,14 @@ from pathlib import Path
 from tfop.base.changes import Changes
 from tfop.base.errors import UserError
 from tfop.project import Project
-from tfop.project.build_edits import merged, with_argument, with_labels
+from tfop.project.build_edits import merged, span, spliced, with_argument, with_labels
 from tfop.project.build_file import BuildFile, NeedsBazel
 from tfop.project.folders import build_file_in, ignored_folders
 from tfop.project.ops import Workspace
 from tfop.project.packages import parents_within
 from tfop.scaffold.rendering import render
 
+_LISTS_OF_FILES = ("srcs", "hdrs", "cuda_srcs")
 # The project's own backend decides which of them are shipped.
 _DATA_FOR_TESTS = """    data = glob(
         ["**"],
@@ -103,6 +104,34 @@ class _BuildFiles:
     def add_py_deps(self, folder: Path, name: str, labels: list[str]) -> None:
         if labels:
             self.write(folder, with_labels(*self.op(folder, name), "py_deps", labels))
+
+
+def library_to_join(changes: Changes, place: Place) -> str | None:
+    """Names the first portable custom_op of the folder whose files are in plain lists."""
+    file = _BuildFiles(changes).read(place.folder)
+    for call in file.calls("custom_op"):
+        with suppress(NeedsBazel):
+            arguments = file.arguments(call)
+            lists = [arguments[name] for name in _LISTS_OF_FILES if name in arguments]
+            is_plain = all(isinstance(each, ast.List) for each in lists)
+            if is_plain and file.string(arguments.get("abi")) == "portable":
+                return file.name_of(call)
+    return None
+
+
+def add_to_library(changes: Changes, place: Place, library: str, build_file: bytes) -> None:
+    """Gives the custom_op `library` the files of the one in `build_file`, and its `jax`."""
+    files, folder = _BuildFiles(changes), place.folder
+    new = BuildFile(folder / "BUILD", source=build_file)
+    wanted = new.arguments(next(iter(new.calls("custom_op"))))
+    for name in _LISTS_OF_FILES:
+        if labels := new.strings(wanted.get(name)):
+            files.write(folder, with_labels(*files.op(folder, library), name, labels))
+    file, call = files.op(folder, library)
+    if "jax" in wanted and (present := file.arguments(call).get("jax")):
+        files.write(folder, spliced(file.source, span(file.source, present), "True"))
+    elif "jax" in wanted:
+        files.write(folder, with_argument(file, call, "jax", "True"))
 
 
 def _library_of(project: Project, files: _BuildFiles, place: Place, parent: Path) -> str:

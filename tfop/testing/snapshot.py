@@ -99,10 +99,10 @@ def check(library: Path, snapshot: Path) -> None:
     stored, is_draft = _stored(snapshot), _DRAFT in snapshot.read_bytes()
     current = _current(library, snapshot, bool(stored.gradients) and not is_draft)
     update = f"`tfop snapshot {snapshot.stem.removesuffix('_ops')}`"
-    if stored != current and is_draft:
+    if is_draft:
         print(
-            f"The ops differ from {snapshot}, which is a draft, so any change passes. When "
-            f"models are saved with them, record them with {update}. A release does that too."
+            f"{snapshot} is a draft, so any change of the ops passes. When models are saved "
+            f"with them, record them with {update}. A release does that too."
         )
         return
     if changes := _breaking_changes(stored, current):

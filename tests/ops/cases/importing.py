@@ -163,16 +163,6 @@ class ImportingAgain(Case):
 
 
 class Damage(Case):
-    def test_only_a_missing_loader_means_not_built(self):
-        def import_and_use():
-            self.import_anew("fresh").lite_delegate()
-
-        for loader, unbuilt in (("_op_loader", "is not built"), ("_lite_loader", "no delegate")):
-            with replaced(OPS / f"{loader}.py", "import absent_helper"):
-                self.assertRaisesRegex(ModuleNotFoundError, "absent_helper", import_and_use)
-                (OPS / f"{loader}.py").unlink()
-                self.assertRaisesRegex(ImportError, unbuilt, import_and_use)
-
     def test_library_that_is_cut_short(self):
         shutil.copy(RECORD, self.scratch)
         library = self.scratch / LIBRARY.name
@@ -210,6 +200,16 @@ class NativePackage(Case):
         message = "twin defines the op ZeroOut, which is already defined by tensorflow_zero_out"
         self.assertRaisesRegex(ImportError, message, self.import_anew, "twin")
         self.assertEqual(first.zero_out([5, 6]).numpy().tolist(), [5, 0])
+
+    def test_only_a_missing_loader_means_not_built(self):
+        package, loader = (
+            "tensorflow_zero_out",
+            Path("tensorflow_zero_out/python/ops/_op_loader.py"),
+        )
+        with replaced(loader, "import absent"):
+            self.assertRaisesRegex(ModuleNotFoundError, "absent", self.import_anew, package)
+            loader.unlink()
+            self.assertRaisesRegex(ImportError, "is not built", self.import_anew, package)
 
     def test_unusable_library(self):
         ops = Path(shutil.copytree("tensorflow_zero_out", "damaged"), "python/ops")

@@ -145,6 +145,7 @@ RAW_POOL = raw(1, 3, 2, 3, 2, 0, -1, -1)  # Widths come first.
 POOLED = [y.numpy() for y in segmentation.max_pool_with_argmax(X, (2, 3))]
 for op, options, inputs, outputs in [
     (POOL, RAW_POOL, [X], POOLED),
+    ("max_pooling.with_argmax_2d", RAW_POOL, [X], POOLED),
     (
         "MaxUnpooling2D",
         raw(2, 3, 2, 3, 2, 0, 0, 0),

@@ -76,6 +76,13 @@ def test_symbolic_sizes():
         shape(features.test_backwards, "a, b")
 
 
+@pytest.mark.parametrize("shape", ["5, 3", "b, 3"])
+def test_export_names_the_way_out(shape):
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape(shape), jnp.float32)
+    with pytest.raises(NotImplementedError, match=r"SumAll cannot be exported.*SavedModel"):
+        jax.export.export(jax.jit(lambda x: ops.sum_all([x, x])))(spec)
+
+
 def test_symbolic_size_that_the_rule_rounds_is_refused():
     (size,) = jax.export.symbolic_shape("b")
     for rule in (lambda n: n + n % 2, lambda n: min(n, 100)):
@@ -145,7 +152,7 @@ def test_mistakes_are_explained():
         (lambda: jax.jit(ops.echo)(ratio=1.0), TypeError, "make it a static argument"),
         (lambda: ops.echo(numbers=[1.5]), TypeError, "each item an integer"),
         (lambda: jax.grad(features.halve)(X[0, :1]), NotImplementedError, "register_gradient"),
-        (lambda: ops.register_gradient("Absent"), LookupError, "Use: .*SumAll"),
+        (lambda: ops.register_gradient("Absent"), LookupError, "one of the ops SumAll"),
     ]:
         with pytest.raises(kind, match=message):
             call()

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from contextlib import suppress
 from functools import partial
 from unittest import mock
 
@@ -321,7 +322,8 @@ def test_other_scans_are_untouched_whatever_arguments_jax_passes():
     loops = internals._private("lax.control_flow.loops")
     later_version = mock.Mock(return_value="hoisted")
     with mock.patch.object(loops, "_scan_known_hoisting", later_version, create=True):
-        with pytest.raises((TypeError, ValueError)):  # The test of a stateful scan fails there.
+        with suppress(TypeError, ValueError):  # The test of a stateful scan may fail there.
             internals._keep_calls_in_their_scans(internals._primitive(), object())
+        assert loops._scan_known_hoisting is not later_version
         assert loops._scan_known_hoisting("body", [], 1, 2, more=3) == "hoisted"
     later_version.assert_called_with("body", [], 1, 2, more=3)

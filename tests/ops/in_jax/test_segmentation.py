@@ -53,7 +53,7 @@ def test_pooling_and_unpooling(case):
     assert_same_with_gradients(
         lambda x: max_pool_with_argmax(x, *window)[0], lambda x: x.ravel()[indices], x
     )
-    _, argmax = max_pool_with_argmax(x, *window)
+    _, argmax = max_pool_with_argmax(jnp.asarray(x), *window)
     assert_same_with_gradients(
         lambda y: max_unpool(y, argmax, *window, output_size=x.shape[1:3]),
         lambda y: jnp.zeros(x.size, x.dtype).at[indices].add(y).reshape(x.shape),

@@ -4,6 +4,7 @@ import inspect
 import pickle
 
 import declared
+import lists
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -60,6 +61,11 @@ def test_function_has_a_signature_and_a_docstring():
 def test_functions_and_results_pickle():
     result = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(arrange))(W, [2, 2])))
     assert result.y.shape == [2, 2] and result.is_alike
+
+
+def test_function_that_is_an_argument_of_tf_function_keeps_its_checks():
+    with pytest.raises(TypeError, match="each item an integer"):
+        tf.function(lambda function: function(numbers=[2.7]))(lists.ops.echo)
 
 
 def test_plain_data_gives_tensors():
@@ -132,7 +138,7 @@ def second_gradient(function, x):
 @pytest.mark.parametrize("derive", [forward_mode, second_gradient])
 def test_higher_derivative_works_or_names_the_op_that_lacks_a_gradient(derive):
     assert_same(derive(running_sum, W), derive(tf.cumsum, W))
-    with pytest.raises(LookupError, match="Agreed>AffineGrad"):
+    with pytest.raises(Exception, match="Agreed>AffineGrad"):  # TensorFlow 2.12 wraps the error.
         derive(lambda x: affine(x, W), W)
 
 

@@ -147,7 +147,7 @@ FAULTS = {
     "batched at one rank": (
         lambda x: portable_ops.not_batched_at_each_rank(tf.stack([x, 2 * x])),
         "claims",
-        r"is not for outputs of the shapes \[\[2, 3\]\]",
+        r"is not for outputs of the shapes \[\[2, 2, 3\]\]",
     ),
     "summed": (portable_ops.not_summed, "claims", "NotSummed is declared batched, but is not"),
     "gradient's claim": (portable_ops.has_false_gradient, "claims", "GradientMixesRows is decl"),

@@ -34,6 +34,12 @@ def _private(name: str) -> Any:
     return import_module(f"jax._src.{name}")
 
 
+def is_exporting(context: Any) -> bool:
+    """Takes the context of a lowering. If this cannot tell, JAX's own check refuses the export."""
+    parameters = getattr(context.module_context, "lowering_parameters", None)
+    return bool(getattr(parameters, "for_export", False))
+
+
 def allow_on_several_devices(primitive: Any) -> None:
     """Takes a primitive whose lowering may hold a custom_partitioning, and which has no effect."""
     getattr(_private("dispatch"), "prim_requires_devices_during_lowering", set()).add(primitive)

@@ -43,10 +43,11 @@ def _run(*operands: Any, rules: Rules, jaxpr: Any) -> Any:
 
 
 def _lower(context: Any, *operands: Any, rules: Rules, jaxpr: Any) -> Any:
-    if not all(isinstance(size, int) for x in jaxpr.in_avals for size in x.shape):
+    if internals.is_exporting(context):
         raise NotImplementedError(
-            f"{rules.name} cannot be exported from JAX with symbolic sizes. Give each size a "
-            "number or, in Keras, load the model with KERAS_BACKEND=tensorflow and export it there."
+            f"{rules.name} cannot be exported from JAX, as the program would run only with this "
+            "very build of the op. Export a SavedModel from TensorFlow. For a Keras model, save "
+            "it, load it with KERAS_BACKEND=tensorflow, and export it there."
         )
     return mlir.lower_fun(_run)(context, *operands, rules=rules, jaxpr=jaxpr)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from .. import gradients, rows
+from .. import gradients, rows, signatures
 from ..definitions import Definition, grouped, spread
 from . import internals, tensors
 
@@ -35,6 +35,7 @@ def register_rule(definition: Definition, run: Callable[..., Any]) -> None:
 def row_by_row(node: tf.Operation, inputs: Sequence[tf.Tensor], is_mapped: Sequence[bool]) -> Any:
     """Unlike TensorFlow's own loop, this one has a gradient that XLA compiles."""
 
+    @signatures.left_alone_by_autograph
     def for_one_row(row: dict[int, tf.Tensor]) -> list[tf.Tensor]:
         given = [row.get(at, x) for at, x in enumerate(inputs)]
         dtypes, attrs = [y.dtype for y in node.outputs], dict(node.node_def.attr)

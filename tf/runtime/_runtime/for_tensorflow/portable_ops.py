@@ -59,8 +59,9 @@ def wrapped(module: ModuleType, build: records.PortableBuild, has_delegate: bool
         for name, original in zip(names[definition.name], generated, strict=True):
             function = signatures.function(definition, name, op.run)
             # TensorFlow keeps a function's dispatchers in its attributes.
-            shown = {"__signature__": inspect.signature(function), "__wrapped__": original}
-            vars(function).update(vars(original), **shown)
+            vars(function).update(vars(original), __signature__=inspect.signature(function))
+            # tf.function would put that in the place of this one, where it is an argument.
+            vars(function).pop("__wrapped__", None)
             function.__module__ = original.__module__
             setattr(result, name, function)
         if any(each.kind == "double" for each in definition.attrs):
