@@ -95,6 +95,13 @@ def test_batch_stays_sharded(case, mesh):
     assert_same((y, gradients), with_gradients(reference)(x, weight))
 
 
+@pytest.mark.skipif(jax.__version_info__ < (0, 7), reason="A batch stays sharded from JAX 0.7 on.")
+def test_gradient_is_summed_over_the_devices_of_a_mesh_that_is_in_force():
+    expected = with_gradients(jnp.multiply)(X, W)
+    with jax.set_mesh(DEFAULT):
+        assert_same(with_gradients(affine)(*jax.device_put((X, W), (P("a"), P()))), expected)
+
+
 @pytest.mark.parametrize("mesh", [AUTO, DEFAULT], ids=["auto", "default"])
 def test_axis_that_is_no_batch_is_not_split(mesh):
     for x, spec in [(W, P("a")), (X, P("a", None, "b"))]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import importlib.util
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import jax
@@ -103,6 +104,14 @@ def _shards_that_fit(
     return {} if any(rest for shape in parts for _, rest in shape) else shards
 
 
+def _without_explicit_axes() -> Any:
+    mesh = jax.sharding.get_abstract_mesh()
+    if not getattr(mesh, "explicit_axes", ()):
+        return nullcontext()
+    automatic = dict.fromkeys(mesh.explicit_axes, jax.sharding.AxisType.Auto)
+    return jax.sharding.use_abstract_mesh(mesh.update_axis_types(automatic))
+
+
 def partitioned(function: Callable[..., Any], node: rows.Node, axes: Axes) -> Callable[..., Any]:
     from jax.experimental.custom_partitioning import custom_partitioning
 
@@ -111,8 +120,10 @@ def partitioned(function: Callable[..., Any], node: rows.Node, axes: Axes) -> Ca
         names = tuple(name for each in shards.values() for name in _listed(each))
 
         def on_own_rows(*parts: Any) -> list[Any]:
-            pairs = zip(node.outputs, function(*parts), strict=True)
-            return [jax.lax.psum(y, names) if each.is_summed and names else y for each, y in pairs]
+            # Under an Explicit mesh, JAX would put a sharding inside the sum, which XLA refuses.
+            with _without_explicit_axes():
+                pairs = zip(node.outputs, function(*parts), strict=True)
+                return [jax.lax.psum(y, names) if x.is_summed and names else y for x, y in pairs]
 
         def sharding(batches: Any) -> Any:
             if mesh.empty:
