@@ -98,7 +98,7 @@ def test_under_asan_and_ubsan(sanitized):
 
 @pytest.mark.long("versions")
 def test_c_host_on_conda_forges_libtensorflow(site, conda_forge, tmp_path):
-    prefix = conda_forge("libtensorflow", "libtensorflow 2.19.1 cpu*")
+    prefix = conda_forge("libtensorflow", "libtensorflow ==2.19.1 cpu*")
     numbers, model, host = "15203487", tmp_path / "model", tmp_path / "c_host"
     save = CASES / "save_segmentation_model.py"
     expected = succeed(sys.executable, save, model, *numbers, PYTHONPATH=site).splitlines()[-1]
