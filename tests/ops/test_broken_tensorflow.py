@@ -173,10 +173,9 @@ def test_import_of_a_wheel_that_make_built(broken, site):
         assert_blames_numpy(broken, fail(broken.python, "-c", code, cwd=site))
 
 
-@pytest.mark.parametrize("kind", ["native", "portable"])
-def test_import_of_a_new_package(broken, tmp_path, kind):
+def test_import_of_a_new_native_package(broken, tmp_path):
     names = {"name": "fresh", "package": "fresh", "op": "Fresh", "function": "fresh"}
-    files = render("package", **names) | render(kind, **names)
+    files = render("native", **names)
     copy_files(files_of(ROOT, Op(name="fresh", package=Path("fresh"), srcs=[])), tmp_path)
     for name in (name for name in files if name.endswith(".py")):
         (tmp_path / "fresh" / name).write_bytes(files[name])

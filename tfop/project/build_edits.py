@@ -13,13 +13,13 @@ from tfop.project.build_file import BuildFile
 _RANKS = {"name": -3, "srcs": -2, "hdrs": -1, "deps": 1}
 
 
-def span(source: bytes, node: ast.expr | ast.stmt | ast.keyword) -> slice:
+def span(source: bytes, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> slice:
     starts = [0, *(match.end() for match in re.finditer(rb"\r\n|\r|\n", source))]
     end = starts[(node.end_lineno or 1) - 1] + (node.end_col_offset or 0)
     return slice(starts[node.lineno - 1] + node.col_offset, end)
 
 
-def text_of(source: bytes, node: ast.expr | ast.stmt | ast.keyword) -> str:
+def text_of(source: bytes, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> str:
     return source[span(source, node)].decode().replace("\r\n", "\n")
 
 

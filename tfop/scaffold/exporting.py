@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfop.base.errors import UserError
@@ -33,13 +34,20 @@ def _listed_in_all(source: bytes, name: str) -> bytes:
         and re.match(r"__all__ \+?= ", ast.unparse(node))
         and isinstance(node.value, ast.List | ast.Tuple)
     ]
-    if not lists or not (items := lists[-1].elts):
+    if not lists or not lists[-1].elts:
         return source
-    later = [item for item in items if text_of(source, item).strip("\"'") > name]
+    return _inserted(source, lists[-1], lists[-1].elts, f'"{name}"')
+
+
+def _inserted(
+    source: bytes, whole: ast.expr | ast.stmt, items: Sequence[ast.expr | ast.alias], text: str
+) -> bytes:
+    """Puts `text` among the sorted items of `whole`, on a line of its own if they have theirs."""
+    later = [item for item in items if text_of(source, item).strip("\"'") > text.strip('"')]
     beside = later[0] if later else items[-1]
-    gap = " " if beside.lineno == lists[-1].lineno else "\n" + " " * beside.col_offset
+    gap = " " if beside.lineno == whole.lineno else "\n" + " " * beside.col_offset
     at = span(source, beside).start if later else span(source, beside).stop
-    return spliced(source, slice(at, at), f'"{name}",{gap}' if later else f',{gap}"{name}"')
+    return spliced(source, slice(at, at), f"{text},{gap}" if later else f",{gap}{text}")
 
 
 def _with_import(source: bytes, tree: ast.Module, module: str, name: str) -> bytes:
@@ -48,8 +56,7 @@ def _with_import(source: bytes, tree: ast.Module, module: str, name: str) -> byt
     if any(node.names[0].name == "*" for node in same):
         return source
     if same and "__all__" in _bound_names(tree):  # A linter wants one import from each module.
-        names = ", ".join(sorted([*map(ast.unparse, same[0].names), name]))
-        return spliced(source, span(source, same[0]), f"from .{module} import {names}")
+        return _inserted(source, same[0], same[0].names, name)
     line = f"from .{module} import {name}"
     line += "" if "__all__" in _bound_names(tree) else f" as {name}"  # Marks it as exported.
     if not all(isinstance(x, ast.Expr | ast.Import | ast.ImportFrom) for x in _head(tree, imports)):

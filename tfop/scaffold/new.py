@@ -40,7 +40,7 @@ def package_files(
     values = {
         "name": name,
         "library": library,
-        "exports": ", ".join(exports),
+        "exports": "".join(f"    {each},\n" for each in exports),
         "quoted_exports": ", ".join(f'"{each}"' for each in exports),
         "package": package,
         "op": op,

@@ -79,6 +79,11 @@ def _plain(value: Any) -> Any:
     return tf.convert_to_tensor(value) if isinstance(value, tf.Variable) else value
 
 
+def _generated(function: Function) -> Any:
+    """Returns the function that TensorFlow wrote, which the runtime's may wrap."""
+    return inspect.unwrap(getattr(function, "of_tensorflow", function))
+
+
 def _twins_of_calls(
     case: Case, build: Build, calls: list[tuple[Function, dict[str, Any]]]
 ) -> Iterator[Twin]:
@@ -90,8 +95,8 @@ def _twins_of_calls(
     for name in dict.fromkeys(function.__name__ for function, _ in calls):
         if name not in in_jax or name not in in_tensorflow:
             continue
-        generated = inspect.unwrap(in_tensorflow[name])
-        own = [arguments for function, arguments in calls if inspect.unwrap(function) is generated]
+        generated = _generated(in_tensorflow[name])
+        own = [arguments for function, arguments in calls if _generated(function) is generated]
         for arguments in own[:_MOST_CALLS_OF_AN_OP]:
             names = [each for each in _parameters(in_jax[name]) if each in arguments]
             sample = tf.nest.map_structure(_plain, [arguments[each] for each in names])

@@ -62,6 +62,7 @@ def wrapped(module: ModuleType, build: records.PortableBuild, has_delegate: bool
             vars(function).update(vars(original), __signature__=inspect.signature(function))
             # tf.function would put that in the place of this one, where it is an argument.
             vars(function).pop("__wrapped__", None)
+            vars(function)["of_tensorflow"] = original  # check_op looks for calls of that.
             function.__module__ = original.__module__
             setattr(result, name, function)
         if any(each.kind == "double" for each in definition.attrs):
