@@ -115,7 +115,11 @@ def test_ops_of_each_kind_and_depth_get_tidy_build_files(tool, tmp_path):
     exports = (project / "a/b/c/__init__.py").read_text()
     assert '__all__ = ["early", "joined", "late", "lite_delegate", "middle"]' in exports
     exports = (project / "a/__init__.py").read_text()
-    assert "._second_ops_functions import first, second\n" in exports
+    assert re.findall(r"(\w+) import (\w+)", exports) == [
+        ("_second_ops_functions", "first"),
+        ("_second_ops_functions", "second"),
+        ("above_ops", "above"),
+    ]
 
 
 @pytest.mark.long("projects")

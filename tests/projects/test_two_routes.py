@@ -183,7 +183,7 @@ def test_both_routes_link_the_same_code_in_the_same_order(workspace):
 
     option = "build --force_pic --linkopt=-Wl,-rpath=/mark/bazelrc\n"
     with workspace.edited(".bazelrc", "build --force_pic\n", option):
-        workspace.succeed("bazel", "build", "//linked:linked_py")
+        workspace.succeed("bazel", "build", "//linked:python/ops/_linked_ops.so")
         workspace.succeed("make", "linked_op")
     for folder in (workspace / "bazel-bin", workspace.path):
         assert what_was_linked(folder / "linked/python/ops/_linked_ops.so") == (
