@@ -77,7 +77,7 @@ def test_jax_and_lite_run_in_a_new_ops_own_test(checkout):
             ["bazel", "test", "--test_output=all", "//both:all"],
         ):
             output = checkout.succeed(*command)
-            assert re.search(r"passed +jax\b.*\n +passed +lite\n", output)
+            assert re.search(r"passed +jax +It ran both.both.\n +passed +lite ", output)
             assert "is a draft" in output
     finally:
         checkout.succeed("bazel", "clean", "--expunge")
