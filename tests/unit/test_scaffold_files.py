@@ -17,6 +17,7 @@ from tfop.project.ops import Workspace
 from tfop.project.shipping import change_shipped
 from tfop.scaffold import origin, starters
 from tfop.scaffold.create import create
+from tfop.scaffold.exporting import with_export
 from tfop.scaffold.init import init
 from tfop.scaffold.upgrade import renew_starters, upgrade
 
@@ -172,3 +173,14 @@ def test_workflows_use_no_action_for_a_retired_node(fresh):
     used = re.findall(r"uses: actions/([\w-]+)@v(\d+)", "".join(map(Path.read_text, files)))
     assert {name for name, _ in used} == oldest.keys()
     assert [(name, version) for name, version in used if int(version) < oldest[name]] == []
+
+
+@pytest.mark.parametrize("name", ["a", "z"])
+@pytest.mark.parametrize(("ending", "indent"), [("_ops", "    "), ("_ops_functions", "")])
+def test_only_a_wrapper_is_imported_under_the_test_for_tensorflow(name, ending, indent):
+    source = b'__all__ = []\nif find_spec("tensorflow"):\n    from .python.ops.m_ops import m\n'
+    lines = with_export(Path("__init__.py"), source, name + ending, name).decode().splitlines()
+    assert any(
+        x.startswith(f"{indent}from .python.ops.{name}{ending} import {name}") for x in lines
+    )
+    assert "    from .python.ops.m_ops import m" in lines

@@ -51,7 +51,11 @@ def _inserted(
 
 
 def _with_import(source: bytes, tree: ast.Module, module: str, name: str) -> bytes:
-    imports = [node for node in tree.body if _is_op_import(node)]
+    blocks = [tree.body]
+    if not module.endswith("_functions"):  # A wrapper needs TensorFlow, which an `if` may test for.
+        blocks = [*(node.body for node in tree.body if isinstance(node, ast.If)), tree.body]
+    block = next((each for each in blocks if any(map(_is_op_import, each))), tree.body)
+    imports = [node for node in block if _is_op_import(node)]
     same = [x for x in imports if isinstance(x, ast.ImportFrom) and x.module == module]
     if any(node.names[0].name == "*" for node in same):
         return source
@@ -59,22 +63,18 @@ def _with_import(source: bytes, tree: ast.Module, module: str, name: str) -> byt
         return _inserted(source, same[0], same[0].names, name)
     line = f"from .{module} import {name}"
     line += "" if "__all__" in _bound_names(tree) else f" as {name}"  # Marks it as exported.
-    if not all(isinstance(x, ast.Expr | ast.Import | ast.ImportFrom) for x in _head(tree, imports)):
+    head = block[: block.index(imports[0])] if imports else block
+    if not all(isinstance(x, ast.Expr | ast.Import | ast.ImportFrom) for x in head):
         line += "  # noqa: E402"
     if later := [node for node in imports if ast.unparse(node) > line]:
-        at, text = span(source, later[0]).start, f"{line}\n"
+        at, text = span(source, later[0]).start, f"{line}\n{' ' * later[0].col_offset}"
     elif imports:
-        end = span(source, imports[-1]).stop
-        at, text = end + len(re.split(rb"[\r\n]", source[end:])[0]), f"\n{line}"
+        end, indent = span(source, imports[-1]).stop, " " * imports[-1].col_offset
+        at, text = end + len(re.split(rb"[\r\n]", source[end:])[0]), f"\n{indent}{line}"
     else:  # The import goes last, as the op's Python may come to import from this package.
         source, gap = source.rstrip(), "\n" * (2 + line.endswith("E402"))
         at, text = len(source), f"{gap}{line}\n" if source else f"{line}\n"
     return spliced(source, slice(at, at), text)
-
-
-def _head(tree: ast.Module, imports: list[ast.stmt]) -> list[ast.stmt]:
-    """Lists the statements that come before the ops' imports."""
-    return tree.body[: tree.body.index(imports[0])] if imports else tree.body
 
 
 def with_export(path: Path, source: bytes, module: str, name: str) -> bytes:
