@@ -1,12 +1,15 @@
 """What the wheel holds, and where it runs."""
 
 import re
+import shutil
 import sys
 
 import pytest
 
 from tests.support import versions, wheels
+from tests.support.checkout import DATA
 from tests.support.commands import succeed
+from tests.support.repository import environments
 from tfop.environments.known_good import LIMITS
 
 
@@ -43,3 +46,16 @@ def test_output_folder_is_text_and_its_files_stay(wheel, workspace, tmp_path):
     assert workspace.bazel_wheel(folder).read_bytes() == wheel.read_bytes()
     assert (folder / "notes.txt").read_text() == "mine"
     assert "is a file" in workspace.fail("bazel-bin/build_pip_pkg", folder / "notes.txt")
+
+
+@pytest.mark.long("install")
+def test_runs_in_a_frozen_application(checkout, tmp_path):
+    checkout.ship_only("//tensorflow_zero_out:zero_out_py", "//examples/rms_norm:rms_norm_py")
+    checkout.succeed("make", "pip_pkg")
+    (wheel,) = (checkout / "artifacts").iterdir()
+    packages = (f"tensorflow=={versions.MINOR}.*", "pyinstaller", wheel)
+    with environments.temporary(tmp_path / "env", versions.OTHER_PYTHON, *packages) as python:
+        succeed(python, "-m", "PyInstaller", DATA / "frozen_application.py", cwd=tmp_path)
+    output = succeed(tmp_path / "dist/frozen_application/frozen_application")
+    shutil.rmtree(tmp_path / "dist")
+    assert "[5, 0] [[1.0, -2.0]] [ 1. -1.]" in output

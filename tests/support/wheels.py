@@ -58,6 +58,9 @@ def runtime_files(abi="native"):
 
 def assert_holds_only_the_examples(wheel):
     files = [name for name in contents(wheel) if ".dist-info/" not in name]
+    hooks = ("__init__.py", "hook-tensorflow_time_two.py", "hook-tensorflow_zero_out.py")
+    for name in hooks:
+        files.remove(f"tensorflow_time_two/__pyinstaller/{name}")
     assert sorted(files) == sorted(
         f"tensorflow_{op}/{name}"
         for op in ("zero_out", "time_two")

@@ -15,7 +15,7 @@ from tfop.project import Project, versions
 from tfop.project.checked_loads import with_checked_loads
 from tfop.project.contents import Contents, is_own_record
 from tfop.project.packages import is_built
-from tfop.wheel import graft, manylinux, metadata, with_setuptools
+from tfop.wheel import graft, manylinux, metadata, pyinstaller_hooks, with_setuptools
 from tfop.wheel.artifacts import publish
 from tfop.wheel.layout import Layout, refuse_empty
 from tfop.wheel.members import Member, Members, fix_timestamp
@@ -88,6 +88,7 @@ def _pack(
         wheel = with_setuptools.empty_wheel(project, files, tensorflow, scratch)
     wheel.retag(_tag(wheel, ours, platform))
     listed = _with_version_checks(wheel.installed_files() | ours)
+    listed |= pyinstaller_hooks.add_to(wheel, ours, layout.op_packages())
     wheel.members |= listed
     if not platform:
         wheel = manylinux.repaired(project, wheel, contents, scratch)
