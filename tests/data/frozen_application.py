@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 from rms_norm import rms_norm
+
 from tensorflow_zero_out import zero_out
 
 x = tf.constant([[3.0, -3.0]])
