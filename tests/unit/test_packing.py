@@ -56,8 +56,10 @@ def pack(folder, contents):
 
 
 def installed_files(wheel):
+    """It leaves out the metadata, and the hooks for PyInstaller that packing adds."""
     with WheelFile(wheel) as archive:  # It checks each file against RECORD.
         names = [name for name in archive.namelist() if archive.read(name) is not None]
+    names = [name for name in names if "/__pyinstaller/" not in name]
     return {Path(name) for name in names if not name.partition("/")[0].endswith(".dist-info")}
 
 
