@@ -17,7 +17,10 @@ cc_binary(
     name = "libtfop_simulated_gpu.so",
     srcs = glob(["driver/*"]),
     copts = ["-fvisibility=hidden"],
-    linkopts = ["-pthread"],
+    linkopts = [
+        "-lrt",
+        "-pthread",
+    ],
     linkshared = True,
     deps = [":headers"],
 )

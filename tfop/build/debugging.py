@@ -46,7 +46,7 @@ def simulation_variables(home: Path, cache: Cache) -> dict[str, str]:
     flags = [*OPTIMISED, "-std=c++17", "-fvisibility=hidden", "-Igpu/simulated/include"]
     sources = sdk.sources_in("gpu/simulated/driver")
     objects = in_parallel(partial(compiler.compile_from_sdk, s, [s], flags) for s in sources)
-    driver = compiler.link(Path("libtfop_simulated_gpu.so"), objects, ["-pthread"])
+    driver = compiler.link(Path("libtfop_simulated_gpu.so"), objects, ["-lrt", "-pthread"])
     return _variables_from(home / "gpu/simulated/start.py", [driver])
 
 

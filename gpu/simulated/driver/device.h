@@ -25,6 +25,8 @@ inline constexpr char kName[] = "tfop simulated GPU";
 inline constexpr int kCudaVersion = 12090;
 // TensorFlow ignores a GPU with fewer, if there is a larger one.
 inline constexpr int kMultiprocessors = 8, kMultiprocessorThreads = 2048;
+inline constexpr int kMultiprocessorBlocks = 32,
+                     kMultiprocessorBytes = 164 << 10;
 inline constexpr int kRegisters = 1 << 16, kKilohertz = 1000000;
 
 // The numbers are those of CUdevice_attribute.
@@ -51,11 +53,11 @@ inline int attribute(int number) {
       {41, 1},                           // UNIFIED_ADDRESSING
       {75, controls.capability / 10},    // COMPUTE_CAPABILITY_MAJOR
       {76, controls.capability % 10},    // COMPUTE_CAPABILITY_MINOR
-      {81, kMostSharedBytes},            // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+      {81, kMultiprocessorBytes},        // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
       {82, kRegisters},                  // MAX_REGISTERS_PER_MULTIPROCESSOR
       {97, controls.most_shared_bytes},  // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
       {102, 1},                          // VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
-      {106, 32},                         // MAX_BLOCKS_PER_MULTIPROCESSOR
+      {106, kMultiprocessorBlocks},      // MAX_BLOCKS_PER_MULTIPROCESSOR
   };
   for (const auto& each : attributes) {
     if (each.number == number) return each.value;

@@ -1,18 +1,17 @@
 #include "gpu/simulated/driver/faults.h"
 
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
-#include <spawn.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
-#include <cstring>
 #include <mutex>
 #include <string>
 #include <vector>
+
+#include "gpu/simulated/driver/source_lines.h"
 
 namespace simulated_gpu {
 namespace {
@@ -22,33 +21,6 @@ constexpr int kExitStatus = 70, kMostLines = 4;
 std::mutex mutex;
 thread_local const Trace* blamed = nullptr;
 std::vector<Range>& op_libraries = *new std::vector<Range>;
-
-// Returns addr2line's output, or null.
-FILE* source_lines_of(void* frame) {
-  Dl_info library;
-  int ends[2];
-  if (!dladdr(frame, &library) || pipe(ends)) return nullptr;
-  char offset[32];
-  // One byte back is inside the call.
-  std::snprintf(offset, sizeof offset, "%#tx",
-                (char*)frame - (char*)library.dli_fbase - 1);
-  const char* command[] = {"addr2line", "-ie", library.dli_fname, offset,
-                           nullptr};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  pid_t child;
-  posix_spawnp(&child, command[0], &actions, nullptr,
-               const_cast<char**>(command), environ);
-  close(ends[1]);
-  return fdopen(ends[0], "r");
-}
-
-bool is_authors(const char* line) {
-  const auto has = [&](const char* part) { return std::strstr(line, part); };
-  return !(has("??") || has(":?") || has("gpu/simulated/") ||
-           has("/include/c++/") || has("portable/private/"));
-}
 
 // `mutex` is held.
 bool is_in_op(void* frame) {
@@ -61,10 +33,10 @@ void print_source_lines(const Trace& trace) {
   const auto& [frames, count] = trace;
   int printed = 0;
   for (int i = 0; i < count; ++i) {
-    FILE* lines = is_in_op(frames[i]) ? source_lines_of(frames[i]) : nullptr;
-    for (char line[1024]; lines && std::fgets(line, sizeof line, lines);) {
-      if (is_authors(line) && printed++ < kMostLines) {
-        dprintf(STDERR_FILENO, "  at %s", line);
+    if (!is_in_op(frames[i])) continue;
+    for (const std::string& line : authors_lines_of(frames[i])) {
+      if (printed++ < kMostLines) {
+        dprintf(STDERR_FILENO, "  at %s\n", line.c_str());
       }
     }
   }

@@ -3,6 +3,7 @@
 #ifndef GPU_SIMULATED_DRIVER_FAULTS_H_
 #define GPU_SIMULATED_DRIVER_FAULTS_H_
 
+#include <cstddef>
 #include <cstdint>
 
 namespace simulated_gpu {
@@ -17,6 +18,7 @@ inline constexpr char kUnsupported[] = "not supported";
 // A Trace holds the calls that are under way where it is made.
 struct Trace {
   Trace();
+  explicit Trace(std::nullptr_t) : count(0) {}
   bool passes_through_an_op() const;
 
   void* frames[32];

@@ -175,6 +175,13 @@ void fail_for_host_access() {
        "memory.");
 }
 
+void fail_for_misalignment(const void* address) {
+  fail("misaligned access",
+       "A kernel uses the address %p for a type that needs a rounder one. A "
+       "tensor may start anywhere, so test a pointer before a vector load.",
+       address);
+}
+
 DeviceAccess::DeviceAccess() { memory.protect(PROT_READ | PROT_WRITE); }
 
 DeviceAccess::~DeviceAccess() {

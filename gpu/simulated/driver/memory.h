@@ -26,6 +26,7 @@ void release_pinned(void* memory);
 bool is_pinned(const void* address);
 
 [[noreturn]] void fail_for_host_access();
+[[noreturn]] void fail_for_misalignment(const void* address);
 
 struct Allocation;
 

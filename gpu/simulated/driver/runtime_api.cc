@@ -73,6 +73,10 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* result, int device) {
   result->minor = controls.capability % 10;
   result->multiProcessorCount = kMultiprocessors;
   result->maxThreadsPerMultiProcessor = kMultiprocessorThreads;
+  result->sharedMemPerMultiprocessor = kMultiprocessorBytes;
+  result->regsPerMultiprocessor = kRegisters;
+  result->sharedMemPerBlockOptin = controls.most_shared_bytes;
+  result->maxBlocksPerMultiProcessor = kMultiprocessorBlocks;
   return cudaSetDevice(device);
 }
 cudaError_t cudaGetDeviceProperties_v2(cudaDeviceProp* result, int device) {

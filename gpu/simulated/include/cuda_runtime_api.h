@@ -11,12 +11,19 @@
 #define CUDART_VERSION 12000
 #define __host__
 #define __device__
-#define __global__
 #define __constant__
 #define __forceinline__ inline
-#define __launch_bounds__(...)
 #define __grid_constant__
 #define __align__(bytes) __attribute__((aligned(bytes)))
+
+// gpu/simulated/compile.py rewrites these two, but an editor cannot.
+#if defined(TFOP_SIMULATED_GPU) && !defined(TFOP_NOT_REWRITTEN)
+#define __global__ __global__
+#define __launch_bounds__ __launch_bounds__
+#else
+#define __global__
+#define __launch_bounds__(...)
+#endif
 
 #define cudaStreamDefault 0
 #define cudaStreamNonBlocking 1
@@ -36,6 +43,8 @@ inline void* find(const char* name) {
 }
 
 inline Registers registers;
+inline DynamicShared dynamic_shared;
+inline thread_local cudaError_t last_error = cudaSuccess;
 
 // This is null in a process that has no simulated GPU.
 inline const Driver* const driver = [] {
@@ -61,11 +70,19 @@ inline const char* cudaGetErrorString(cudaError_t error) {
                     "process has none";
 }
 
-// A faulty launch ends the process, so this is the only error that is left.
-inline cudaError_t cudaGetLastError() {
-  return simulated_gpu::driver ? cudaSuccess : cudaErrorNoDevice;
+inline const char* cudaGetErrorName(cudaError_t error) {
+  return cudaGetErrorString(error);
 }
-inline cudaError_t cudaPeekAtLastError() { return cudaGetLastError(); }
+
+// A faulty launch ends the process, so only a test's controls make one fail.
+inline cudaError_t cudaPeekAtLastError() {
+  return simulated_gpu::driver ? simulated_gpu::last_error : cudaErrorNoDevice;
+}
+inline cudaError_t cudaGetLastError() {
+  const cudaError_t error = cudaPeekAtLastError();
+  simulated_gpu::last_error = cudaSuccess;
+  return error;
+}
 
 // clang-format off
 #define TFOP_FORWARD(...) { return simulated_gpu::call(__func__, __VA_ARGS__); }
@@ -73,6 +90,10 @@ inline cudaError_t cudaGetDeviceCount(int* count) TFOP_FORWARD(count)
 inline cudaError_t cudaGetDevice(int* device) TFOP_FORWARD(device)
 inline cudaError_t cudaSetDevice(int device) TFOP_FORWARD(device)
 inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) TFOP_FORWARD(properties, device)
+inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) TFOP_FORWARD(value, attribute, device)
+inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return simulated_gpu::call("cuMemGetInfo_v2", free, total); }
+inline cudaError_t cudaDriverGetVersion(int* version) TFOP_FORWARD(version)
+inline cudaError_t cudaRuntimeGetVersion(int* version) TFOP_FORWARD(version)
 inline cudaError_t cudaDeviceSynchronize() { return simulated_gpu::call(__func__); }
 
 template <typename T> cudaError_t cudaMalloc(T** memory, size_t bytes) TFOP_FORWARD(memory, bytes)

@@ -17,6 +17,7 @@ enum cudaError {
   cudaErrorInvalidDevice = 101,
   cudaErrorNoKernelImageForDevice = 209,
   cudaErrorNotReady = 600,
+  cudaErrorLaunchOutOfResources = 701,
   cudaErrorNotSupported = 801,
 };
 using cudaError_t = cudaError;
@@ -63,44 +64,115 @@ struct cudaDeviceProp {
   int multiProcessorCount;
   char unused_textures[232];
   int maxThreadsPerMultiProcessor;
-  char unused_features[404];
+  char unused_caches[12];
+  size_t sharedMemPerMultiprocessor;
+  int regsPerMultiprocessor;
+  char unused_memory[44];
+  size_t sharedMemPerBlockOptin;
+  char unused_access[8];
+  int maxBlocksPerMultiProcessor;
+  char unused_features[316];
+};
+
+enum cudaDeviceAttr {
+  cudaDevAttrMaxThreadsPerBlock = 1,
+  cudaDevAttrMaxBlockDimX,
+  cudaDevAttrMaxBlockDimY,
+  cudaDevAttrMaxBlockDimZ,
+  cudaDevAttrMaxGridDimX,
+  cudaDevAttrMaxGridDimY,
+  cudaDevAttrMaxGridDimZ,
+  cudaDevAttrMaxSharedMemoryPerBlock,
+  cudaDevAttrWarpSize = 10,
+  cudaDevAttrMaxRegistersPerBlock = 12,
+  cudaDevAttrClockRate,
+  cudaDevAttrMultiProcessorCount = 16,
+  cudaDevAttrMemoryClockRate = 36,
+  cudaDevAttrGlobalMemoryBusWidth,
+  cudaDevAttrL2CacheSize,
+  cudaDevAttrMaxThreadsPerMultiProcessor,
+  cudaDevAttrUnifiedAddressing = 41,
+  cudaDevAttrComputeCapabilityMajor = 75,
+  cudaDevAttrComputeCapabilityMinor,
+  cudaDevAttrMaxSharedMemoryPerMultiprocessor = 81,
+  cudaDevAttrMaxRegistersPerMultiprocessor,
+  cudaDevAttrCooperativeLaunch = 95,
+  cudaDevAttrMaxSharedMemoryPerBlockOptin = 97,
+  cudaDevAttrMaxBlocksPerMultiprocessor = 106,
 };
 
 namespace simulated_gpu {
 
 inline constexpr int kWarpSize = 32, kMostBlockThreads = 1024;
+// A kernel must opt in to more than the first. The second is an A100's limit.
 inline constexpr size_t kMostSharedBytes = 48 << 10;
+inline constexpr size_t kMostOptedInBytes = 163 << 10;
 
 // A kernel reads these, and the driver sets them. Each op library has its own.
 struct Registers {
   uint3 thread, block;
   dim3 block_size, grid_size;
-  // This is longer than a launch may ask for, so that an overrun lands inside
-  // it.
-  alignas(128) char shared[2 * kMostSharedBytes];
+};
+
+// This is longer than a launch may ask for, so that an overrun lands inside it.
+struct DynamicShared {
+  alignas(128) char bytes[2 * kMostOptedInBytes];
+};
+
+// A Closure is a kernel with its arguments. `run` is one CUDA thread.
+struct Closure {
+  void* data;
+  size_t bytes;
+  void (*run)(void* data);
+  void (*destroy)(void* data);
 };
 
 struct Launch {
   cudaLaunchConfig_t config;
   Registers* registers;
-  // The closure is the kernel with its arguments. `run` is one CUDA thread.
-  void* closure;
-  size_t closure_bytes;
-  void (*run)(void* closure);
-  void (*destroy)(void* closure);
+  DynamicShared* shared;
+  Closure closure;
+  bool has_function_pointer;  // One is among the kernel's arguments.
+};
+
+enum class Access : uint8_t {
+  kRead,
+  kWrite,
+  kVolatileRead,
+  kVolatileWrite,
+  kAtomic
 };
 
 struct Driver {
   cudaError_t (*launch)(const Launch& launch);
-  // A CUDA source calls this before each of its reads and writes.
-  void (*access)(const void* address, size_t bytes, bool is_write);
+  // Each kernel starts with this, and returns at once if it gives false. That
+  // lets the driver ask a kernel for its launch bound.
+  bool (*enter_kernel)(int most_threads);
+  int (*most_threads_of)(const Closure& closure);
+  cudaError_t (*allow_shared_bytes)(const void* kernel, int bytes);
+  void (*declare_shared)(const volatile void* variable, size_t bytes);
+
+  // A CUDA source calls this before each read and write outside these stacks.
+  // `site` is the address of its code.
+  uintptr_t stacks, stack_bytes;
+  void (*access)(const void* address, size_t bytes, Access kind,
+                 const void* site);
   void (*index_out_of_bounds)();
   void (*misaligned)(const void* address);
+
+  // No other thread runs between these two. A conditional function, such as
+  // atomicCAS, stays right if its thread has read a stale value before it.
+  void (*begin_atomic)(const void* address, size_t bytes, void* old_value,
+                       bool is_conditional);
+  void (*end_atomic)(void* address, size_t bytes, const void* new_value);
+  void (*fence)();
   // Waits for the block. Returns how many of its threads gave `true`.
   int (*meet_block)(bool vote);
   // Waits for the lanes of `mask`. Returns those that came, with their values.
   unsigned (*meet_warp)(unsigned mask, uint64_t value,
                         uint64_t (&values)[kWarpSize]);
+  // Returns the lanes that make this very call together.
+  unsigned (*active_lanes)();
 };
 
 // The driver exports this under its own name. `inside` is any address in the

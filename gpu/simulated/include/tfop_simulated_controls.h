@@ -19,7 +19,7 @@ struct Controls {
   // All work runs at once on the caller's thread, and no CUDA thread can wait.
   bool is_part_of_the_cpu = false;
   int capability = 80;
-  int most_shared_bytes = kMostSharedBytes;  // Machine code may ask for this.
+  int most_shared_bytes = kMostOptedInBytes;  // A kernel may opt in to this.
   // This sees each call that loads or launches machine code, or that asks about
   // a context. The call fails if the result is not 0.
   int (*on_call)(const char* function) = nullptr;

@@ -1,63 +1,27 @@
-// The most used names of TensorFlow's header, which itself needs nvcc.
+// TensorFlow's own header serves, but for its launch. That passes the kernel as
+// a void*, and the simulated GPU needs its type.
 
 #ifndef GPU_SIMULATED_INCLUDE_GPU_KERNEL_HELPER_H_
 #define GPU_SIMULATED_INCLUDE_GPU_KERNEL_HELPER_H_
 
+#pragma GCC system_header
+
 #include <cuda_runtime.h>
 
-#include <algorithm>
+// It is never defined. TensorFlow's launch names it, and is never used.
+template <typename Void, typename... Rest>
+std::enable_if_t<std::is_void_v<Void>, cudaError_t> TfopUntypedLaunch(Void*,
+                                                                      Rest...);
 
-#include "tensorflow/core/framework/op_kernel.h"
-
-#define GPU_1D_KERNEL_LOOP(i, n) \
-  for (int i : ::tensorflow::GpuGridRangeX<int>(n))
-#define CUDA_1D_KERNEL_LOOP GPU_1D_KERNEL_LOOP
-
-using gpuStream_t = cudaStream_t;
-using gpuError_t = cudaError_t;
+#define cudaLaunchKernel TfopUntypedLaunch
+#define GpuLaunchKernel ReplacedGpuLaunchKernel
+#define CudaLaunchKernel ReplacedCudaLaunchKernel
+#include_next "tensorflow/core/util/gpu_kernel_helper.h"
+#undef cudaLaunchKernel
+#undef GpuLaunchKernel
+#undef CudaLaunchKernel
 
 namespace tensorflow {
-
-template <typename T>
-struct SimulatedGridRange {
-  SimulatedGridRange begin() const { return *this; }
-  T end() const { return count; }
-  T operator*() const { return at; }
-  void operator++() { at += step; }
-  bool operator!=(T end) const { return at < end; }
-
-  int64_t at, step;
-  T count;
-};
-
-#ifdef TFOP_SIMULATED_GPU
-template <typename T>
-SimulatedGridRange<T> GpuGridRangeX(T count) {
-  return {int64_t{blockIdx.x} * blockDim.x + threadIdx.x,
-          int64_t{gridDim.x} * blockDim.x, count};
-}
-
-template <typename T, typename U>
-T GpuAtomicAdd(T* address, U value) {
-  return simulated_gpu::exchange(address, *address + T(value));
-}
-#endif
-
-template <typename T>
-T ldg(const T* address) {
-  return *address;
-}
-
-struct GpuLaunchConfig {
-  int virtual_thread_count = -1, thread_per_block = -1, block_count = -1;
-};
-
-template <typename Device, typename... Unused>
-GpuLaunchConfig GetGpuLaunchConfig(int count, const Device& device, Unused...) {
-  constexpr int kThreads = 1024;
-  const int needed = count / kThreads + (count % kThreads > 0);
-  return {count, kThreads, std::min(needed, device.getNumGpuMultiProcessors())};
-}
 
 template <typename... Parameters, typename... Arguments>
 absl::Status GpuLaunchKernel(void (*kernel)(Parameters...), dim3 grid,
@@ -70,6 +34,11 @@ absl::Status GpuLaunchKernel(void (*kernel)(Parameters...), dim3 grid,
   const cudaError_t error = cudaLaunchKernelEx(&config, kernel, arguments...);
   return error ? absl::InternalError(cudaGetErrorString(error))
                : absl::OkStatus();
+}
+
+template <typename... Arguments>
+absl::Status CudaLaunchKernel(Arguments... arguments) {
+  return GpuLaunchKernel(arguments...);
 }
 
 }  // namespace tensorflow
