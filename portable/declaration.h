@@ -144,6 +144,14 @@ class Op {
     return result;
   }
 
+  // Says that compute_gpu only launches kernels and fills memory, so that XLA
+  // may record a call once in a CUDA graph, and replay that.
+  constexpr Op capturable() const {
+    Op result = *this;
+    result.names.is_capturable = true;
+    return result;
+  }
+
   // Marks an op whose results vary, so that no graph folds or merges its calls.
   constexpr Op stateful() const {
     Op result = *this;

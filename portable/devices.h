@@ -10,4 +10,8 @@
 #define PORTABLE_HOST_DEVICE
 #endif
 
+#ifdef __CUDA_ARCH__
+#include "portable/private/gpu_complex.h"
+#endif
+
 #endif  // PORTABLE_DEVICES_H_

@@ -11,6 +11,10 @@
 
 #include "portable/devices.h"
 
+// cuda_fp16.h and cuda_bf16.h define these.
+struct __half;
+struct __nv_bfloat16;
+
 namespace portable {
 namespace internal {
 
@@ -18,7 +22,7 @@ template <typename To, typename From>
 PORTABLE_HOST_DEVICE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  std::memcpy(&to, &from, sizeof(to));
+  std::memcpy(static_cast<void*>(&to), &from, sizeof(to));
   return to;
 }
 
@@ -34,6 +38,8 @@ PORTABLE_HOST_DEVICE inline int32_t larger(int32_t a, int32_t b) {
 // arithmetic with no branch. It meets no subnormal float, as a framework's
 // threads flush those to zero.
 struct HalfFormat {
+  using Cuda = __half;
+
   PORTABLE_HOST_DEVICE static float decode(uint16_t bits) {
 #if defined(__CUDA_ARCH__)
     float value;
@@ -81,21 +87,32 @@ struct HalfFormat {
 };
 
 struct BFloat16Format {
+  using Cuda = __nv_bfloat16;
+
   PORTABLE_HOST_DEVICE static float decode(uint16_t bits) {
     return bit_cast<float>(static_cast<uint32_t>(bits) << 16);
   }
 
   PORTABLE_HOST_DEVICE static uint16_t encode(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    uint16_t bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
     const uint32_t bits = bit_cast<uint32_t>(value);
     const uint32_t rounded = bits + 0x7FFF + (bits >> 16 & 1);
     const bool is_nan = static_cast<int32_t>(bits & 0x7FFFFFFF) > 0x7F800000;
     return (is_nan ? 0x7FC00000 : rounded) >> 16;
+#endif
   }
 };
 
 // Converts to and from float, in which its arithmetic is done.
 template <typename Format>
 class Float16 {
+  template <typename T>
+  using IfCuda = std::enable_if_t<std::is_same_v<T, typename Format::Cuda>>;
+
  public:
   Float16() = default;
   PORTABLE_HOST_DEVICE Float16(float value) : bits_(Format::encode(value)) {}
@@ -111,6 +128,12 @@ class Float16 {
             typename = std::enable_if_t<std::is_same_v<Same, Float16>>>
   PORTABLE_HOST_DEVICE Float16& operator=(Same&& other) {
     return bits_ = other.bits_, *this;
+  }
+  template <typename Cuda, typename = IfCuda<Cuda>>
+  PORTABLE_HOST_DEVICE Float16(Cuda value) : bits_(bit_cast<uint16_t>(value)) {}
+  template <typename Cuda, IfCuda<Cuda>* = nullptr>
+  PORTABLE_HOST_DEVICE Float16& operator=(Cuda value) {
+    return bits_ = bit_cast<uint16_t>(value), *this;
   }
   Float16(const Float16&) = default;
   Float16& operator=(const Float16&) = default;

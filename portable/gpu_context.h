@@ -1,5 +1,5 @@
 // What `compute_gpu` gets from the framework. It needs no CUDA header, so an
-// op's struct can name it. portable/gpu.h defines `launch` and `transform`.
+// op's struct can name it. portable/gpu.h defines what does need one.
 
 #ifndef PORTABLE_GPU_CONTEXT_H_
 #define PORTABLE_GPU_CONTEXT_H_
@@ -39,11 +39,28 @@ constexpr Grid grid_for(int64_t count) {
   return {blocks < kMostBlocks ? blocks : kMostBlocks, kThreads};
 }
 
+struct GpuDevice {
+  int architecture;  // It is 80 for the compute capability 8.0.
+  int multiprocessors, threads_per_multiprocessor;
+  // A block may have this much static and dynamic shared memory together.
+  int shared_bytes_per_block, shared_bytes_per_multiprocessor;
+  int l2_cache_bytes;
+};
+
+class GpuFailure;
+
 // All work goes to the framework's stream, and runs in the order of the calls.
 class GpuContext {
  public:
-  explicit GpuContext(internal::Executor& executor)
-      : executor_(executor), stream_(executor.gpu_stream()) {}
+  GpuContext(internal::Executor& executor, bool is_capturable)
+      : executor_(executor),
+        stream_(executor.gpu_stream()),
+        is_capturable_(is_capturable) {}
+  GpuContext(const GpuContext&) = delete;
+  ~GpuContext();
+
+  // Describes the GPU that runs the op.
+  const GpuDevice& device() const;
 
   // Returns the cudaStream_t, for a library such as CUB.
   CUstream_st* stream() const { return stream_; }
@@ -63,6 +80,7 @@ class GpuContext {
   // ends.
   template <typename T>
   Scratch<T> scratch(int64_t size) const {
+    refuse_if_capturable("scratch memory or a list");
     return Scratch<T>(executor_, size);
   }
 
@@ -74,18 +92,35 @@ class GpuContext {
   // Both copies wait for the stream, so the CPU's memory is then free to use.
   template <typename T>
   void copy_to_device(T* to, const T* from, int64_t count) const {
+    refuse_if_capturable("copy_to_device");
     internal::cuda::copy_to_device(to, from, count * sizeof(T), stream_);
     internal::cuda::wait_for(stream_);
   }
   template <typename T>
   void copy_to_host(T* to, const T* from, int64_t count) const {
+    refuse_if_capturable("copy_to_host");
     internal::cuda::copy_to_host(to, from, count * sizeof(T), stream_);
     internal::cuda::wait_for(stream_);
+    throw_if_a_kernel_failed();
   }
 
+  // Returns the argument with which a kernel can fail the op. The op then waits
+  // for its kernels as it ends.
+  GpuFailure failure();
+
+  // PORTABLE_GPU_KERNEL calls compute_gpu through this.
+  template <typename Compute>
+  void run(const Compute& compute);
+
  private:
+  void refuse_if_capturable(const char* what) const;
+  internal::cuda::Report* report();
+  void throw_if_a_kernel_failed() const;
+
   internal::Executor& executor_;
-  CUstream_st* stream_;
+  CUstream_st* const stream_;
+  const bool is_capturable_;
+  internal::Block report_ = {};
 };
 
 }  // namespace portable

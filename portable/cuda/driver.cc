@@ -59,6 +59,20 @@ void release(void* memory, CUstream_st* stream) noexcept {
   if (memory) give(memory, stream);
 }
 
+int current_device() {
+  static const DriverFunction<int(int*)> ask("cuCtxGetDevice");
+  int device = 0;
+  call_or_throw(ask, &device);
+  return device;
+}
+
+int attribute_of(int device, int attribute) {
+  static const DriverFunction<int(int*, int, int)> ask("cuDeviceGetAttribute");
+  int value = 0;
+  call_or_throw(ask, &value, attribute, device);
+  return value;
+}
+
 bool is_own_stream(CUstream_st* stream) {
   static const DriverFunction<int(CUstream_st*, void**)> find("cuStreamGetCtx");
   void* context = nullptr;

@@ -39,13 +39,12 @@ Strides strides_of(const Shape& in, const Shape& out) {
   Strides strides = {};
   for (const auto [size, step] : broadcast_axes(in, out)) {
     check<Unimplemented>(strides.axes < Strides::kMostAxes,
-                         "A GPU cannot "
-                         "broadcast ",
-                         in, " to ", out, ". Use tf.broadcast_to.");
+                         "A GPU cannot broadcast ", in, " to ", out,
+                         ". Use tf.broadcast_to.");
     strides.sizes[strides.axes] = size;
     strides.steps[strides.axes++] = step;
   }
-  return strides;
+  return strides.axes ? strides : Strides{1, {out.size()}, {1}};
 }
 
 }  // namespace portable::internal::cuda

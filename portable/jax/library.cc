@@ -37,7 +37,12 @@ PORTABLE_EXPORT xla::ffi::Error* portable_jax_handler(
 
 PORTABLE_EXPORT xla::ffi::Error* portable_jax_gpu_handler(
     xla::ffi::CallFrame* frame) noexcept {
-  return xla::handle_on_gpu(frame);
+  return xla::gpu_handler(/*is_capturable=*/false, /*must_abort=*/false)(frame);
+}
+
+PORTABLE_EXPORT xla::ffi::Error* portable_jax_capturable_handler(
+    xla::ffi::CallFrame* frame) noexcept {
+  return xla::gpu_handler(/*is_capturable=*/true, /*must_abort=*/false)(frame);
 }
 
 }  // namespace portable::internal

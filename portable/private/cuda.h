@@ -21,6 +21,8 @@ void set_to_zero(void* to, int64_t bytes, CUstream_st*);
 void wait_for(CUstream_st*);
 void* allocate(int64_t bytes, CUstream_st*);
 void release(void* memory, CUstream_st*) noexcept;
+int current_device();
+int attribute_of(int device, int attribute);
 // Returns whether the driver knows the stream, and it is no default stream.
 bool is_own_stream(CUstream_st*);
 
@@ -34,11 +36,21 @@ bool check_grid(const Grid& grid);
 struct Strides {
   static constexpr int kMostAxes = 8;
 
-  // They count from the last. An input of the output's size has none.
+  // They count from the last, and there is at least one.
   int axes;
   int64_t sizes[kMostAxes], steps[kMostAxes];
 };
 Strides strides_of(const Shape& in, const Shape& out);
+
+// A kernel that fails its op leaves this in the GPU's memory.
+struct Report {
+  static constexpr int kMostBytes = 504;
+  // In the message, a number is a zero, one of these, and its 8 bytes.
+  static constexpr char kSigned = 'i', kUnsigned = 'u', kReal = 'f';
+
+  int code, size;  // The code is 0 until a thread fails.
+  char bytes[kMostBytes];
+};
 
 }  // namespace internal::cuda
 }  // namespace portable

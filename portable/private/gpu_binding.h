@@ -49,12 +49,13 @@ template <typename... P>
 TypeList<GpuContext, P...> after_gpu_context(TypeList<P...>);
 
 // `Only` has the types that the GPU serves, or none to stand for all.
-template <typename Declaration, typename Only>
+template <typename Declaration, typename Only, bool kIsCapturable>
 class GpuBinding;
 
 template <typename Kernel, typename Members, typename Gradient,
-          typename... TypeLists, typename Only>
-class GpuBinding<Op<Kernel, Members, Gradient, TypeLists...>, Only> {
+          typename... TypeLists, typename Only, bool kIsCapturable>
+class GpuBinding<Op<Kernel, Members, Gradient, TypeLists...>, Only,
+                 kIsCapturable> {
   template <typename T>
   static constexpr bool serves() {
     return !std::is_same_v<T, std::string> &&
@@ -83,9 +84,12 @@ class GpuBinding<Op<Kernel, Members, Gradient, TypeLists...>, Only> {
 
   template <typename Chosen>
   static void compute(const void* kernel, Call& call) {
-    call_compute<Kernel>(find_compute_gpu<Kernel>(Chosen(), 0), kernel, call,
-                         CpuTensors<Chosen>(), indices_of(CpuTensors<Chosen>()),
-                         GpuContext(call.executor));
+    GpuContext gpu(call.executor, kIsCapturable);
+    gpu.run([&] {
+      call_compute<Kernel>(find_compute_gpu<Kernel>(Chosen(), 0), kernel, call,
+                           CpuTensors<Chosen>(),
+                           indices_of(CpuTensors<Chosen>()), gpu);
+    });
   }
 
  public:
@@ -114,7 +118,13 @@ class GpuBinding<Op<Kernel, Members, Gradient, TypeLists...>, Only> {
 
 template <const auto& kOp, typename... Only>
 struct GpuBindingOf : GpuBinding<std::decay_t<decltype(kOp)>,
-                                 typename Flatten<TypeList<>, Only...>::type> {
+                                 typename Flatten<TypeList<>, Only...>::type,
+                                 kOp.names.is_capturable> {
+  static constexpr bool kFitsAGraph =
+      !kOp.names.is_capturable ||
+      (sizeof...(Only) == 0 && !kOp.names.is_stateful &&
+       kOp.names.host_inputs.size == 0);
+
   static void announce() {
     static GpuKernel kernel = {kOp.names.op, GpuBindingOf::compute_for};
     register_gpu_kernel(kernel);
@@ -138,6 +148,9 @@ struct GpuBindingOf : GpuBinding<std::decay_t<decltype(kOp)>,
                 "the tensors of `compute`.");                                  \
   static_assert(!portable_gpu_##number::kHasStringOutput,                      \
                 "A GPU holds no strings, so this op runs only on the CPU.");   \
+  static_assert(portable_gpu_##number::kFitsAGraph,                            \
+                "A .capturable() op is not stateful, has no input in "         \
+                ".host_memory, and runs on the GPU for all its types.");       \
   static_assert(portable_gpu_##number::kHasTypes,                              \
                 "After the declaration, list only types that it has, and at "  \
                 "least one of each .types<...>().")

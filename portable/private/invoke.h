@@ -40,7 +40,7 @@ template <typename Kernel, typename Pointer, typename... P, int... kIndex,
           typename... Context>
 void call_compute(Pointer function, const void* kernel, Call& call,
                   TypeList<P...>, std::integer_sequence<int, kIndex...>,
-                  Context... context) {
+                  Context&&... context) {
   call_member<Kernel>(function, kernel, context...,
                       tensor_of<P>(call, kIndex)...);
 }

@@ -65,6 +65,7 @@ struct Names {
   List<Length> lengths;
   bool is_elementwise = false;
   bool is_stateful = false;
+  bool is_capturable = false;
   // The registry sets this where only a file makes the op stateful. The number
   // of its calls then does not matter.
   bool only_reads = false;
@@ -94,8 +95,8 @@ struct Argument {
 struct Length {
   std::string attribute() const;
 
-  const char* name;  // An optional input lends its own.
-  int attr;  // This is its position among the struct's attributes, or -1.
+  const char* name = nullptr;  // An optional input lends its own.
+  int attr = -1;  // This is its position among the struct's attributes, or -1.
   bool is_of_optional = false;
 };
 

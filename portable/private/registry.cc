@@ -57,6 +57,15 @@ const OpInfo& with_names(const OpInfo& op, const Names& names) {
 
 bool has_gpu_kernels() { return latest_gpu_kernel != nullptr; }
 
+bool is_capturable(const OpInfo& op) {
+  bool fits = op.names.is_capturable && !op.names.is_stateful &&
+              gpu_kernel_of(op, latest_gpu_kernel);
+  for (const Argument& input : op.signature.inputs) {
+    fits &= !input.is_in_host_memory;
+  }
+  return fits;
+}
+
 ComputeFunction gpu_compute_for(const OpInfo& op, const List<DType>& dtypes) {
   const GpuKernel* kernel = gpu_kernel_of(op, latest_gpu_kernel);
   return kernel ? kernel->compute_for(dtypes.items) : nullptr;

@@ -24,6 +24,8 @@ const OpInfo& require_op(std::string_view name);
 const OpInfo& with_names(const OpInfo& op, const Names& names);
 
 bool has_gpu_kernels();
+// Returns whether each call of the op on a GPU fits in a CUDA graph.
+bool is_capturable(const OpInfo& op);
 // Returns null if the op has no GPU kernel for these dtypes.
 ComputeFunction gpu_compute_for(const OpInfo& op, const List<DType>& dtypes);
 

@@ -67,6 +67,7 @@ void write_definition(const OpInfo& op, Serialized& numbers) {
     write_text(text, numbers);
   for (const bool flag :
        {names.is_stateful && !names.only_reads, names.is_elementwise,
+        is_capturable(op),
         op.signature.shape_needs_attrs || op.signature.lengths.size > 1,
         op.partial_shape != nullptr}) {
     numbers.push_back(flag);

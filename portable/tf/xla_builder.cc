@@ -376,7 +376,8 @@ void handle_untyped_on_gpu(CUstream_st* stream, void* const* buffers,
   set_failure(status);
 }
 
-void register_target(const std::string& name, bool is_on_gpu) {
+void register_target(const OpInfo& op, const std::string& name,
+                     bool is_on_gpu) {
   const Symbols& xla = symbols();
   const std::string platform = is_on_gpu ? "CUDA" : "Host";
   if (!xla.has_ffi) {
@@ -388,10 +389,9 @@ void register_target(const std::string& name, bool is_on_gpu) {
   xla::ffi::Sized<xla::ffi::Registration> request = {};
   request.fields.name = {name.data(), name.size()};
   request.fields.platform = {platform.data(), platform.size()};
-  request.fields.execute = !is_on_gpu ? xla::handle
-                           : running_version().minor < kFirstToDropGpuErrors
-                               ? xla::handle_on_gpu
-                               : xla::handle_on_gpu_or_abort;
+  const bool must_abort = running_version().minor >= kFirstToDropGpuErrors;
+  request.fields.execute =
+      is_on_gpu ? xla::gpu_handler(is_capturable(op), must_abort) : xla::handle;
   check<Unimplemented>(!xla.ffi_api()->fields.register_handler(&request),
                        "This TensorFlow refuses the op's handler for XLA.");
 }
@@ -403,7 +403,7 @@ std::string target_of(const OpInfo& op, bool is_on_gpu) {
   const std::string name = std::string("tfop:") + op.names.op;
   const std::lock_guard lock(mutex);
   if (bool& done = is_registered[slot_of(op.names.op)][is_on_gpu]; !done) {
-    register_target(name, is_on_gpu);
+    register_target(op, name, is_on_gpu);
     done = true;
   }
   return name;

@@ -59,11 +59,10 @@ std::shared_ptr<const Plan> plan_of(std::string_view description);
 
 // The description is the call's one attribute.
 ffi::Error* handle(ffi::CallFrame* frame) noexcept;
-ffi::Error* handle_on_gpu(ffi::CallFrame* frame) noexcept;
-// This serves a framework that drops an error, and returns outputs that were
-// never written. No value would show the failure in all that is computed from
-// those, so this prints the error and ends the process.
-ffi::Error* handle_on_gpu_or_abort(ffi::CallFrame* frame) noexcept;
+// Some frameworks drop an error, and return outputs that were never written. No
+// value would show the failure in all that is computed from those, so with
+// `must_abort` the handler prints the error and ends the process.
+ffi::Handler* gpu_handler(bool is_capturable, bool must_abort);
 
 // These serve an XLA that has no FFI, and throw. `buffers` has the inputs, and
 // then the outputs.

@@ -52,13 +52,14 @@ bool FfiCall::succeeds(ffi::Error* error) const {
 }
 
 ffi::Error* handle_with(ffi::CallFrame* frame, void (*run)(const FfiCall&),
+                        uint32_t traits,
                         void (*on_failure)(std::string_view)) noexcept {
   // XLA first asks for the version of the ABI, and may then give no `api`.
   if (const ffi::Extension* query = frame->extensions;
       query && query->kind == ffi::kMetadataExtension) {
     query->metadata->version = {};
     query->metadata->version.fields = {0, 1};
-    query->metadata->traits = 0;
+    query->metadata->traits = traits;
     return nullptr;
   }
   if (frame->stage != ffi::kExecuteStage) return nullptr;

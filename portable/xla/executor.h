@@ -72,7 +72,7 @@ class FfiCall {
 // Answers XLA's questions, and turns what `run` throws into XLA's error.
 // `on_failure` runs first, while the exception is the current one.
 ffi::Error* handle_with(
-    ffi::CallFrame* frame, void (*run)(const FfiCall&),
+    ffi::CallFrame* frame, void (*run)(const FfiCall&), uint32_t traits = 0,
     void (*on_failure)(std::string_view description) = nullptr) noexcept;
 
 }  // namespace portable::internal::xla

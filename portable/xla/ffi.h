@@ -13,6 +13,9 @@ namespace portable::internal::xla::ffi {
 inline constexpr int kExecuteStage = 3, kStringAttribute = 4,
                      kMetadataExtension = 1;
 
+// This trait of a handler lets XLA record its calls in a CUDA graph.
+inline constexpr uint32_t kFitsCommandBuffers = 1;
+
 struct Error;
 struct CallFrame;
 using Handler = Error*(CallFrame*);

@@ -118,24 +118,32 @@ void run_call_on_gpu(const FfiCall& call) {
       .run();
 }
 
-}  // namespace
-
-ffi::Error* handle_on_gpu(ffi::CallFrame* frame) noexcept {
-  return handle_with(frame, run_call_on_gpu);
+void abort_for_failure(std::string_view description) {
+  const std::string name(op_named_in(description));
+  std::fprintf(stderr,
+               "%s fails under XLA: %s\nThis TensorFlow drops the errors of "
+               "a program on a GPU and returns outputs that were never "
+               "written, so the process ends. To get an exception, call the "
+               "op outside the function that has jit_compile=True, or give "
+               "Keras jit_compile=False.\n",
+               name.c_str(), current_failure().message);
+  std::abort();
 }
 
-ffi::Error* handle_on_gpu_or_abort(ffi::CallFrame* frame) noexcept {
-  return handle_with(frame, run_call_on_gpu, [](std::string_view description) {
-    const std::string name(op_named_in(description));
-    std::fprintf(stderr,
-                 "%s fails under XLA: %s\nThis TensorFlow drops the errors of "
-                 "a program on a GPU and returns outputs that were never "
-                 "written, so the process ends. To get an exception, call the "
-                 "op outside the function that has jit_compile=True, or give "
-                 "Keras jit_compile=False.\n",
-                 name.c_str(), current_failure().message);
-    std::abort();
-  });
+template <uint32_t kTraits, bool kMustAbort>
+ffi::Error* handle_on_gpu(ffi::CallFrame* frame) noexcept {
+  return handle_with(frame, run_call_on_gpu, kTraits,
+                     kMustAbort ? abort_for_failure : nullptr);
+}
+
+}  // namespace
+
+ffi::Handler* gpu_handler(bool is_capturable, bool must_abort) {
+  constexpr uint32_t kFits = ffi::kFitsCommandBuffers;
+  if (must_abort) {
+    return is_capturable ? handle_on_gpu<kFits, true> : handle_on_gpu<0, true>;
+  }
+  return is_capturable ? handle_on_gpu<kFits, false> : handle_on_gpu<0, false>;
 }
 
 void run_untyped_on_gpu(std::string_view description, CUstream_st* stream,

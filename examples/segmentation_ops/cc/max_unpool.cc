@@ -7,6 +7,13 @@
 namespace segmentation {
 namespace {
 
+struct Throwing {
+  template <typename... Parts>
+  static bool check(bool condition, const Parts&... message) {
+    return op::check(condition, message...), true;
+  }
+};
+
 // How far a position in a window is from the window's corner.
 int64_t offset_of(int64_t position, const Axis& xs, int64_t channels) {
   return (position / xs.filter * xs.image + position % xs.filter) * channels;
@@ -31,8 +38,9 @@ struct Row {
 #pragma omp simd reduction(& : all_valid)
     for (int64_t i = 0; i < count; ++i) all_valid &= is_valid(positions[i]);
     if (all_valid) return;
-    MaxUnpool::refuse_position(
-        *std::find_if_not(positions, positions + count, is_valid), limit);
+    MaxUnpool::check_range(
+        Throwing(), *std::find_if_not(positions, positions + count, is_valid),
+        limit);
   }
 
   void check_edges() const {
@@ -47,8 +55,8 @@ struct Row {
       for (int64_t c = 0; c < channels; ++c) {
         const int position = positions[column * channels + c];
         const int y = position / int(xs.filter), x = position % int(xs.filter);
-        if (y < first || y >= end || x < left || x >= right)
-          MaxUnpool::refuse_padding();
+        MaxUnpool::check_inside(
+            Throwing(), first <= y && y < end && left <= x && x < right);
       }
     }
   }

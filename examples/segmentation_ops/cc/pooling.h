@@ -34,21 +34,27 @@ inline constexpr auto kMaxPool =
         .inputs("input")
         .outputs("output", "argmax")
         .batched("input", "output", "argmax")
+        .capturable()
         .required_attr("filter_size", &MaxPool::filter_size)
         .required_attr("strides", &MaxPool::strides)
         .attr("padding", &MaxPool::padding, {"SAME", "VALID"});
 
 struct MaxUnpool : Pooling {
-  [[noreturn]] static void refuse_position(float position, float limit) {
-    throw op::InvalidArgument("argmax holds ", position,
-                              ", but a window's positions are 0 to ", limit - 1,
-                              ".");
+  // `failure` is a GpuFailure, or a struct whose `check` throws.
+  template <typename Failure>
+  PORTABLE_HOST_DEVICE static bool check_range(const Failure& failure,
+                                               float position, float limit) {
+    return failure.check(position >= 0 && position < limit, "argmax holds ",
+                         position, ", but a window's positions are 0 to ",
+                         limit - 1, ".");
   }
 
-  [[noreturn]] static void refuse_padding() {
-    throw op::InvalidArgument(
-        "argmax points into the padding. Set output_size to the size that was "
-        "pooled.");
+  template <typename Failure>
+  PORTABLE_HOST_DEVICE static void check_inside(const Failure& failure,
+                                                bool is_inside) {
+    failure.check(is_inside,
+                  "argmax points into the padding. Set output_size to the size "
+                  "that was pooled.");
   }
 
   static op::Shape partial_shape(const op::Shape& input,

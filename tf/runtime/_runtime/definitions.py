@@ -61,6 +61,7 @@ class Definition(NamedTuple):
     gradient: str  # This is the declared name of an op, or else empty.
     is_stateful: bool  # An op that only reads a file does not count.
     is_elementwise: bool
+    is_capturable: bool
     rule_needs_attrs: bool
     has_partial_rule: bool
     inputs: list[Argument]
@@ -163,6 +164,7 @@ def definitions_in(library: ctypes.CDLL) -> dict[str, Definition]:
             gradient=read.text(),
             is_stateful=read.flag(),
             is_elementwise=read.flag(),
+            is_capturable=read.flag(),
             rule_needs_attrs=read.flag(),
             has_partial_rule=read.flag(),
             inputs=read.several(argument),

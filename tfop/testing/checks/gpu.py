@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 import tensorflow as tf
 
 from tfop.testing import graphs, growth, simulated_gpu
-from tfop.testing.case import Case, Function, naming_shapes
+from tfop.testing.case import Case, Function, naming_shapes, to_arrays
 from tfop.testing.checks.empty import REFUSALS, emptied
+from tfop.testing.checks.gradients import Placement, gradients_of, own_gradients
 from tfop.testing.checks.kernels import has_kernel
 from tfop.testing.checks.modes import check_elsewhere, map_tensors
+from tfop.testing.compare import Array
+from tfop.testing.growth import GrownSample
 from tfop.testing.growth.last_element import check_last_element, mixes_slices
 from tfop.testing.growth.tolerance import check_alike
 from tfop.testing.report import Skip
@@ -32,7 +37,28 @@ def _require_kernels(case: Case, kind: str) -> None:
             raise Skip(f"{', '.join(case.op_names)} has no {wanted} kernel{limit}.")
 
 
-def _check_other_sizes(case: Case, call: Function, names: tuple[str, str]) -> None:
+def _check_gradients(
+    case: Case, grown: GrownSample, call: Function, placement: Placement, names: tuple[str, str]
+) -> None:
+    """The backward pass has kernels of its own, which can be wrong at other sizes too."""
+
+    def gradients(through: Function, *tensors: tf.Tensor) -> list[Array]:
+        inputs = to_arrays(tensors)
+        outputs = case.run(inputs)
+        with placement() if through is call else nullcontext():
+            return gradients_of(through, inputs, outputs, case.roles)
+
+    backward = Case(partial(gradients, case.call), case.inputs, None, case.tolerance)
+    growth.announce(grown.inputs)
+    grown = replace(grown, outputs=backward.run(grown.inputs))
+    actual = backward.run(grown.inputs, partial(gradients, call))
+    names = (f"of the gradient {names[0]}", names[1])
+    check_alike(backward, grown, actual, grown.outputs, backward.run, names, _ADVICE)
+
+
+def _check_other_sizes(
+    case: Case, call: Function, placement: Placement, names: tuple[str, str]
+) -> None:
     for inputs in emptied(case.inputs):
         try:
             expected = case.run(inputs)
@@ -41,7 +67,7 @@ def _check_other_sizes(case: Case, call: Function, names: tuple[str, str]) -> No
         growth.announce(inputs)
         with naming_shapes(inputs):
             case.tolerance.check(case.run(inputs, call), expected, names)
-    run = partial(case.run, through=call)
+    run, has_gradients = partial(case.run, through=call), own_gradients(case) is not None
     for series in growth.all_series(case):
         grown = None
         for grown in series.samples(_MOST_ELEMENTS):
@@ -49,6 +75,8 @@ def _check_other_sizes(case: Case, call: Function, names: tuple[str, str]) -> No
             check_alike(case, grown, actual, grown.outputs, case.run, names, _ADVICE)
         if grown and mixes_slices(case, grown):
             check_last_element(case, grown, actual, grown.outputs, (run, case.run), names)
+        if grown and has_gradients:
+            _check_gradients(case, grown, call, placement, names)
 
 
 def gpu(case: Case, device: str | None) -> str | None:
@@ -68,7 +96,7 @@ def gpu(case: Case, device: str | None) -> str | None:
     names = (f"on {device}", "on the CPU")
     try:
         check_elsewhere(case, on_device, names, placement)
-        _check_other_sizes(case, on_device, names)
+        _check_other_sizes(case, on_device, placement, names)
     finally:
         simulated_gpu.settle()  # A fault that it names explains a wrong result.
     return "The GPU is simulated." if is_simulated else None

@@ -181,10 +181,14 @@ def load_ops(package: Package, name: str) -> ModuleType:
 
 def load_library(library: ctypes.CDLL, target: str) -> ModuleType:
     """XLA knows the library by the name `target`."""
-    handlers = {"cpu": library.portable_jax_handler, "CUDA": library.portable_jax_gpu_handler}
-    for platform, handler in handlers.items():
-        jax.ffi.register_ffi_target(target, jax.ffi.pycapsule(handler), platform)
-    ops = {name: Op(each, target) for name, each in definitions_in(library).items()}
+    # A CUDA graph takes all the calls of a target or none.
+    targets = {False: target, True: f"{target}:capturable"}
+    on_gpu = library.portable_jax_gpu_handler, library.portable_jax_capturable_handler
+    for each, gpu_handler in zip(targets.values(), on_gpu, strict=True):
+        for platform, handler in (("cpu", library.portable_jax_handler), ("CUDA", gpu_handler)):
+            jax.ffi.register_ffi_target(each, jax.ffi.pycapsule(handler), platform)
+    definitions = definitions_in(library).items()
+    ops = {name: Op(each, targets[each.is_capturable]) for name, each in definitions}
     module = ModuleType(target)
     for op in ops.values():
         name = op.function_name

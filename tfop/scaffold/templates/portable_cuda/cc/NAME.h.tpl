@@ -63,7 +63,8 @@ inline constexpr auto kBackward = op::Op<Backward>("${op}Grad")
                                       .types<op::Floats>()
                                       .inputs("d_y", "x")
                                       .outputs("d_x")
-                                      .elementwise();
+                                      .elementwise()
+                                      .capturable();
 
 inline constexpr auto kForward = op::Op<Forward>("${op}")
                                      .doc("Squares each element of x.")
@@ -71,6 +72,7 @@ inline constexpr auto kForward = op::Op<Forward>("${op}")
                                      .inputs("x")
                                      .outputs("y")
                                      .elementwise()
+                                     .capturable()
                                      .gradient(kBackward);
 
 }  // namespace ${scope}
