@@ -10,7 +10,7 @@ from tfop.base.process import run
 
 BENCHMARKS = (
     *("time_two", "portable", "broadcast", "xla", "in_jax", "declared", "segmentation", "lite"),
-    *("wordpiece", "load", "rebuild", "rebuild_cuda", "doctor", "nightly"),
+    *("wordpiece", "load", "rebuild", "rebuild_cuda", "simulator", "doctor", "nightly"),
 )
 
 

@@ -18,7 +18,7 @@ from benchmarks import PROJECT
 from tfop.base.errors import exit_status
 from tfop.base.process import run
 from tfop.build.cuda import Cuda
-from tfop.environments import compilers
+from tfop.environments.cuda import provide as provide_cuda
 from tfop.project.settings import Settings
 from tfop.project.sources import copy_sources
 from tfop.testing.timing import compare
@@ -48,11 +48,11 @@ def cpu_cases() -> list[Case]:
 
 
 def cuda_case(probed: Path) -> Case:
-    toolkit = os.environ.get("CUDA_TOOLKIT_PATH") or str(compilers.install(PROJECT, "cuda-12"))
+    toolkit = os.environ.get("CUDA_TOOLKIT_PATH", "")
     settings = Settings(
         sys.executable, cuda=True, cuda_toolkit=toolkit, compute_capabilities=ARCHITECTURE
     )
-    cuda = Cuda.of_toolkit(PROJECT.sdk, PROJECT.cuda(settings, probed), probed)
+    cuda = Cuda.of_toolkit(PROJECT.sdk, provide_cuda(PROJECT, settings, probed), probed)
     flags = ["-O2", "-DNDEBUG", "-w", f"-I{cuda.root}", *tf.sysconfig.get_compile_flags()]
     peer = cuda.command(["g++"], flags, [], "benchmarks/helper_time_two.cu.cc", Path("peer.o"))
     options = [f"--repo_env={name}={value}" for name, value in settings.variables().items()]

@@ -1,23 +1,31 @@
 """Makes @local_config_cuda: the CUDA toolkit if TF_NEED_CUDA=1, and empty targets if not."""
 
-load("//tfop:run_probe.bzl", "run_probe", "write_constants")
+load("//tfop:run_probe.bzl", "run_probe", "run_tool", "write_constants")
 
 def _cuda_configure_impl(repository_ctx):
-    cuda = {"architectures": [], "gencode": [], "includes": []}
+    cuda = {}
     is_configured = repository_ctx.getenv("TF_NEED_CUDA") == "1"
-    if is_configured:
+
+    # A build for the simulated GPU uses a toolkit that is there, and installs none.
+    if is_configured or repository_ctx.getenv("TFOP_SIMULATED_GPU"):
         # The probe reads these. Asking for them here runs it again when they change.
         repository_ctx.getenv("CUDA_TOOLKIT_PATH")
         repository_ctx.getenv("TF_CUDA_COMPUTE_CAPABILITIES")
         cuda = run_probe(repository_ctx, Label("//gpu/private:probe.py"), "cuda.json")
+    if is_configured and cuda["lacks"]:
+        repository_ctx.report_progress("Installing what CUDA needs, once")
+        cuda = run_tool(repository_ctx, ["toolchain", "--kind=cuda"], "cuda.json")
 
     write_constants(
         repository_ctx,
         "cuda/config.bzl",
-        ARCHITECTURES = cuda["architectures"],
-        GENCODE = cuda["gencode"],
-        INCLUDES = cuda["includes"],
+        ARCHITECTURES = cuda.get("architectures", []),
+        GENCODE = cuda.get("gencode", []),
+        HAS_NVCC = "version" in cuda,
+        INCLUDES = cuda.get("includes", []),
         IS_CONFIGURED = is_configured,
+        NVCC_FITS = cuda.get("fits", False),
+        OPTIONS = cuda.get("options", []),
         SIMULATED_HEADERS = str(Label("//gpu/simulated:headers")),
     )
     repository_ctx.symlink(Label("//gpu/private:local_config_cuda.BUILD"), "BUILD")

@@ -15,7 +15,7 @@ _CONFIGURE_VARIABLES = """environment variables:
   PYTHON_BIN_PATH               the Python whose TensorFlow to build against
                                 (default: the active one if it has TensorFlow, else .venv's)
   TF_NEED_CUDA                  1 builds the CUDA kernels
-  CUDA_TOOLKIT_PATH             the folder that holds bin/nvcc (default: search for it)
+  CUDA_TOOLKIT_PATH             the folder that holds bin/nvcc (default: find or install one)
   TF_CUDA_COMPUTE_CAPABILITIES  GPU architectures, such as 7.5,8.0 or sm_80,compute_90
 
 A variable that you set is saved, and holds until you set it again or pass --reset.
@@ -224,7 +224,7 @@ def parser() -> argparse.ArgumentParser:
 
     command = add("toolchain", "find or install a C++ compiler; Bazel runs this")
     kinds = ["manylinux", "aarch64", "android_arm64", "libcxx", "macos_arm64", "windows_x86_64"]
-    command.add_argument("--kind", choices=kinds, default="manylinux", help="which one")
+    command.add_argument("--kind", choices=[*kinds, "cuda"], default="manylinux", help="which one")
     command.add_argument("folder", type=Path, help="where to put links to it")
 
     command = add("triton", "find or install Triton; Bazel runs this")

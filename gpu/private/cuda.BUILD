@@ -1,5 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
-load(":config.bzl", "INCLUDES", "IS_CONFIGURED", "SIMULATED_HEADERS")
+load(":config.bzl", "HAS_NVCC", "INCLUDES", "IS_CONFIGURED", "SIMULATED_HEADERS")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -62,7 +62,7 @@ config_setting(
 
 filegroup(
     name = "nvcc",
-    srcs = ["bin/nvcc"] if IS_CONFIGURED else [],
+    srcs = ["bin/nvcc"] if HAS_NVCC else [],
 )
 
 cc_library(

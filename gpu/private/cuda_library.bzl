@@ -1,6 +1,6 @@
 """nvcc as an ordinary action, beside the usual C++ toolchain."""
 
-load("@local_config_cuda//cuda:config.bzl", "GENCODE", "IS_CONFIGURED")
+load("@local_config_cuda//cuda:config.bzl", "GENCODE", "HAS_NVCC", "IS_CONFIGURED", "NVCC_FITS", "OPTIONS")
 load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
@@ -70,11 +70,15 @@ def _nvcc_objects_impl(ctx):
         message = "Compiling %s for the simulated GPU"
     else:
         python = ctx.file._python
-        tools = [ctx.file._script, ctx.file._nvcc]
-        flags.add_all([ctx.file._script, "--nvcc", ctx.file._nvcc])
+        tools = []
+        flags.add(ctx.file._script)
+        flags.add_all(GENCODE, format_each = "--nvcc-flag=%s")
         message = "Compiling %s with nvcc"
+    if NVCC_FITS or not is_simulated:
+        tools += [ctx.file._script, ctx.file._nvcc]
+        flags.add_all(["--nvcc", ctx.file._nvcc] + OPTIONS)
     flags.add_all(["--compiler", compiler])
-    flags.add_all(GENCODE + _expand(ctx, "cuda_copts"), format_each = "--nvcc-flag=%s")
+    flags.add_all(_expand(ctx, "cuda_copts"), format_each = "--nvcc-flag=%s")
     flags.add_all(headers.quote_includes, format_each = "--flag=-I%s")
     flags.add_all(headers.includes, format_each = "--flag=-I%s")
     flags.add_all(headers.system_includes, format_each = "--flag=-isystem%s")
@@ -102,7 +106,7 @@ def _nvcc_objects_impl(ctx):
         objects.append(output)
     return [DefaultInfo(files = depset(objects))]
 
-_TOOL = {"allow_single_file": True} if IS_CONFIGURED else {}
+_TOOL = {"allow_single_file": True} if HAS_NVCC else {}
 
 _nvcc_objects = rule(
     implementation = _nvcc_objects_impl,

@@ -1,11 +1,14 @@
-"""Finds the CUDA toolkit: probe.py FOLDER.
+"""Finds the CUDA toolkit that fits TensorFlow.
 
-Bazel and make both build from what it leaves in FOLDER: cuda.json, and symlinks into the
-toolkit. It runs in the Python that has TensorFlow, to see that environment's NVIDIA wheels.
+Bazel and make both build from what it leaves in a folder: cuda.json, and symlinks into the
+toolkit. If the machine lacks something, cuda.json says what, and the tool runs this again once it
+has installed that. It runs in the Python that has TensorFlow, to see that environment's packages.
 """
 
 from __future__ import annotations
 
+import argparse
+import importlib.util
 import json
 import os
 import re
@@ -13,10 +16,15 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 USUAL_FOLDER = Path("/usr/local/cuda")
+USUAL_MAJOR = 12
+COMPILE = Path(__file__).with_name("nvcc.py")
 OLDEST_DEFAULT_ARCHITECTURE = 60
 # A distribution's toolkit shares /usr/include with the rest of the system.
 SYSTEM_INCLUDE = Path("/usr/include")
@@ -24,6 +32,21 @@ CUDA_HEADER = re.compile(
     r"cu(?!rl|ps|rses)|crt$|nv|thrust$|cooperative_groups|sm_|mma\.h|channel_descriptor"
     r"|(builtin|common|device|driver|host|library|math|surface|texture|vector)_"
 )
+
+
+def tensorflows_cuda() -> int | None:
+    """Returns the major version, or None with no TensorFlow. Importing that would take seconds."""
+    spec = importlib.util.find_spec("tensorflow")
+    if not spec or not spec.origin:
+        return None
+    package = Path(spec.origin).parent
+    # Recent releases leave CUDA out of their build info, but still require its runtime.
+    files = [package / "python/platform/build_info.py"]
+    for name in ("tensorflow-*", "tensorflow_cpu-*", "tf_nightly*"):
+        files += package.parent.glob(f"{name}.dist-info/METADATA")
+    text = "".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
+    found = re.search(r"(?:'cuda_version', '|nvidia-cuda-runtime(?:-cu|\S*?[>=~]=))(\d+)", text)
+    return int(found[1]) if found else USUAL_MAJOR
 
 
 def nvcc_candidates() -> Iterator[Path]:
@@ -38,7 +61,16 @@ def is_program(path: Path) -> bool:
     return path.is_file() and os.access(path, os.X_OK)
 
 
-def find_nvcc() -> Path:
+def version_of(nvcc: Path) -> str:
+    """Returns one such as 12.9, or nothing if it does not tell."""
+    with suppress(SystemExit):
+        if found := re.search(r"release (\d+\.\d+)", ask(nvcc, "--version")):
+            return found[1]
+    return ""
+
+
+def find_nvcc(major: int | None) -> Path | None:
+    """One that the author names is taken, whatever its version."""
     if toolkit := os.environ.get("CUDA_TOOLKIT_PATH"):
         nvcc = Path(toolkit, "bin/nvcc")
         if not is_program(nvcc):
@@ -47,12 +79,19 @@ def find_nvcc() -> Path:
                 f"top folder, such as {USUAL_FOLDER}, or unset it."
             )
         return nvcc
-    return next(filter(is_program, nvcc_candidates()), None) or sys.exit(
-        "CUDA is needed, but no nvcc was found: CUDA_TOOLKIT_PATH is not set, and there is none "
-        f"on PATH, in the NVIDIA wheels of {sys.executable} or in {USUAL_FOLDER}.\n"
-        "Install the CUDA toolkit (see docs/how-to/cuda.md), or build for the CPU with "
-        "TF_NEED_CUDA=0."
-    )
+    for nvcc in filter(is_program, nvcc_candidates()):
+        found = int(version_of(nvcc).partition(".")[0] or 0)
+        if found == major or (major is None and found >= USUAL_MAJOR):
+            return nvcc
+    return None
+
+
+def takes_the_machines_compiler(nvcc: Path) -> bool:
+    """An nvcc refuses a newer g++ than it knows, and clashes with a newer glibc's headers."""
+    with tempfile.TemporaryDirectory() as scratch:
+        command = [sys.executable, "-I", COMPILE, "--nvcc", nvcc, "--compiler", "c++"]
+        trial = [*command, "--nvcc-flag=-ptx", os.devnull, Path(scratch, "trial")]
+        return subprocess.run(list(map(str, trial)), capture_output=True).returncode == 0
 
 
 def ask(nvcc: Path, *arguments: str) -> str:
@@ -141,32 +180,54 @@ def link_headers(path: Path, include: Path) -> None:
             link(path / entry.name, entry)
 
 
-def main(folder: Path) -> None:
-    nvcc, include, cudart = toolkit_folders(find_nvcc())
-    version = re.search(r"release (\d+\.\d+)", ask(nvcc, "--version"))
+def describe(folder: Path, provided: Path | None, spare_compiler: Path | None) -> dict[str, Any]:
+    wanted_major = tensorflows_cuda()
+    answer: dict[str, Any] = {"wanted_major": wanted_major or USUAL_MAJOR, "watch": [str(COMPILE)]}
+    if not (found := provided or find_nvcc(wanted_major)):
+        return answer | {"lacks": "toolkit"}
+    nvcc, include, cudart = toolkit_folders(found)
+    version = version_of(nvcc)
     supported = [int(n) for n in re.findall(r"compute_(\d+)", ask(nvcc, "--list-gpu-arch"))]
     if not version or not supported:
         sys.exit(f"{nvcc} is too old or broken. Set CUDA_TOOLKIT_PATH to CUDA 12 or later.")
     wanted = os.environ.get("TF_CUDA_COMPUTE_CAPABILITIES", "")
     architectures = parse_architectures(wanted, supported)
+    if not spare_compiler and not takes_the_machines_compiler(nvcc):
+        return answer | {"lacks": "compiler"}
 
     link(folder / "cuda/bin/nvcc", nvcc)
     link(folder / "cuda/lib/libcudart_static.a", cudart)
     link_headers(folder / "cuda/include", include)
     link_headers(folder / "third_party/gpus/cuda/include", include)
-    answer = {
-        "version": version[1],
+    options = [f"--spare-compiler={spare_compiler}"] if spare_compiler else []
+    fits = wanted_major in (None, int(version.partition(".")[0]))
+    if not fits:
+        options.append(f"--tensorflow-cuda={wanted_major}")
+    return answer | {
+        "lacks": "",
+        "version": version,
+        "fits": fits,
         "toolkit": str(nvcc.parent.parent),
         "architectures": architectures,
         "gencode": gencode_flags(architectures),
+        "options": options,
         # CUDA 13 moved CUB and Thrust into a folder of their own.
         "includes": ["include", "include/cccl"] if (include / "cccl").is_dir() else ["include"],
-        "watch": [str(nvcc), str(cudart)],
+        "watch": [str(each) for each in (COMPILE, nvcc, cudart, spare_compiler) if each],
     }
-    (folder / "cuda.json").write_text(
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--nvcc", type=Path, help="one that the tool has installed")
+    parser.add_argument("--spare-compiler", type=Path, help="one that nvcc takes")
+    args = parser.parse_args()
+    answer = describe(args.folder, args.nvcc, args.spare_compiler)
+    (args.folder / "cuda.json").write_text(
         json.dumps(answer, indent=2, ensure_ascii=False), "utf-8", "surrogateescape"
     )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -20,7 +20,8 @@ __global__ void overrun_shared(float* y, bool is_dynamic) {
     dynamic[threadIdx.x] = 1;
   else
     fixed[threadIdx.x] = 1;
-  y[0] = fixed[0];
+  __syncthreads();
+  if (threadIdx.x == 0) y[0] = fixed[0];
 }
 
 __global__ void load_vector(const float* x, float* y) {
@@ -32,6 +33,13 @@ __global__ void wait_apart() {
     __syncwarp();
   else
     __syncthreads();
+}
+
+// One thread after another, this gives the right result.
+__global__ void skip_a_barrier(const float* x, float* y, int size) {
+  __shared__ float factor;
+  if (threadIdx.x == 0) factor = 2;
+  for (int i = threadIdx.x; i < size; i += blockDim.x) y[i] = factor * x[i];
 }
 
 struct Faulty {
@@ -57,6 +65,8 @@ struct Faulty {
       twice<<<blocks, 32, 0, stream>>>(x.data(), y.data(), size + 1);
     } else if (fault == "one_block") {
       twice<<<1, 256, 0, stream>>>(x.data(), y.data(), size);
+    } else if (fault == "race") {
+      skip_a_barrier<<<1, 256, 0, stream>>>(x.data(), y.data(), size);
     } else if (fault == "large_block") {
       twice<<<1, 2048, 0, stream>>>(x.data(), y.data(), size);
     } else if (fault == "checked_large_block") {
@@ -113,5 +123,20 @@ constexpr auto kFaulty = op::Op<Faulty>("Faulty").inputs("x").outputs("y").attr(
     "fault", &Faulty::fault);
 PORTABLE_OP(kFaulty);
 PORTABLE_GPU_KERNEL(kFaulty);
+
+struct FalselyCapturable : Faulty {
+  static void compute_gpu(op::GpuContext& gpu, op::Input<float>,
+                          op::Output<float>) {
+    gpu.scratch<float>(1);
+  }
+};
+
+constexpr auto kFalselyCapturable =
+    op::Op<FalselyCapturable>("FalselyCapturable")
+        .inputs("x")
+        .outputs("y")
+        .capturable();
+PORTABLE_OP(kFalselyCapturable);
+PORTABLE_GPU_KERNEL(kFalselyCapturable);
 
 }  // namespace gpu_faults

@@ -7,11 +7,15 @@ import filelock
 import packaging
 import pytest
 
+from benchmarks.gpu import packages, programs
 from gpu.simulated.compile import as_cpp
+from tests.support import versions
 from tests.support.checkout import DATA, Folder
 from tests.support.commands import fail, succeed
 from tests.support.docs import blocks
-from tests.support.repository import ROOT, environments
+from tests.support.repository import PROJECT, ROOT, environments
+from tfop.build.cache import Cache
+from tfop.build.cuda import Cuda
 
 PAGE = "docs/how-to/cuda.md"
 SIMULATED = "--config=simulated_gpu"
@@ -56,17 +60,63 @@ def test_load_builds_with_nvcc(loading, cuda_12, arguments):
     assert '<source>:2: identifier "g" is undefined' in output
 
 
+def nvcc(cuda_12, source, output, *flags):
+    script = [sys.executable, ROOT / "gpu/private/nvcc.py", "--nvcc", cuda_12 / "bin/nvcc"]
+    flags = [f"--flag=-I{ROOT}", *(f"--nvcc-flag={flag}" for flag in flags)]
+    return [*script, "--compiler=c++", *flags, source, output]
+
+
 @pytest.mark.long("gpu")
-def test_transform_moves_16_bytes_at_once(cuda_12, tmp_path):
-    source = ROOT / "benchmarks/portable_time_two/cc/portable_time_two.cu.cc"
-    flags = ["-x", "cu", "-std=c++17", f"-I{ROOT}", "-arch=sm_80", "-ccbin", "c++", "-ptx"]
-    succeed(cuda_12 / "bin/nvcc", *flags, source, "-o", tmp_path / "kernels.ptx")
-    kernels = (tmp_path / "kernels.ptx").read_text().split(".entry")[1:]
-    packed = [kernel for kernel in kernels if "transform_packs" in kernel.partition("(")[0]]
-    assert len(packed) == 6
+@pytest.mark.parametrize(
+    "source, name, count",
+    [
+        ("benchmarks/portable_time_two/cc/portable_time_two.cu.cc", "transform_packs", 6),
+        ("benchmarks/gpu/add.cu.cc", "transform_broadcasts", 2),
+        ("examples/segmentation_ops/cc/pooling.cu.cc", "poolILi[24]", 4),
+        ("examples/rms_norm/cc/rms_norm.cu.cc", "wardILi[48]", 6),
+    ],
+)
+def test_kernels_move_16_bytes_at_once_and_neither_divide_nor_spill(
+    cuda_12, tmp_path, source, name, count
+):
+    ptx = tmp_path / "kernels.ptx"
+    succeed(*nvcc(cuda_12, ROOT / source, ptx, "-ptx", "-arch=sm_80"))
+    kernels = ptx.read_text().split(".entry")[1:]
+    packed = [kernel for kernel in kernels if re.search(name, kernel.partition("(")[0])]
+    assert len(packed) == count
     for kernel in packed:
-        assert len(re.findall(r"(?:ld|st)\.global\.(?:v4\.\w32|v2\.\w64)", kernel)) == 2
-        assert not re.search(r"\bdiv\.|\.local", kernel)
+        for access in ("ld", "st"):
+            assert re.search(rf"{access}\.global(\.nc)?\.(v4\.\w32|v2\.\w64)", kernel)
+    assert not re.search(r"\b(div|rem)\.[su]|\.local", ptx.read_text())
+    report = succeed(cuda_12 / "bin/ptxas", "-v", "-arch=sm_80", ptx, "-o", tmp_path / "cubin")
+    assert set(re.findall(r"(\d+) bytes (?:spill|stack)", report)) == {"0"}
+
+
+@pytest.mark.long("gpu")
+@pytest.mark.parametrize("architecture", [60, 75, 90])
+def test_nvcc_takes_each_feature_for_old_and_new_gpus(cuda_12, tmp_path, architecture):
+    source, flag = DATA / "gpu_library_ops.cu.cc", f"-arch=sm_{architecture}"
+    assert succeed(*nvcc(cuda_12, source, tmp_path / "ops.o", flag)) == ""
+
+
+@pytest.mark.long("gpu")
+@pytest.mark.parametrize("name", programs.SOURCES)
+def test_nvcc_takes_what_the_simulated_gpu_is_tested_with(cuda_12, tmp_path, name):
+    succeed(*nvcc(cuda_12, programs.SOURCES[name], tmp_path / "program.o", "-arch=sm_80"))
+
+
+@pytest.mark.long("gpu")
+@pytest.mark.parametrize(
+    "function, message",
+    [
+        ("ByHelper()", r"error.*calling a __host__ function.*helper"),
+        ("&square", "cannot call a function through the host's pointer"),
+    ],
+)
+def test_call_of_the_host_from_a_kernel_is_an_error(cuda_12, tmp_path, function, message):
+    flags = (f"-DFUNCTION={function}", "-arch=sm_80")
+    command = nvcc(cuda_12, DATA / "gpu_host_call.cu.cc", tmp_path / "op.o", *flags)
+    assert re.search(message, fail(*command))
 
 
 MISTAKES = [
@@ -74,6 +124,7 @@ MISTAKES = [
     ("gpu, op::Input<float>", "gpu, op::Input<double>", "then the tensors of `compute`"),
     ("KERNEL(kRowSums", "KERNEL(kRowSums, double", "list only types that it has"),
     ('.outputs("sums")', '.outputs("sums").host_memory("y")', "takes names from .inputs"),
+    ('.outputs("sums")', '.outputs("sums").capturable().stateful()', "op is not stateful"),
 ]
 
 
@@ -91,36 +142,41 @@ def test_each_mistake_is_named_in_its_own_source(tmp_path):
 
 
 @pytest.mark.long("gpu")
-def test_command_for_a_real_gpu_needs_only_jax():
-    python = environments.cached("3.13", "jax[cuda12-local]")
+@pytest.mark.parametrize("framework", ["jax", "tensorflow"])
+def test_command_for_a_real_gpu_needs_one_framework(framework, cuda_12):
+    requirement = {"jax": "jax[cuda12-local]", "tensorflow": versions.REQUIREMENT}[framework]
+    python = environments.cached("3.13", requirement)
     command = (python, "-m", "benchmarks.gpu")
     output = fail(*command, cwd=ROOT, CUDA_VISIBLE_DEVICES="")
-    assert "JAX sees no GPU" in output
-    assert "add --simulated" in output and "cuda" in output.partition("JAX says")[2]
-    output = succeed(*command, "--simulated", cwd=ROOT)
-    assert "Results are right on tfop simulated GPU" in output
-    assert output.count("GB/s, a copy") == 8
+    assert f"{framework} sees no GPU" in output
+    assert "add --simulated" in output and "device" in output.partition("It says")[2].lower()
+    assembler = f"--xla_gpu_cuda_data_dir={cuda_12}"
+    output = succeed(*command, "--simulated", cwd=ROOT, XLA_FLAGS=assembler)
+    assert re.search(r"test_transform\) \.\.\. (?s:.*)Results are right on tfop simulated", output)
+    assert output.count(" GB/s") == 22
+    assert re.search(r"missing_barrier +race in shared memory", output)
 
 
-@pytest.mark.parametrize("module", ["benchmarks.gpu", "tests.gpu_features_in_jax"])
-def test_commands_for_a_real_gpu_say_that_jax_is_missing(module):
-    assert "has no JAX" in fail(sys.executable, "-S", "-m", module, cwd=ROOT)
+@pytest.mark.long("gpu")
+@pytest.mark.parametrize("framework", ["jax", "tensorflow"])
+def test_comparisons_with_xla_run_where_the_cpu_stands_for_the_gpu(framework, tmp_path):
+    cuda, cache = Cuda.simulated(ROOT), Cache.of_project(PROJECT)
+    variables = packages.build(framework, cuda, cache, tmp_path)
+    output = succeed(sys.executable, "-m", packages.WORKER, framework, "--cpu", **variables)
+    assert output.count("of XLA's time") == 22
 
 
-def test_commands_for_a_real_gpu_need_few_packages_of_the_tool(tmp_path):
+def test_command_for_a_real_gpu_says_that_a_framework_is_missing():
+    assert "has no JAX" in fail(sys.executable, "-S", "-m", "benchmarks.gpu", cwd=ROOT)
+
+
+def test_command_for_a_real_gpu_needs_few_packages_of_the_tool(tmp_path):
     for package in (filelock, packaging):
         (tmp_path / package.__name__).symlink_to(package.__path__[0])
     if sys.version_info < (3, 11):
         (tmp_path / "tomli").symlink_to(__import__("tomli").__path__[0])
-    code = "import sys, benchmarks.jax_site; assert '.tfop' not in str(sys.path)"
+    code = "import sys, benchmarks.gpu.__main__; assert '.tfop' not in str(sys.path)"
     succeed(sys.executable, "-S", "-c", code, cwd=ROOT, PYTHONPATH=tmp_path)
-
-
-@pytest.mark.long("gpu")
-def test_features_in_jax():
-    python = environments.cached("3.13", "jax[cuda12-local]")
-    output = succeed(python, "-m", "tests.gpu_features_in_jax", "--simulated", cwd=ROOT)
-    assert "test_transform) ... ok" in output
 
 
 @pytest.mark.parametrize(
@@ -139,6 +195,28 @@ def test_launch_is_rewritten_from_the_start_of_its_kernel(before, kernel):
         f"{before}::simulated_gpu::chevrons([=](auto... tfop_arguments) "
         f"{{ {kernel}(tfop_arguments...); }}, g<T>(1), n >> 1)(x);"
     )
+
+
+@pytest.mark.parametrize(
+    "declaration, names",
+    [
+        ("__shared__ Pair<int, (2 > 1)> a[N >> 1][2], *b;", "a, b"),
+        ("static volatile __shared__ __attribute__((aligned(16))) float a[f(1, 2)];", "a"),
+        ("__shared__ union {\nint x, y; char z[2]; } both;", "both"),
+        ("__shared__ typename A<T>::template B<3>::Storage s[T::k < 4 ? 1 : 2];", "s"),
+    ],
+)
+def test_each_shared_variable_is_declared(declaration, names):
+    code = as_cpp(f"{{ {declaration} int other; }}")
+    assert f"declare_shared({names}); int other;" in code
+    assert code.count("static") == 2 and code.count("\n") == declaration.count("\n")
+
+
+def test_kernel_states_its_own_launch_bounds():
+    code = "__global__ void __launch_bounds__(f(1),\n2) a(); __global__ void b() { {} }\n"
+    code += "template <int n> __launch_bounds__(n) __global__ void c(int) {}"
+    assert re.findall(r"enter_kernel(\(\w*\))", as_cpp(code)) == ["()", "(n)"]
+    assert as_cpp(code).count("\n") == 2
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,14 @@ import sys
 
 import pytest
 
+from benchmarks.gpu import programs
 from tests.support import gpu, versions
 from tests.support.checkout import DATA
 from tests.support.commands import succeed
 from tests.support.docs import blocks
 from tests.support.other_process import assert_tests_pass
 from tests.support.repository import ROOT, environments
+from tfop.build.cuda import Cuda
 
 PAGE = "docs/how-to/cuda.md"
 SIMULATED = "--config=simulated_gpu"
@@ -27,6 +29,7 @@ LIST_KERNELS = CASES / "gpu_kernel_list.py"
 def simulation(workspace, tmp_path_factory):
     gpu.add_gpu_ops(workspace)
     targets = "//on_gpu:on_gpu_py", f"{SEGMENTATION}_py", f"{TIME_TWO}_py"
+    targets += ("//examples/rms_norm:rms_norm_py",)
     # time_two's XLA kernel takes longer to compile than all the rest, and never runs on this GPU.
     with workspace.edited("tensorflow_time_two/BUILD", "xla_srcs =", "# xla_srcs ="):
         built = gpu.Simulation(workspace, tmp_path_factory.mktemp("simulation"), *targets)
@@ -51,7 +54,9 @@ def test_new_op_passes_check_op(workspace, simulation, abi):
 def test_features_and_examples(simulation):
     # A program with constants needs NVIDIA's assembler, which only a longer test installs.
     under_xla = "UnderXla and (transform_broadcasts or no_gpu_kernel_between)"
-    select = f"Eager or WithoutXla or ({under_xla}) or position or last_sample"
+    select = (
+        f"Eager or WithoutXla or ({under_xla}) or position or last_sample or result_of or with_cub"
+    )
     assert_tests_pass(
         FEATURES, EXAMPLES, select=select, site=simulation.site, **simulation.variables
     )
@@ -77,10 +82,67 @@ def test_each_planted_fault_is_named(simulation, runs):
     assert output.count(f"caught in {runs} of {runs} runs") == 18
 
 
+@pytest.fixture(scope="module")
+def kernels(simulation, tmp_path_factory):
+    """The programs of data/kernels, by name."""
+    folder, cuda = tmp_path_factory.mktemp("kernels"), Cuda.simulated(ROOT)
+    return {name: programs.build(cuda, [x], folder / name) for name, x in programs.SOURCES.items()}
+
+
+@pytest.mark.parametrize("name", ["idioms", "libraries"])
+def test_sound_kernels_raise_no_alarm(simulation, kernels, name):
+    cases = programs.cases_of(kernels[name])
+    assert len(cases) == programs.SOURCES[name].read_text().count("CASE(")
+    outputs = {x: programs.output_of(kernels[name], x, simulation.variables) for x in cases}
+    assert outputs == dict.fromkeys(cases, programs.PASSES)
+
+
+def marked_races():
+    lines = {}
+    for number, line in enumerate(programs.SOURCES["faults"].read_text().splitlines(), 1):
+        if case := line.partition("// race: ")[2]:
+            lines.setdefault(case, set()).add(str(number))
+    return lines
+
+
+@pytest.mark.parametrize("case, lines", marked_races().items(), ids=list(marked_races()))
+def test_race_is_named_by_both_lines_in_20_of_20_runs(simulation, kernels, case, lines):
+    outputs = {programs.output_of(kernels["faults"], case, simulation.variables) for _ in range(20)}
+    (output,) = outputs
+    assert re.match(r"Simulated GPU: race in (shared|global) memory", output)
+    named = re.findall(r"at \S*faults\.cu:(\d+)", output)
+    assert len(named) == 2 and set(named) == lines
+
+
+OTHER_FAULTS = {
+    "endless_plain_wait": "endless loop",
+    "endless_wait": "endless loop.*wait for something that none of them does",
+    "endless_votes": "endless loop.*wait for something that none of them does",
+    "endless_search": "endless loop.*No thread of a kernel has ended",
+    "launch_bounds": "bad launch size.*__launch_bounds__ allow 128",
+    "static_and_dynamic_shared": "bad launch size.*32768 bytes of static.*adds 32768",
+    "shared_with_no_opt_in": "bad launch size.*may have 49152 bytes",
+    "shared_past_the_opt_in": "bad launch size.*may have 61440 bytes",
+    "large_block": "bad launch size.*at most 1024 threads",
+    "tall_grid": "bad launch size.*along y and z",
+    "empty_grid": "bad launch size.*No size may be 0",
+    "host_array": "host memory in a kernel",
+    "host_function": "host function in a kernel",
+    "misaligned_atomic": "misaligned access",
+}
+
+
+def test_each_other_faulty_kernel_is_stopped(simulation, kernels):
+    assert set(programs.cases_of(kernels["faults"])) == {*marked_races(), *OTHER_FAULTS}
+    for case, message in OTHER_FAULTS.items():
+        output = programs.output_of(kernels["faults"], case, simulation.variables)
+        assert re.search(rf"{message}.*at \S*faults\.cu:\d+", output, re.DOTALL), output
+
+
 @pytest.mark.long("gpu")
 def test_ordinary_tests_pass_unchanged(workspace, simulation):
-    tests = [f"{op}_ops_py_test" for op in (SEGMENTATION, TIME_TWO)]
-    assert "2 tests pass" in workspace.succeed("bazel", "test", SIMULATED, *tests)
+    tests = [f"{op}_ops_py_test" for op in (SEGMENTATION, TIME_TWO, "//examples/rms_norm:rms_norm")]
+    assert "3 tests pass" in workspace.succeed("bazel", "test", SIMULATED, *tests)
 
 
 @pytest.mark.long("gpu")
@@ -89,6 +151,17 @@ def test_ordinary_test_of_a_native_op_reaches_its_kernel(workspace, simulation):
     with workspace.edited(kernel, "config.stream = stream;", ""):
         output = workspace.fail("bazel", "test", SIMULATED, f"{TIME_TWO}_ops_py_test")
     assert re.search(rf"work on the default stream.*at \S*{kernel}:\d+", output, re.DOTALL)
+
+
+@pytest.mark.long("gpu")
+def test_nvcc_at_hand_checks_the_source_too(workspace, simulation, cuda_12):
+    build = ("bazel", "build", SIMULATED, f"--repo_env=CUDA_TOOLKIT_PATH={cuda_12}")
+    source, target = "examples/rms_norm/cc/rms_norm.cu.cc", "//examples/rms_norm:rms_norm_py"
+    workspace.succeed(*build, target)
+    with workspace.edited(source, "__device__ float sum_over_block", "float sum_over_block"):
+        assert f"nvcc refuses {source}" in workspace.fail(*build, target)
+        test = ("make", "rms_norm_test", "CONFIG=simulated_gpu")
+        assert f"nvcc refuses {source}" in workspace.fail(*test, CUDA_TOOLKIT_PATH=cuda_12)
 
 
 @pytest.mark.long("gpu")
@@ -173,9 +246,9 @@ def test_make_simulates_too(checkout):
         # Not `fail`, which takes check_op's traceback for a crash.
         output = checkout.succeed("sh", "-c", "! make both_test CONFIG=simulated_gpu")
     assert "failed the check 'gpu'" in output and "work on the default stream" in output
-    checkout.append("both/cc/both.cu.cc", "__global__ void f(int* x) { *x = __activemask(); }\n")
+    checkout.append("both/cc/both.cu.cc", "__global__ void f(int* x) { *x = clock64(); }\n")
     output = checkout.fail("make", "both_test", "CONFIG=simulated_gpu")
-    assert "__activemask" in output and "is not simulated" in output
+    assert "clock64" in output and "is not simulated" in output
 
 
 @pytest.mark.long("gpu")

@@ -1,15 +1,18 @@
 """CUDA builds, on a machine that needs no GPU."""
 
+import json
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.support import versions, wheels
+from tests.support import debian, versions, wheels
 from tests.support.checkout import DATA, bazel_checkout
 from tests.support.commands import path_without, succeed
-from tests.support.repository import ROOT, environments
+from tests.support.repository import DOWNLOADS, PROJECT, ROOT, environments
+from tfop.environments import compilers
 
 LIBRARY = "tensorflow_time_two/python/ops/_time_two_ops.so"
 KERNEL = ROOT / "tensorflow_time_two/cc/kernels/time_two_kernels.cu.cc"
@@ -102,16 +105,49 @@ def test_config_cuda_needs_no_second_configure(workspace, cuda_12, tmp_path):
 
 
 @pytest.mark.long("gpu")
-def test_nvcc_13_from_pip_builds_with_a_warning(checkout, tmp_path):
-    requirements = (versions.REQUIREMENT, "nvidia-cuda-nvcc==13.*", "nvidia-cuda-cccl==13.*")
-    python = environments.create(tmp_path / "env", "3.10", *requirements)
-    path = path_without(tmp_path / "bin", "nvcc")
-    output = checkout.succeed("./configure.sh", TF_NEED_CUDA=1, PYTHON_BIN_PATH=python, PATH=path)
-    assert "site-packages/nvidia" in output
+def test_nvcc_13_builds_a_portable_op_and_refuses_a_native_one(checkout):
+    settings = {"TF_NEED_CUDA": 1, "TF_CUDA_COMPUTE_CAPABILITIES": "sm_90a,sm_100f,12.0"}
+    toolkit = compilers.install(PROJECT, "cuda-13")
+    output = checkout.succeed("./configure.sh", CUDA_TOOLKIT_PATH=toolkit, **settings)
     assert re.search(r"warning: nvcc is CUDA 13\.\d+, but TensorFlow uses CUDA 12", output)
-    checkout.succeed("make", "time_two_op")
-    shutil.rmtree(tmp_path / "env")
-    assert_has_its_own_cuda(checkout.path)
+    assert "native op, which needs CUDA 12" in checkout.fail("make", "time_two_op")
+    checkout.succeed("make", "rms_norm_op")
+    library = checkout / "examples/rms_norm/python/ops/_rms_norm_ops.so"
+    report = checkout.succeed(sys.executable, "-m", "tfop", "doctor", library)
+    assert "GPU architectures: sm_90a, sm_100f, compute_120, sm_120\n" in report
+
+
+def assert_has_gpu_kernels(wheel, site):
+    assert_has_its_own_cuda(wheels.install(wheel, site))
+    record = json.loads((site / LIBRARY).with_suffix(".json").read_text())
+    assert record["architectures"] == ["compute_75", "sm_75"]
+
+
+@pytest.mark.long("gpu")
+def test_tool_provides_the_toolkit(tmp_path):
+    settings = {"TF_NEED_CUDA": 1, "TF_CUDA_COMPUTE_CAPABILITIES": "7.5"}
+    path = path_without(tmp_path / "bin", "nvcc")
+    with bazel_checkout(tmp_path / "checkout", PATH=path, **settings) as checkout:
+        checkout.variables["PATH"] = path
+        assert "CUDA_TOOLKIT_PATH" not in (checkout / ".tf_configure.bazelrc").read_text()
+        assert_has_gpu_kernels(checkout.bazel_wheel(tmp_path / "wheel"), tmp_path / "site")
+        assert "downloads/cuda-12" in checkout.succeed("make", "rms_norm_op")
+
+
+@pytest.mark.long("gpu")
+def test_tool_provides_a_compiler_that_nvcc_takes_on_debian_13(checkout, tmp_path):
+    """CUDA 12 clashes with the headers of that system's glibc."""
+    root, folders = debian.with_compilers(), {tmp_path, DOWNLOADS, ROOT, Path(sys.base_prefix)}
+    script = "cd $0; ./configure.sh; bazel build :build_pip_pkg; bazel-bin/build_pip_pkg out"
+    script += "; grep spare-compiler bazel-checkout/external/local_config_cuda/cuda/config.bzl"
+    inside = debian.inside(root, *sorted(folders))
+    settings = {"TF_NEED_CUDA": 1, "TF_CUDA_COMPUTE_CAPABILITIES": "7.5", "HOME": tmp_path}
+    checkout.succeed(
+        *inside, "sh", "-ec", f"trap 'bazel shutdown' 0; {script}", checkout.path, **settings
+    )
+    (wheel,) = (checkout / "out").glob("*.whl")
+    record = json.loads(wheels.contents(wheel)[LIBRARY.replace(".so", ".json")])
+    assert record["architectures"] == ["compute_75", "sm_75"]
 
 
 @pytest.mark.long("gpu")

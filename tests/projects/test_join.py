@@ -63,7 +63,9 @@ def assert_holds_all_it_held_and_the_ops(before, after):
     files = ["__init__.py", "py.typed", "python/__init__.py", "python/ops/__init__.py"]
     ends = (".so", ".json", "_functions.py", "_functions.pyi")
     files += [*(f"python/ops/_first_ops{end}" for end in ends), *wheels.runtime_files("portable")]
-    assert new.keys() - old.keys() == {f"acme/ops/{n}" for n in files}
+    files += ["__pyinstaller/__init__.py", "__pyinstaller/hook-acme.py"]
+    added = {name for name in new.keys() - old.keys() if not name.endswith("/entry_points.txt")}
+    assert added == {f"acme/ops/{n}" for n in files}
 
 
 @pytest.mark.parametrize(("backend", "layout"), EACH_BACKEND[:1] + LONG)

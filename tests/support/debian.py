@@ -67,6 +67,13 @@ def with_swift():
     return _kept("swift", fill)
 
 
+def with_compilers():
+    """Returns the root of Debian 13, with what the README asks a machine to have."""
+    _needs_root()
+    packages = "g++,make,git,python3,python3-venv,ca-certificates"
+    return _kept("compilers", lambda root: bootstrap(root, "trixie", packages))
+
+
 def libcxx_for_aarch64():
     """Returns the folder with its `include` and `lib`."""
 

@@ -8,7 +8,7 @@ from tests.support.commands import succeed
 from tests.support.repository import ROOT
 
 LIBRARY = "on_gpu/python/ops/_on_gpu_ops.so"
-SOURCES = ["gpu_ops.cu.cc", "gpu_faults.cu.cc"]
+SOURCES = ["gpu_ops.cu.cc", "gpu_library_ops.cu.cc", "gpu_faults.cu.cc"]
 
 
 def add_gpu_ops(checkout):

@@ -41,7 +41,9 @@ def configured(tmp_path, monkeypatch, variables):
     (tmp_path / ".bazelversion").write_text("7.7.1\n")
     monkeypatch.setattr(Project, "tensorflow", lambda _, s, __: TensorFlow(None, s.python))
     monkeypatch.setattr(
-        Project, "cuda", lambda _, s, __: SimpleNamespace(toolkit=s.cuda_toolkit or "/found")
+        Project,
+        "cuda",
+        lambda _, s, __: SimpleNamespace(toolkit=s.cuda_toolkit or "/found", lacks=""),
     )
     monkeypatch.setattr(configure, "summary", lambda *_: "")
 

@@ -144,7 +144,7 @@ def main(abi: str, paths: list[str], package: str) -> None:
         for path, text in zip(functions, texts, strict=True):
             path.write_bytes(text.encode())
     shutil.copy(linked, library)
-    record.write(registered, needs, output, abi, package)
+    record.write(library, registered, needs, output, abi, package)
 
 
 if __name__ == "__main__":

@@ -50,7 +50,6 @@ class Answers(NamedTuple):
     compiler: str
     package_dir: str
     flags: list[str]
-    cuda_version: str
 
 
 class Flags(NamedTuple):
@@ -94,7 +93,6 @@ def ask_tensorflow() -> Answers:
         compiler=tf.__compiler_version__,
         package_dir=tf.sysconfig.get_lib(),
         flags=tf.sysconfig.get_compile_flags(),
-        cuda_version=str(tf.sysconfig.get_build_info().get("cuda_version", "")),
     )
 
 
@@ -156,13 +154,6 @@ def find_libraries(package_dir: Path) -> tuple[Path, Path]:
         framework if framework.exists() else library_defining(OP_KERNEL_TYPEINFO, package_dir),
         runtime if runtime.exists() else library_defining("TF_LoadLibrary", package_dir),
     )
-
-
-def cuda_major(cuda_version: str, requirements: list[str]) -> int | None:
-    """Recent releases leave CUDA out of their build info, but still require its runtime."""
-    runtime = re.search(r"nvidia-cuda-runtime(?:-cu|\W+)(\d+)", " ".join(requirements))
-    match = re.match(r"(\d+)", cuda_version) or runtime
-    return int(match[1]) if match else None
 
 
 def read_flags(flags: list[str], include: Path) -> Flags:
@@ -236,7 +227,6 @@ def describe(tf: Answers, abi: str) -> dict[str, Any]:
         "python_version": platform.python_version(),
         "user_base": site.getuserbase() if in_user_site else None,
         "package_dir": str(package_dir),
-        "cuda_major": cuda_major(tf.cuda_version, (distribution and distribution.requires) or []),
         "std_flag": f"-std=c++{flags.standard}",
         "refusal": refusal_of(flags.unknown, tf.version),
         "defines": [

@@ -17,6 +17,7 @@ import ctypes
 import json
 import os
 import re
+import struct
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -33,6 +34,9 @@ RECORD_FORMAT = 1
 DEVICES = r"(XLA_)?[A-Z]PU|XLA_[A-Z]PU_JIT|DEFAULT|TPU_SYSTEM|TPU_REPLICATED_CORE|DML|MLU|MUSA"
 XLA_DEVICES = r"XLA_[A-Z]PU_JIT"
 OTHER_XLA_DEVICE_LABEL = "tfop_other_xla_device"  # xla_registration.h sets it.
+FAT_BINARY_START = struct.pack("<IHH", 0xBA55ED50, 1, 16)
+FAT_BINARY_ENTRY = struct.Struct("<H2xIQ12xI8xQ")
+FAT_BINARY_KINDS = {1: "compute", 2: "sm"}  # These are PTX and machine code.
 ELSEWHERE_HEADER = '"tfop_defined_elsewhere.h"'
 
 
@@ -243,12 +247,33 @@ def check(library: Path, registered: Registered, abi: str, name: str) -> None:
         sys.exit("\n".join(f"error: {name} {fault}" for fault in found))
 
 
-def write(registered: Registered, needs: Path, output: Path, abi: str, package: str) -> None:
+def architectures_in(library: Path) -> list[str]:
+    """Lists the GPUs that it has kernels for, from the headers of nvcc's containers."""
+    found, content = set(), library.read_bytes()
+    for container in re.finditer(re.escape(FAT_BINARY_START), content):
+        at = container.end() + 8
+        end = at + struct.unpack_from("<Q", content, container.end())[0]
+        while at + FAT_BINARY_ENTRY.size <= end <= len(content):
+            kind, header_bytes, code_bytes, number, flags = FAT_BINARY_ENTRY.unpack_from(
+                content, at
+            )
+            variant = "a" if flags >> 20 & 1 else "f" if flags >> 21 & 1 else ""
+            if kind in FAT_BINARY_KINDS:
+                found.add((number, f"{FAT_BINARY_KINDS[kind]}_{number}{variant}"))
+            at += max(header_bytes + code_bytes, FAT_BINARY_ENTRY.size)
+    return [name for _, name in sorted(found)]
+
+
+def write(
+    library: Path, registered: Registered, needs: Path, output: Path, abi: str, package: str
+) -> None:
+    architectures = architectures_in(library)
     record = {
         "format": RECORD_FORMAT,
         "abi": "native" if abi == "plain" else abi,
         "tensorflow": json.loads(needs.read_text()),
         "ops": sorted(registered.ops),
+        **({"architectures": architectures} if architectures else {}),
         **({"package": package} if package else {}),
     }
     output.write_text(json.dumps(record, indent=2) + "\n")
@@ -263,7 +288,7 @@ def main(library: str, needs: str, runtime: str, output: str, abi: str, package:
     registered = load(Path(library), runtime, library)
     check(Path(library), registered, abi, library)
     if registered.ops or registered.kernels:
-        write(registered, Path(needs), Path(output), abi, package)
+        write(Path(library), registered, Path(needs), Path(output), abi, package)
 
 
 if __name__ == "__main__":

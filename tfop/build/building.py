@@ -52,7 +52,7 @@ def builder_for(
     root, cache, folder = project.root, Cache.of_project(project), folder or project.state / "make"
     sdk, cuda = project.sdk.relative_to(root), None
     if config == SIMULATED_GPU:
-        cuda = Cuda.simulated(sdk)
+        cuda = installed.simulated_cuda(project, sdk, cache, settings)
     elif settings.cuda:
         probed = installed.cuda_folder(project, settings, cache)
         toolkit = CudaToolkit.read(probed)

@@ -28,10 +28,11 @@ class Cuda:
     @classmethod
     def of_toolkit(cls, sdk: Path, toolkit: CudaToolkit, probed: Path) -> Cuda:
         nvcc = probed / "cuda/bin/nvcc"
+        gencode = [f"--nvcc-flag={flag}" for flag in toolkit.gencode]
         return cls(
             manner="with nvcc",
             tools=[sdk / "gpu/private/nvcc.py", nvcc],
-            options=["--nvcc", str(nvcc), *(f"--nvcc-flag={flag}" for flag in toolkit.gencode)],
+            options=["--nvcc", str(nvcc), *toolkit.options, *gencode],
             includes=[probed / "cuda" / name for name in toolkit.includes],
             root=probed,
             archives=[probed / "cuda/lib/libcudart_static.a"],
@@ -40,11 +41,15 @@ class Cuda:
         )
 
     @classmethod
-    def simulated(cls, sdk: Path) -> Cuda:
+    def simulated(cls, sdk: Path, checker: CudaToolkit | None = None) -> Cuda:
+        """If `checker` fits, its nvcc compiles each source too."""
+        options = []
+        if checker and checker.fits:
+            options = [f"--nvcc={checker.toolkit}/bin/nvcc", *checker.options]
         return cls(
             manner="for the simulated GPU",
             tools=[sdk / "gpu/simulated/compile.py"],
-            options=[],
+            options=options,
             includes=[sdk / "gpu/simulated/include"],
             root=sdk / "gpu/simulated/include",
             archives=[],

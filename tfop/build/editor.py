@@ -35,7 +35,7 @@ def _commands(builder: Builder, op: Op) -> Iterator[tuple[Path, list[str]]]:
     # A CUDA source is read as C++, through the simulated GPU's headers.
     headers = builder.sdk.home / "gpu/simulated/include"
     as_cpp = [f"-I{headers}", f"-include{headers}/tfop_simulated_device.h", "-xc++"]
-    as_cpp += ["-DGOOGLE_CUDA=1", "-D__shared__="]
+    as_cpp += ["-DGOOGLE_CUDA=1", "-D__shared__=", "-DTFOP_NOT_REWRITTEN"]
     for source in op.cuda_srcs:
         yield source, [*cxx, *as_cpp, *builder.flags.compile(op, source, op.abi), "-c", str(source)]
 

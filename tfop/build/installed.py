@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 from tfop.base.process import run
@@ -12,6 +13,7 @@ from tfop.build.cache import Cache
 from tfop.build.cuda import Cuda
 from tfop.build.inputs import Inputs
 from tfop.build.sdk import Sdk
+from tfop.environments.cuda import provide as provide_cuda
 from tfop.project import Project, probes
 from tfop.project.settings import Settings
 from tfop.project.supported import PORTABLE
@@ -53,23 +55,33 @@ def any_tensorflow(cache: Cache) -> TensorFlow:
 
 
 def cuda_folder(project: Project, settings: Settings, cache: Cache) -> Path:
-    """Returns the folder that `CudaToolkit.read` takes."""
+    """Returns the folder that `CudaToolkit.read` takes. It installs nothing unless CUDA is on."""
 
     def probe(folder: Path) -> Inputs:
-        return Inputs(project.cuda(settings, folder / "cuda").watch)
+        find = partial(provide_cuda, project) if settings.cuda else project.cuda
+        watched = find(settings, folder / "cuda").watch
+        return Inputs([file for file in watched if not file.startswith(sdk.prefixes)])
 
-    nvcc = os.path.realpath(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
-    recipe = [_recipe(Sdk(project.sdk, cache.working_folder), settings), settings.variables(), nvcc]
+    sdk = Sdk(project.sdk, cache.working_folder)
+    programs = (shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc", shutil.which("c++") or "")
+    recipe = [_recipe(sdk, settings), settings.variables(), *map(os.path.realpath, programs)]
     return cache.folder(recipe, probe) / "cuda"
 
 
+def _unconfigured(architectures: str, cuda: bool) -> Settings:
+    toolkit = os.environ.get("CUDA_TOOLKIT_PATH", "")
+    return Settings(sys.executable, cuda, toolkit, compute_capabilities=architectures)
+
+
 def cuda_for(project: Project, architectures: str, cache: Cache) -> Cuda:
-    """Finds the toolkit for a build that has no configured settings."""
-    settings = Settings(
-        sys.executable,
-        cuda=True,
-        cuda_toolkit=os.environ.get("CUDA_TOOLKIT_PATH", ""),
-        compute_capabilities=architectures,
-    )
-    folder = cuda_folder(project, settings, cache)
+    """Provides the toolkit for a build that has no configured settings."""
+    folder = cuda_folder(project, _unconfigured(architectures, cuda=True), cache)
     return Cuda.of_toolkit(project.sdk, CudaToolkit.read(folder), folder)
+
+
+def simulated_cuda(
+    project: Project, sdk: Path, cache: Cache, settings: Settings | None = None
+) -> Cuda:
+    """If an nvcc that fits is at hand, it checks each source too."""
+    settings = settings or _unconfigured("", cuda=os.environ.get("TF_NEED_CUDA") == "1")
+    return Cuda.simulated(sdk, CudaToolkit.read(cuda_folder(project, settings, cache)))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfop.environments import bazel
+from tfop.environments.cuda import provide as provide_cuda
 from tfop.environments.workspace import set_up
 from tfop.project import Project
 from tfop.project.probes import summary
@@ -36,7 +37,7 @@ def run(project: Project, keep: bool, reset: bool = False) -> None:
     saved = None if reset else project.bazelrc
     settings = choose_settings(saved, lambda: _set_up_venv(project), search_again=not keep)
     with tempfile.TemporaryDirectory() as scratch:
-        cuda = project.cuda(settings, Path(scratch, "cuda")) if settings.cuda else None
+        cuda = provide_cuda(project, settings, Path(scratch, "cuda")) if settings.cuda else None
         tensorflow = project.tensorflow(settings, Path(scratch, "tf"))
 
     # The name on PATH may be a shim, which picks another Python in another folder.
@@ -49,7 +50,9 @@ def run(project: Project, keep: bool, reset: bool = False) -> None:
     if bazel.major_version(project) >= 8:
         options.append(("common", "--enable_bzlmod"))
     if cuda:
-        settings = replace(settings, cuda_toolkit=cuda.toolkit)
+        # What the tool has downloaded may be deleted, and a build then installs it again.
+        if not Path(cuda.toolkit).is_relative_to(project.downloads):
+            settings = replace(settings, cuda_toolkit=cuda.toolkit)
         options.append(("build", "--config=cuda"))
     save(project.bazelrc, settings, options, named_variables(saved))
 

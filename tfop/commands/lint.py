@@ -19,14 +19,14 @@ def run(project: Project, fix: bool) -> None:
     tests = matching("*_test.py", "conftest.py")
     source = [path for path in python if path not in tests and not path.startswith("./tests/")]
     bazel = matching("BUILD", "*.BUILD", "*.bazel", "*.bzl", "*.bzl.tpl", "WORKSPACE")
-    cpp = matching("*.c", "*.cc", "*.cpp", "*.cu", "*.h")
+    cpp = matching("*.c", "*.cc", "*.cpp", "*.cu", "*.cuh", "*.h")
     has_types = "mypy" in project.config.document.get("tool", {})
     layers = [path for path in matching("tool/pyproject.toml") if project.holds_tool]
     checks = [
         (linters.ruff(project, "format", *([] if fix else ["--diff"])), python),
         (linters.ruff(project, "check", *(["--fix"] if fix else [])), python),
         (["mypy", "--no-error-summary"], source if has_types else []),
-        (["lint-imports", "--no-cache", "--no-logo", "--config"], layers),
+        (["lint-imports", "--no-cache", "--no-logo"], layers),
         (["buildifier", *(["-lint=fix"] if fix else ["-lint=warn", "-mode=check"])], bazel),
         (linters.clang_format(project, *(["-i"] if fix else ["--dry-run", "--Werror"])), cpp),
         (["shellcheck"], matching("*.sh", ".ci/run")),

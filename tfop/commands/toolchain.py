@@ -1,13 +1,15 @@
-"""`toolchain`: fills a repository of release/toolchains.bzl."""
+"""`toolchain`: fills a repository of release/toolchains.bzl, or that of gpu/cuda_configure.bzl."""
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 from pathlib import Path
 
-from tfop.environments import android, compilers, libcxx, zig, zig_cross
+from tfop.environments import android, compilers, cuda, libcxx, zig, zig_cross
 from tfop.project import Project
+from tfop.project.settings import choose_settings
 
 
 def _files(project: Project, kind: str) -> dict[str, Path]:
@@ -23,6 +25,12 @@ def _files(project: Project, kind: str) -> dict[str, Path]:
 
 
 def run(project: Project, kind: str, folder: Path) -> None:
+    if kind == "cuda":
+        # Bazel gives the settings as variables, and the Python that it has found as PYTHON.
+        cuda.provide(
+            project, choose_settings(None, os.environ.get("PYTHON", sys.executable)), folder
+        )
+        return
     files = _files(project, kind)
     (folder / "tools").mkdir(parents=True)
     for name, path in files.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfop.doctor.elf import Elf
 from tfop.doctor.linking import Linking, built_for, check_architecture, uses_cpp_api
-from tfop.doctor.records import choose_build, record_of, recorded_ops
+from tfop.doctor.records import choose_build, record_of, recorded_architectures, recorded_ops
 from tfop.doctor.report import Library, Refusal, Report
 from tfop.doctor.target_python import Crash, NoAnswer, TargetPython
 
@@ -84,6 +84,7 @@ class LibraryExaminer:
             self.report.notes.append(note)
         abi = "native" if uses_cpp_api(chosen.elf) else "portable"
         entry = Library(chosen.file, abi, ops=recorded_ops(chosen.elf.path))
+        entry.architectures = recorded_architectures(chosen.elf.path)
         self.report.libraries.append(entry)
         with self.report.about(chosen.file):
             if refusal:

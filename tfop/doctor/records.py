@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,6 +26,13 @@ def recorded_ops(library: Path) -> list[str]:
     with suppress(OSError, ImportError):
         if (record := record_of(library)) and record.stat().st_size <= _MAX_RECORD_BYTES:
             return list(runtime.module("records").read_record(library, owner="").ops)
+    return []
+
+
+def recorded_architectures(library: Path) -> list[str]:
+    with suppress(OSError, ValueError, RecursionError, KeyError, TypeError):
+        if (record := record_of(library)) and record.stat().st_size <= _MAX_RECORD_BYTES:
+            return list(map(str, json.loads(record.read_bytes())["architectures"]))
     return []
 
 

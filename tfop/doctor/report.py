@@ -46,6 +46,7 @@ class Library:
     version_unknown: bool = False  # It is native, and does not show what it was built for.
     ops: list[str] = field(default_factory=list)
     kernels: list[Kernel] = field(default_factory=list)
+    architectures: list[str] = field(default_factory=list)  # Its record names these GPUs.
     threads: ThreadPool | None = None  # Only a loaded portable library has one.
 
     @property
@@ -62,6 +63,8 @@ class Library:
                 by_device.setdefault(kernel.device, []).append("/".join(types) or "any type")
             for device, kinds in sorted(by_device.items()):
                 lines.append(f"    {device} kernels: {', '.join(sorted(set(kinds)))}")
+        if self.architectures:
+            lines.append(f"  GPU architectures: {', '.join(self.architectures)}")
         if self.threads:
             pool = _POOLS.get(self.threads.pool, self.threads.pool)
             lines.append(f"  threads: {pool}, because {self.threads.reason}")

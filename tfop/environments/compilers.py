@@ -13,7 +13,7 @@ from tfop.project import Project
 # The programs of a toolchain, by the names that Bazel has for them.
 TOOLS = ("ar", "cpp", "gcc", "gcov", "ld", "nm", "objcopy", "objdump", "strip")
 # The versions are exact, so that a commit builds to the same bytes later. {} is conda's platform.
-_PACKAGES = {
+PACKAGES = {
     # 2.43 is the last binutils with gold.
     "manylinux": ("gxx_impl_{}=12.4.0", "binutils_impl_{}=2.43", "sysroot_{}=2.17"),
     # This is the newest libstdc++ whose symbols manylinux_2_28 allows.
@@ -38,6 +38,7 @@ _PACKAGES = {
         "libstdcxx-devel_{}=12.4.0",
     ),
     "cuda-12": ("cuda-nvcc-impl=12.9", "cuda-nvcc-tools=12.9", "cuda-cudart-static=12.9"),
+    "cuda-13": ("cuda-nvcc-impl=13.0", "cuda-nvcc-tools=13.0", "cuda-cudart-static=13.0"),
 }
 # conda writes the folder's path into these files. GCC would write it into each library, and
 # clang would split it at a space.
@@ -49,9 +50,7 @@ _EDITS = (
 
 def install(project: Project, name: str) -> Path:
     """Returns the folder of a row of the table."""
-    packages = [
-        pattern.format(conda.platform_of(platform.machine())) for pattern in _PACKAGES[name]
-    ]
+    packages = [pattern.format(conda.platform_of(platform.machine())) for pattern in PACKAGES[name]]
     prefix = conda.install(project.downloads / name, packages)
     for files, old, new in _EDITS:
         for file in prefix.glob(files):

@@ -116,7 +116,7 @@ def _cuda(project: Project, config: str | None, cache: Cache) -> Cuda:
     if not system.IS_LINUX:
         raise UserError(f"CUDA needs Linux, and this is {system.NAME}. Leave out the CUDA sources.")
     if config == SIMULATED_GPU:
-        return Cuda.simulated(project.sdk)
+        return installed.simulated_cuda(project, project.sdk, cache)
     architectures = os.environ.get("TF_CUDA_COMPUTE_CAPABILITIES") or _architectures_here()
     return installed.cuda_for(project, architectures, cache)
 

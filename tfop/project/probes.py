@@ -39,10 +39,10 @@ def probe_tensorflow(
     return TensorFlow.read(folder)
 
 
-def probe_cuda(sdk: Path, settings: Settings, folder: Path) -> CudaToolkit:
+def probe_cuda(sdk: Path, settings: Settings, folder: Path, *options: str) -> CudaToolkit:
     folder.mkdir(parents=True, exist_ok=True)
     script = sdk / "gpu/private/probe.py"
-    run([settings.python, script, folder], "", env=settings.variables(), quiet=True)
+    run([settings.python, script, folder, *options], "", env=settings.variables(), quiet=True)
     return CudaToolkit.read(folder)
 
 
@@ -62,12 +62,13 @@ def summary(tensorflow: TensorFlow, cuda: CudaToolkit | None, is_simulated: bool
     if cuda is None:
         state = "simulated" if is_simulated else "off; TF_NEED_CUDA=1 turns it on"
         return "\n".join([*lines, f"CUDA        {state}"])
+    if cuda.lacks:
+        return "\n".join([*lines, f"CUDA        the first build installs a {cuda.lacks} for it"])
     lines.append(f"CUDA        {cuda.version}, {cuda.toolkit}, for {', '.join(cuda.architectures)}")
-    wanted = tensorflow.cuda_major
-    if wanted is not None and int(cuda.version.split(".")[0]) != wanted:
+    if not cuda.fits:
         lines.append(
-            f"warning: nvcc is CUDA {cuda.version}, but TensorFlow uses CUDA {wanted}, so the "
-            "ops may need another driver than TensorFlow does. For a release, set "
-            f"CUDA_TOOLKIT_PATH to CUDA {wanted} (see docs/how-to/cuda.md)."
+            f"warning: nvcc is CUDA {cuda.version}, but TensorFlow uses CUDA {cuda.wanted_major}. "
+            "So native ops do not build, and portable ones may need another driver than "
+            "TensorFlow does. Without CUDA_TOOLKIT_PATH, the tool provides the right one."
         )
     return "\n".join(lines)

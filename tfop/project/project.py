@@ -148,5 +148,6 @@ class Project:
         cache = self.downloads / "probes" if self.is_prepared and self.state.exists() else None
         return probes.probe_tensorflow(self.sdk, settings, folder, abi, cache)
 
-    def cuda(self, settings: Settings, folder: Path) -> CudaToolkit:
-        return probes.probe_cuda(self.sdk, settings, folder)
+    def cuda(self, settings: Settings, folder: Path, *options: str) -> CudaToolkit:
+        """Only looks. tfop/environments/cuda.py installs what is missing."""
+        return probes.probe_cuda(self.sdk, settings, folder, *options)

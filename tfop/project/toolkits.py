@@ -38,7 +38,6 @@ class TensorFlow:
     package_dir: str = ""
     runtime: str = ""  # This names the library that has the C API.
     libraries: list[str] = field(default_factory=list)
-    cuda_major: int | None = None
     refusal: str = ""  # If no native op can be built against it, this says why.
     std_flag: str = "-std=c++17"
     defines: list[str] = field(default_factory=list)
@@ -64,12 +63,16 @@ class TensorFlow:
 class CudaToolkit:
     """The answer of gpu/private/probe.py."""
 
-    version: str
-    toolkit: str  # This is its top folder.
-    architectures: list[str]
-    gencode: list[str]
-    includes: list[str]
+    lacks: str  # With "toolkit" or "compiler", the fields that have a default are not set.
+    wanted_major: int
     watch: list[str]  # The answer holds until one of these files changes.
+    version: str = ""
+    fits: bool = False  # This is true if it has TensorFlow's major version.
+    toolkit: str = ""  # This is its top folder.
+    architectures: list[str] = field(default_factory=list)
+    gencode: list[str] = field(default_factory=list)
+    options: list[str] = field(default_factory=list)  # gpu/private/nvcc.py takes these.
+    includes: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, folder: Path) -> CudaToolkit:

@@ -15,6 +15,7 @@ from pathlib import Path
 from tfop.base.errors import UserError
 from tfop.base.process import run
 from tfop.environments import compilers
+from tfop.environments.cuda import provide as provide_cuda
 from tfop.environments.isolated_bazel import IsolatedBazel
 from tfop.project import Project
 from tfop.project.contents import TENSORFLOW_LIBRARIES, Contents
@@ -39,7 +40,7 @@ def _cuda_12(project: Project) -> str:
     named = os.path.abspath(os.path.expanduser(named))
     settings = Settings(sys.executable, cuda=True, cuda_toolkit=named)
     with tempfile.TemporaryDirectory() as scratch:
-        version = project.cuda(settings, Path(scratch, "cuda")).version
+        version = provide_cuda(project, settings, Path(scratch, "cuda")).version
     if not version.startswith("12."):
         raise UserError(
             f"CUDA_TOOLKIT_PATH holds CUDA {version}, but a release uses CUDA 12, as TensorFlow "

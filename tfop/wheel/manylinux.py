@@ -14,10 +14,9 @@ from tfop.base.process import Command, run
 from tfop.environments import cc_packages
 from tfop.project import Project
 from tfop.project.contents import TENSORFLOW_LIBRARIES, Contents, links_cc_packages
+from tfop.wheel import metadata, nvidia
 from tfop.wheel.members import Member, members_in
 from tfop.wheel.wheel_file import Wheel
-
-_GPU_DRIVER = "libcuda.so*"
 
 
 def _run_tool(command: Command, failure: str, cwd: Path | None = None, **variables: str) -> str:
@@ -29,6 +28,10 @@ def _run_tool(command: Command, failure: str, cwd: Path | None = None, **variabl
 
 def _patchelf(library: Path, *options: str) -> str:
     return _run_tool(["patchelf", *options, library], f"patchelf failed on {library.name}:")
+
+
+def _needed_by(library: Path) -> list[str]:
+    return _patchelf(library, "--print-needed").split()
 
 
 def _is_library(path: Path) -> bool:
@@ -50,6 +53,8 @@ def stripped(files: dict[Path, Path], folder: Path) -> dict[Path, Path]:
         # Setting a path blanks the old one's text, which removing it would leave in the file.
         _patchelf(folder / path, "--set-rpath", "")
         _patchelf(folder / path, "--remove-rpath")
+        if search_path := nvidia.search_path(path, _needed_by(folder / path)):
+            _patchelf(folder / path, "--set-rpath", search_path)
     return files | {path: folder / path for path in libraries}
 
 
@@ -86,7 +91,8 @@ def repaired(project: Project, wheel: Wheel, contents: Contents, scratch: Path) 
     search_path = [str(scratch / "dependencies")]
     search_path += [folder for library in libraries for folder in _search_path(library)]
     search_path.append(os.environ.get("LD_LIBRARY_PATH", ""))
-    provided = [*TENSORFLOW_LIBRARIES, _GPU_DRIVER, *(tf.library for tf in contents.tensorflows)]
+    provided = [*TENSORFLOW_LIBRARIES, *nvidia.NEVER_BUNDLED]
+    provided += [tf.library for tf in contents.tensorflows]
     _run_tool(
         [
             *(sys.executable, "-m", "auditwheel", "repair", "--plat=auto"),
@@ -99,6 +105,10 @@ def repaired(project: Project, wheel: Wheel, contents: Contents, scratch: Path) 
     )
     (archive,) = (scratch / "repaired").iterdir()
     wheel = Wheel.read(archive)
+    if shared := nvidia.requirements(name for each in libraries for name in _needed_by(each)):
+        wheel.metadata = metadata.with_fields(
+            wheel.metadata, [f"Requires-Dist: {x}" for x in shared]
+        )
     if any(map(links_cc_packages, libraries + contents.dependencies)):
         _add_licences(project, wheel)
     return wheel

@@ -103,6 +103,10 @@ def with_requirements(
     can_mark = Version(str(fields["Metadata-Version"])) >= Version("2.2")
     if dynamic and can_mark and "requires-dist" not in marked:
         added.append("Dynamic: Requires-Dist")
+    return with_fields(text, added)
+
+
+def with_fields(text: bytes, added: list[str]) -> bytes:
     # On Windows, setuptools ends the lines as that system does.
     head, _, description = text.replace(b"\r\n", b"\n").partition(b"\n\n")
     return b"\n".join([head.rstrip(b"\n"), *map(str.encode, added), b"", description])

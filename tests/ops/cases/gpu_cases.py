@@ -37,9 +37,43 @@ class GpuCases:
         self.blend(np.float32, (4, 1, 5), (3, 1), ())
         self.blend(np.float64, (2, 3, 4, 5), (2, 1, 1, 5), (3, 4, 1))
         self.blend(np.float32, (0, 3), (3,), (1, 1))
+        for dtype in (np.float16, np.float64):
+            self.blend(dtype, (3, 5, 16), (16,), (5, 1))
+            self.blend(dtype, (7, 3), (7, 1), (3,))
 
     def test_list_with_shuffles_shared_memory_and_atomics(self):
         self.assert_agrees(lambda *parts: self.ops.total(parts), NUMBERS, NUMBERS[:0], NUMBERS[:33])
+
+    def test_kernel_takes_lists(self):
+        parts = [NUMBERS[: 3 * n].reshape(3, n) for n in range(45)]
+        self.assert_agrees(lambda *xs: self.ops.add_positions(xs), NUMBERS, *parts)
+
+    def test_sort_with_cub(self):
+        for size in (0, 1, 3001):
+            self.assert_agrees(self.ops.cub_sort, NUMBERS[:size])
+
+    def test_16_bit_atomics_loads_and_shuffles(self):
+        for dtype in (np.float16, bfloat16):
+            self.assert_agrees(self.ops.narrow_sums, (NUMBERS[:32] % 5).astype(dtype))
+
+    def test_complex_arithmetic(self):
+        x = (X + 1j * X[::-1]).astype(np.complex64)
+        (found,) = self.on_gpu(self.ops.complex_formula, x)
+        np.testing.assert_allclose(found, (x * x - x.conj()) / (x + 20), atol=1e-6)
+
+    def test_launch_opts_in_to_large_shared_memory(self):
+        self.assert_agrees(self.ops.take, np.resize(X, 15000), 150 * abs(NUMBERS))
+
+    def test_more_shared_memory_than_there_is_fails(self):
+        message = "asks for 400000 bytes of dynamic shared memory"
+        self.assert_fails(message, self.ops.take, np.resize(X, 100_000), abs(NUMBERS))
+
+    def test_kernel_fails_its_op(self):
+        message = r"The index -7 is not below 350, or 0\.5\."
+        self.assert_fails(message, self.ops.take, X, np.int32([1, -7, 3]))
+
+    def test_capturable_op_gets_no_scratch_memory(self):
+        self.assert_fails(r"Remove \.capturable\(\)", self.ops.falsely_capturable, X)
 
     def test_chevrons_and_dynamic_shared_memory(self):
         self.assert_agrees(self.ops.mirror, X)

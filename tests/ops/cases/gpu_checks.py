@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from on_gpu import ops
 
 from tfop.testing import CheckFailed, check_op
@@ -19,11 +20,21 @@ X = np.random.default_rng(0).normal(size=(3, 5)).astype(np.float32)
         ("forgotten_copy", "missing synchronisation"),
         ("empty_grid", r"input shapes \[\[0, 5\]\][\s\S]*bad launch size"),
         ("one_block", "among the blocks"),
+        ("race", r"race in shared memory[\s\S]*faults.cu.cc:\d+[\s\S]*faults.cu.cc:\d+"),
     ],
 )
 def test_check_names_the_fault(fault, message):
     with pytest.raises(CheckFailed, match=message):
         check_op(partial(ops.faulty, fault=fault), [(X,)], checks=["gpu"])
+
+
+def test_backward_kernel_that_is_wrong_for_larger_inputs_fails():
+    @tf.custom_gradient
+    def twice(x):
+        return ops.faulty(x, ""), partial(ops.faulty, fault="one_block")
+
+    with pytest.raises(CheckFailed, match=r"of the gradient on GPU[\s\S]*among the blocks"):
+        check_op(twice, [(X,)], checks=["gpu"])
 
 
 def test_dtype_with_no_gpu_kernel_is_no_pass():

@@ -3,6 +3,7 @@
 None of TensorFlow's own kernels runs on the GPU here.
 """
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -15,6 +16,18 @@ import tensorflow as tf
 from on_gpu import ops
 
 from tests.ops.cases.gpu_cases import NUMBERS, GpuCases, X
+
+ON_LAUNCH = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+
+
+class Controls(ctypes.Structure):
+    """As in tfop_simulated_controls.h."""
+
+    _fields_ = (
+        ("settings", ctypes.c_int * 3),
+        ("on_call", ctypes.c_void_p),
+        ("on_launch", ON_LAUNCH),
+    )
 
 
 def on(device, function, *arguments):
@@ -73,6 +86,20 @@ class WithoutXla(unittest.TestCase):
     def test_output_whose_size_the_gpu_finds(self):
         for x in (X, X[:0], -abs(X)):
             np.testing.assert_array_equal(on("GPU:0", ops.positive, x)[0], x[x > 0])
+
+    def test_failed_chevrons_fail_the_op_and_not_the_next_call(self):
+        if "TFOP_SIMULATED_GPU" not in os.environ:
+            self.skipTest("Only the simulated GPU can be told to refuse a launch.")
+        driver = ctypes.CDLL("libtfop_simulated_gpu.so")
+        driver.tfop_simulated_controls.restype = ctypes.POINTER(Controls)
+        controls = driver.tfop_simulated_controls().contents
+        controls.on_launch = refuse = ON_LAUNCH(lambda *_: 701)
+        try:
+            with self.assertRaisesRegex(tf.errors.InternalError, "cannot launch its CUDA kernel"):
+                on("GPU:0", ops.mirror, X)
+        finally:
+            controls.on_launch = type(refuse)()
+        np.testing.assert_array_equal(on("GPU:0", ops.mirror, X)[0], X[:, ::-1])
 
     def test_calls_from_several_threads(self):
         def total(number):

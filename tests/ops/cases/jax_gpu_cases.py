@@ -1,4 +1,4 @@
-"""Portable ops in JAX on a GPU, real or simulated. gpu_features_in_jax.py runs this."""
+"""Portable ops in JAX on a GPU, real or simulated. `python -m benchmarks.gpu` runs this."""
 
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -8,15 +8,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from benchmarks.gpu_worker import IS_SIMULATED, find_gpu, let_jax_see_the_simulated_gpu
+from benchmarks.gpu.frameworks import IS_SIMULATED, Jax
 from tests.ops.cases.gpu_cases import NUMBERS, RANDOM, GpuCases, X
 
 
 def setUpModule():
-    if IS_SIMULATED:
-        let_jax_see_the_simulated_gpu()
-    jax.config.update("jax_enable_x64", True)
-    InJax.ops = import_module("on_gpu.python.ops._jax_loader").load_jax_ops("on_gpu")
+    Jax()
+    InJax.ops = import_module("on_gpu").ops
+
+
+def find_gpu():
+    return jax.devices("cuda")[0]
 
 
 def on(device, function, *arguments):
@@ -81,6 +83,19 @@ class AmongXlasKernels(InJax):
 
         (total,) = self.on_gpu(lambda x: jax.lax.fori_loop(0, 1000, step, x), np.int32(0))
         self.assertEqual(total, 1000 * (6 + NUMBERS.sum()))
+
+    def test_capturable_op_is_replayed_on_new_buffers(self):
+        """XLA makes a CUDA graph of five commands or more."""
+
+        def chain(x):
+            for _ in range(8):
+                x = self.ops.broadcasting_add(x, x[0])
+            return x
+
+        compiled = jax.jit(chain)
+        kept = [jax.device_put(np.full((9, 64), n, np.float32), find_gpu()) for n in range(5)]
+        for number, x in enumerate(kept):
+            np.testing.assert_array_equal(compiled(x), np.full((9, 64), 256 * number))
 
     def test_op_runs_after_a_failed_one(self):
         self.assert_fails("x is negative", lambda x: self.ops.differences(x + 1, x), X)
