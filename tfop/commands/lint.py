@@ -26,7 +26,7 @@ def run(project: Project, fix: bool) -> None:
         (linters.ruff(project, "format", *([] if fix else ["--diff"])), python),
         (linters.ruff(project, "check", *(["--fix"] if fix else [])), python),
         (["mypy", "--no-error-summary"], source if has_types else []),
-        (["lint-imports", "--no-cache", "--no-logo"], layers),
+        (["lint-imports", "--no-cache", "--no-logo", "--config"], layers),
         (["buildifier", *(["-lint=fix"] if fix else ["-lint=warn", "-mode=check"])], bazel),
         (linters.clang_format(project, *(["-i"] if fix else ["--dry-run", "--Werror"])), cpp),
         (["shellcheck"], matching("*.sh", ".ci/run")),

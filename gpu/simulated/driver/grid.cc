@@ -16,12 +16,13 @@ constexpr uintptr_t kFromHost = uintptr_t{1} << 55;
 std::mutex mutex;
 auto& shared_variables = *new std::map<uintptr_t, Range>;
 
-Range shared_variable_at(uintptr_t address) {
+// Returns the shared variable at the address, or else the gap between two.
+std::pair<Range, bool> shared_variable_at(uintptr_t address) {
   const std::lock_guard lock(mutex);
   const auto next = shared_variables.upper_bound(address);
-  if (next == shared_variables.begin()) return {};
-  const Range range = std::prev(next)->second;
-  return range.holds(address) ? range : Range();
+  const Range before = next == shared_variables.begin() ? Range() : std::prev(next)->second;
+  if (before.holds(address)) return {before, true};
+  return {{before.end, next == shared_variables.end() ? UINTPTR_MAX : next->first}, false};
 }
 
 bool is_code(uintptr_t address) {
@@ -144,8 +145,9 @@ Grid::Shared* Grid::shared_memory_at(Range range) {
          range.end - uintptr_t(launch_.shared),
          launch_.config.dynamicSmemBytes);
   }
-  const Range variable = shared_variable_at(range.begin);
-  if (!variable.end) return nullptr;
+  if (not_shared_.holds(range.begin)) return nullptr;
+  const auto [variable, is_shared] = shared_variable_at(range.begin);
+  if (!is_shared) return not_shared_ = variable, nullptr;
   if (range.end > variable.end) {
     fail(kOutOfBounds, "A kernel's access goes past a shared array's end.");
   }

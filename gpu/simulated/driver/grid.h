@@ -33,6 +33,7 @@ class Grid {
                     bool is_conditional, const void* site);
   void end_atomic(void* address, size_t bytes, const void* new_value);
   void fence() { order_.fence(); }
+  void see_new_shared_variable() { not_shared_ = {}; }
 
   // Call this to make the running thread wait.
   Scheduler& before_waiting();
@@ -53,6 +54,7 @@ class Grid {
   size_t shared_bytes_;
   const Range library_, driver_, stacks_ = fiber_stacks();
   std::vector<Shared> shared_;
+  Range not_shared_;  // This saves a search for each read of a constant.
   DeviceAccess memory_;
   Order order_;
   Scheduler scheduler_;

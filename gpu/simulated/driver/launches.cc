@@ -151,6 +151,11 @@ void misaligned(const void* address) {
   if (grid) fail_for_misalignment(address);
 }
 
+void declare(const volatile void* variable, size_t bytes) {
+  declare_shared(variable, bytes);
+  if (grid) grid->see_new_shared_variable();
+}
+
 void begin_atomic(const void* address, size_t bytes, void* old_value,
                   bool is_conditional) {
   running_grid().begin_atomic(address, bytes, old_value, is_conditional,
@@ -186,7 +191,7 @@ extern "C" [[gnu::visibility("default")]] const Driver* tfop_simulated_attach(
                                 enter_kernel,
                                 most_threads_of,
                                 allow_shared_bytes,
-                                declare_shared,
+                                declare,
                                 stacks.begin,
                                 stacks.end - stacks.begin,
                                 access,

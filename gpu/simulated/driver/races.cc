@@ -31,8 +31,8 @@ size_t cell_at(const Shadow::Page& page, uintptr_t address) {
 }
 
 Use use_in(const Shadow::Page& page, Access kind, bool is_last, size_t cell) {
-  const std::vector<Use>& plane = page.planes[int(kind)][is_last];
-  return plane.empty() ? Use() : plane[cell];
+  const Shadow::Plane& plane = page.planes[int(kind)][is_last];
+  return plane ? plane[cell] : Use();
 }
 
 std::string as_text(uint3 position) {
@@ -61,7 +61,7 @@ void Races::add(Range range, Access kind, const void* site, bool is_shared) {
 
 // A use can be forgotten once a later one of its kind comes after it. Of those
 // that cannot, the first and the last are kept.
-inline void Races::add_to_cell(Shadow::Page& page, Range cell, Side side,
+void Races::add_to_cell(Shadow::Page& page, Range cell, Side side,
                                bool is_shared) {
   const bool repeats = page.kinds & kRivals[int(side.kind)] &&
                        check(page, cell, side, is_shared);
@@ -72,8 +72,8 @@ inline void Races::add_to_cell(Shadow::Page& page, Range cell, Side side,
     return;
   }
   first = side.use;
-  std::vector<Use>& lasts = page.planes[int(side.kind)][true];
-  if (lasts.empty()) return;
+  Shadow::Plane& lasts = page.planes[int(side.kind)][true];
+  if (!lasts) return;
   if (!is_settled(lasts[index], is_shared)) {
     std::swap(first, lasts[index]);
   } else {

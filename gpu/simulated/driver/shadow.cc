@@ -29,20 +29,22 @@ Shadow::Page* Shadow::find(uintptr_t number) {
 
 void Shadow::split_cells(Page& page, int shift) {
   const int by = std::exchange(page.cell_shift, shift) - shift;
+  const size_t cells = kPageBytes >> shift;
   for (auto& pair : page.planes) {
-    for (std::vector<Use>& plane : pair) {
-      std::vector<Use> finer(plane.size() << by);
-      for (size_t i = 0; i < finer.size(); ++i) finer[i] = plane[i >> by];
-      bytes_ += (finer.size() - plane.size()) * sizeof(Use);
-      plane = std::move(finer);
+    for (Plane& plane : pair) {
+      if (!plane) continue;
+      const Plane coarse = std::exchange(plane, std::make_unique<Use[]>(cells));
+      for (size_t i = 0; i < cells; ++i) plane[i] = coarse[i >> by];
+      bytes_ += (cells - (cells >> by)) * sizeof(Use);
     }
   }
 }
 
-void Shadow::add_plane(Page& page, Access kind, std::vector<Use>& plane) {
-  plane.resize(kPageBytes >> page.cell_shift);
+void Shadow::add_plane(Page& page, Access kind, Plane& plane) {
+  const size_t cells = kPageBytes >> page.cell_shift;
+  plane = std::make_unique<Use[]>(cells);
   page.kinds |= 1 << int(kind);
-  bytes_ += plane.size() * sizeof(Use);
+  bytes_ += cells * sizeof(Use);
 }
 
 int Shadow::add_site(const void* site, int number) {

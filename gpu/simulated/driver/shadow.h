@@ -4,6 +4,7 @@
 #define GPU_SIMULATED_DRIVER_SHADOW_H_
 
 #include <cstdint>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
@@ -23,13 +24,15 @@ class Shadow {
  public:
   static constexpr uintptr_t kPageBytes = 4096;
 
+  using Plane = std::unique_ptr<Use[]>;
+
   // A Page is cut into cells as wide as its narrowest access. For each cell and
   // each kind of access, it holds a first and a last use, in planes that stay
   // empty until they are needed.
   struct Page {
     int cell_shift = kWidestShift;
     unsigned kinds = 0;  // This has a bit for each kind that has a plane.
-    std::vector<Use> planes[kAccessKinds][2];
+    Plane planes[kAccessKinds][2];
   };
 
   Shadow() = default;
@@ -40,7 +43,7 @@ class Shadow {
   // null for a new page once the shadow has reached its limit.
   Page* page_for(Range range) {
     const uintptr_t number = range.begin / kPageBytes;
-    Cached& cached = cache_[number * kMixer >> 56];
+    Cached& cached = cache_[number % kCachedPages];
     if (cached.number != number) cached = {number, find(number)};
     const int shift = __builtin_ctzll(range.begin | range.end);
     if (cached.page && shift < cached.page->cell_shift) {
@@ -50,8 +53,8 @@ class Shadow {
   }
 
   Use& slot(Page& page, Access kind, bool is_last, size_t cell) {
-    std::vector<Use>& plane = page.planes[int(kind)][is_last];
-    if (plane.empty()) add_plane(page, kind, plane);
+    Plane& plane = page.planes[int(kind)][is_last];
+    if (!plane) add_plane(page, kind, plane);
     return plane[cell];
   }
 
@@ -64,6 +67,8 @@ class Shadow {
 
  private:
   static constexpr int kWidestShift = 4, kSites = 1 << 16;
+  // The number is odd, as tensors often lie a power of two apart.
+  static constexpr int kCachedPages = 4093;
   static constexpr uint64_t kMixer = 0x9E3779B97F4A7C15;
 
   struct Cached {
@@ -73,14 +78,14 @@ class Shadow {
 
   Page* find(uintptr_t number);
   void split_cells(Page& page, int shift);
-  void add_plane(Page& page, Access kind, std::vector<Use>& plane);
+  void add_plane(Page& page, Access kind, Plane& plane);
   int add_site(const void* site, int number);
 
   // The kernels share this table, as it is too large to clear for each one.
   inline static const void* sites_[kSites];
 
   std::unordered_map<uintptr_t, Page> pages_;
-  Cached cache_[256];
+  Cached cache_[kCachedPages];
   std::vector<int> used_sites_;
   size_t bytes_ = 0;
 };

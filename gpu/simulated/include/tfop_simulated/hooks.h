@@ -27,7 +27,7 @@ bool declare_shared(T&... variables) {
 #define TFOP_HOOK extern "C" __attribute__((weak, visibility("hidden"), no_sanitize("thread", "bounds", "alignment")))
 #define TFOP_TELL(at, bytes, kind) { \
     using namespace simulated_gpu; \
-    if (uintptr_t(at) - uintptr_t(&registers) >= sizeof registers && driver && uintptr_t(at) - driver->stacks >= driver->stack_bytes) { \
+    if (uintptr_t(at) - uintptr_t(&registers) >= sizeof registers && at != &driver && driver && uintptr_t(at) - driver->stacks >= driver->stack_bytes) { \
       driver->access(at, bytes, Access::kind, __builtin_return_address(0)); \
     } \
   }
