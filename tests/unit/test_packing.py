@@ -1,4 +1,4 @@
-"""Packing wheels and sdists of made-up files, which needs no compiler and no TensorFlow."""
+"""Packing wheels and sdists of made-up files, which needs no TensorFlow."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from wheel.wheelfile import WheelFile
 
 from tests.support import wheels
 from tests.support.checkout import DATA, Folder
+from tests.support.commands import succeed
 from tests.support.existing import add_made_up_op, join_by_hand, sdist_names, write_project
 from tfop.base.errors import UserError
 from tfop.environments.known_good import LIMITS
@@ -68,6 +69,23 @@ def test_wheel_holds_exactly_what_the_build_listed(folder):
     folder.write("MANIFEST.in", "recursive-include build *.so\n")
     folder.write("build/unlisted.py", "")
     assert installed_files(pack(folder, contents)) == set(contents.files)
+
+
+def test_nvidias_library_is_required_and_not_bundled(folder, tmp_path):
+    contents = add_made_up_op(folder, "acme")
+    (library,) = [source for path, source in contents.files.items() if path.suffix == ".so"]
+    cublas = tmp_path / "site/nvidia/cublas/lib/libcublas.so.12"
+    cublas.parent.mkdir(parents=True)
+    link = ("c++", "-shared", "-Wl,--no-as-needed", "-xc++", os.devnull, "-xnone")
+    succeed(*link, f"-Wl,-soname,{cublas.name}", "-o", cublas)
+    succeed(*link, cublas, f"-Wl,-rpath,{cublas.parent}", "-o", library)
+    wheel = build_wheel(Project(folder.path), contents, folder / "artifacts", HERE)
+    assert installed_files(wheel) == set(contents.files)
+    assert "nvidia-cublas-cu12" in wheels.metadata(wheel).get_all("Requires-Dist")
+    site = cublas.parents[3].rename(tmp_path / "moved")
+    with WheelFile(wheel) as archive:
+        archive.extractall(site)
+    assert str(site) in succeed("ldd", next(site.glob("acme/**/*.so"))).partition("libcublas")[2]
 
 
 def test_backend_path_that_pip_gave_tfop_is_not_that_of_setuptools(folder, monkeypatch):
