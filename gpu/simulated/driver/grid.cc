@@ -20,9 +20,22 @@ auto& shared_variables = *new std::map<uintptr_t, Range>;
 std::pair<Range, bool> shared_variable_at(uintptr_t address) {
   const std::lock_guard lock(mutex);
   const auto next = shared_variables.upper_bound(address);
-  const Range before = next == shared_variables.begin() ? Range() : std::prev(next)->second;
+  const Range before =
+      next == shared_variables.begin() ? Range() : std::prev(next)->second;
   if (before.holds(address)) return {before, true};
-  return {{before.end, next == shared_variables.end() ? UINTPTR_MAX : next->first}, false};
+  return {
+      {before.end, next == shared_variables.end() ? UINTPTR_MAX : next->first},
+      false};
+}
+
+// Only the queue's thread uses these. Nothing tells when one is freed.
+auto& kernels_allocations = *new std::map<uintptr_t, Range>;
+
+bool is_kernels_allocation(Range range) {
+  if (kernels_allocations.empty()) return false;
+  const auto next = kernels_allocations.upper_bound(range.begin);
+  return next != kernels_allocations.begin() &&
+         std::prev(next)->second.holds(range.begin, range.end - range.begin);
 }
 
 bool is_code(uintptr_t address) {
@@ -35,6 +48,12 @@ void declare_shared(const volatile void* variable, size_t bytes) {
   const std::lock_guard lock(mutex);
   const uintptr_t begin = uintptr_t(variable);
   shared_variables[begin] = {begin, begin + bytes};
+}
+
+void note_kernels_allocation(Range range) {
+  kernels_allocations.erase(kernels_allocations.lower_bound(range.begin),
+                            kernels_allocations.lower_bound(range.end));
+  kernels_allocations[range.begin] = range;
 }
 
 Grid::Grid(const Launch& launch, size_t most_shared_bytes)
@@ -116,6 +135,8 @@ void Grid::end_atomic(void* address, size_t bytes, const void* new_value) {
 inline void Grid::check(Range range, Access kind, const void* site) {
   bool is_shared = false;
   if (!library_.holds(range.begin)) {
+    // Its next owner would seem to race with the last, so this has no checks.
+    if (is_kernels_allocation(range)) return;
     if (library_.holds(range.begin ^ kFromHost)) {
       fail("host memory in a kernel",
            "A kernel's argument points to a static variable of the host. Copy "

@@ -20,6 +20,9 @@ inline constexpr char kHowToOptIn[] =
 // Notes that a variable of an op's library is __shared__.
 void declare_shared(const volatile void* variable, size_t bytes);
 
+// Notes memory that a kernel has from new or malloc.
+void note_kernels_allocation(Range range);
+
 class Grid {
  public:
   // `most_shared_bytes` limits static and dynamic shared memory together.

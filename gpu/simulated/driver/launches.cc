@@ -156,6 +156,10 @@ void declare(const volatile void* variable, size_t bytes) {
   if (grid) grid->see_new_shared_variable();
 }
 
+void note_allocation(const void* memory, size_t bytes) {
+  if (grid) note_kernels_allocation(range_of(memory, bytes));
+}
+
 void begin_atomic(const void* address, size_t bytes, void* old_value,
                   bool is_conditional) {
   running_grid().begin_atomic(address, bytes, old_value, is_conditional,
@@ -187,21 +191,14 @@ unsigned active_lanes() {
 extern "C" [[gnu::visibility("default")]] const Driver* tfop_simulated_attach(
     const void* inside) {
   static const Range stacks = fiber_stacks();
-  static const Driver driver = {launch,
-                                enter_kernel,
-                                most_threads_of,
-                                allow_shared_bytes,
-                                declare,
-                                stacks.begin,
-                                stacks.end - stacks.begin,
-                                access,
-                                index_out_of_bounds,
-                                misaligned,
-                                begin_atomic,
-                                end_atomic,
-                                fence,
-                                meet_block,
-                                meet_warp,
+  static const Driver driver = {launch,          enter_kernel,
+                                most_threads_of, allow_shared_bytes,
+                                declare,         note_allocation,
+                                stacks.begin,    stacks.end - stacks.begin,
+                                access,          index_out_of_bounds,
+                                misaligned,      begin_atomic,
+                                end_atomic,      fence,
+                                meet_block,      meet_warp,
                                 active_lanes};
   note_op_library(inside);
   return &driver;

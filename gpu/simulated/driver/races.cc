@@ -62,7 +62,7 @@ void Races::add(Range range, Access kind, const void* site, bool is_shared) {
 // A use can be forgotten once a later one of its kind comes after it. Of those
 // that cannot, the first and the last are kept.
 void Races::add_to_cell(Shadow::Page& page, Range cell, Side side,
-                               bool is_shared) {
+                        bool is_shared) {
   const bool repeats = page.kinds & kRivals[int(side.kind)] &&
                        check(page, cell, side, is_shared);
   const size_t index = cell_at(page, cell.begin);

@@ -51,7 +51,8 @@ class Races {
     return use.time < (is_shared ? order_.block_start() : 1) ||
            order_.comes_before(use.thread, use.time);
   }
-  [[gnu::always_inline]] inline void add_to_cell(Shadow::Page& page, Range cell, Side side, bool is_shared);
+  [[gnu::always_inline]] inline void add_to_cell(Shadow::Page& page, Range cell,
+                                                 Side side, bool is_shared);
   // Returns whether the access may be one more write of the same value.
   bool check(const Shadow::Page& page, Range cell, Side side, bool is_shared);
   bool is_in_step(const Race& race) const;

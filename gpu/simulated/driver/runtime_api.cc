@@ -111,6 +111,15 @@ cudaError_t cudaFreeHost(void* memory) {
   return release_pinned(memory), cudaDeviceSynchronize();
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* result,
+                                     void* pointer) {
+  *result = {};
+  if (is_pinned(pointer)) *result = {cudaMemoryTypeHost, 0, pointer, pointer};
+  if (is_on_device(pointer))
+    *result = {cudaMemoryTypeDevice, 0, pointer, nullptr};
+  return cudaSuccess;
+}
+
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes,
                             cudaMemcpyKind kind, cudaStream_t stream) {
   refuse_default(stream, "cudaMemcpyAsync is called");

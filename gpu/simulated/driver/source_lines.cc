@@ -15,7 +15,8 @@ namespace {
 
 constexpr const char* kNotAuthors[] = {
     "gpu/simulated/",    "/include/c++/",      "Eigen/src/",
-    "portable/private/", "portable/dtypes.h:", "portable/gpu_floats.h:"};
+    "portable/private/", "portable/dtypes.h:", "portable/gpu.h:",
+    "portable/gpu_"};
 
 // Has a line for each function that is inlined at the site.
 std::vector<std::string> all_lines_of(const void* site) {

@@ -105,6 +105,15 @@ inline cudaError_t cudaFreeHost(void* memory) TFOP_FORWARD(memory)
 
 inline cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) TFOP_FORWARD(to, from, bytes, kind)
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream = nullptr) TFOP_FORWARD(to, from, bytes, kind, stream)
+template <typename T> cudaError_t cudaMemcpyToSymbolAsync(T& symbol, const void* from, size_t bytes, size_t offset = 0, cudaMemcpyKind = cudaMemcpyDefault, cudaStream_t stream = nullptr) {
+  if (offset + bytes > sizeof symbol) return cudaErrorInvalidValue;
+  return simulated_gpu::call("cuMemcpyAsync", (char*)&symbol + offset, from, bytes, stream);
+}
+template <typename T> cudaError_t cudaMemcpyToSymbol(T& symbol, const void* from, size_t bytes, size_t offset = 0, cudaMemcpyKind = cudaMemcpyDefault) {
+  if (offset + bytes > sizeof symbol) return cudaErrorInvalidValue;
+  return simulated_gpu::call("cuMemcpy", (char*)&symbol + offset, from, bytes);
+}
+inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* result, const void* pointer) TFOP_FORWARD(result, pointer)
 inline cudaError_t cudaMemset(void* to, int byte, size_t bytes) TFOP_FORWARD(to, byte, bytes)
 inline cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t stream = nullptr) TFOP_FORWARD(to, byte, bytes, stream)
 inline cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int byte, size_t width, size_t height, cudaStream_t stream = nullptr) TFOP_FORWARD(to, pitch, byte, width, height, stream)

@@ -33,6 +33,19 @@ enum cudaMemcpyKind {
 using cudaStream_t = struct CUstream_st*;
 using cudaEvent_t = struct CUevent_st*;
 
+enum cudaMemoryType {
+  cudaMemoryTypeUnregistered,
+  cudaMemoryTypeHost,
+  cudaMemoryTypeDevice,
+  cudaMemoryTypeManaged,
+};
+
+struct cudaPointerAttributes {
+  cudaMemoryType type;
+  int device;
+  void *devicePointer, *hostPointer;
+};
+
 struct uint3 {
   unsigned x, y, z;
 };
@@ -151,6 +164,7 @@ struct Driver {
   int (*most_threads_of)(const Closure& closure);
   cudaError_t (*allow_shared_bytes)(const void* kernel, int bytes);
   void (*declare_shared)(const volatile void* variable, size_t bytes);
+  void (*note_allocation)(const void* memory, size_t bytes);
 
   // A CUDA source calls this before each read and write outside these stacks.
   // `site` is the address of its code.

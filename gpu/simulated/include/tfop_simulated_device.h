@@ -18,6 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <new>
 #include <type_traits>
 
 #include "device_launch_parameters.h"
@@ -25,6 +26,7 @@
 #pragma GCC visibility push(hidden)
 #include "tfop_simulated/arithmetic.h"
 #include "tfop_simulated/atomics.h"
+#include "tfop_simulated/heap.h"
 #include "tfop_simulated/hooks.h"
 #include "tfop_simulated/threads.h"
 #pragma GCC visibility pop

@@ -144,7 +144,24 @@ __global__ void read_counter(int* x) { x[0] = counter; }
 CASE(variables_of_the_file) {
   run(use_variables_of_the_file, 2, 10);
   EXPECT(run(read_counter, 1, 1)[0] == 70);
+  const int step = 100;
+  check(cudaMemcpyToSymbolAsync(kSteps, &step, 4, 4, cudaMemcpyHostToDevice,
+                                stream));
+  run(use_variables_of_the_file, 2, 10);
+  EXPECT(run(read_counter, 1, 1)[0] == 70 + 1030);
 }
+
+__global__ void use_the_heap(int* x) {
+  const int count = 1 + x[threadIdx.x];
+  int* ones = new int[count];
+  int* sums = static_cast<int*>(malloc(count * sizeof(int)));
+  for (int i = 0; i < count; ++i) ones[i] = 1;
+  for (int i = 0; i < count; ++i) sums[i] = ones[i] + (i ? sums[i - 1] : 0);
+  x[threadIdx.x] = sums[count / 2];
+  delete[] ones;
+  free(sums);
+}
+CASE(heap) { EXPECT(run(use_the_heap, 1, 64)[63] == 33); }
 
 // Nearly all of these atomics change nothing, yet the kernel waits for nobody.
 __global__ void find_maximum_slowly(int* x) {

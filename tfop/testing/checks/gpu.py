@@ -51,9 +51,11 @@ def _check_gradients(
     backward = Case(partial(gradients, case.call), case.inputs, None, case.tolerance)
     growth.announce(grown.inputs)
     grown = replace(grown, outputs=backward.run(grown.inputs))
-    actual = backward.run(grown.inputs, partial(gradients, call))
+    run = partial(backward.run, through=partial(gradients, call))
     names = (f"of the gradient {names[0]}", names[1])
-    check_alike(backward, grown, actual, grown.outputs, backward.run, names, _ADVICE)
+    check_alike(
+        backward, grown, run(grown.inputs), grown.outputs, backward.run, names, _ADVICE, run
+    )
 
 
 def _check_other_sizes(
@@ -67,12 +69,13 @@ def _check_other_sizes(
         growth.announce(inputs)
         with naming_shapes(inputs):
             case.tolerance.check(case.run(inputs, call), expected, names)
+        simulated_gpu.settle()  # Nothing waits for an empty result.
     run, has_gradients = partial(case.run, through=call), own_gradients(case) is not None
     for series in growth.all_series(case):
         grown = None
         for grown in series.samples(_MOST_ELEMENTS):
             actual = run(grown.inputs)
-            check_alike(case, grown, actual, grown.outputs, case.run, names, _ADVICE)
+            check_alike(case, grown, actual, grown.outputs, case.run, names, _ADVICE, run)
         if grown and mixes_slices(case, grown):
             check_last_element(case, grown, actual, grown.outputs, (run, case.run), names)
         if grown and has_gradients:

@@ -32,17 +32,19 @@ def check_alike(
     recompute: Run,
     names: tuple[str, str],
     advice: str = "",
+    run: Run | None = None,
 ) -> bool:
     """Raises a Mismatch if they differ, or returns False if rounding explains that.
 
     `recompute` is what gave `expected`. It shows how much the result moves with the inputs.
+    `run` is what gave `actual`, if that was not a plain call of the op.
     """
     tolerance = replace(case.tolerance, slack=_SLACK)
     if shapes_of(actual) == shapes_of(expected):
         expected = list(map(_wrapped_around, expected, actual))
         if tolerance.agree(actual, expected):
             return True
-        allowance = _RoundingAllowance(case, grown, expected, recompute)
+        allowance = _RoundingAllowance(case, grown, expected, recompute, run or case.run)
         actual = list(actual)
         for number, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
             if not tolerance.agree([got], [wanted]) and not grown.repeats(case, number, wanted):
@@ -62,8 +64,9 @@ def _wrapped_around(expected: Array, actual: Array) -> Array:
 
 class _RoundingAllowance:
     def __init__(
-        self, case: Case, grown: GrownSample, expected: Sequence[Array], recompute: Run
+        self, case: Case, grown: GrownSample, expected: Sequence[Array], recompute: Run, run: Run
     ) -> None:
+        self._run = run
         self._case, self._grown, self._expected, self._recompute = case, grown, expected, recompute
         dtypes = (array.dtype.name for array in (*grown.inputs, *grown.outputs))
         self._epsilon = max(EPSILON.get(dtype, 0) for dtype in dtypes)
@@ -110,7 +113,7 @@ class _RoundingAllowance:
         """Whether the op gives no number only because slices repeat, as rows of a matrix do."""
         if np.isfinite(wrong_values).all():
             return False
-        distinct = self._run_changed(self._case.run, _noise(_NOISE_TO_TELL_SLICES_APART))
+        distinct = self._run_changed(self._run, _noise(_NOISE_TO_TELL_SLICES_APART))
         return distinct is not None and bool(np.isfinite(distinct[number]).all())
 
     def _are_ties(self, got: Array, wanted: Array) -> bool:
