@@ -65,7 +65,7 @@ def _nvcc_objects_impl(ctx):
     flags.add("-I")  # Python then ignores the user's variables and packages.
     if is_simulated:
         python = ctx.file._simulating_python
-        tools = [ctx.file._simulating_script]
+        tools = [ctx.file._simulating_script, ctx.file._rewriting]
         flags.add(ctx.file._simulating_script)
         message = "Compiling %s for the simulated GPU"
     else:
@@ -118,6 +118,7 @@ _nvcc_objects = rule(
         "srcs": attr.label_list(allow_files = [".cc", ".cpp", ".cu"]),
         "_nvcc": attr.label(default = "@local_config_cuda//cuda:nvcc", **_TOOL),
         "_python": attr.label(default = "@local_config_cuda//:python", **_TOOL),
+        "_rewriting": attr.label(allow_single_file = True, default = "//gpu/simulated:rewriting.py"),
         "_script": attr.label(allow_single_file = True, default = ":nvcc.py"),
         "_simulating_python": attr.label(allow_single_file = True, default = "@local_config_tf//:bin/python"),
         "_simulating_script": attr.label(allow_single_file = True, default = "//gpu/simulated:compile.py"),

@@ -3,7 +3,10 @@ load("@rules_python//python:defs.bzl", "py_binary")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["compile.py"])
+exports_files([
+    "compile.py",
+    "rewriting.py",
+])
 
 # These take the place of CUDA's own.
 cc_library(

@@ -23,13 +23,17 @@ void Scale::compute_gpu(op::GpuContext& gpu, Input<T> x, Input<T> weight,
 PORTABLE_GPU_KERNEL(kScale);
 
 template <typename T>
+__global__ void RotateKernel(op::GpuInputs<T> xs, int first,
+                             op::GpuOutputs<T> ys) {
+  const Input<T>& x = xs[(first + blockIdx.y) % xs.size()];
+  for (int64_t i : op::grid_range(x.size())) ys[blockIdx.y][i] = x[i];
+}
+
+template <typename T>
 void Rotate::compute_gpu(op::GpuContext& gpu, Inputs<T> xs,
                          Outputs<T> ys) const {
-  for (int i = 0; i < xs.size(); ++i) {
-    gpu.transform(
-        ys[i], [] PORTABLE_HOST_DEVICE(T x) { return x; },
-        xs[source(i, xs.size())]);
-  }
+  gpu.launch(RotateKernel<T>, {{2, xs.size()}, 32}, xs, source(0, xs.size()),
+             ys);
 }
 PORTABLE_GPU_KERNEL(kRotate);
 

@@ -70,7 +70,8 @@ inline constexpr auto kScale = op::Op<Scale>("Agreed>Scale")
                                    .types<op::Floats>()
                                    .inputs("x", "weight")
                                    .outputs("y")
-                                   .attr("factor", &Scale::factor);
+                                   .attr("factor", &Scale::factor)
+                                   .capturable();
 
 struct Rotate {
   int by = 1;

@@ -8,7 +8,7 @@ import packaging
 import pytest
 
 from benchmarks.gpu import packages, programs
-from gpu.simulated.compile import as_cpp
+from gpu.simulated.rewriting import as_cpp
 from tests.support import versions
 from tests.support.checkout import DATA, Folder
 from tests.support.commands import fail, succeed
@@ -35,6 +35,23 @@ def loading(tmp_path_factory):
 @pytest.mark.long("gpu")
 def test_manuals_op_loads_on_the_simulated_gpu(loading):
     assert "The GPU is simulated" in loading.succeed(sys.executable, "example.py")
+
+
+@pytest.mark.long("gpu")
+@pytest.mark.parametrize(
+    "code, reason",
+    [
+        ("#include <thrust/sort.h>", "thrust/sort.h"),
+        ('__global__ void f(int* x) { asm("mov.u32 %0, %%laneid;" : "=r"(*x)); }', "inline PTX"),
+        ('__global__ void f(float* x) { asm("ex2.approx.f32 %0, %0;" : "+f"(*x)); }', "inline PTX"),
+    ],
+)
+def test_source_that_cannot_be_simulated_leaves_the_others(loading, code, reason):
+    loading.write("other.cu.cc", f'#include "portable/gpu.h"\n{code}\n')
+    script = (loading / "example.py").read_text().replace('.cu.cc",', '.cu.cc", "other.cu.cc",')
+    loading.write("with_other.py", script)
+    output = loading.succeed(sys.executable, "with_other.py")
+    assert f"lacks {reason}, so" in output and "The GPU is simulated" in output
 
 
 @pytest.mark.long("gpu")
