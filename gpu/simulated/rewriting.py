@@ -14,6 +14,7 @@ _TOKENS = re.compile(
     |(?P<shared>(?:\bstatic\s+(?P<volatile>volatile\s+)?)?\b__shared__\b(?:\s+static\b)?)
     |(?P<kernel>\b__global__\b)
     |\b__launch_bounds__\s*(?P<bounds>\()
+    |(?P<eigen_is_ok>\binline\ bool\ ok\(\)\ const\ \{{\s*return\ )false
     |(?P<end>[{{;])""",
     re.VERBOSE,
 )
@@ -61,6 +62,10 @@ def _after(last: str, code: str, at: int) -> int:
         if depth == 0 and each[0] == last:
             return each.end()
     return len(code)
+
+
+def _line_marker_before(code: str, at: int) -> str:
+    return code[code.rfind("\n# ", 0, at) + 1 : at].partition("\n")[0]
 
 
 def _names_in(declaration: str) -> list[str]:
@@ -114,6 +119,9 @@ def as_cpp(code: str) -> str:
             end = _after(")", code, token.start("bounds"))
             bounds = " ".join(re.sub(r"(?m)^#.*", "", code[token.start("bounds") : end]).split())
             new = "\n" * code.count("\n", start, end)
+        elif token["eigen_is_ok"] and "TensorDeviceGpu.h" in _line_marker_before(code, start):
+            # Eigen's GpuDevice says that it has failed, unless nvcc compiles it.
+            new = token["eigen_is_ok"] + "true"
         elif token["end"] and is_in_signature:
             entry = f"if (!::simulated_gpu::enter_kernel{bounds}) return;"
             new = f"{{ {entry}" if token["end"] == "{" else ";"

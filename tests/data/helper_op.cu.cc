@@ -11,6 +11,11 @@ __global__ void AddPositions(int size, const float* x, float* y) {
   GPU_1D_KERNEL_LOOP(i, size) {
     y[i] = ldg(x + i);
     GpuAtomicAdd(y + i, i);
+    // These leave the value as it is.
+    const Eigen::half lane(CudaLaneId());
+    CudaAtomicMax(y + i, GpuShuffleXorSync(__activemask(), lane, 0) - lane);
+    AlignedVector<float, 2> pair(tf_min(GpuLdg(y + i), 0.0f));
+    CudaAtomicSub(y + i, pair[1]);
   }
 }
 
@@ -29,6 +34,7 @@ class CountUpOp : public OpKernel {
                      AddPositions, config.block_count, config.thread_per_block,
                      0, device.stream(), config.virtual_thread_count,
                      x.flat<float>().data(), y->flat<float>().data()));
+    OP_REQUIRES(context, device.ok(), absl::InternalError("It has failed."));
   }
 };
 
