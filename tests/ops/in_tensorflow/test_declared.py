@@ -23,6 +23,12 @@ def _(op, d_y):
     return running_sum(d_y, not op.get_attr("backwards"))
 
 
+@register_gradient("Agreed>ProductGrad")
+def _(op, d_d_a, d_d_b):
+    (d_y, a, b), factor = op.inputs, op.get_attr("factor")
+    return factor * (d_d_a * b + d_d_b * a), factor * d_d_b * d_y, factor * d_d_a * d_y
+
+
 @tf.RegisterGradient("Scale")
 def _(op, d_y):
     return d_y * op.get_attr("factor")
@@ -38,7 +44,7 @@ def gradients(function, *inputs):
 
 def assert_same(found, expected):
     for a, b in zip(tf.nest.flatten(found), tf.nest.flatten(expected), strict=True):
-        np.testing.assert_allclose(tf.convert_to_tensor(a), b, rtol=1e-6)
+        np.testing.assert_allclose(tf.convert_to_tensor(a), tf.convert_to_tensor(b), rtol=1e-6)
 
 
 def ops_in(function, *specs):
@@ -47,6 +53,23 @@ def ops_in(function, *specs):
     needed = [y.op.name for y in traced.outputs]
     graph = tf.compat.v1.graph_util.extract_sub_graph(traced.graph.as_graph_def(), needed)
     return [node.op for node in graph.node]
+
+
+@pytest.mark.parametrize("shape", [[2, 3, 4], [None, 3, 4], [None, None, 4]])
+@pytest.mark.parametrize("is_mapped", [False, True])
+def test_second_gradients_work_with_unknown_sizes(shape, is_mapped):
+    def second(multiply):
+        def loss(x, w):
+            y = tf.vectorized_map(lambda row: multiply(row, w), x) if is_mapped else multiply(x, w)
+            return y * y
+
+        def squares(x, w):
+            return sum(tf.reduce_sum(tf.square(each)) for each in gradients(loss, x, w))
+
+        specs = [tf.TensorSpec(shape), tf.TensorSpec([None])]
+        return tf.function(lambda *x: gradients(squares, *x), specs, autograph=False)(X, W)
+
+    assert_same(second(product), second(tf.multiply))
 
 
 def test_function_has_a_signature_and_a_docstring():

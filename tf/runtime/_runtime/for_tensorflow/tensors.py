@@ -40,7 +40,8 @@ def sum_to(gradient: Any, tensor: tf.Tensor) -> Any:
     if not (gradient.shape.is_fully_defined() and tensor.shape.is_fully_defined()):
         wanted, found = tf.shape(tensor, tf.int64), tf.shape(gradient, tf.int64)
         axes = tf.raw_ops.BroadcastGradientArgs(s0=wanted, s1=found).r0
-        return tf.reshape(tf.reduce_sum(gradient, axes), wanted)
+        # The gradient of a sum fails for int64 axes that the graph does not know.
+        return tf.reshape(tf.reduce_sum(gradient, tf.cast(axes, tf.int32)), wanted)
     if gradient.shape == tensor.shape:
         return gradient
     axes = broadcast_axes(gradient.shape, tensor.shape)
