@@ -28,6 +28,7 @@ _ON_HARDWARE = {
     "endless loop": ENDLESS,
     "bad launch size": FAILS,
     "misaligned access": FAILS,
+    "trap": FAILS,
 }
 _MOST_SECONDS = 10
 

@@ -22,8 +22,15 @@ from gpu.simulated.rewriting import as_cpp
 
 INCLUDE = Path(__file__).with_name("include")
 # The compiler then calls the functions in tfop_simulated/hooks.h. An endless loop must stay one.
-_ACCESS_CHECKS = ["-fsanitize=thread,bounds,alignment", "-fno-finite-loops"]
+_FOR_CODE = ["-fsanitize=thread,bounds,alignment", "-fno-finite-loops"]
 _HOOK_SETTINGS = ["tsan-distinguish-volatile=1", "tsan-instrument-func-entry-exit=0"]
+# __activemask tells lanes apart by their calls, so each call must stay where it is.
+_FOR_CODE.append("-fno-optimize-sibling-calls")
+_FOR_GCC = ["-fno-crossjumping", "-fno-tree-tail-merge", "-Wno-attributes", "-Wno-tsan"]
+_CLANG_SETTINGS = [
+    *("simplifycfg-sink-common=0", "simplifycfg-hoist-common=0", "enable-tail-merge=0"),
+    *("tsan-instrument-atomics=0", "tsan-instrument-read-before-write"),
+]
 _MISSING_HEADER = re.compile(
     r"fatal error: '?((?:thrust|cuda|cutlass|cute)/[\w./]+"
     r"|(?:cublas|cudnn|cufft|curand|cusolver|cusparse|nccl|mma|cuda_pipeline|cuda_fp8)[\w.]*)"
@@ -36,12 +43,12 @@ def _own_flags(compiler: str) -> tuple[list[str], list[str]]:
     version = subprocess.run([compiler, "--version"], capture_output=True, text=True).stdout
     if "clang" in version:
         quiet = ["-Wno-unused-command-line-argument", "-Wno-unknown-attributes"]
-        settings = ["tsan-instrument-atomics=0", "tsan-instrument-read-before-write"]
-        options = [word for each in _HOOK_SETTINGS + settings for word in ("-mllvm", f"-{each}")]
-        return quiet, [*_ACCESS_CHECKS, *quiet, *options]
-    options = ["-Wno-attributes", "-Wno-tsan", *(f"--param={each}" for each in _HOOK_SETTINGS)]
+        settings = _HOOK_SETTINGS + _CLANG_SETTINGS
+        options = [word for each in settings for word in ("-mllvm", f"-{each}")]
+        return quiet, _FOR_CODE + quiet + options
+    options = [f"--param={each}" for each in _HOOK_SETTINGS]
     # Without this, the preprocessor breaks a line around each macro of a system header.
-    return ["-ftrack-macro-expansion=0"], _ACCESS_CHECKS + options
+    return ["-ftrack-macro-expansion=0"], _FOR_CODE + _FOR_GCC + options
 
 
 def _for_the_preprocessor(nvcc_flags: list[str]) -> Iterator[str]:

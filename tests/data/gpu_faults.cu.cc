@@ -74,6 +74,8 @@ struct Faulty {
     } else {
       twice<<<blocks, 32, 0, stream>>>(x.data(), y.data(), size);
     }
+    if (fault == "writes_input")
+      gpu.set_to_zero(const_cast<float*>(x.data()), size);
     if (fault == "host_read") op::check(x[0] != 7, "It is 7.");
     // The C library reads it, where the compiler has added no check.
     if (fault == "library_read")

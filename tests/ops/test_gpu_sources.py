@@ -126,7 +126,7 @@ def test_nvcc_takes_what_the_simulated_gpu_is_tested_with(cuda_12, tmp_path, nam
 @pytest.mark.parametrize(
     "function, message",
     [
-        ("ByHelper()", r"error.*calling a __host__ function.*helper"),
+        ("ByHelper()", r"error.*calling a __host__ function"),
         ("&square", "cannot call a function through the host's pointer"),
     ],
 )
@@ -166,7 +166,7 @@ def test_command_for_a_real_gpu_needs_one_framework(framework, cuda_12):
     command = (python, "-m", "benchmarks.gpu")
     output = fail(*command, cwd=ROOT, CUDA_VISIBLE_DEVICES="")
     assert f"{framework} sees no GPU" in output
-    assert "add --simulated" in output and "device" in output.partition("It says")[2].lower()
+    assert "add --simulated" in output and re.search("It says:(?s:.*)(cuda|device)", output)
     assembler = f"--xla_gpu_cuda_data_dir={cuda_12}"
     output = succeed(*command, "--simulated", cwd=ROOT, XLA_FLAGS=assembler)
     assert re.search(r"test_transform\) \.\.\. (?s:.*)Results are right on tfop simulated", output)

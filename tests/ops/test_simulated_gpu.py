@@ -128,6 +128,8 @@ OTHER_FAULTS = {
     "empty_grid": "bad launch size.*No size may be 0",
     "host_array": "host memory in a kernel",
     "host_function": "host function in a kernel",
+    "trap": "calls __trap",
+    "cub_of_another_size": "CUB for 128 threads is in a block of 256",
     "misaligned_atomic": "misaligned access",
 }
 

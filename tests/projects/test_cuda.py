@@ -126,7 +126,7 @@ def assert_has_gpu_kernels(wheel, site):
 @pytest.mark.long("gpu")
 def test_tool_provides_the_toolkit(tmp_path):
     settings = {"TF_NEED_CUDA": 1, "TF_CUDA_COMPUTE_CAPABILITIES": "7.5"}
-    path = path_without(tmp_path / "bin", "nvcc")
+    path, settings["PYTHON_BIN_PATH"] = path_without(tmp_path / "bin", "nvcc"), sys.executable
     with bazel_checkout(tmp_path / "checkout", PATH=path, **settings) as checkout:
         checkout.variables["PATH"] = path
         assert "CUDA_TOOLKIT_PATH" not in (checkout / ".tf_configure.bazelrc").read_text()
@@ -136,11 +136,11 @@ def test_tool_provides_the_toolkit(tmp_path):
 
 @pytest.mark.long("gpu")
 def test_tool_provides_a_compiler_that_nvcc_takes_on_debian_13(checkout, tmp_path):
-    """CUDA 12 clashes with the headers of that system's glibc."""
+    """CUDA 12 clashes with its glibc. It gets this machine's certificates, as a proxy may need."""
     root, folders = debian.with_compilers(), {tmp_path, DOWNLOADS, ROOT, Path(sys.base_prefix)}
     script = "cd $0; ./configure.sh; bazel build :build_pip_pkg; bazel-bin/build_pip_pkg out"
     script += "; grep spare-compiler bazel-checkout/external/local_config_cuda/cuda/config.bzl"
-    inside = debian.inside(root, *sorted(folders))
+    inside = debian.inside(root, *sorted(folders), "/etc/ssl/certs")
     settings = {"TF_NEED_CUDA": 1, "TF_CUDA_COMPUTE_CAPABILITIES": "7.5", "HOME": tmp_path}
     checkout.succeed(
         *inside, "sh", "-ec", f"trap 'bazel shutdown' 0; {script}", checkout.path, **settings

@@ -182,8 +182,11 @@ unsigned meet_warp(unsigned mask, uint64_t value,
 }
 
 unsigned active_lanes() {
-  const void* const site = __builtin_return_address(0);
-  return running_grid().before_waiting().active_lanes(site);
+  return running_grid().before_waiting().active_lanes();
+}
+
+void fail_with(const char* kind, const char* message) {
+  fail(kind, "%s", message);
 }
 
 }  // namespace
@@ -199,7 +202,7 @@ extern "C" [[gnu::visibility("default")]] const Driver* tfop_simulated_attach(
                                 misaligned,      begin_atomic,
                                 end_atomic,      fence,
                                 meet_block,      meet_warp,
-                                active_lanes};
+                                active_lanes,    fail_with};
   note_op_library(inside);
   return &driver;
 }

@@ -9,6 +9,13 @@ namespace {
 // A fiber outlives a launch, and finds the next one's scheduler here.
 Scheduler* active = nullptr;
 
+bool is_behind(const Trace& a, const Trace& b) {
+  using Outward = std::reverse_iterator<void* const*>;
+  return std::lexicographical_compare(
+      Outward(a.frames + a.count), Outward(a.frames),
+      Outward(b.frames + b.count), Outward(b.frames));
+}
+
 }  // namespace
 
 Scheduler::Scheduler(const Launch& launch, Order& order)
@@ -67,8 +74,9 @@ unsigned Scheduler::meet_warp(unsigned mask, uint64_t value, uint64_t* values) {
   return current_->mask;
 }
 
-unsigned Scheduler::active_lanes(const void* site) {
-  current_->value = uintptr_t(site);
+unsigned Scheduler::active_lanes() {
+  const Trace calls;
+  current_->calls = &calls;
   wait_in(&Warp::asking);
   return current_->mask;
 }
@@ -148,13 +156,14 @@ bool Scheduler::release_meeting(Warp& warp) {
   return false;
 }
 
-// The lanes that are furthest behind in the code go first, and may catch up.
+// nvcc inlines a function, so lanes are together only if all their calls agree.
+// Those that are furthest behind in the code go first, and may catch up.
 bool Scheduler::release_asking(Warp& warp) {
-  uint64_t site = UINT64_MAX;
+  const Trace* first = nullptr;
   for (unsigned rest = warp.asking; rest; rest &= rest - 1) {
-    const uint64_t own = thread_of(rest).value;
-    if (own < site) site = own, warp.ready = 0;
-    if (own == site) warp.ready |= rest & -rest;
+    const Trace* own = thread_of(rest).calls;
+    if (!first || is_behind(*own, *first)) first = own, warp.ready = 0;
+    if (!is_behind(*first, *own)) warp.ready |= rest & -rest;
   }
   for (unsigned rest = warp.ready; rest; rest &= rest - 1) {
     thread_of(rest).mask = warp.ready;

@@ -28,7 +28,7 @@ class Scheduler {
   // The running thread calls these. The first three are those of Driver.
   int meet_block(bool vote);
   unsigned meet_warp(unsigned mask, uint64_t value, uint64_t* values);
-  unsigned active_lanes(const void* site);
+  unsigned active_lanes();
   void let_others_run();
 
  private:
@@ -37,6 +37,7 @@ class Scheduler {
     Fiber* fiber;  // It is null unless the thread is under way.
     unsigned mask;
     uint64_t value, *values;
+    const Trace* calls;  // These have led to its active_lanes.
   };
   // Each of these is a set of lanes. Only the running lane is in `live` alone.
   struct Warp {

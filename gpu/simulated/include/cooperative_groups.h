@@ -160,7 +160,7 @@ inline grid_group this_grid() { return {}; }
 inline thread_block_tile<1> this_thread() {
   return tiled_partition<1>(this_thread_block());
 }
-TFOP_INLINE coalesced_group coalesced_threads() {
+inline coalesced_group coalesced_threads() {
   return coalesced_group(__activemask());
 }
 inline void sync(const thread_group& group) { group.sync(); }

@@ -187,6 +187,8 @@ struct Driver {
                         uint64_t (&values)[kWarpSize]);
   // Returns the lanes that make this very call together.
   unsigned (*active_lanes)();
+  // Names a fault, and ends the process.
+  void (*fail)(const char* kind, const char* message);
 };
 
 // The driver exports this under its own name. `inside` is any address in the

@@ -1,5 +1,7 @@
 // Kernels that are wrong. A race marks its two lines with the name of its case.
 
+#include <cub/block/block_reduce.cuh>
+
 #include "program.h"
 
 // Runs a kernel on 4096 numbers, each of which starts as its position.
@@ -180,3 +182,14 @@ __global__ void add_off_centre(int* x) {
   atomicAdd(reinterpret_cast<unsigned long long*>(x + 1), 1);
 }
 CASE(misaligned_atomic) { run(add_off_centre, 1, 1); }
+
+__global__ void give_up(int* x) {
+  if (x[1]) __trap();
+}
+CASE(trap) { run(give_up, 1, 1); }
+
+__global__ void sum_128(int* x) {
+  const int sum = cub::BlockReduce<int, 128>().Sum(x[threadIdx.x]);
+  if (threadIdx.x == 0) x[0] = sum;
+}
+CASE(cub_of_another_size) { EXPECT(run(sum_128, 1, 256)[0] == 255 * 128); }

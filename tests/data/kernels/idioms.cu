@@ -96,6 +96,7 @@ __global__ void sum_in_last_block(int* x) {
   for (unsigned i = 0; is_last && i < gridDim.x; ++i) {
     atomicAdd(&x[1], x[64 + i * 64 + threadIdx.x]);
   }
+  if (is_last && threadIdx.x == 5) x[0] = 0;
 }
 CASE(last_block) {
   EXPECT(run(sum_in_last_block<true>, 9, 64)[1] == 1 + 9 * 64);

@@ -151,6 +151,43 @@ CASE(cub_device) {
   EXPECT(y.fetch()[1] == 3 + 4 + 5);
 }
 
+// One lane counts for all that make the same call.
+__device__ int take_slot(int* count) {
+  const cg::coalesced_group lanes = cg::coalesced_threads();
+  int first = 0;
+  if (lanes.thread_rank() == 0) first = atomicAdd(count, lanes.size());
+  return lanes.shfl(first, 0) + lanes.thread_rank();
+}
+__global__ void count_in_two_places(int* counts) {
+  if (threadIdx.x % 3) {
+    take_slot(counts);
+  } else {
+    take_slot(counts + 1);
+  }
+  if (threadIdx.x % 2) counts[4 + take_slot(counts + 2)] = threadIdx.x;
+  if (threadIdx.x % 5) take_slot(counts + 3);
+}
+CASE(coalesced_groups) {
+  Array<int, 64> counts;
+  count_in_two_places<<<1, 90, 0, stream>>>(counts.device);
+  const int expected[] = {60, 30, 45, 72};
+  EXPECT(std::equal(expected, expected + 4, counts.fetch()));
+}
+
+__global__ void use_intrinsics(int* y) {
+  y[0] = __byte_perm(0x03020100, 0x07060504, 0x1736);
+  y[1] =
+      __funnelshift_l(0xAB000000, 0x12, 8) + __funnelshift_r(0x300, 0x100, 40);
+  y[2] = __dp4a(0x01FF0203, 0x02030405, 100);
+  y[3] = rintf(100 * (sinpif(2.5f) + cospif(3) * norm3df(2, 3, 6) + rcbrtf(8)));
+}
+CASE(intrinsics) {
+  Array<int, 4> y;
+  use_intrinsics<<<1, 1, 0, stream>>>(y.device);
+  const int expected[] = {0x01070306, 0x12AB + 3, 122, -550};
+  EXPECT(std::equal(expected, expected + 4, y.fetch()));
+}
+
 __global__ void use_groups(int* y) {
   const cg::thread_block block = cg::this_thread_block();
   const auto tile = cg::tiled_partition<8>(block);

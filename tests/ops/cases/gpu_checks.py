@@ -19,6 +19,7 @@ X = np.random.default_rng(0).normal(size=(3, 5)).astype(np.float32)
         ("overrun", "access out of bounds"),
         ("forgotten_copy", "missing synchronisation"),
         ("empty_grid", r"input shapes \[\[0, 5\]\][\s\S]*bad launch size"),
+        ("writes_input", "after the call"),
         ("one_block", "among the blocks"),
         ("race", r"race in shared memory[\s\S]*faults.cu.cc:\d+[\s\S]*faults.cu.cc:\d+"),
     ],

@@ -13,6 +13,7 @@ from tfop.testing.case import Case, Function, naming_shapes, to_arrays
 from tfop.testing.checks.empty import REFUSALS, emptied
 from tfop.testing.checks.gradients import Placement, gradients_of, own_gradients
 from tfop.testing.checks.kernels import has_kernel
+from tfop.testing.checks.memory import check_unchanged
 from tfop.testing.checks.modes import check_elsewhere, map_tensors
 from tfop.testing.compare import Array
 from tfop.testing.growth import GrownSample
@@ -99,6 +100,11 @@ def gpu(case: Case, device: str | None) -> str | None:
     names = (f"on {device}", "on the CPU")
     try:
         check_elsewhere(case, on_device, names, placement)
+        arguments = case.roles.arguments(case.inputs)
+        with tf.device(device):
+            resident = map_tensors(tf.identity, arguments)
+        with placement():
+            check_unchanged(case, resident, case.call)
         _check_other_sizes(case, on_device, placement, names)
     finally:
         simulated_gpu.settle()  # A fault that it names explains a wrong result.

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from tfop.testing import memory_fill
-from tfop.testing.case import Case, to_arrays
+from tfop.testing.case import Case, Function, to_arrays
 from tfop.testing.compare import EXACT, Array, differs, first_index
 from tfop.testing.report import Failure, Mismatch, Skip
 
@@ -13,8 +14,12 @@ from tfop.testing.report import Failure, Mismatch, Skip
 def inputs_unchanged(case: Case) -> None:
     if not case.inputs:
         raise Skip("The sample has no tensor.")
-    tensors = case.roles.arguments(case.inputs)
-    case.call(*tensors)
+    check_unchanged(case, case.roles.arguments(case.inputs), case.call)
+
+
+def check_unchanged(case: Case, tensors: Sequence[Any], call: Function) -> None:
+    """`tensors` hold the sample's inputs."""
+    call(*tensors)
     advice = "Other ops may hold that buffer. To work in place, ask TensorFlow to forward it."
     names = ("after the call", "before it")
     # A variable is there to be changed.

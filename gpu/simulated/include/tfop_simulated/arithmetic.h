@@ -64,8 +64,22 @@ inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xFFFFFF) * (b & 
 inline int __mulhi(int a, int b) { return int64_t{a} * b >> 32; }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return __uint128_t{a} * b >> 64; }
 inline unsigned __brev(unsigned x) { unsigned y = 0; for (int bit = 0; bit < 32; ++bit) y = y << 1 | (x >> bit & 1); return y; }
+inline unsigned __byte_perm(unsigned a, unsigned b, unsigned choice) { unsigned y = 0; for (int i = 0; i < 4; ++i) y |= ((uint64_t{b} << 32 | a) >> 8 * (choice >> 4 * i & 7) & 255) << 8 * i; return y; }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return (uint64_t{high} << 32 | low) << (by & 31) >> 32; }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return (uint64_t{high} << 32 | low) >> (by & 31); }
+inline int __dp4a(int a, int b, int sum) { for (int at = 0; at < 32; at += 8) sum = unsigned(sum) + int8_t(a >> at) * int8_t(b >> at); return sum; }
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) { for (int at = 0; at < 32; at += 8) sum += uint8_t(a >> at) * uint8_t(b >> at); return sum; }
+inline float rcbrtf(float x) { return 1 / cbrt(double{x}); }
+inline float norm3df(float a, float b, float c) { return hypot(hypot(double{a}, double{b}), double{c}); }
+// Later versions of glibc have these.
+#if !__GLIBC_PREREQ(2, 41)
+inline float sinpif(float x) { return x == truncf(x) && isfinite(x) ? 0 * x : sin(M_PI * fmodf(x, 2)); }
+inline float cospif(float x) { return fabsf(fmodf(x, 1)) == 0.5f ? 0 : cos(M_PI * fmodf(x, 2)); }
+#endif
+#if !__GLIBC_PREREQ(2, 42)
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
+#endif
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 inline int __popc(unsigned x) { return __builtin_popcount(x); }

@@ -30,11 +30,11 @@ class BlockCollective {
   BlockCollective() : BlockCollective(own_storage()) {}
   explicit BlockCollective(Storage& storage) : storage_(storage) {
     if (blockDim.x * blockDim.y * blockDim.z == kThreads) return;
-    fprintf(stderr,
-            "Simulated GPU: a class of CUB for %d threads is in a block of "
-            "%u.\n",
-            kThreads, blockDim.x * blockDim.y * blockDim.z);
-    abort();
+    char message[100];
+    snprintf(message, sizeof message,
+             "A class of CUB for %d threads is in a block of %u.", kThreads,
+             blockDim.x * blockDim.y * blockDim.z);
+    driver->fail("wrong block size", message);
   }
 
  protected:

@@ -101,9 +101,8 @@ struct Sorting {
   template <typename Begins, typename Ends>
   cudaError_t run(void* storage, size_t& bytes, int64_t count, int segments,
                   Begins begins, Ends ends, cudaStream_t stream) const {
-    if (storage && count && keys_in == keys_out) {
-      fputs("Simulated GPU: CUB cannot sort in place.\n", stderr);
-      abort();
+    if (driver && storage && count && keys_in == keys_out) {
+      driver->fail("not supported", "CUB cannot sort in place.");
     }
     return run_cub(storage, bytes, 2 * count * sizeof(Item), stream,
                    [=, sort = *this](char* room) {

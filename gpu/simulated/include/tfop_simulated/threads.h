@@ -102,15 +102,11 @@ inline void __threadfence_block() { __threadfence(); }
 inline void __threadfence_system() { __threadfence(); }
 inline void __nanosleep(unsigned) {}
 [[noreturn]] inline void __trap() {
-  fputs("Simulated GPU: a kernel calls __trap().\n", stderr);
+  simulated_gpu::driver->fail("trap", "A kernel calls __trap().");
   abort();
 }
 
-TFOP_INLINE unsigned __activemask() {
-  const unsigned lanes = simulated_gpu::driver->active_lanes();
-  asm volatile("");  // The driver tells calls apart by where they return to.
-  return lanes;
-}
+inline unsigned __activemask() { return simulated_gpu::driver->active_lanes(); }
 inline void __syncwarp(unsigned mask = ~0u) {
   simulated_gpu::Gathered<int>(mask, 0);
 }
