@@ -82,7 +82,8 @@ def _shipped_with(file: BinaryIO, path: Path) -> list[Path]:
     def read(start: int, length: int) -> bytes:
         if not 0 <= start <= size - length:
             raise EOFError
-        return os.pread(file.fileno(), length, start)
+        file.seek(start)
+        return file.read(length)
 
     if not b"\x7fELF\x02\x01".startswith(file.read(6)):  # The system says what else it is.
         return []
