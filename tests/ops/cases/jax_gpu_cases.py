@@ -1,8 +1,11 @@
 """Portable ops in JAX on a GPU, real or simulated. `python -m benchmarks.gpu` runs this."""
 
+import functools
+import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -41,6 +44,20 @@ class InJax(unittest.TestCase):
 
 
 class Features(GpuCases, InJax):
+    def test_xla_plans_a_cuda_graph_for_a_capturable_op_alone(self):
+        def is_captured(step):
+            def chain(x):
+                return functools.reduce(lambda x, _: step(x), range(8), x)
+
+            with tempfile.TemporaryDirectory() as folder:
+                lowered = jax.jit(chain).lower(jax.device_put(X, find_gpu()))
+                lowered.compile(compiler_options={"xla_dump_to": folder})
+                plans = "".join(x.read_text() for x in Path(folder).glob("*thunk_sequence*.txt"))
+            return "kCommandBuffer" in plans
+
+        self.assertTrue(is_captured(lambda x: self.ops.broadcasting_add(x, x)))
+        self.assertFalse(is_captured(self.ops.mirror))
+
     def test_calls_from_several_threads(self):
         total = jax.jit(lambda x: self.ops.total([x]))
 
