@@ -35,7 +35,9 @@ _MISSING_HEADER = re.compile(
     r"fatal error: '?((?:thrust|cuda|cutlass|cute)/[\w./]+"
     r"|(?:cublas|cudnn|cufft|curand|cusolver|cusparse|nccl|mma|cuda_pipeline|cuda_fp8)[\w.]*)"
 )
-_PTX_ERROR = re.compile(r"error: .*(asm|invalid instruction)|Error: no such instruction")
+_PTX_ERROR = re.compile(
+    r"error: .*(asm|constraint \d|invalid instruction)|Error: no such instruction"
+)
 
 
 def _own_flags(compiler: str) -> tuple[list[str], list[str]]:

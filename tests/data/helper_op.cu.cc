@@ -13,7 +13,8 @@ __global__ void AddPositions(int size, const float* x, float* y) {
     GpuAtomicAdd(y + i, i);
     // These leave the value as it is.
     const Eigen::half lane(CudaLaneId());
-    CudaAtomicMax(y + i, GpuShuffleXorSync(__activemask(), lane, 0) - lane);
+    CudaAtomicMax(y + i,
+                  float(GpuShuffleXorSync(__activemask(), lane, 0) - lane));
     AlignedVector<float, 2> pair(tf_min(GpuLdg(y + i), 0.0f));
     CudaAtomicSub(y + i, pair[1]);
   }

@@ -88,17 +88,18 @@ bool Races::check(const Shadow::Page& page, Range cell, Side side,
     const Use first = use_in(page, kind, false, index);
     const Use last = use_in(page, kind, true, index);
     // The writes that are kept all gave one value, so a read may follow any.
-    // And a counter's last atomic function has seen the others, so a reset may
-    // too.
-    const bool is_enough =
-        kind == Access::kWrite
-            ? !(bit(side.kind) & kWrites)
-            : kind == Access::kAtomic && side.kind == Access::kWrite;
+    const bool follows_any =
+        kind == Access::kWrite && !(bit(side.kind) & kWrites);
+    // A counter's last atomic function has seen the others, so a reset may
+    // follow.
+    const bool follows_last =
+        follows_any || (kind == Access::kAtomic && side.kind == Access::kWrite);
     const bool has_last = last.time >= (is_shared ? order_.block_start() : 1);
     if (is_settled(first, is_shared)) {
-      return is_enough || is_settled(last, is_shared) ? Use() : last;
+      return follows_any || is_settled(last, is_shared) ? Use() : last;
     }
-    return is_enough && has_last && is_settled(last, is_shared) ? Use() : first;
+    return follows_last && has_last && is_settled(last, is_shared) ? Use()
+                                                                   : first;
   };
   if (side.kind == Access::kWrite) {
     if (const Use other = rival_of_kind(Access::kWrite); other.time) {
