@@ -23,6 +23,7 @@ EXPECTED = {
     # The test is for another system or mode, in which another run of its module has it.
     "TensorFlow's pool ends at a fork.",
     "On Windows, an op does not see that limit.",
+    "Portable ops run under XLA only on Linux.",
     "Only glibc has these counters.",
     "XNNPACK would take the ops that it knows.",
 }

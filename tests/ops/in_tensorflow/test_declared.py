@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import sys
 
 import declared
 import lists
@@ -124,6 +125,7 @@ def test_vectorized_map_and_its_gradient_are_one_call_each(function, shape):
     assert_same(tf.function(mapped, input_signature=[tf.TensorSpec(shape)])(x), by_row)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Portable ops run under XLA only on Linux.")
 @pytest.mark.parametrize("function", [undeclared.scale, lambda weight: affine(W, weight)])
 def test_gradient_of_a_loop_over_the_rows_compiles(function):
     def slopes(x):
