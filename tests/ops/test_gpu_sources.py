@@ -16,6 +16,8 @@ from tests.support.docs import blocks
 from tests.support.repository import PROJECT, ROOT, environments
 from tfop.build.cache import Cache
 from tfop.build.cuda import Cuda
+from tfop.build.debugging import simulation_variables
+from tfop.environments import libcxx
 
 PAGE = "docs/how-to/cuda.md"
 SIMULATED = "--config=simulated_gpu"
@@ -75,6 +77,13 @@ def test_load_builds_with_nvcc(loading, cuda_12, arguments):
     output = loading.succeed(*command, CUDA_TOOLKIT_PATH=cuda_12)
     assert "GPU kernels: 1" in output
     assert '<source>:2: identifier "g" is undefined' in output
+
+
+@pytest.mark.long("next")
+def test_clang_simulates_as_gcc_does(tmp_path, monkeypatch):
+    simulation = simulation_variables(ROOT, Cache.of_project(PROJECT))
+    monkeypatch.setenv("CXX", str(libcxx.toolchain(PROJECT)["gcc"]))
+    programs.compare(None, simulation, tmp_path)
 
 
 def nvcc(cuda_12, source, output, *flags):

@@ -155,7 +155,7 @@ inline coalesced_group binary_partition(const coalesced_group& parent,
   return labeled_partition(parent, side);
 }
 
-inline thread_block this_thread_block() { return {}; }
+inline thread_block this_thread_block() { return thread_block(); }
 inline grid_group this_grid() { return {}; }
 inline thread_block_tile<1> this_thread() {
   return tiled_partition<1>(this_thread_block());
