@@ -5,7 +5,7 @@
 constexpr int kSize = 1 << 20, kSide = 128, kTile = 16;
 
 template <typename Kernel>
-void run(Kernel kernel, dim3 blocks, dim3 threads, int launches) {
+void repeat(Kernel kernel, dim3 blocks, dim3 threads, int launches) {
   Array<float, kSize> x(position), y;
   for (int i = 0; i < launches; ++i) {
     kernel<<<blocks, threads, 0, stream>>>(x.device, y.device);
@@ -17,8 +17,8 @@ __global__ void scale(const float* x, float* y) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   y[i] = 2 * x[i];
 }
-CASE(elementwise) { run(scale, kSize / 256, 256, 8); }
-CASE(small_launches) { run(scale, 1, 256, 2000); }
+CASE(elementwise) { repeat(scale, kSize / 256, 256, 8); }
+CASE(small_launches) { repeat(scale, 1, 256, 2000); }
 
 __global__ void blur(const float* x, float* y) {
   for (int i = 4 + threadIdx.x; i < kSize - 4; i += blockDim.x) {
@@ -27,20 +27,20 @@ __global__ void blur(const float* x, float* y) {
     y[i] = sum;
   }
 }
-CASE(stencil) { run(blur, 1, 256, 2); }
+CASE(stencil) { repeat(blur, 1, 256, 2); }
 
 __global__ void add_up(const float* x, float* y) {
   float sum = x[blockIdx.x * blockDim.x + threadIdx.x];
   for (int by = 16; by > 0; by /= 2) sum += __shfl_down_sync(~0u, sum, by);
   if (threadIdx.x % 32 == 0) atomicAdd(y, sum);
 }
-CASE(shuffles) { run(add_up, kSize / 1024, 256, 1); }
+CASE(shuffles) { repeat(add_up, kSize / 1024, 256, 1); }
 
 __global__ void count(const float* x, float* y) {
   atomicAdd(&y[int(x[blockIdx.x * blockDim.x + threadIdx.x]) * 37 % 1000],
             1.0f);
 }
-CASE(histogram) { run(count, kSize / 256, 256, 4); }
+CASE(histogram) { repeat(count, kSize / 256, 256, 4); }
 
 __global__ void multiply(const float* x, float* y) {
   __shared__ float a[kTile][kTile], b[kTile][kTile];
@@ -57,5 +57,5 @@ __global__ void multiply(const float* x, float* y) {
   y[row * kSide + column] = sum;
 }
 CASE(tiled_product) {
-  run(multiply, dim3(kSide / kTile, kSide / kTile), dim3(kTile, kTile), 4);
+  repeat(multiply, dim3(kSide / kTile, kSide / kTile), dim3(kTile, kTile), 4);
 }

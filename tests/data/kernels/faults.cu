@@ -4,14 +4,6 @@
 
 #include "program.h"
 
-// Runs a kernel on 4096 numbers, each of which starts as its position.
-template <typename Kernel>
-const int* run(Kernel kernel, dim3 blocks, dim3 threads, int shared_bytes = 0) {
-  Array<int, 4096> x(position);
-  kernel<<<blocks, threads, shared_bytes, stream>>>(x.device);
-  return x.fetch();
-}
-
 // One thread after another, this gives the right result.
 __global__ void broadcast(int* x) {
   __shared__ int first;

@@ -2,13 +2,6 @@
 
 #include "program.h"
 
-template <typename Kernel>
-const int* run(Kernel kernel, dim3 blocks, dim3 threads, int shared_bytes = 0) {
-  Array<int, 4096> x(position);
-  kernel<<<blocks, threads, shared_bytes, stream>>>(x.device);
-  return x.fetch();
-}
-
 __global__ void reduce_in_a_tree(int* x) {
   __shared__ int sums[256], unused;
   const int me = threadIdx.x;

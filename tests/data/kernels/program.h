@@ -50,6 +50,14 @@ struct Array {
 
 inline int position(int i) { return i; }
 
+// Runs a kernel on 4096 numbers, each of which starts as its position.
+template <typename Kernel>
+const int* run(Kernel kernel, dim3 blocks, dim3 threads, int shared_bytes = 0) {
+  Array<int, 4096> x(position);
+  kernel<<<blocks, threads, shared_bytes, stream>>>(x.device);
+  return x.fetch();
+}
+
 struct Case {
   Case(const char* name, void (*run)()) : name(name), run(run), next(first) {
     first = this;
