@@ -30,7 +30,7 @@ _ON_HARDWARE = {
     "misaligned access": FAILS,
     "trap": FAILS,
 }
-_MOST_SECONDS = 10
+_MOST_SECONDS = 6
 
 
 def build(cuda: Cuda, sources: Sequence[Path], program: Path) -> Path:
@@ -77,11 +77,12 @@ def compare(real: Cuda | None, simulation: Mapping[str, str], folder: Path) -> N
     for name in SOURCES:
         for case in cases_of(program := folder / f"simulated_{name}"):
             simulated, found = verdict_in(output_of(program, case, simulation)), "not run"
-            is_right = (simulated == PASSES) == (name != "faults")
+            is_right, output = (simulated == PASSES) == (name != "faults"), ""
             if real:
-                found = verdict_in(output_of(folder / f"real_{name}", case, {}, _MOST_SECONDS))
+                output = output_of(folder / f"real_{name}", case, {}, _MOST_SECONDS)
+                found = verdict_in(output)
                 is_right &= found == _ON_HARDWARE.get(simulated, found)
             print(f"{case:<32}{simulated:<28}{found}", flush=True)
-            wrong += [] if is_right else [case]
+            wrong += [] if is_right else [f"\n  {case} {output}"]
     if wrong:
-        raise UserError(f"The simulated GPU is wrong about {', '.join(wrong)}.")
+        raise UserError(f"These cases have an unexpected verdict:{''.join(wrong)}")

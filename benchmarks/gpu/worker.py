@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import statistics
 import time
 from importlib import import_module
@@ -15,7 +16,13 @@ from benchmarks.gpu.frameworks import FRAMEWORKS, IS_SIMULATED, Function, Jax, T
 
 ROUNDS, CALLS = 11, 10
 DTYPES = (np.float16, ml_dtypes.bfloat16, np.float32, np.float64, np.int32, np.int64)
-WINDOWS = [(2, 2, "SAME"), (3, 2, "SAME"), ((3, 2), (1, 3), "VALID")]
+WINDOWS = [
+    (2, 2, "SAME"),
+    (3, 2, "SAME"),
+    (7, 1, "SAME"),
+    (2, 5, "VALID"),
+    ((3, 2), (1, 3), "VALID"),
+]
 RANDOM = np.random.default_rng(0)
 
 
@@ -32,6 +39,7 @@ class Worker:
         self._time_two = import_module("portable_time_two").ops.portable_time_two
         self._add = import_module("on_gpu").ops.broadcasting_add
         self._images, self._norms = import_module("segmentation_ops"), import_module("rms_norm")
+        self._copied = framework.put(self._tensor(np.float32), framework.gpu)
 
     def _run(self, device: Any, function: Function, *inputs: Any) -> list[Any]:
         placed = [self._framework.put(x, device) for x in inputs]
@@ -68,7 +76,7 @@ class Worker:
             for channels, dtype in [(5, np.float32), (8, np.float32), (6, np.float64)]:
                 self._check_pooling(window, channels, dtype)
         for dtype in DTYPES[:3]:
-            for shape in [(5, 19), (300, 64), (3, 12000)]:
+            for shape in [(5, 19), (300, 64), (7, 1000), (3, 12000), (2, 40000)]:
                 d_y, x, weight = (random(each, dtype) / 10 for each in (shape, shape, shape[1:]))
                 inputs = [each.astype(dtype) for each in (d_y, x, weight)]
                 what, share = f"RMSNorm, {shape} of {dtype}", 1e-4 if dtype == np.float32 else 1e-2
@@ -94,10 +102,11 @@ class Worker:
         """`target` is a share of a copy's bandwidth. With none, the op must beat XLA."""
         inputs = [self._framework.put(x, self._framework.gpu) for x in given]
         seconds, speed = self._time(ours, inputs)
-        line = f"{what:<30}{speed:6.0f} GB/s"
+        line = f"{what:<32}{speed:6.0f} GB/s"
         if not IS_SIMULATED:  # XLA's own kernels cannot run there.
-            # To negate moves what a copy does, and no compiler leaves it out.
-            _, copy = self._time(lambda x: -x, inputs[:1])
+            # To negate moves what a copy does, and no compiler leaves it out. XLA does it at
+            # full speed only on a flat tensor of a round size.
+            _, copy = self._time(lambda x: -x, [self._copied])
             ratio = seconds / self._time(xla, inputs)[0]
             line += f", {speed / copy:4.0%} of a copy's, {ratio:.2f} of XLA's time"
             is_met = speed >= target * copy if target else ratio < 1
@@ -139,10 +148,11 @@ class Worker:
             return (wide * scale * weight.astype(np.float32)).astype(x.dtype)
 
         backward = self._framework.gradient(rms_norm, 2)
-        for dtype in DTYPES[:3]:
-            x = self._tensor(dtype, 4096)
-            self._report(f"RMSNorm, {x.dtype}", self._norms.rms_norm, rms_norm, x, x[0], target=0)
-            what = f"its gradient, {x.dtype}"
+        for dtype, width in itertools.product(DTYPES[:3], (128, 4096)):
+            x = self._tensor(dtype, width)
+            what = f"RMSNorm, {width} of {x.dtype}"
+            self._report(what, self._norms.rms_norm, rms_norm, x, x[0], target=0)
+            what = f"its gradient, {width} of {x.dtype}"
             self._report(what, self._norms.rms_norm_grad, backward, x, x, x[0], target=0)
 
 

@@ -3,6 +3,8 @@
 #ifndef PORTABLE_PRIVATE_GPU_TRANSFORM_H_
 #define PORTABLE_PRIVATE_GPU_TRANSFORM_H_
 
+#include <algorithm>
+
 #include "portable/gpu_context.h"
 #include "portable/gpu_indexing.h"
 
@@ -40,6 +42,8 @@ class Broadcast {
       steps_[axis] = strides.steps[axis];
     }
     outer_step_ = strides.steps[divisions_];
+    next_row_ =
+        strides.steps[divisions_ ? 1 : 0] - sizes_[0].value() * steps_[0];
     const bool stays_in_a_row = !divisions_ || strides.sizes[0] % kWidth == 0;
     way_ = !stays_in_a_row             ? Way::kGather
            : strides.steps[0] == 0     ? Way::kRepeat
@@ -65,9 +69,24 @@ class Broadcast {
     if (way_ == Way::kLoad) return *as_packs<kWidth>(first);
     Pack<T, kWidth> pack;
     for (int i = 0; i < kWidth; ++i) pack[i] = *first;
+    if (way_ == Way::kRepeat) return pack;
+    if (divisions_ < 2 ||
+        at / sizes_[0] % sizes_[1] + kWidth <= sizes_[1].value()) {
+      // Only the inner two axes move, so steps take the place of divisions.
+      const int64_t row_end = sizes_[0].value() - at % sizes_[0];
+      const int width = std::min<int64_t>(sizes_[0].value(), kWidth);
+      int left = std::min<int64_t>(row_end, kWidth);
+      const T* element = first;
+      for (int i = 1; i < kWidth; ++i) {
+        element += steps_[0];
+        if (--left == 0) left = width, element += next_row_;
+        pack[i] = *element;
+      }
+      return pack;
+    }
     // Shifting needs no index that varies, so the pack stays in registers.
 #pragma unroll 1
-    for (int next = 1; next < kWidth && way_ == Way::kGather; ++next) {
+    for (int next = 1; next < kWidth; ++next) {
       for (int i = 1; i < kWidth; ++i) pack[i - 1] = pack[i];
       pack[kWidth - 1] = (*this)[at + next];
     }
@@ -81,7 +100,7 @@ class Broadcast {
   const T* data_;
   int divisions_;
   Way way_;
-  int64_t outer_step_, steps_[kMostDivisions] = {};
+  int64_t outer_step_, next_row_, steps_[kMostDivisions] = {};
   Divisor sizes_[kMostDivisions];
 };
 

@@ -98,7 +98,7 @@ def nvcc(cuda_12, source, output, *flags):
     [
         ("benchmarks/portable_time_two/cc/portable_time_two.cu.cc", "transform_packs", 6),
         ("benchmarks/gpu/add.cu.cc", "transform_broadcasts", 2),
-        ("examples/segmentation_ops/cc/pooling.cu.cc", "poolILi[24]", 4),
+        ("examples/segmentation_ops/cc/pooling.cu.cc", "poolILi[24]", 6),
         ("examples/rms_norm/cc/rms_norm.cu.cc", "wardILi[48]", 6),
     ],
 )

@@ -1,5 +1,5 @@
-// A block takes one row at a time, and each of its threads 16 bytes at a time.
-// The second pass over a row finds it in the cache.
+// The threads along x share a row, and each moves 16 bytes at a time. A second
+// pass over a row finds it in registers, or in the cache.
 
 #include "rms_norm.h"
 
@@ -15,6 +15,8 @@ namespace rms_norm {
 namespace {
 
 constexpr int kWarp = 32, kMostThreads = 512;
+// In `forward`, a thread loads this many packs before it waits for any.
+constexpr int kHeld = 4;
 
 // One instruction converts two 16-bit floats.
 __device__ float2 widen(op::Half a, op::Half b) {
@@ -39,8 +41,11 @@ __device__ void narrow(float2 pair, float& a, float& b) {
 template <int kWidth>
 struct Floats {
   template <typename T>
-  __device__ Floats(const T* row, int64_t number) {
-    const op::Pack<T, kWidth> pack = op::as_packs<kWidth>(row)[number];
+  __device__ Floats(const T* row, int64_t number)
+      : Floats(op::as_packs<kWidth>(row)[number]) {}
+
+  template <typename T>
+  __device__ Floats(const op::Pack<T, kWidth> pack) {
     if (kWidth == 1) values[0] = pack[0];
     for (int i = 1; i < kWidth; i += 2) {
       const float2 pair = widen(pack[i - 1], pack[i]);
@@ -63,8 +68,15 @@ struct Floats {
   float values[kWidth];
 };
 
-// Gives each thread the block's sum. CUB's BlockReduce needs a fixed size.
-__device__ float sum_over_block(float own) {
+// Gives each thread its row's sum. A row's threads are the whole block, or a
+// part of a warp. CUB's BlockReduce would need a fixed size.
+__device__ float sum_over_row(float own) {
+  if (blockDim.x <= kWarp) {
+    for (unsigned step = blockDim.x / 2; step > 0; step /= 2) {
+      own += __shfl_xor_sync(~0u, own, step);
+    }
+    return own;
+  }
   using Reduce = cub::WarpReduce<float>;
   __shared__ Reduce::TempStorage storage[kMostThreads / kWarp];
   __shared__ float of_warps[kMostThreads / kWarp];
@@ -86,25 +98,36 @@ struct Rows {
 template <int kWidth, typename T>
 __global__ void __launch_bounds__(kMostThreads)
     forward(const T* x, const T* weight, Rows rows, T* y) {
-  for (int64_t row = blockIdx.x; row < rows.count; row += gridDim.x) {
-    const int64_t first = row * rows.packs;
-    float squares = 0;
-#pragma unroll 1
-    for (int64_t i = threadIdx.x; i < rows.packs; i += blockDim.x) {
-      for (const float value : Floats<kWidth>(x, first + i).values) {
-        squares += value * value;
-      }
-    }
-    const float scale =
-        rsqrtf(sum_over_block(squares) * rows.per_element + rows.epsilon);
-#pragma unroll 1
-    for (int64_t i = threadIdx.x; i < rows.packs; i += blockDim.x) {
-      Floats<kWidth> values(x, first + i), weights(weight, i);
-      for (int j = 0; j < kWidth; ++j)
-        values[j] = values[j] * scale * weights[j];
-      values.store(y, first + i);
-    }
+  const int64_t row = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+  // A thread past the last row still takes part in the shuffles.
+  const int64_t first = row * rows.packs,
+                packs = row < rows.count ? rows.packs : 0;
+  const int64_t not_held = threadIdx.x + kHeld * blockDim.x;
+  op::Pack<T, kWidth> held[kHeld] = {};
+  for (int k = 0, i = threadIdx.x; k < kHeld; ++k, i += blockDim.x) {
+    if (i < packs) held[k] = op::as_packs<kWidth>(x)[first + i];
   }
+  float squares = 0;
+  const auto add = [&](Floats<kWidth> pack) {
+    for (const float value : pack.values) squares += value * value;
+  };
+  for (const auto& pack : held) add(pack);
+#pragma unroll 1
+  for (int64_t i = not_held; i < packs; i += blockDim.x) add({x, first + i});
+
+  const float scale =
+      rsqrtf(sum_over_row(squares) * rows.per_element + rows.epsilon);
+  const auto store = [&](Floats<kWidth> values, int64_t i) {
+    Floats<kWidth> weights(weight, i);
+    for (int j = 0; j < kWidth; ++j) values[j] = values[j] * scale * weights[j];
+    values.store(y, first + i);
+  };
+  for (int k = 0, i = threadIdx.x; k < kHeld; ++k, i += blockDim.x) {
+    if (i < packs) store(held[k], i);
+  }
+#pragma unroll 1
+  for (int64_t i = not_held; i < packs; i += blockDim.x)
+    store({x, first + i}, i);
 }
 
 // Each block adds up d_weight over its rows, in shared memory if that has room.
@@ -132,8 +155,8 @@ __global__ void __launch_bounds__(kMostThreads)
       }
     }
     const float scale =
-        rsqrtf(sum_over_block(squares) * rows.per_element + rows.epsilon);
-    const float mean = sum_over_block(products) * scale * rows.per_element;
+        rsqrtf(sum_over_row(squares) * rows.per_element + rows.epsilon);
+    const float mean = sum_over_row(products) * scale * rows.per_element;
 #pragma unroll 1
     for (int64_t i = threadIdx.x; i < rows.packs; i += blockDim.x) {
       Floats<kWidth> upstream(d_y, first + i), values(x, first + i),
@@ -181,11 +204,18 @@ struct Plan {
         columns % kWidth == 0 && op::start_packs<kWidth>(x.data(), others...);
     width = fits ? kWidth : 1;
     rows = {x.size() / columns, columns / width, 1.0f / columns, epsilon};
-    threads = std::min<int64_t>((rows.packs + kWarp - 1) / kWarp * kWarp,
-                                kMostThreads);
   }
 
-  int width, threads;
+  // Returns a power of two up to a warp, and whole warps beyond.
+  int threads_for(int packs_of_each) const {
+    int threads = 1;
+    while (threads < kMostThreads && threads * packs_of_each < rows.packs) {
+      threads += std::min(threads, kWarp);
+    }
+    return threads;
+  }
+
+  int width;
   Rows rows;
 };
 
@@ -196,9 +226,12 @@ void RmsNorm::compute_gpu(op::GpuContext& gpu, op::Input<T> x,
                           op::Input<T> weight, op::Output<T> y) const {
   if (x.size() == 0) return;
   const Plan plan(x, epsilon, weight.data(), y.data());
+  const int threads = plan.threads_for(kHeld);
+  const int rows_of_block = threads <= kWarp ? 4 * kWarp / threads : 1;
+  const int64_t blocks = (plan.rows.count - 1) / rows_of_block + 1;
   gpu.launch(plan.width > 1 ? forward<op::pack_width<T>(), T> : forward<1, T>,
-             {std::min<int64_t>(plan.rows.count, INT32_MAX), plan.threads},
-             x.data(), weight.data(), plan.rows, y.data());
+             {blocks, {threads, rows_of_block}}, x.data(), weight.data(),
+             plan.rows, y.data());
 }
 
 template <typename T>
@@ -209,16 +242,16 @@ void RmsNormGrad::compute_gpu(op::GpuContext& gpu, op::Input<T> d_y,
   const Plan plan(x, epsilon, d_y.data(), weight.data(), d_x.data());
   // More blocks than the GPU runs at once would only add sums.
   const op::GpuDevice& device = gpu.device();
-  const int at_once = device.threads_per_multiprocessor / 2 / plan.threads;
+  const int threads = std::max(plan.threads_for(2), kWarp);
+  const int at_once = device.threads_per_multiprocessor / 2 / threads;
   const int blocks =
       std::min<int64_t>(plan.rows.count, device.multiprocessors * at_once);
   const int64_t bytes = weight.size() * sizeof(float);
-  const bool is_shared = bytes <= 40 << 10;
+  const bool is_shared = bytes <= device.shared_bytes_per_block / 2;
   const auto sums = gpu.scratch<float>(blocks * weight.size());
   gpu.launch(plan.width > 1 ? backward<op::pack_width<T>(), T> : backward<1, T>,
-             {blocks, plan.threads, is_shared ? bytes : 0}, d_y.data(),
-             x.data(), weight.data(), plan.rows, is_shared, d_x.data(),
-             sums.data());
+             {blocks, threads, is_shared ? bytes : 0}, d_y.data(), x.data(),
+             weight.data(), plan.rows, is_shared, d_x.data(), sums.data());
   gpu.launch(add_blocks<T>,
              {{(plan.rows.packs + kWarp - 1) / kWarp, plan.width},
               {kWarp, kMostThreads / kWarp}},

@@ -35,6 +35,11 @@ class Images {
     return (row * width_.value() + place.x) * packs_.value() + place.pack;
   }
 
+  // How many packs lie between two pixels that are this far apart.
+  __device__ int64_t distance(int rows, int columns) const {
+    return (rows * width_.value() + columns) * packs_.value();
+  }
+
  private:
   int64_t batch_;
   op::Divisor height_, width_, packs_;
@@ -68,21 +73,35 @@ __global__ void pool(const T* input, Images images, Axis ys, Axis xs,
   }
 }
 
-// An Axis, with the divisors that unpooling needs.
-struct DividingAxis : Axis {
-  explicit DividingAxis(const Axis& axis)
-      : Axis(axis), by_stride(stride), by_filter(filter) {}
+// A cell is the pixels from one window's start to the next one's.
+struct Cells : Axis {
+  explicit Cells(const Axis& axis)
+      : Axis(axis),
+        count((before + image - 1) / stride + 1),
+        reach((filter - 1) / stride),
+        by_filter(filter) {}
 
-  op::Divisor by_stride, by_filter;
+  // The part of a cell that is not padding.
+  __device__ int first_pixel(int64_t cell) const { return first_inside(cell); }
+  __device__ int end_pixel(int64_t cell) const {
+    return std::min(stride, image - start(cell));
+  }
+  // The windows that reach a cell start between these many cells before it.
+  __device__ int farthest(int64_t cell) const { return std::min(reach, cell); }
+  __device__ int nearest(int64_t cell) const {
+    return std::max<int64_t>(cell + 1 - windows, 0);
+  }
+
+  int64_t count, reach;
+  op::Divisor by_filter;
 };
 
 template <int kWidth>
-__device__ void check_window(op::GpuFailure failure, const DividingAxis& ys,
-                             const DividingAxis& xs, int64_t row,
-                             int64_t column,
+__device__ void check_window(op::GpuFailure failure, const Cells& ys,
+                             const Cells& xs, Place window,
                              op::Pack<float, kWidth> positions) {
-  const int top = ys.first_inside(row), bottom = ys.end_inside(row);
-  const int left = xs.first_inside(column), right = xs.end_inside(column);
+  const int top = ys.first_inside(window.y), bottom = ys.end_inside(window.y);
+  const int left = xs.first_inside(window.x), right = xs.end_inside(window.x);
   const int count = int(ys.filter) * int(xs.filter);
   for (int c = 0; c < kWidth; ++c) {
     if (MaxUnpool::check_range(failure, positions[c], count) &&
@@ -95,36 +114,59 @@ __device__ void check_window(op::GpuFailure failure, const DividingAxis& ys,
   }
 }
 
-// A pixel asks each window that holds it, so no atomics are needed, and sums
-// have one order. A window's first pixel also checks it.
-template <int kWidth, typename T>
+// A thread fills a cell from each window that reaches it, so no atomics are
+// needed, and sums have the CPU's order. It also checks the window that starts
+// there.
+template <int kWidth, bool kOverlaps, typename T>
 __global__ void unpool(const T* input, const float* argmax, Images windows,
-                       DividingAxis ys, DividingAxis xs, Images images,
+                       Cells ys, Cells xs, Images cells, Images images,
                        T* output, op::GpuFailure failure) {
-  for (const int64_t i : op::grid_range(images.size())) {
-    const Place pixel = images.place_of(i);
-    const int64_t bottom = ys.end_window(pixel.y, ys.by_stride);
-    const int64_t left = xs.first_window(pixel.x, xs.by_stride);
-    const int64_t right = xs.end_window(pixel.x, xs.by_stride);
-    op::Pack<T, kWidth> sum = {};
-    for (int64_t row = ys.first_window(pixel.y, ys.by_stride); row < bottom;
-         ++row) {
-      for (int64_t column = left; column < right; ++column) {
-        const int64_t window =
-            windows.number_of({pixel.batch, row, column, pixel.pack});
-        const auto values = op::as_packs<kWidth>(input)[window];
-        const auto positions = op::as_packs<kWidth>(argmax)[window];
-        const int y = pixel.y - ys.start(row), x = pixel.x - xs.start(column);
-        if ((y == 0 || pixel.y == 0) && (x == 0 || pixel.x == 0)) {
-          check_window(failure, ys, xs, row, column, positions);
+  for (const int64_t i : op::grid_range(cells.size())) {
+    const Place cell = cells.place_of(i);
+    const int64_t own = windows.number_of(cell);
+    const auto* const own_values = op::as_packs<kWidth>(input) + own;
+    const auto* const own_positions = op::as_packs<kWidth>(argmax) + own;
+    op::Pack<T, kWidth> values = {};
+    op::Pack<float, kWidth> positions = {};
+    if (cell.y < ys.windows && cell.x < xs.windows) {
+      values = *own_values, positions = *own_positions;
+      check_window(failure, ys, xs, cell, positions);
+    }
+    const int top = ys.first_pixel(cell.y), bottom = ys.end_pixel(cell.y);
+    const int left = xs.first_pixel(cell.x), right = xs.end_pixel(cell.x);
+    auto* const corner = op::as_packs<kWidth>(output) +
+                         images.number_of({cell.batch, ys.start(cell.y),
+                                           xs.start(cell.x), cell.pack});
+#pragma unroll 1
+    for (int y = top; y < bottom; ++y) {
+#pragma unroll 1
+      for (int x = left; x < right; ++x) {
+        op::Pack<T, kWidth> sum = {};
+        const auto add = [&](int up, int back, auto values, auto positions) {
+          const int row = y + up * int(ys.stride),
+                    column = x + back * int(xs.stride);
+          if (row >= int(ys.filter) || column >= int(xs.filter)) return;
+          const float here = row * int(xs.filter) + column;
+          for (int c = 0; c < kWidth; ++c) {
+            if (floorf(positions[c]) == here) sum[c] += values[c];
+          }
+        };
+        if (kOverlaps) {
+#pragma unroll 1
+          for (int up = ys.farthest(cell.y); up >= ys.nearest(cell.y); --up) {
+#pragma unroll 1
+            for (int back = xs.farthest(cell.x); back >= xs.nearest(cell.x);
+                 --back) {
+              const int64_t to = -windows.distance(up, back);
+              add(up, back, own_values[to], own_positions[to]);
+            }
+          }
+        } else {
+          add(0, 0, values, positions);
         }
-        const float own = y * int(xs.filter) + x;
-        for (int c = 0; c < kWidth; ++c) {
-          if (floorf(positions[c]) == own) sum[c] += values[c];
-        }
+        corner[images.distance(y, x)] = sum;
       }
     }
-    op::as_packs<kWidth>(output)[i] = sum;
   }
 }
 
@@ -158,15 +200,19 @@ void MaxUnpool::compute_gpu(op::GpuContext& gpu, op::Input<T> input,
                             op::Input<float> argmax,
                             op::Output<T> output) const {
   if (output.size() == 0) return;
-  const DividingAxis ys(
-      along(0, output.shape(), input.shape(), filter_size[0]));
-  const DividingAxis xs(
-      along(1, output.shape(), input.shape(), filter_size[1]));
+  const Cells ys(along(0, output.shape(), input.shape(), filter_size[0]));
+  const Cells xs(along(1, output.shape(), input.shape(), filter_size[1]));
   const int width = width_for(input, argmax.data(), output);
   const Images windows(input.shape(), width), images(output.shape(), width);
-  gpu.launch(width > 1 ? unpool<op::pack_width<T>(), T> : unpool<1, T>,
-             op::grid_for(images.size()), input.data(), argmax.data(), windows,
-             ys, xs, images, output.data(), gpu.failure());
+  const Images cells(input.shape().with_dim(1, ys.count).with_dim(2, xs.count),
+                     width);
+  constexpr int kWidth = op::pack_width<T>();
+  const auto apart = width > 1 ? unpool<kWidth, false, T> : unpool<1, false, T>;
+  const auto overlapping =
+      width > 1 ? unpool<kWidth, true, T> : unpool<1, true, T>;
+  gpu.launch(ys.reach + xs.reach > 0 ? overlapping : apart,
+             op::grid_for(cells.size()), input.data(), argmax.data(), windows,
+             ys, xs, cells, images, output.data(), gpu.failure());
 }
 
 PORTABLE_GPU_KERNEL(kMaxPool);

@@ -55,21 +55,13 @@ struct Axis {
   PORTABLE_HOST_DEVICE int64_t end_inside(int64_t window) const {
     return std::min(filter, image - start(window));
   }
-  // The windows that hold a pixel. A GPU gives the stride as an op::Divisor.
-  template <typename Stride>
-  PORTABLE_HOST_DEVICE int64_t first_window(int64_t pixel,
-                                            const Stride& by) const {
-    return std::max<int64_t>(pixel + before - filter + stride, 0) / by;
-  }
-  template <typename Stride>
-  PORTABLE_HOST_DEVICE int64_t end_window(int64_t pixel,
-                                          const Stride& by) const {
-    return std::min((pixel + before) / by + 1, windows);
-  }
+  // The windows that hold a pixel.
   int64_t first_window(int64_t pixel) const {
-    return first_window(pixel, stride);
+    return std::max<int64_t>(pixel + before - filter + stride, 0) / stride;
   }
-  int64_t end_window(int64_t pixel) const { return end_window(pixel, stride); }
+  int64_t end_window(int64_t pixel) const {
+    return std::min((pixel + before) / stride + 1, windows);
+  }
 
   int64_t image, windows, filter, stride;
   int64_t before;  // The padding before the image.

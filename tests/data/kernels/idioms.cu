@@ -189,7 +189,9 @@ CASE(opt_in_and_queries) {
   cudaGetLastError();
   check(cudaFuncSetAttribute(reverse<96>, attribute, 81000));
   check(cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, reverse<96>));
-  EXPECT(threads == 96 && blocks >= device.multiProcessorCount);
+  // A GPU may choose a smaller block, where more threads then fit.
+  EXPECT(32 <= threads && threads <= 96 &&
+         blocks >= device.multiProcessorCount);
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, reverse<96>, 96,
                                                       81000));
   EXPECT(size_t(blocks) == device.sharedMemPerMultiprocessor / 81000);

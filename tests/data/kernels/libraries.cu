@@ -58,7 +58,8 @@ __global__ void use_warps_and_blocks(const int* x, int* y) {
   __shared__ cub::WarpReduce<int>::TempStorage of_warps[kSize / 32];
   __shared__ cub::WarpScan<int, 8>::TempStorage of_eights[kSize / 8];
   const int me = threadIdx.x;
-  const int most = Reduce(storage.reduce).Reduce(x[me], cub::Max(), 5);
+  const auto larger = [](int a, int b) { return a > b ? a : b; };
+  const int most = Reduce(storage.reduce).Reduce(x[me], larger, 5);
   __syncthreads();
   int total;
   Scan(storage.scan).ExclusiveSum(x[me], y[me], total);
