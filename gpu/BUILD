@@ -16,3 +16,11 @@ cc_library(
     textual_hdrs = glob(["check/*.h"]),
     visibility = ["//visibility:public"],
 )
+
+# `tfop port` makes old kernels include these. TensorFlow's headers depend on them, so that an old
+# BUILD file need not.
+cc_library(
+    name = "stream",
+    textual_hdrs = glob(["stream/*.h"]),
+    visibility = ["//visibility:public"],
+)

@@ -54,9 +54,12 @@ examples:
   tfop new my_op --abi portable --cuda
   tfop new my_op --package acme.ops
 """
-_PORT = """It prints a diff that rewrites old C++, adds the version check to the Python that loads
-the library, writes or mends the BUILD files, and lists the package in the wheel. A library that
-is in no project becomes one. What it cannot rewrite safely, it reports by file and line.
+_PORT = """It prints a diff that rewrites old C++ and Python, writes or mends the BUILD files, and
+lists the package in the wheel. A library that is in no project becomes one. What it cannot rewrite
+safely, it reports by file and line.
+
+With --write, it runs the library's build scripts in a copy, to learn its sources. It then builds
+the wheel, loads its ops and runs their tests. It exits with 1 if an op does not load.
 
 examples:
   tfop port old_library
@@ -147,7 +150,10 @@ def parser() -> argparse.ArgumentParser:
 
     command = add("port", "bring an op library up to today's TensorFlow", _PORT)
     command.add_argument("path", metavar="PATH", type=Path, help="the library's folder, or a file")
-    command.add_argument("--write", action="store_true", help="apply the diff")
+    command.add_argument(
+        "--write", action="store_true", help="apply the diff, and check the result"
+    )
+    command.add_argument("--no-check", action="store_true", help="build nothing after writing")
     add_tool(command)
 
     add("lock", "pin the newest versions of cc-packages, in cc-packages.lock")

@@ -52,7 +52,8 @@ def assert_holds_all_it_held_and_the_ops(before, after):
     old, new = wheels.contents(before), wheels.contents(after)
     changed = [name for name in old if new.get(name) != old[name]]
     for name in [name for name in changed if name.endswith("/entry_points.txt")]:
-        assert set(old[name].splitlines()) < set(new[name].splitlines())  # It gains PyInstaller's.
+        was, now = (set(each[name].replace(b" ", b"").splitlines()) for each in (old, new))
+        assert was < now  # It gains PyInstaller's.
         changed.remove(name)
     assert sorted(name.partition("/")[2] for name in changed) == ["METADATA", "RECORD", "WHEEL"]
     fields = wheels.metadata(before).items()

@@ -42,6 +42,7 @@ cc_library(
         allow_empty = True,
         exclude = ["include/third_party/gpus/cuda/%s/**" % name for name in ("cub", "libcudacxx", "thrust")],
     ),
+    deps = ["@tensorflow_custom_ops//gpu:stream"],
 )
 
 cc_import(

@@ -96,7 +96,7 @@ def mistake_in_contents(op, folder, has_init, is_first):
         if is_asked and op.abi != "portable":
             return (this + "has %s = True, but only a portable op runs in %s. " % (argument, framework) +
                     "Write it with portable/op.h, and set abi = \"portable\".")
-    if not op.srcs:
+    if not op.srcs and not (op.own_library and op.cuda_srcs):
         return this + "has no srcs. List the files that register the op and its kernels."
     if not op.own_library and not folder:
         return (this + "is in the root BUILD file, but its folder becomes its Python package. " +

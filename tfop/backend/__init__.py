@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from tfop.backend import packages, target, with_bazel
+from tfop.backend import packages, target
 from tfop.base import system
 from tfop.base.errors import UserError, explanation
 from tfop.base.files import install_file
@@ -21,7 +21,7 @@ from tfop.project import Project, versions
 from tfop.project.contents import Contents
 from tfop.project.ops import Workspace, why_bazel_is_needed
 from tfop.project.settings import Settings
-from tfop.wheel import pack_editable, pack_sdist, pack_wheel
+from tfop.wheel import pack_editable, pack_sdist, pack_wheel, with_bazel
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")

@@ -77,6 +77,7 @@ class Changes:
             is_right = Path.is_file if each == path else Path.is_dir
             if os.path.lexists(self.root / each) and not is_right(self.root / each):
                 raise UserError(f"{each} is in the way of the file {path}. Move it away.")
+        self.written.pop(path, None)  # The content may be that of the file on disk again.
         if self.read(path) != content:
             self.written[path] = content
 

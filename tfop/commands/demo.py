@@ -32,7 +32,7 @@ def run(project: Project) -> None:
         return
     wheel = build_wheel(project, contents, project.root / "artifacts")
     print(f"Wrote {wheel.relative_to(project.root)}")
-    packages = sorted(".".join(each.parts) for each in Layout(project.root, contents).op_packages())
+    packages = sorted(".".join(each.parts) for each in Layout(project, contents).op_packages())
     with tempfile.TemporaryDirectory() as folder:
         pip = [str(project.venv / "bin/python"), "-m", "pip", "install", "--no-index", "--no-deps"]
         process.run([*pip, "--target", folder, wheel], "The wheel does not install.", quiet=True)

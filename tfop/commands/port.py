@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
 
+from tfop.base import system
 from tfop.base.changes import Changes, exclusive, undo_killed_change
 from tfop.base.errors import UserError
-from tfop.port import old_build_system, old_requirements, steps
+from tfop.environments.known_good import name_of
+from tfop.port import old_build_system, old_requirements, proof, steps
 from tfop.port.cpp import Note
-from tfop.port.library import OldLibrary
+from tfop.port.library import BACKUP, OldLibrary
+from tfop.port.old_build_system import Repositories
+from tfop.port.survey import Survey
 from tfop.project import Project, config, pin
 from tfop.scaffold import create
 from tfop.scaffold.pyproject_edits import editing
@@ -29,39 +34,122 @@ def _project_of(path: Path) -> Project | None:
     return None
 
 
-def _remove_old_tensorflow(changes: Changes) -> None:
+def _lift_pins(changes: Changes) -> None:
     if not changes.exists("pyproject.toml"):
         return
     with editing(changes) as document:
         for table, key in [("project", "dependencies"), ("build-system", "requires")]:
             listed = config.strings(config.table(document, table).get(key, []), key)
-            for each in list(filter(old_requirements.is_outdated, listed)):
-                listed.remove(each)
+            for index, each in reversed(list(enumerate(listed))):
+                if not (new := old_requirements.lifted(each)):
+                    del listed[index]
+                elif new != each:
+                    listed[index] = new
 
 
-def _plan(changes: Changes, path: Path, tool: str | None) -> tuple[list[Note], list[str]]:
+def _add_settings(survey: Survey) -> None:
+    library, changes = survey.library, survey.library.changes
+    needed = survey.modules.closure(survey.loaders & set(survey.modules.files))
+    files = ["pyproject.toml", "setup.cfg", "setup.py"]
+    stated = b" ".join(changes.read(name) or b"" for name in files)
+    stated += changes.read("requirements.txt") or b"" if b"requirements.txt" in stated else b""
+    names = set(map(name_of, re.findall(r"[\w.-]+", stated.decode(errors="replace"))))
+    with editing(changes) as document:
+        settings = document["tool"]["tfop"]
+        wanted = {
+            "dependencies": old_requirements.imported_by(library, needed, at_once=True),
+            "test-dependencies": old_requirements.imported_by(library, survey.needed_by_tests),
+            "cc-packages": sorted({x for each in survey.targets for x in each.packages()}),
+        }
+        for key, found in wanted.items():
+            if new := [each for each in found if name_of(each) not in names]:
+                settings[key] = [*settings.get(key, []), *new]
+                names.update(map(name_of, new))
+        if survey.shipping.root_package:
+            settings["root-package"] = survey.shipping.root_package
+        if survey.needs_cuda:
+            settings["needs-cuda"] = True
+
+
+def _plan(
+    changes: Changes, path: Path, tool: str | None, *, may_run: bool
+) -> tuple[Survey | None, list[Note], list[str]]:
     library = OldLibrary(changes, path.relative_to(changes.root))
     project = Project(changes.root)
     if not project.exists and path.is_file():
-        return steps.rewrite_cpp(library), ["To build it too, port it in a project's folder."]
+        return None, steps.rewrite_cpp(library), ["To build it too, port it in a project's folder."]
     if not library.op_sources():
         if path.is_file():
-            return steps.rewrite_cpp(library), []
+            return None, steps.rewrite_cpp(library), []
         raise UserError(f"No C++ source in {path} registers an op. Name the library's top folder.")
+    repositories, messages = Repositories.of(changes), list[str]()
+    survey = Survey(library, repositories.names, may_run=may_run)
     if project.exists:
-        return steps.port(library, has_backend=bool(project.config.build_backend)), []
-    if (path / "__init__.py").exists():
-        raise UserError(f"{path} is a Python package. Name the folder that holds it.")
-    kept = old_build_system.remove(changes)
-    _remove_old_tensorflow(changes)
-    has_backend, messages = create.adopt(changes, pin.choose(tool), **vars(kept.metadata))
-    for name, text in kept.additions.items():
-        changes.append(name, text)
+        has_backend = bool(project.config.build_backend)
+    else:
+        kept = old_build_system.remove(
+            library, repositories, keeps_build_files=bool(survey.labels), may_run=may_run
+        )
+        survey.unread += [each for each in kept.unread if each not in survey.unread]
+        _lift_pins(changes)
+        has_backend, messages = create.adopt(changes, pin.choose(tool), **vars(kept.metadata))
+        for name, text in kept.additions.items():
+            changes.append(name, text)
     # A setup.py that compiled may have packed the library alone.
-    return steps.port(library, has_backend=has_backend and not kept.setup_py_compiled), messages
+    is_packed = (
+        has_backend
+        and not changes.exists(BACKUP / "setup.py")
+        and Path("setup.py") not in changes.moved
+    )
+    notes = steps.port(survey, repositories.names, has_backend=is_packed)
+    if survey.all_targets:
+        _add_settings(survey)
+    return survey, notes, messages
 
 
-def run(_: Project, path: Path, write: bool, tool: str | None) -> None:
+def _command(root: Path, command: str) -> str:
+    enter = "" if root == Path.cwd() else f"cd {shlex.quote(os.path.relpath(root))} && "
+    return enter + command
+
+
+def _prove(survey: Survey, path: Path, notes: list[Note]) -> None:
+    project = Project(survey.library.changes.root).with_sdk()
+    check = proof.Proof(project, survey)
+    results = check.run()
+    lines = ["", proof.table(results), "", *_note_lines(project.root, notes)]
+    again = f"tfop port {shlex.quote(os.path.relpath(path))} --write"
+    mend = f"{os.path.relpath(check.log)} has the whole output. Mend the cause, and run: {again}"
+    if not survey.tests:
+        lines.append("It found no test of the ops, so nothing has checked their results.")
+    has_cuda = any(
+        survey.library.is_for_nvcc(x) for each in survey.all_targets for x in each.sources
+    )
+    if has_cuda and "CUDA" not in results[0].detail and results[0].passed:
+        lines.append(f"Its CUDA sources are not compiled. To try them, run: TF_NEED_CUDA=1 {again}")
+    print(*lines, sep="\n", file=sys.stderr)
+    if any(each.is_essential and not each.passed for each in results):
+        raise UserError(f"The ops do not load yet. {mend}")
+    _refuse_races(notes)
+    install = f"Next: {_command(project.root, 'pip install .')}"
+    is_done = all(each.passed for each in results)
+    print(install if is_done else f"The ops load, but tests fail. {mend}", file=sys.stderr)
+
+
+def _note_lines(root: Path, notes: list[Note]) -> list[str]:
+    def shown(path: Path) -> str:
+        return os.path.relpath(
+            root / BACKUP / path if (root / BACKUP / path).is_file() else root / path
+        )
+
+    return [f"{shown(each.path)}:{each.line}: {each.message}" for each in notes]
+
+
+def _refuse_races(notes: list[Note]) -> None:
+    if lines := [f"{each.path}:{each.line}" for each in notes if each.fails_the_port]:
+        raise UserError(f"On a GPU, the ops could give wrong results. Mend {', '.join(lines)}.")
+
+
+def run(_: Project, path: Path, write: bool, no_check: bool, tool: str | None) -> None:
     whole = path.expanduser().resolve()
     undo_killed_change(whole)
     if not whole.exists():
@@ -72,22 +160,32 @@ def run(_: Project, path: Path, write: bool, tool: str | None) -> None:
         raise UserError("This folder holds tfop itself. Name the folder of the old library.")
     with exclusive(root):
         changes = Changes(root)
-        notes, messages = _plan(changes, whole, tool)
+        survey, notes, messages = _plan(changes, whole, tool, may_run=write and system.IS_LINUX)
         changes.show()
         if write and changes:
             changes.apply()
 
-    lines = [f"{os.path.relpath(root / n.path)}:{n.line}: {n.message}" for n in notes]
+    lines = []
+    if survey and survey.unread:
+        lines.append(
+            f"Some of this diff is a guess. With --write, the port takes the facts from "
+            f"{', '.join(map(str, survey.unread))}, which it runs in a copy with no compiler."
+        )
     if not changes:
         lines.append("There is nothing to change.")
     elif not write:
         lines.append("Nothing was changed. To apply this diff, pass --write.")
     else:
         if changes.moved:
-            backup = old_build_system.BACKUP
-            lines.append(f"The files that tfop replaces are in {backup}/. You may delete it.")
+            lines.append(f"The files that tfop replaces are in {BACKUP}/. A later port reads them.")
         lines += [f"Wrote {len(changes.written)} files.", *messages]
-        if Project(root).exists:
-            enter = "" if root == Path.cwd() else f"cd {shlex.quote(os.path.relpath(root))} && "
-            lines.append(f"Next: {enter}pip install .")
-    print(*lines, sep="\n", file=sys.stderr)
+    if survey and survey.all_targets and write and not no_check:
+        print(*lines, sep="\n", file=sys.stderr)
+        _prove(survey, whole, notes)
+        return
+    if survey and write and changes:
+        lines.append(
+            "Nothing has been built. To see what works, run this again without --no-check."
+        )
+    print(*_note_lines(root, notes), *lines, sep="\n", file=sys.stderr)
+    _refuse_races(notes)

@@ -17,7 +17,7 @@ import uv
 
 from tfop.base.errors import UserError
 from tfop.base.files import locked
-from tfop.base.process import run, run_module
+from tfop.base.process import Command, run, run_module
 from tfop.base.receipt import Receipt
 from tfop.environments import conda, known_good
 from tfop.project import Project
@@ -151,3 +151,15 @@ def versions_beside(project: Project, python_version: str, *requirements: str) -
         empty.create(sys.executable)
         options = ["--dry-run", f"--python-version={python_version}"]
         return empty.install(*requirements, options=options)
+
+
+def install_beside(project: Project, python: str, site: Path, *requirements: str | Path) -> None:
+    """Installs in the folder `site` what an installer would add to the environment of `python`."""
+    command: Command = [uv.find_uv_bin(), "pip", "install", f"--python={python}", "--color=never"]
+    failure = "uv cannot install the wheel's requirements:"
+    options = ["--dry-run", "--break-system-packages", "--", *requirements]
+    plan = run([*command, *options], failure, env=_index_of_pip(), quiet=True)
+    added = re.findall(r"(?m)^ \+ ([\w.-]+==\S+)$", plan)
+    files = [each for each in requirements if isinstance(each, Path)]
+    options = ["--no-deps", f"--target={site}", "--", *files, *added]
+    run([*command, *options], failure, env=_index_of_pip(), quiet=True)

@@ -13,13 +13,16 @@ REQUIREMENTS = {
     "auditwheel>=6.4,<7": "auditwheel",
     "cloudpickle>=3": "cloudpickle",
     "filelock": "filelock",
+    "fissix": "fissix",
     "packaging": "packaging",
     "patchelf>=0.19" + _ON_LINUX: "",
     "pathspec>=0.12": "pathspec",
     "py-rattler>=0.30" + _ON_LINUX: "rattler",
     "pyelftools": "elftools",
     "pyproject-hooks>=1.2": "pyproject_hooks",
+    "ruff~=0.17.0": "ruff",
     "setuptools>=77": "setuptools",
+    "starlark-pyo3>=2026.1.3": "starlark",
     "tomli; python_version < '3.11'": "",
     "tomlkit": "tomlkit",
     "tree-sitter>=0.23": "tree_sitter",
@@ -30,7 +33,7 @@ REQUIREMENTS = {
 # It is the compiler on Windows and macOS, and the cross compiler for them.
 ZIG = "ziglang==0.17.*"
 # `make setup` installs these in .venv too.
-FOR_AUTHORS = ["mypy~=2.5.0", "pip", "pytest>=8", "ruff~=0.17.0", "twine"]
+FOR_AUTHORS = ["mypy~=2.5.0", "pip", "pytest>=8", "twine"]
 
 
 def are_installed() -> bool:

@@ -1,23 +1,16 @@
-"""Works out which sources go into which op library, where no BUILD file says so."""
+"""Follows the includes, for what no recipe states: headers, and else a library's sources."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from tfop.port.library import OldLibrary, is_test
+from tfop.port.recipes.targets import Target
 from tfop.project.libraries import HEADER_SUFFIXES
-
-
-@dataclass
-class Group:
-    sources: set[Path] = field(default_factory=set)
-    headers: set[Path] = field(default_factory=set)
-    include_folders: set[Path] = field(default_factory=set)
 
 
 def _letters(text: str) -> str:
@@ -31,7 +24,7 @@ def _stem(path: Path) -> str:
 
 def _owner(library: OldLibrary, source: Path, users: dict[Path, list[Path]]) -> Path:
     """Picks the library whose Python calls the source's ops, or else the one most like it."""
-    ops = {op for summary in library.summaries.values() for op in summary.ops}
+    ops = library.ops_of(library.summaries)
     text = library.read(source)
     named = [_letters(op) for op in ops if f'"{op}"'.encode() in text]
 
@@ -46,62 +39,85 @@ def _owner(library: OldLibrary, source: Path, users: dict[Path, list[Path]]) -> 
     return max(users, key=likeness)
 
 
-class _Sources:
+def _nearness(one: Path, other: Path) -> int:
+    return len(Path(os.path.commonpath([one, other])).parts)
+
+
+class Includes:
     def __init__(self, library: OldLibrary) -> None:
-        self._summaries = library.summaries
+        self._library, self._summaries = library, library.summaries
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in self._summaries:
             self._by_name[path.name].append(path)
         # A helper is no program, test or Python module, and registers nothing.
-        self.helpers = [
+        self._helpers = [
             path
             for path, summary in self._summaries.items()
             if not (path.suffix in HEADER_SUFFIXES or is_test(path) or summary.has_main)
             and not (summary.ops or summary.has_kernels)
-            and not any(re.search("pybind11|Python.h|gtest", each) for each in summary.includes)
+            and not any(
+                re.search("pybind11|Python.h|gtest|^(torch|ATen|TH)", x) for x in summary.includes
+            )
         ]
 
-    def included(self, source: Path) -> list[tuple[Path, Path | None]]:
-        """Finds the library's files that it includes, each with any folder to search for it."""
-        found: list[tuple[Path, Path | None]] = []
+    def _included(self, source: Path, target: Target) -> list[Path]:
+        """Finds the library's files that it includes, and adds any folder to search for them."""
+        found = []
         for name in self._summaries[source].includes:
-            plain = (Path(os.path.normpath(source.parent / name)), Path(name))
-            others = (p for p in self._by_name[Path(name).name] if f"/{p}".endswith(f"/{name}"))
+            if Path(name) not in self._summaries:  # The port takes the root's own name out.
+                name = name.removeprefix(f"{self._library.changes.root.name}/")
+            folders = (source.parent, Path(), *target.include_folders)
+            plain = (Path(os.path.normpath(folder / name)) for folder in folders)
+            others = [p for p in self._by_name[Path(name).name] if f"/{p}".endswith(f"/{name}")]
             if path := next((each for each in plain if each in self._summaries), None):
-                found.append((path, None))
-            elif path := max(others, key=lambda p: os.path.commonpath([p, source]), default=None):
-                found.append((path, path.parents[len(Path(name).parts) - 1]))
+                found.append(path)
+            elif others and not name.startswith(("tensorflow/", "third_party/", "unsupported/")):
+                found.append(path := max(others, key=lambda each: _nearness(each, source)))
+                target.include_folders.append(path.parents[len(Path(name).parts) - 1])
         return found
 
-    def complete(self, seeds: list[Path], with_neighbours: bool) -> Group:
-        group, folders = Group(), {seed.parent for seed in seeds}
-        pending = seeds + [
-            each for each in self.helpers if with_neighbours and each.parent in folders
-        ]
-        group.sources.update(pending)
+    def _implementing(self, header: Path) -> list[Path]:
+        """Of several copies of a helper, it takes those nearest to the header."""
+        alike = [each for each in self._helpers if _stem(each) == _stem(header)]
+        best = max((_nearness(each, header) for each in alike), default=0)
+        return [each for each in alike if _nearness(each, header) == best]
+
+    def complete(self, target: Target) -> None:
+        """Adds its headers. A guess also gets the sources that implement those."""
+        if target.recipe and not any(map(self._library.is_for_nvcc, target.sources)):
+            # The recipe may build for the GPU only on request.
+            twins = (each for source in target.sources for each in self._implementing(source))
+            target.sources += dict.fromkeys(filter(self._library.is_for_nvcc, twins))
+        pending = list(target.sources)
         while pending:
-            for header, folder in self.included(pending.pop()):
-                group.include_folders.update(filter(None, [folder]))
-                if header not in group.headers:
-                    group.headers.add(header)
-                    new = {s for s in self.helpers if _stem(s) == _stem(header)} - group.sources
-                    group.sources |= new
+            for header in self._included(pending.pop(), target):
+                if header not in target.headers:
+                    target.headers.append(header)
+                    alike = [] if target.recipe else self._implementing(header)
+                    target.sources += (new := [x for x in alike if x not in target.sources])
                     pending += [header, *new]
-        group.sources -= group.headers  # One that is included is not compiled by itself.
-        return group
+        if not target.recipe:  # A source that is included is not compiled by itself.
+            target.sources = [each for each in target.sources if each not in target.headers]
+        used = [*target.sources, *target.headers]
+        target.include_folders = [
+            folder
+            for folder in target.include_folders
+            if any(x.is_relative_to(folder) for x in target.headers)
+        ]
+        if any(self._summaries[each].uses_openmp for each in used) and not target.recipe:
+            target.copts.append("-fopenmp")
 
-
-def groups(
-    library: OldLibrary, op_sources: list[Path], users: dict[Path, list[Path]]
-) -> dict[Path, Group]:
-    """`users` holds the modules that load each op library."""
-    seeds = defaultdict(list)
-    for source in op_sources:
-        seeds[_owner(library, source, users)].append(source)
-    sources = _Sources(library)
-    folders = [folder for each in seeds.values() for folder in {seed.parent for seed in each}]
-    # A folder that two libraries share may hold the helpers of either.
-    return {
-        path: sources.complete(each, all(folders.count(seed.parent) == 1 for seed in each))
-        for path, each in seeds.items()
-    }
+    def guess(self, op_sources: list[Path], users: dict[Path, list[Path]]) -> list[Target]:
+        """`users` holds the modules that load each op library."""
+        seeds = defaultdict(list)
+        for source in op_sources:
+            seeds[_owner(self._library, source, users)].append(source)
+        folders = [folder for each in seeds.values() for folder in {seed.parent for seed in each}]
+        targets = []
+        for output, sources in seeds.items():
+            # A folder that two libraries share may hold the helpers of either.
+            own = {seed.parent for seed in sources if folders.count(seed.parent) == 1}
+            stems = {(seed.parent, _stem(seed)) for seed in sources}
+            beside = [x for x in self._helpers if x.parent in own or (x.parent, _stem(x)) in stems]
+            targets.append(Target(output, sources=sources + beside))
+        return targets

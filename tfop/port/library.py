@@ -2,22 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from tfop.base.changes import Changes
+from tfop.base.errors import UserError
 from tfop.port import cpp
+from tfop.port.python.python2 import as_python3
 from tfop.project.folders import holds_sources, ignored_folders
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES, HEADER_SUFFIXES
 from tfop.project.sources import source_files
 
-_CODE_SUFFIXES = {*CPP_SUFFIXES, *HEADER_SUFFIXES, C_SUFFIX, ".cu"}
+BACKUP = Path(".before-port")
+SOURCE_SUFFIXES = {*CPP_SUFFIXES, C_SUFFIX, ".cu"}
+_CODE_SUFFIXES = {*SOURCE_SUFFIXES, *HEADER_SUFFIXES}
+# A larger file is data, which no build reads.
+_LARGEST_SOURCE = 4 << 20
 
 
 def is_test(path: Path) -> bool:
     stem = path.name.partition(".")[0]
-    return stem.endswith(("_test", "_tests")) or stem.startswith("test_")
+    return bool(re.search(r"(^|_)(unit)?tests?$|^tests?_|[a-z]Tests?$", stem))
+
+
+def _is_small(file: Path) -> bool:
+    return not file.exists() or file.stat().st_size <= _LARGEST_SOURCE
 
 
 @dataclass(frozen=True)
@@ -26,6 +39,7 @@ class OldLibrary:
 
     changes: Changes
     path: Path  # This is a folder, or one source.
+    added: list[Path] = field(default_factory=list)
 
     @cached_property
     def listed(self) -> list[Path]:
@@ -46,10 +60,41 @@ class OldLibrary:
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in self.listed if self.changes.exists(path)]
+        return [path for path in (*self.listed, *self.added) if self.changes.exists(path)]
+
+    def add(self, path: Path, content: bytes) -> None:
+        """Adds a header."""
+        self.changes.write(path, content)
+        self.added.append(path)
+        self.summaries[path] = cpp.summarize(content)
 
     def read(self, path: Path) -> bytes:
         return self.changes.read(path) or b""
+
+    def contents(self) -> dict[Path, bytes]:
+        """Returns each file as it will be."""
+        root = self.changes.root
+        return {path: self.read(path) if _is_small(root / path) else b"" for path in self.files}
+
+    def originals(self) -> dict[Path, bytes]:
+        """Returns each file as it is, but with the recipes that an earlier port has moved."""
+        root = self.changes.root
+        paths = {path: root / path for path in self.listed}
+        moved = filter(Path.is_file, (root / BACKUP).rglob("*"))
+        paths |= {path.relative_to(root / BACKUP): path for path in moved}
+        found = {
+            path: file.read_bytes() if _is_small(file) else b"" for path, file in paths.items()
+        }
+        for path in (each for each in found if each.name == "setup.py"):
+            with suppress(SyntaxError, ValueError):
+                found[path] = as_python3(found[path])
+        return found
+
+    def back_up(self, path: Path) -> None:
+        if self.changes.exists(BACKUP / path):
+            raise UserError(f"{BACKUP / path} is from an earlier port. Move {BACKUP} away.")
+        self.changes.written.pop(path, None)
+        self.changes.move(path, BACKUP / path)
 
     def code(self) -> dict[Path, bytes]:
         return {path: self.read(path) for path in self.files if path.suffix in _CODE_SUFFIXES}
@@ -57,6 +102,12 @@ class OldLibrary:
     @cached_property
     def summaries(self) -> dict[Path, cpp.Summary]:
         return {path: cpp.summarize(source) for path, source in self.code().items()}
+
+    def ops_of(self, files: Iterable[Path]) -> list[str]:
+        return sorted({op for each in files for op in self.summaries[each].ops})
+
+    def is_for_nvcc(self, source: Path) -> bool:
+        return ".cu" in source.suffixes or self.summaries[source].is_cuda
 
     def op_sources(self) -> list[Path]:
         """Returns the sources that register an op or a kernel."""

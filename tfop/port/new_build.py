@@ -1,153 +1,133 @@
-"""Writes the BUILD file of a library that has none."""
+"""Writes a custom_op for each op library."""
 
 from __future__ import annotations
 
 import json
-import keyword
 import os
 import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from tfop.base.errors import UserError
-from tfop.port.cpp import Note
-from tfop.port.grouping import Group, groups
+from tfop.port import marks
 from tfop.port.library import OldLibrary
-from tfop.project.build_edits import merged
-from tfop.project.checked_loads import with_checked_loads
-from tfop.project.folders import build_file_in
-from tfop.project.ops import Workspace
+from tfop.port.new_package import python_name
+from tfop.port.recipes.targets import Target
+from tfop.port.survey import Survey
+from tfop.project.build_edits import merged, spliced
+from tfop.project.folders import BUILD_FILE_NAMES
+from tfop.project.targets import CC_PACKAGES
 
 _LOAD = 'load("//tf:defs.bzl", "custom_op")\n'
-_PACKAGE = '''\
-"""Has a function for each op, such as my_op for MyOp."""
-
-from pathlib import Path
-
-import tensorflow as tf
-
-_LIBRARY = str(Path(__file__).with_name("{library}"))
-ops = tf.load_op_library(_LIBRARY)
-
-
-def __getattr__(name):
-    return getattr(ops, name)
-'''
+_LOAD_IF_CUDA = 'load("@local_config_cuda//cuda:build_defs.bzl", "if_cuda")\n'
 _NOT_DATA = re.compile(
-    r"\..*|BUILD.*|Makefile|CMakeLists.txt|.*\.(py[ci]?|so|o|a|sh|md|cmake|ipynb)"
+    r"\..*|BUILD.*|Makefile|CMakeLists.txt|.*\.(py[ci]?|so|o|a|sh|md|cmake|ipynb|bzl)|.*\.so\..*"
 )
+_LARGEST_DATA = 1 << 20
+# These macros and libraries belong to a build with CUDA.
+_FOR_CUDA = re.compile(r"(?i)-D\w*(CUDA|GPU).*|-l(cu(blas|dnn|fft|rand|solver|sparse)|nv).*")
 
 
-def _name(text: str) -> str:
-    name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_") or "op"
-    return name if name.isidentifier() and not keyword.iskeyword(name) else f"op_{name}"
-
-
-def _common_folder(paths: Iterable[Path]) -> Path:
-    return Path(os.path.commonpath([path.parent for path in paths]))
-
-
-def _top_package(library: OldLibrary, path: Path) -> Path | None:
-    packages = (each for each in path.parents[:-1] if library.changes.exists(each / "__init__.py"))
-    return min(packages, key=lambda each: len(each.parts), default=None)
-
-
-def _add_package(library: OldLibrary, sources: list[Path]) -> Path:
-    """Writes a package for sources that no Python loads. Returns the path of their library."""
-    folder, changes = _common_folder(sources), library.changes
-    if "cc" in folder.parts[1:]:
-        folder = Path(*folder.parts[: folder.parts.index("cc", 1)])
-    name = _name(library.path.name.partition(".")[0] or changes.root.name)
-    if folder.name != _name(folder.name) or changes.exists(folder / "__init__.py"):
-        folder /= name
-    if changes.exists(folder / "__init__.py"):
-        raise UserError(f"{folder} exists, and the ops' package would go there. Move it away.")
-    text = _PACKAGE.format(library=f"_{name}_ops.so")
-    changes.write(folder / "__init__.py", with_checked_loads(text.encode()))
-    return folder / f"_{name}_ops.so"
-
-
-def _argument(name: str, values: Iterable[object]) -> str:
+def _list(values: Iterable[object]) -> str:
     items = [json.dumps(str(value), ensure_ascii=False) for value in values]
     if len(items) < 2:
-        return "".join(f"    {name} = [{item}],\n" for item in items)
-    return f"    {name} = [\n" + "".join(f"        {item},\n" for item in items) + "    ],\n"
+        return "".join(f"[{item}]" for item in items)
+    return "[\n" + "".join(f"        {item},\n" for item in items) + "    ]"
 
 
-def _rule(
-    library: OldLibrary, name: str, path: Path, group: Group, *, folder: Path, data: list[Path]
-) -> str:
-    def files(paths: Iterable[Path]) -> list[str]:
-        return sorted(str(each.relative_to(folder)) for each in paths)
+def _flags(flags: list[str]) -> str:
+    """It keeps those for CUDA to a build with CUDA."""
+    words = {flag: shlex.quote(flag).replace("$", "$$") for flag in flags}
+    always = _list(word for flag, word in words.items() if not _FOR_CUDA.fullmatch(flag))
+    for_cuda = _list(word for flag, word in words.items() if _FOR_CUDA.fullmatch(flag))
+    return " + ".join(filter(None, [always, for_cuda and f"if_cuda({for_cuda})"]))
 
-    cuda = {
-        each for each in group.sources if library.summaries[each].is_cuda or ".cu" in each.suffixes
+
+def _rule(library: OldLibrary, name: str, target: Target, folder: Path, data: set[Path]) -> str:
+    def files(paths: Iterable[Path]) -> str:
+        return _list(sorted(each.relative_to(folder).as_posix() for each in paths))
+
+    cuda = set(filter(library.is_for_nvcc, target.sources))
+    # Only an op that has CUDA sources finds CUDA's headers.
+    summaries = {each: library.summaries[each] for each in target.sources}
+    cuda = cuda or {x for x, of in summaries.items() if of.includes_cuda and of.always_needs_cuda}
+    includes = [f"-I{each.as_posix()}" for each in target.include_folders]
+    openmp = [flag for flag in target.copts if flag == "-fopenmp"]
+    arguments = {
+        "name": json.dumps(name),
+        "srcs": files(set(target.sources) - cuda),
+        "hdrs": files(target.headers),
+        "copts": _flags([*includes, *target.copts]),
+        "cuda_copts": _flags(target.cuda_copts if cuda else []),
+        "cuda_srcs": files(cuda),
+        "data": files(data),
+        "library": json.dumps(target.output.relative_to(folder).as_posix(), ensure_ascii=False),
+        "linkopts": _flags([*openmp, *(f"-l{each}" for each in target.machines_libraries())]),
+        "deps": _list(sorted([*target.deps, *(CC_PACKAGES + x for x in target.packages())])),
     }
-    uses_openmp = any(library.summaries[each].uses_openmp for each in group.sources | group.headers)
-    openmp = ["-fopenmp"] if uses_openmp else []
-    includes = [f"-I{each}" for each in sorted(group.include_folders)]
-    return "".join(
-        [
-            f'\ncustom_op(\n    name = "{name}",\n',
-            _argument("srcs", files(group.sources - cuda)),
-            _argument("hdrs", files(group.headers)),
-            _argument(
-                "copts", [shlex.quote(flag).replace("$", "$$") for flag in includes + openmp]
-            ),
-            _argument("cuda_srcs", files(cuda)),
-            _argument("data", files(data)),
-            f"    library = {json.dumps(*files([path]), ensure_ascii=False)},\n",
-            _argument("linkopts", openmp),
-            ")\n",
-        ]
+    lines = "".join(f"    {key} = {value},\n" for key, value in arguments.items() if value)
+    return marks.marked(f"custom_op(\n{lines})\n", target.recipe)
+
+
+def _data(survey: Survey, *, has_backend: bool) -> set[Path]:
+    """Returns the files to ship that no custom_op ships by itself, and no backend."""
+    library, shipping = survey.library, survey.shipping
+    own = {shipping.top_of(each.output) for each in survey.targets} - {None, Path()}
+    found = {each for each in survey.shipped if shipping.top_of(each) not in own}
+    if has_backend:
+        return {each for each in found if shipping.top_of(each) is None}
+    return found | {
+        each
+        for each in library.files
+        if any(top and each.is_relative_to(top) for top in own)
+        and not (each in library.summaries or _NOT_DATA.fullmatch(each.name))
+        and not any(part.endswith(".so.runtime") for part in each.parts)
+        and (library.changes.root / each).stat().st_size <= _LARGEST_DATA
+    }
+
+
+def remove_earlier_rules(survey: Survey) -> list[str]:
+    """Returns the labels that shipped them."""
+    changes = survey.library.changes
+    for rule in sorted(survey.earlier_rules, key=lambda each: -each.place.start):
+        source = spliced(changes.read(rule.file) or b"", rule.place, "")
+        changes.write(rule.file, source)
+    return [f"//{'/'.join(x.file.parent.parts)}:{x.name}_py" for x in survey.earlier_rules]
+
+
+def folder_for(survey: Survey) -> Path:
+    """Returns the folder of the BUILD file, which is above all that its rules name."""
+    files = [
+        *survey.shipped,
+        *(x for each in survey.targets for x in (each.output, *each.sources, *each.headers)),
+    ]
+    folders = (
+        survey.shipping.top_of(each) if each.suffix in (".py", ".so") else None for each in files
+    )
+    return Path(
+        os.path.commonpath(
+            [x.parent if top is None else top for x, top in zip(files, folders, strict=True)]
+        )
     )
 
 
-def write(
-    library: OldLibrary, sources: list[Path], users: dict[Path, list[Path]], *, with_data: bool
-) -> tuple[list[str], list[Note]]:
-    """Returns the labels to ship.
-
-    Args:
-      library: The library.
-      sources: The sources of ops and kernels that no BUILD file covers.
-      users: The modules that load each op library.
-      with_data: Whether to list the package's data, which a project's own backend would ship.
-    """
-    changes, labels, notes = library.changes, [], []
-    found = groups(library, sources, users or {_add_package(library, sources): []})
-    tops = {path: _top_package(library, path) for path in found}
-    members = [each for group in found.values() for each in group.sources | group.headers]
-    folder = _common_folder([*members, *((top / "x" if top else p) for p, top in tops.items())])
-    taken = {name for _, name in Workspace(changes.root).declared()}
-    text = _LOAD
-    for path, group in sorted(found.items()):
-        name = _name(re.sub(r"^lib|_ops?$", "", path.stem))
+def write(survey: Survey, *, has_backend: bool) -> list[str]:
+    """Returns the labels to ship."""
+    library, changes, folder = survey.library, survey.library.changes, folder_for(survey)
+    data, taken = _data(survey, has_backend=has_backend), set(survey.names_taken)
+    rules: dict[str, str] = {}
+    for target in survey.targets:
+        name = python_name(re.sub(r"^lib|_ops?$", "", target.output.stem))
         name = next(n for n in (name, *(f"{name}_{i}" for i in range(2, 9999))) if n not in taken)
         taken.add(name)
-        data = [
-            each
-            for each in library.files
-            if with_data and (top := tops[path]) and each.is_relative_to(top)
-            if not (each in library.summaries or _NOT_DATA.fullmatch(each.name))
-        ]
-        text += _rule(library, name, path, group, folder=folder, data=data)
-        if tops[path]:
-            labels.append(f"//{'/'.join(folder.parts)}:{name}_py")
-        else:
-            message = (
-                f"`make {name}_op` builds {path}, but a wheel ships only packages. Move this file "
-                f"into one, mend `library` in BUILD, and list {name}_py in the root BUILD file."
-            )
-            notes.append(Note(users[path][0], 1, message))
+        rules[name] = _rule(library, name, target, folder, set() if rules else data)
         # The pattern also takes the library's record and its loader.
-        changes.append(".gitignore", "/" + re.sub(r"([*?[\\])", r"\\\1", str(path)) + "*\n")
-    existing = build_file_in(changes.root / folder)
-    build_file = folder / (existing.name if existing else "BUILD")
-    before = changes.read(build_file)
-    addition = text.encode()
-    changes.write(
-        build_file, merged(changes.root / build_file, before, addition) if before else addition
-    )
-    return labels, notes
+        pattern = "/" + re.sub(r"([*?[\\])", r"\\\1", target.output.as_posix()) + "*"
+        if pattern.encode() not in (changes.read(".gitignore") or b"").splitlines():
+            changes.append(".gitignore", f"{pattern}\n")
+    text = "\n".join([_LOAD, *rules.values()])
+    addition = ((_LOAD_IF_CUDA if "if_cuda(" in text else "") + text).encode()
+    file = next(filter(changes.exists, (folder / x for x in BUILD_FILE_NAMES)), folder / "BUILD")
+    before = changes.read(file)
+    changes.write(file, merged(changes.root / file, before, addition) if before else addition)
+    return [f"//{'/'.join(folder.parts)}:{name}_py" for name in rules]

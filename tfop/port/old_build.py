@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from tfop.base.changes import Changes
+from tfop.base.errors import UserError
 from tfop.port.cpp import Note
-from tfop.project.build_edits import span, spliced, with_load, without
+from tfop.port.library import OldLibrary
+from tfop.port.recipes.bazel import IN_TENSORFLOW, PROVIDED, repository_of
+from tfop.project.build_edits import span, spliced, with_labels, with_load, without
 from tfop.project.build_file import BuildFile
+from tfop.project.folders import BUILD_FILE_NAMES
+from tfop.project.ops import shipping_call
+from tfop.project.shipping import root_file
+from tfop.project.targets import TENSORFLOW
 
+_WHEEL_SUPPORT = "//tf:wheel_support"
 _CUDA_MACROS = "@local_config_cuda//cuda:build_defs.bzl"
 _SYSTEMS = "android|freebsd|ios|linux|openbsd|osx|windows"
 _MOVED = {
@@ -20,7 +30,6 @@ _MOVED = {
 }
 # The build takes the first two from TensorFlow, and gives nvcc its sources itself.
 OUTDATED_FLAG = re.compile(r"--?std=(c|gnu)\+\+(0x|1[147yz])|-D_GLIBCXX_USE_CXX11_ABI=\d|-x cuda")
-_PROVIDED = ("bazel_tools", "cc_packages", "platforms", "tensorflow_custom_ops")
 
 
 def _strings(node: ast.AST) -> Iterator[tuple[ast.Constant, str]]:
@@ -50,9 +59,34 @@ def _unwanted(file: BuildFile) -> list[ast.expr]:
     ]
 
 
+def is_bazels(path: Path) -> bool:
+    return path.name in BUILD_FILE_NAMES or path.suffix == ".bzl"
+
+
+def _with_our_tensorflow(file: BuildFile) -> bytes:
+    """Maps the labels of TensorFlow and of what it holds. Bazel refuses a label that repeats."""
+    firsts, repeats = [], []
+    for each in (node for node in ast.walk(file.tree) if isinstance(node, ast.List)):
+        labels = [(node, text) for node, text in _strings(each) if node in each.elts]
+        found = [x for x, text in labels if IN_TENSORFLOW.fullmatch(text) and ".bzl" not in text]
+        has_ours = any(text == TENSORFLOW for _, text in labels)
+        firsts += [] if has_ours else found[:1]
+        repeats += found if has_ours else found[1:]
+    source = file.source
+    for node in sorted(firsts + repeats, key=lambda each: (-each.lineno, -each.col_offset)):
+        is_first = node in firsts
+        source = (
+            spliced(source, span(source, node), f'"{TENSORFLOW}"')
+            if is_first
+            else without(source, [node])
+        )
+    return source
+
+
 def mended(file: BuildFile) -> bytes:
     # Without these, a CUDA source is meant for the host's compiler, as in a kernel's test.
     is_for_nvcc = re.search(rb"-x cuda|-nvcc_options", file.source)
+    file = BuildFile(file.path, source=_with_our_tensorflow(file))
     source = without(file.source, _unwanted(file))
     file = BuildFile(file.path, source=source)
     calls = filter(_compiles_cuda, file.all_calls if is_for_nvcc else [])
@@ -68,56 +102,62 @@ def mended(file: BuildFile) -> bytes:
     return source
 
 
-def notes(path: Path, file: BuildFile, defined: Collection[str]) -> list[Note]:
-    """`defined` holds the repositories that the WORKSPACE file names itself."""
+def mended_files(library: OldLibrary, files: Mapping[Path, bytes]) -> dict[Path, bytes]:
+    """Returns all of `files`, with those of Bazel mended."""
+    found = dict(files)
+    for path in filter(is_bazels, files):
+        with suppress(UserError):
+            found[path] = mended(BuildFile(library.changes.root / path, source=files[path]))
+    return found
+
+
+def _unknown_repositories(path: Path, file: BuildFile, defined: Collection[str]) -> list[Note]:
     found: dict[str, Note] = {}
     for node, text in sorted(_strings(file.tree), key=lambda pair: pair[0].lineno):
-        name = match[1] if (match := re.match(r"@([\w.-]+)//", text)) else None
-        if name and not (name in (*_PROVIDED, *defined) or re.match("local_config_|rules_", name)):
+        name = repository_of(text)
+        if re.match(r"@[\w.-]+//", text) and not (PROVIDED.fullmatch(text) or name in defined):
             message = (
-                f"Nothing defines @{name}, so the targets that use it do not build. TensorFlow, "
-                "Eigen, Abseil and protobuf are in @local_config_tf//:libtensorflow_framework. "
-                "Take another library from cc-packages."
+                f"Nothing defines @{name}, so the targets that use it do not build. The wheel "
+                "needs none of those. To keep them, take that library from cc-packages."
             )
             found.setdefault(name, Note(path, node.lineno, message))
     return list(found.values())
 
 
-def missing_sources(path: Path, file: BuildFile) -> list[Note]:
-    keywords = [each for call in file.statements for each in call.keywords]
-    made = {text for each in keywords if each.arg in ("out", "outs") for _, text in _strings(each)}
-    return [
-        Note(path, node.lineno, f"{text} does not exist. Mend the name, or remove its target.")
-        for each in keywords
-        if each.arg == "srcs" and ast.unparse(each).count("glob(") == 0
-        for node, text in _strings(each)
-        if re.fullmatch(r"[\w/.-]+\.(py|cc|cpp|cu|h)", text)
-        and not (text in made or (file.path.parent / text).exists())
-    ]
+def mend(library: OldLibrary, defined: Collection[str]) -> list[Note]:
+    """`defined` holds the repositories that the WORKSPACE file names itself."""
+    notes = []
+    for path in filter(is_bazels, library.files):
+        with suppress(UserError):  # It may be a template.
+            file = BuildFile(library.changes.root / path, source=library.read(path))
+            library.changes.write(path, source := mended(file))
+            notes += _unknown_repositories(path, BuildFile(file.path, source=source), defined)
+    return notes
 
 
-def needs_tensorflows_source(file: BuildFile) -> bool:
-    return bool(re.search(rb"""load\(\s*["'](@\w+)?//tensorflow:tensorflow\.bzl""", file.source))
+def mend_shipping_rule(changes: Changes) -> list[str]:
+    """The old script took the files of setuptools from its data. Returns what it ships."""
 
+    def read() -> tuple[BuildFile, ast.Call]:
+        file = root_file(changes)
+        return file, shipping_call(file)
 
-def builds_a_library(source: bytes) -> bool:
-    return bool(re.search(rb"""\.so["']|linkshared|custom_op|alwayslink""", source))
-
-
-def packages_to_ship(package: Path, file: BuildFile) -> list[str]:
-    """For each op library, names the nearest py_library that has it and an __init__.py."""
-    texts = {
-        name: ast.unparse(call)
-        for call in file.statements
-        if ast.unparse(call.func) == "py_library" and (name := file.name_of(call))
-    }
-
-    def nearest(names: list[str]) -> str:
-        for name in names:
-            if re.search(r"'__init__\.py'|glob\(", texts[name]):
-                return name
-            names += [n for n, text in texts.items() if f":{name}'" in text and n not in names]
-        return names[0]
-
-    holders = (name for name, text in texts.items() if ".so'" in text)
-    return [f"//{'/'.join(package.parts)}:{name}" for name in {nearest([n]) for n in holders}]
+    file, call = read()
+    name = file.path.name
+    if _WHEEL_SUPPORT not in ast.unparse(call):
+        data = file.arguments(call).get("data")
+        items = data.elts if isinstance(data, ast.List) else []
+        files = [each for each in items if not re.match("'(//|:|@)", ast.unparse(each))]
+        changes.write(
+            name, without(file.source, [each for each in files if isinstance(each, ast.Constant)])
+        )
+        file, call = read()
+        if script := file.arguments(call).get("srcs"):
+            changes.write(
+                name, spliced(file.source, span(file.source, script), '["build_pip_pkg.sh"]')
+            )
+        changes.write(name, with_labels(*read(), "deps", [_WHEEL_SUPPORT]))
+    file, call = read()
+    return re.findall(
+        r"'((?://|:)[^']*)'", ast.unparse(file.arguments(call).get("data", call.func))
+    )

@@ -12,11 +12,17 @@ from pathlib import Path
 from tfop.base.changes import Changes
 from tfop.base.errors import UserError
 from tfop.port import old_requirements, setup_py
-from tfop.port.old_build import OUTDATED_FLAG
+from tfop.port.library import BACKUP, OldLibrary
+from tfop.port.old_build import OUTDATED_FLAG, is_bazels
+from tfop.port.python import python2
+from tfop.port.recipes import stated
+from tfop.port.recipes.bazel import IN_TENSORFLOW, PROVIDED
+from tfop.port.recipes.starlark_files import path_of
+from tfop.project import Project
 from tfop.project.build_edits import text_of
 from tfop.project.build_file import BuildFile
+from tfop.project.folders import BUILD_FILE_NAMES
 
-BACKUP = Path(".before-port")
 _ALWAYS = (
     *("WORKSPACE", "WORKSPACE.bazel", ".bazelrc", ".bazelversion", ".bazeliskrc"),
     *("configure.sh", "build_pip_pkg.sh", "tf/BUILD", "tf/BUILD.tpl", "tf/tf_configure.bzl"),
@@ -26,11 +32,11 @@ _ALWAYS = (
 # Each of these goes only if a certain file has a certain pattern.
 _IF_MARKED = {
     "gpu": ("gpu/cuda_configure.bzl", rb"cuda_configure"),
-    "Makefile": ("Makefile", rb"sysconfig|tensorflow_framework"),
+    "Makefile": ("Makefile", rb"sysconfig|tensorflow_framework|-shared"),
     "configure.py": ("configure.py", rb"\.bazelrc"),
 }
 _REPOSITORY_RULES = re.compile(r"(new_)?(local|git)_repository|http_(archive|file)")
-_TENSORFLOWS = re.compile(r"local_config_\w+|org_tensorflow|tensorflow|cub_archive")
+_REPLACED = re.compile(r"local_config_\w+|cub_archive|bazel_skylib")
 _FROM_TENSORFLOW = re.compile(r"-DNDEBUG|-DEIGEN_MAX_ALIGN_BYTES=.*")
 
 
@@ -40,26 +46,45 @@ class CarriedOver:
 
     additions: dict[str, str] = field(default_factory=dict)  # The keys are files.
     metadata: setup_py.Metadata = field(default_factory=setup_py.Metadata)
-    setup_py_compiled: bool = False
+    unread: list[Path] = field(default_factory=list)  # These files would have to run.
 
 
-def back_up(changes: Changes, path: Path) -> None:
-    if changes.exists(BACKUP / path):
-        raise UserError(f"{BACKUP / path} is from an earlier port. Move {BACKUP} away.")
-    changes.move(path, BACKUP / path)
+@dataclass
+class Repositories:
+    """The rules of the old WORKSPACE file that the new one keeps."""
 
+    names: list[str] = field(default_factory=list)
+    text: str = ""
+    files: list[Path] = field(default_factory=list)  # The rules name these files and folders.
 
-def _other_repositories(file: BuildFile) -> str:
-    rules = []
-    for call in file.statements:
+    @classmethod
+    def of(cls, changes: Changes) -> Repositories:
+        found, name = cls(), next(filter(changes.exists, _ALWAYS[:2]), "WORKSPACE")
         with suppress(UserError):
-            is_a_rule = _REPOSITORY_RULES.fullmatch(ast.unparse(call.func))
-            if is_a_rule and not _TENSORFLOWS.fullmatch(file.name_of(call)):
-                rules.append(call)
-    if not rules:
-        return ""
-    loads = [call for call in file.calls("load") if "@bazel_tools//" in ast.unparse(call)]
-    return "".join(f"\n{text_of(file.source, call)}\n" for call in loads + rules)
+            file = BuildFile(changes.root / name, source=changes.read(name) or b"")
+            for call in file.statements:
+                with suppress(UserError):
+                    found._add(file, call)
+            loads = [x for x in file.calls("load") if "@bazel_tools//" in ast.unparse(x)]
+            if found.names:
+                found.text = "".join(f"\n{text_of(file.source, x)}\n" for x in loads) + found.text
+        return found
+
+    def _add(self, file: BuildFile, call: ast.Call) -> None:
+        if not _REPOSITORY_RULES.fullmatch(ast.unparse(call.func)):
+            return
+        name = file.name_of(call)
+        if _REPLACED.fullmatch(name) or any(
+            x.fullmatch(f"@{name}//:a") for x in (IN_TENSORFLOW, PROVIDED)
+        ):
+            return
+        self.names.append(name)
+        self.text += f"\n{text_of(file.source, call)}\n"
+        for each in call.keywords:
+            for node in ast.walk(each) if each.arg in ("build_file", "patches", "path") else []:
+                if isinstance(node, ast.Constant) and (path := path_of(str(node.value), Path())):
+                    package = Path(str(node.value).lstrip("@/").partition(":")[0])
+                    self.files += [path, *(package / x for x in BUILD_FILE_NAMES if package.parts)]
 
 
 def _compiler_flags(bazelrc: str) -> str:
@@ -73,22 +98,35 @@ def _compiler_flags(bazelrc: str) -> str:
     )
 
 
-def _mend_setup_py(changes: Changes, kept: CarriedOver) -> None:
+def _frozen_setup_py(library: OldLibrary) -> bytes:
+    arguments = stated.setup_arguments(Project(library.changes.root), library.originals())
+    if arguments is None:
+        raise UserError(
+            "setup.py does not get as far as setup() without a real build, so the port cannot tell "
+            "what it says of the package. Take its build steps out, and port again."
+        )
+    return setup_py.of_constants(arguments, stated.STAND_INS_VERSION)
+
+
+def _mend_setup_py(library: OldLibrary, kept: CarriedOver, may_run: bool) -> None:
     """A setup.py that compiles ops moves. What else it says stays, in place or in `kept`."""
+    changes = library.changes
     if not (source := changes.read("setup.py")):
         return
-    source = source.removeprefix(b"\xef\xbb\xbf")
+    with suppress(SyntaxError, ValueError):  # Reading its metadata reports that.
+        source = python2.as_python3(source)
     if not setup_py.compiles_ops(source):
-        if (mended := setup_py.without_old_tensorflow(setup_py.without_stub(source))) != source:
-            changes.write("setup.py", mended)
+        changes.write("setup.py", setup_py.with_pins_lifted(setup_py.without_stub(source)))
         return
-    back_up(changes, Path("setup.py"))
-    source = setup_py.without_old_tensorflow(source)
+    library.back_up(Path("setup.py"))
+    source = setup_py.with_pins_lifted(source)
     kept.metadata, is_all = setup_py.metadata(source)
-    kept.setup_py_compiled = True
     has_more = not is_all or changes.exists("setup.cfg") or changes.exists("pyproject.toml")
     if has_more and setup_py.calls_setup(source):
-        changes.write("setup.py", setup_py.without_building(source))
+        if not (new := setup_py.without_building(source)):
+            kept.unread = [] if may_run else [Path("setup.py")]
+            new = _frozen_setup_py(library) if may_run else source
+        changes.write("setup.py", new)
 
 
 def _mend_requirements(changes: Changes) -> None:
@@ -97,25 +135,31 @@ def _mend_requirements(changes: Changes) -> None:
     lists = (path.name for path in changes.root.glob("requirements*.txt"))
     for name in ["setup.cfg", *(each for each in lists if each.encode() in readers)]:
         if content := changes.read(name):
-            changes.write(name, old_requirements.without_outdated_lines(content))
+            changes.write(name, old_requirements.with_lines_lifted(content))
 
 
-def remove(changes: Changes) -> CarriedOver:
+def remove(
+    library: OldLibrary, repositories: Repositories, *, keeps_build_files: bool, may_run: bool
+) -> CarriedOver:
+    changes = library.changes
     kept = CarriedOver({".bazelignore": f"{BACKUP}\n", ".gitignore": f"/{BACKUP}/\n"})
-    for name in ("WORKSPACE", "WORKSPACE.bazel"):
-        if source := changes.read(name):
-            file = BuildFile(changes.root / name, source=source)
-            kept.additions["WORKSPACE"] = _other_repositories(file)
+    kept.additions["WORKSPACE"] = repositories.text
     bazelrc = (changes.read(".bazelrc") or b"").decode(errors="replace")
     kept.additions[".bazelrc"] = _compiler_flags(bazelrc)
-    leaving = [*filter(changes.exists, _ALWAYS)]
+    leaving = [*map(Path, filter(changes.exists, _ALWAYS))]
     leaving += [
-        name
+        Path(name)
         for name, (path, mark) in _IF_MARKED.items()
         if re.search(mark, changes.read(path) or b"")
     ]
-    _mend_setup_py(changes, kept)
+    _mend_setup_py(library, kept, may_run)
     _mend_requirements(changes)
-    for name in leaving:
-        back_up(changes, Path(name))
+    if not keeps_build_files:
+        leaving += filter(is_bazels, library.files)
+    for path in leaving:
+        # A folder goes as a whole, unless the new WORKSPACE file names something in it.
+        is_split = any(each.is_relative_to(path) for each in repositories.files)
+        for each in [x for x in library.files if x.is_relative_to(path)] if is_split else [path]:
+            if changes.exists(each) and not any(map(each.is_relative_to, repositories.files)):
+                library.back_up(each)
     return kept

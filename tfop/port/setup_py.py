@@ -43,12 +43,8 @@ def _setup_calls(tree: ast.AST) -> list[ast.Call]:
 
 
 def _setup_call(tree: ast.AST) -> ast.Call | None:
-    if len(calls := _setup_calls(tree)) > 1:
-        raise UserError(
-            "setup.py calls setup() in several places, and only running it could tell which one "
-            "describes the package. Keep one of them, and port again."
-        )
-    return next(iter(calls), None)
+    """Of several calls, only running the script could tell which one counts."""
+    return calls[0] if len(calls := _setup_calls(tree)) == 1 else None
 
 
 def compiles_ops(source: bytes) -> bool:
@@ -63,7 +59,7 @@ def without_stub(source: bytes) -> bytes:
 
 
 def calls_setup(source: bytes) -> bool:
-    return _setup_call(_tree(source)) is not None
+    return bool(_setup_calls(_tree(source)))
 
 
 def _constants(tree: ast.Module, call: ast.Call) -> dict[str | None, Any]:
@@ -83,7 +79,7 @@ def _constants(tree: ast.Module, call: ast.Call) -> dict[str | None, Any]:
 def metadata(source: bytes) -> tuple[Metadata, bool]:
     """Returns what it states as constants, and whether that is all it says of the package."""
     if not (call := _setup_call(tree := _tree(source))):
-        return Metadata(), True
+        return Metadata(), not _setup_calls(tree)
     given = _constants(tree, call)
     name, version, listed = (given.get(key) for key in ("name", "version", "install_requires"))
     requirements = list(map(str, listed)) if isinstance(listed, list | tuple) else []
@@ -94,16 +90,23 @@ def metadata(source: bytes) -> tuple[Metadata, bool]:
     return Metadata(name and str(name), version and str(version), requirements), is_all
 
 
-def without_old_tensorflow(source: bytes) -> bytes:
-    """Removes each requirement for a TensorFlow that is too old, or for the one that builds."""
-
-    def is_old(item: ast.expr) -> bool:
-        if isinstance(item, ast.Constant):
-            return old_requirements.is_outdated(str(item.value))
-        return bool(re.match(r"f?'tensorflow(-\w+)? *[=~<>]", ast.unparse(item)))
-
+def with_pins_lifted(source: bytes) -> bytes:
+    """It also removes a requirement for the TensorFlow that builds."""
     lists = (node for node in ast.walk(_tree(source)) if isinstance(node, ast.List))
-    return without(source, [item for each in lists for item in each.elts if is_old(item)])
+    items = [item for each in lists for item in each.elts]
+    for item in sorted(items, key=lambda each: (-each.lineno, -each.col_offset)):
+        match item:
+            case ast.Constant(str(text)) if (new := old_requirements.lifted(text)) != text:
+                source = (
+                    spliced(source, span(source, item), repr(new))
+                    if new
+                    else without(source, [item])
+                )
+            case ast.Call() | ast.JoinedStr() | ast.BinOp() if re.match(
+                r"f?'tensorflow(-[cg]pu)? *[=~<>]", ast.unparse(item)
+            ):
+                source = without(source, [item])
+    return source
 
 
 def _builds(statement: ast.stmt) -> bool:
@@ -146,18 +149,31 @@ def _without_compiling_arguments(source: bytes) -> bytes:
     return source
 
 
-def without_building(source: bytes) -> bytes:
-    """Keeps the call of setup(), and the statements that what it says of the package needs."""
+def of_constants(arguments: dict[str, object], tensorflow: str) -> bytes:
+    """Writes a setup.py from what the old one gave, when run with that version of TensorFlow."""
+    lines = [f"    {key}={value!r},\n" for key, value in arguments.items() if key not in _COMPILING]
+    source = with_pins_lifted(
+        f"from setuptools import setup\n\nsetup(\n{''.join(lines)})\n".encode()
+    )
+    if tied := re.search(rf"(\w+)=.*{re.escape(tensorflow)}", source.decode()):
+        raise UserError(
+            f"In setup.py, {tied[1]} depends on TensorFlow's version, but one wheel serves many "
+            "versions. Write it without that, and port again."
+        )
+    return source
+
+
+def without_building(source: bytes) -> bytes | None:
+    """Keeps the call of setup(), and the statements that what it says of the package needs.
+
+    Returns None if one of those needs TensorFlow or runs a build.
+    """
     source = _without_compiling_arguments(source)
     source = source.replace(b"from skbuild import setup", b"from setuptools import setup")
     tree = _tree(source)
-    call = _setup_call(tree)
-    assert call
+    if not (call := _setup_call(tree)):
+        return None
     needed, unused = split_by_need(tree, call, _builds)
-    for statement in filter(_builds, needed):
-        line = ast.unparse(statement).partition("\n")[0]
-        raise UserError(
-            f"What setup() says of the package depends on `{line}` in setup.py, which needs "
-            "TensorFlow or runs a build. Write those arguments without it, and port again."
-        )
+    if any(map(_builds, needed)):
+        return None
     return without_statements(source, unused)

@@ -111,6 +111,8 @@ class Config:
     optional_dependencies: dict[str, list[str]] = field(default_factory=dict)
     test_dependencies: list[str] = field(default_factory=list)
     cc_packages: list[str] = field(default_factory=list)
+    needs_cuda: bool = False
+    root_package: str = ""  # The project's root is a package of this name.
     # The project's own backend, which tfop's wraps.
     build_backend: str = ""
     backend_path: list[str] = field(default_factory=list)
@@ -137,6 +139,9 @@ class Config:
             elif isinstance(default, dict):
                 for extra, requirements in table(found, name).items():
                     strings(requirements, f"the extra {extra}")
+            elif isinstance(default, bool):
+                if not isinstance(value, bool):
+                    raise UserError(f"In pyproject.toml, {name} is {value!r}. Write true or false.")
             elif not isinstance(value, str):
                 raise UserError(f"In pyproject.toml, {name} is {value!r}. Write a quoted string.")
         return cls(document, **{name.replace("-", "_"): value for name, value in found.items()})
@@ -152,6 +157,11 @@ class Config:
                 f"In pyproject.toml, tensorflow-dependency is {self.tensorflow_dependency!r}. "
                 'Use "required" or "extra".'
                 + suggestion(self.tensorflow_dependency, _DEPENDENCY_KINDS)
+            )
+        if self.root_package and not self.root_package.isidentifier():
+            raise UserError(
+                f"In pyproject.toml, root-package is {self.root_package!r}. Write the name that "
+                'imports the package, as in "my_ops".'
             )
         check_platforms(self.platforms, "platforms in pyproject.toml")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -142,7 +142,9 @@ class Project:
           keep_saved: Whether the Python and the toolkit that it found by itself hold too.
           python: As for `choose_settings`.
         """
-        return choose_settings(self.bazelrc, python, search_again=not keep_saved)
+        chosen = choose_settings(self.bazelrc, python, search_again=not keep_saved)
+        needs_cuda = self.exists and self.pyproject.is_file() and self.config.needs_cuda
+        return replace(chosen, cuda=True) if needs_cuda else chosen
 
     def tensorflow(self, settings: Settings, folder: Path, abi: str = "native") -> TensorFlow:
         cache = self.downloads / "probes" if self.is_prepared and self.state.exists() else None

@@ -18,15 +18,16 @@ def root_file(changes: Changes) -> BuildFile:
 
 
 def change_shipped(changes: Changes, add: Sequence[str] = (), drop: Sequence[str] = ()) -> None:
-    """`add` holds labels, and `drop` packages."""
+    """`add` holds labels, and `drop` labels or packages."""
     file = root_file(changes)
     call = shipping_call(file)
     node = file.arguments(call).get("data")
     if node is None:
         raise file.error(call, "build_pip_pkg has no list of what to ship. Add `data = [],`.")
     text = text_of(file.source, node)
-    for package in drop:
-        text = re.sub(rf"""(\n\s*)?["']//{re.escape(package)}:\w+["'],?""", "", text)
+    for each in drop:
+        label = re.escape(each) if each.startswith("//") else rf"//{re.escape(each)}:\w+"
+        text = re.sub(rf"""(\n\s*)?["']{label}["'],?""", "", text)
     result = spliced(file.source, span(file.source, node), extended(text, add))
     for package in drop:
         if re.search(rb"""(?m)^[^#]*["']//%b[:"']""" % re.escape(package).encode(), result):

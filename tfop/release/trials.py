@@ -25,7 +25,9 @@ from tfop.wheel.layout import Layout
 
 _LOAD = """
 import os, runpy, sys
-path = os.path.join(__import__(sys.argv[1]).__path__[0], sys.argv[2])
+path = next(filter(os.path.exists, (os.path.join(each, sys.argv[1]) for each in sys.path)))
+for name in sys.argv[2:]:
+    __import__(name)
 runpy.run_path(path + ".py")["choose_library"](path)
 """
 
@@ -60,10 +62,10 @@ class Trials:
 
     def _import_of(self, record: Path, build: Contents) -> list[str]:
         """Returns the arguments of a Python that loads an op library which has no test."""
-        place = Layout(self._project.root, build).place(record)
+        place = Layout(self._project, build).place(record)
         wrapper = record.with_name(f"{record.stem[1:]}.py") in build.files
         if is_own_record(record):
-            return ["-c", _LOAD, place.parts[0], str(library_of(place).relative_to(place.parts[0]))]
+            return ["-c", _LOAD, str(library_of(place)), *place.parent.parts[:1]]
         parts = [*place.parent.parts, record.stem[1:]] if wrapper else place.parts[:-3]
         return ["-c", "import sys; __import__(sys.argv[1])", ".".join(parts)]
 

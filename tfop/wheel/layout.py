@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfop.base.errors import UserError
 from tfop.project import Project
-from tfop.project.contents import TENSORFLOW_LIBRARIES, Contents, op_folder_of_record
+from tfop.project.contents import TENSORFLOW_LIBRARIES, Contents, is_own_record, op_folder_of_record
 from tfop.project.ops import Workspace
 from tfop.project.packages import parents_within, python_files, top_folder
 from tfop.project.targets import with_dependencies
@@ -27,13 +27,20 @@ def _listed_as_data(root: Path) -> set[Path]:
 
 
 class Layout:
-    def __init__(self, root: Path, contents: Contents) -> None:
+    def __init__(self, project: Project, contents: Contents) -> None:
+        root = project.root
         self._files = {
             x: file for x, file in contents.files.items() if "__pycache__" not in x.parts
         }
         self._data = _listed_as_data(root)
+        self._root_package = project.config.root_package
         self._top_of_op: dict[Path, Path] = {}
+        # An op in a layout of its own may have modules that are in no package.
+        self._may_be_loose = any(map(is_own_record, contents.records()))
         for record in contents.records():
+            is_in_a_package = any((root / x / "__init__.py").exists() for x in record.parents[:-1])
+            if self._root_package or (is_own_record(record) and not is_in_a_package):
+                continue
             packages = (each for each in record.parents[:-1] if each / "__init__.py" in self._files)
             folder = op_folder_of_record(record) or next(packages, record.parent)
             top = top_folder(root, folder, contents.record(record).package)
@@ -43,9 +50,13 @@ class Layout:
                 self._files = {p: root / p for p in python_files(root, parent)} | self._files
 
     def _top(self, path: Path) -> Path:
-        """The outermost package that holds the file, however deep that lies."""
+        """The outermost package that holds the file, however deep that lies, or else itself."""
+        if self._root_package:
+            return Path()
         tops = self._top_of_op.values()
         packages = [f for f in path.parents[:-1] if f in tops or f / "__init__.py" in self._files]
+        if not packages and self._may_be_loose:
+            return path
         if not packages:
             raise UserError(
                 f"{path} is to be shipped, but is in no Python package. Ship an __init__.py in "
@@ -54,13 +65,13 @@ class Layout:
         return packages[-1]
 
     def place(self, path: Path) -> Path:
-        return path.relative_to(self._top(path).parent)
+        return self._root_package / path.relative_to(self._top(path).parent)
 
     def op_packages(self) -> list[Path]:
         return [self.place(folder / "__init__.py").parent for folder in self._top_of_op]
 
     def tops(self) -> list[Path]:
-        """The folders of the top-level packages, in the project."""
+        """The top-level packages and the loose files, in the project."""
         return sorted({self._top(path) for path in self._shipped()})
 
     def _shipped(self) -> list[Path]:

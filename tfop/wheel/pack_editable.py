@@ -23,7 +23,7 @@ def _path_file(project: Project, packages: list[Path]) -> Member:
     shutil.rmtree(links, ignore_errors=True)
     links.mkdir(parents=True)
     for package in packages:
-        (links / package.name).symlink_to(project.root / package)
+        (links / (package.name or project.config.root_package)).symlink_to(project.root / package)
     line = str(links)
     # Python reads the file line by line, in the encoding of whichever locale it starts in.
     if not (line.isascii() and line.isprintable()):
@@ -34,7 +34,7 @@ def _path_file(project: Project, packages: list[Path]) -> Member:
 def build_editable(
     project: Project, contents: Contents, folder: Path, installer: Installer | None = None
 ) -> Path:
-    layout = Layout(project.root, contents)
+    layout = Layout(project, contents)
     refuse_empty(project, contents)
     packages = layout.tops()
     with tempfile.TemporaryDirectory() as name:

@@ -72,7 +72,7 @@ def _pack(
     project: Project, contents: Contents, base: Path | None, platform: str, scratch: Path
 ) -> Path:
     """`base` is the wheel of the project's own backend, if it has one."""
-    layout = Layout(project.root, contents)
+    layout = Layout(project, contents)
     files = layout.files()
     if base and not files:
         return base

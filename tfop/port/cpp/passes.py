@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop.port.cpp import editing
+from tfop.port.cpp import editing, streams
 from tfop.port.cpp.changes import Advice, Change
 from tfop.port.cpp.library import Library
 from tfop.port.cpp.names import names_in
@@ -22,6 +22,7 @@ class Note:
     path: Path
     line: int
     message: str
+    fails_the_port: bool = False
 
 
 _Finding = tuple[Source, Change | Advice]
@@ -39,6 +40,12 @@ def _about_code(library: Library) -> Iterator[_Finding]:
             yield from ((source, finding) for rule in FOR_CODE for finding in rule(names))
 
 
+def _about_streams(library: Library) -> Iterator[_Finding]:
+    for source, found in streams.default_stream_work(library):
+        refusal = streams.refused(source, found.at) if isinstance(found, Advice) else None
+        yield source, refusal or found
+
+
 def _settle(
     parsed: dict[Path, Source], find: Callable[[Library], Iterator[_Finding]]
 ) -> list[_Finding]:
@@ -51,17 +58,29 @@ def _settle(
         parsed.update({s.path: Source(s.path, content) for s, content in edited.items()})
 
 
-def rewrite(sources: Mapping[Path, bytes]) -> tuple[dict[Path, bytes], list[Note]]:
+def rewrite(
+    sources: Mapping[Path, bytes], in_ops: Collection[Path] | None = None
+) -> tuple[dict[Path, bytes], list[Note]]:
     """Takes all the C++ and CUDA files of one library, and returns those that change.
 
-    A note's line is that of the rewritten text.
+    `in_ops` holds the files that go into op libraries, if not all do. A note's line is that of
+    the rewritten text.
     """
     parsed = {path: Source(path, content) for path, content in sources.items()}
     # Includes go first, so that a header which has just moved here is not added again.
     _settle(parsed, _about_includes)
-    findings = [*_settle(parsed, _about_code), *_about_includes(Library(parsed.values()))]
+    _settle(parsed, _about_code)
+    of_ops = {path: parsed[path] for path in parsed if in_ops is None or path in in_ops}
+    _settle(of_ops, _about_streams)
+    _settle(of_ops, streams.kernel_scopes)
+    library = Library((parsed := parsed | of_ops).values())
+    findings = [
+        *_about_code(library),
+        *_about_includes(library),
+        *_about_streams(Library(of_ops.values())),
+    ]
     notes = {
-        (source.path, source.line_of(found.at), found.message)
+        (source.path, source.line_of(found.at), found.message, found.message == streams.REFUSAL)
         for source, found in findings
         if isinstance(found, Advice)
     }

@@ -11,6 +11,9 @@ from tfop.port.cpp.source import Source
 _CUDA_WORDS = ("__global__", "__device__", "__shared__", "<<<", "threadIdx", "blockIdx")
 _CUDA_HELPERS = ("GpuLaunchKernel", "CudaLaunchKernel")
 _FOR_NVCC_ALONE = r"^(el)?if(def|(defined)?\(?)__(CUDACC|CUDA_ARCH|NVCC|HIPCC)__"
+_CUDA_HEADER = r"(cuda(_runtime(_api)?|_fp16)?|cublas(_v2)?|cufft|curand)\.h"
+# An include guard, such as X_GPU_H_, asks for nothing.
+_ASKS_FOR_CUDA = r"(?i)^(?!ifndef\w*_(CU)?H(PP)?_*$).*(CUDA|GPU|NVCC|ROCM|CPU_ONLY)"
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,9 @@ class Summary:
     has_main: bool
     is_cuda: bool
     uses_openmp: bool
+    includes_cuda: bool
+    # It has GPU code or registers a GPU kernel, under no `#if` that asks for CUDA.
+    always_needs_cuda: bool
 
 
 def _is_live(source: Source, at: int) -> bool:
@@ -68,6 +74,22 @@ def _uses_openmp(source: Source) -> bool:
     )
 
 
+def _cuda_includes(source: Source) -> list[int]:
+    return [each.at for each in source.includes if re.fullmatch(_CUDA_HEADER, each.name)]
+
+
+def _always_needs_cuda(source: Source) -> bool:
+    uses = [at for at in source.find("DEVICE_GPU", "__global__") if not source.tokens[at].directive]
+    # A macro that registers a GPU kernel counts where it is used.
+    for macro in (each for each in source.macros if "DEVICE_GPU" in source.words(each.body)):
+        uses += [at for at in source.find(macro.name) if at > macro.body.last][:1]
+    return any(
+        _is_live(source, at)
+        and not any(re.search(_ASKS_FOR_CUDA, each.choice) for each in source.branch_of(at).chain())
+        for at in (*uses, *_cuda_includes(source))
+    )
+
+
 def summarize(source: bytes) -> Summary:
     parsed = Source(Path(), source)
     return Summary(
@@ -77,4 +99,6 @@ def summarize(source: bytes) -> Summary:
         has_main=_has_main(parsed),
         is_cuda=needs_nvcc(parsed),
         uses_openmp=_uses_openmp(parsed),
+        includes_cuda=bool(_cuda_includes(parsed)),
+        always_needs_cuda=_always_needs_cuda(parsed),
     )

@@ -1,0 +1,157 @@
+"""Gives a module that was written for TensorFlow 1 that version's API, which TensorFlow 2 keeps.
+
+tf_upgrade_v2 would need TensorFlow even to show a diff. It also takes each module for an old one,
+and so misnames the arguments in a newer one.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from tfop.port.python.edits import (
+    Edit,
+    edited,
+    names_of_module,
+    replacing,
+    with_statement,
+)
+from tfop.project.build_edits import span, text_of
+
+# A module that uses one of these is old, as only tf.compat.v1 has them.
+ONLY_IN_1 = """
+    ConfigProto Dimension GPUOptions GraphDef GraphKeys InteractiveSession NoGradient
+    NotDifferentiable Print RunOptions Session VERSION app arg_max arg_min assign assign_add
+    assign_sub batch_gather ceil check_numerics conj diag div enable_eager_execution flags floordiv
+    get_collection get_default_graph get_default_session get_variable gfile global_variables
+    global_variables_initializer imag initialize_all_variables is_finite is_inf is_nan layers
+    lin_space log log1p logging matrix_band_part matrix_determinant matrix_diag matrix_inverse mod
+    placeholder placeholder_with_default py_func python_io random_normal random_shuffle
+    random_uniform real reciprocal reset_default_graph resource_loader rsqrt scatter_add
+    scatter_update segment_max segment_sum set_random_seed sparse_placeholder sparse_tensor_to_dense
+    sparse_to_dense squared_difference to_double to_float to_int32 to_int64 trainable_variables
+    truncated_normal truncated_normal_initializer unsorted_segment_sum variable_scope
+    image.resize_bilinear image.resize_images image.resize_nearest_neighbor nn.rnn_cell
+    test.compute_gradient_error test.get_temp_dir train.AdamOptimizer train.GradientDescentOptimizer
+    train.MomentumOptimizer train.Saver
+"""
+_OLD_KEYWORDS = {"keep_dims", "keep_prob", "reduction_indices", "squeeze_dims"}
+# TensorFlow 1.0 renamed these.
+_RENAMED = {"mul": "multiply", "neg": "negative", "pack": "stack", "select": "where"}
+_RENAMED |= {"sub": "subtract", "unpack": "unstack", "batch_matmul": "matmul"}
+_MOVED = {
+    r"from tensorflow\.contrib\.util import loader\b": (
+        "from tensorflow.python.framework import load_library as loader"
+    ),
+    r"(tensorflow\.python\.)training\.tracking(?=(\.| import )(base|data_structures)\b)": (
+        r"\1trackable"
+    ),
+}
+# These have left the private module tensorflow.python.framework.ops.
+_NOW_PUBLIC = ("IndexedSlices", "Tensor")
+_MODULES = ("tensorflow", "tensorflow.compat.v1")
+
+
+def _members(tree: ast.Module, owners: set[str]) -> Iterator[tuple[ast.Attribute, str]]:
+    """Yields each `owner.a.b` with its `a.b`."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            owner, _, name = ast.unparse(node).partition(".")
+            if owner in owners:
+                yield node, name
+
+
+def _uses_the_old_api(tree: ast.Module) -> bool:
+    owners = names_of_module(tree, "tensorflow")
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    return any(
+        name in (*ONLY_IN_1.split(), *_RENAMED) for _, name in _members(tree, owners)
+    ) or any(
+        each.arg in _OLD_KEYWORDS
+        for call in calls
+        if ast.unparse(call.func).partition(".")[0] in owners
+        for each in call.keywords
+    )
+
+
+def _shape_registrations(source: bytes, tree: ast.Module) -> Iterator[Edit]:
+    """Since TensorFlow 1.0, only the shape function in C++ counts."""
+
+    def registers(node: ast.expr) -> bool:
+        return bool(re.match(r"[\w.]*\bRegisterShape\(", ast.unparse(node)))
+
+    for node in ast.walk(tree):
+        for decorator in filter(registers, getattr(node, "decorator_list", [])):
+            place = span(source, decorator)
+            end = source.index(b"\n", place.stop) + 1
+            yield slice(source.rfind(b"\n", 0, place.start) + 1, end), ""
+        if isinstance(node, ast.Expr) and registers(node.value):
+            yield replacing(source, node, "" if node in tree.body else "pass")
+
+
+def _old_names(source: bytes, tree: ast.Module) -> Iterator[Edit]:
+    for node, name in _members(tree, names_of_module(tree, *_MODULES)):
+        if name in _RENAMED:
+            yield replacing(source, node, f"{ast.unparse(node.value)}.{_RENAMED[name]}")
+    for node, name in _members(tree, names_of_module(tree, "tensorflow.python.framework.ops")):
+        if name in _NOW_PUBLIC:
+            yield replacing(source, node, f"tf.{name}")
+    for each in ast.walk(tree):
+        match each:
+            # An item of a shape was a Dimension, and is a plain number.
+            case ast.Attribute(ast.Subscript(shape) as item, "value") if re.search(
+                r"shape(\(\))?$", ast.unparse(shape)
+            ):
+                yield replacing(source, each, f"tf.compat.dimension_value({text_of(source, item)})")
+
+
+def _with_old_api(source: bytes, tree: ast.Module) -> Iterator[Edit]:
+    for node in ast.walk(tree):
+        for alias in node.names if isinstance(node, ast.Import) else []:
+            if alias.name == "tensorflow":
+                yield span(source, alias), f"tensorflow.compat.v1 as {alias.asname or alias.name}"
+
+
+def _in_graph_mode(source: bytes) -> bytes:
+    """A module leaves the mode to the program that imports it, but a test is a program."""
+    tree = ast.parse(source)
+    for statement in tree.body:
+        if names := names_of_module(ast.Module([statement], []), *_MODULES):
+            return with_statement(
+                source, f"{min(names)}.compat.v1.disable_v2_behavior()", after=statement
+            )
+    return _in_graph_mode(with_statement(source, "import tensorflow as tf"))
+
+
+def upgraded(source: bytes, *, is_test: bool) -> bytes:
+    for old, new in _MOVED.items():
+        source = re.sub(old.encode(), new.encode(), source)
+    tree = ast.parse(source)
+    is_old, names = _uses_the_old_api(tree), list(_old_names(source, tree))
+    imports = _with_old_api(source, tree) if is_old else []
+    source = edited(source, [*imports, *names, *_shape_registrations(source, tree)])
+    if names and "tf" not in names_of_module(tree, *_MODULES):
+        source = with_statement(source, "import tensorflow as tf")
+    has_a_mode = re.search(
+        rb"_eager_execution|v2_behavior|run_(deprecated_)?v1|\.numpy\(\)", source
+    )
+    needs_graphs = re.search(
+        rb"\.eval\(|\b(sess|session)\.run\(|compute_gradient_error|\.gradients\(", source
+    )
+    return (
+        _in_graph_mode(source)
+        if is_test and (is_old or needs_graphs) and not has_a_mode
+        else source
+    )
+
+
+def lines_with_contrib(source: bytes) -> list[int]:
+    nodes = (
+        x
+        for x in ast.walk(ast.parse(source))
+        if isinstance(x, ast.Attribute | ast.Import | ast.ImportFrom)
+    )
+    return sorted(
+        {x.lineno for x in nodes if re.search(r"\b(tf|tensorflow)\.contrib\b", ast.unparse(x))}
+    )

@@ -1,0 +1,42 @@
+"""Applies each upgrade to the modules that ship, and to their tests."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+
+from tfop.port.cpp import Note
+from tfop.port.python import keras2, numpy1, tensorflow1
+from tfop.port.python.loads import with_paths
+from tfop.port.survey import Survey
+from tfop.project.checked_loads import with_checked_loads
+
+_CONTRIB = "tf.contrib is gone, and no tool can replace it. Rewrite this, if the ops need it."
+
+
+def _is_for_keras_2(survey: Survey, files: set[Path]) -> bool:
+    """Only the first port decides, so that an author can go on to Keras 3."""
+    texts = list(map(survey.modules.text, files))
+    return not any(keras2.KNOWS_KERAS_3.search(x) or b"_checked_library(" in x for x in texts)
+
+
+def upgrade(survey: Survey) -> list[Note]:
+    changes, modules, notes = survey.library.changes, survey.modules, []
+    files = survey.shipped | survey.needed_by_tests | {each.module for each in survey.new_paths}
+    is_for_keras_2, needed = _is_for_keras_2(survey, files), modules.closure(survey.loaders)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Old strings are full of unknown escapes.
+        for module in sorted(filter(changes.exists, files)):
+            if (source := modules.as_python3(module)) is None:
+                continue
+            paths = {load: path for load, path in survey.new_paths.items() if load.module == module}
+            source = with_paths(source, paths)
+            source = survey.shipping.with_full_imports(module, source, survey.shipped)
+            source = tensorflow1.upgraded(source, is_test=module in survey.tests)
+            source = keras2.upgraded(source) if is_for_keras_2 else source
+            source = with_checked_loads(numpy1.upgraded(source))
+            if source != modules.text(module).removeprefix(b"\xef\xbb\xbf"):
+                changes.write(module, source)
+            if module in needed or module in survey.tests:
+                notes += [Note(module, x, _CONTRIB) for x in tensorflow1.lines_with_contrib(source)]
+    return notes
