@@ -4,6 +4,8 @@
 #ifndef GPU_STREAM_STREAM_H_
 #define GPU_STREAM_STREAM_H_
 
+// A source may use this header under an `#if` of its own, in a build with CUDA.
+#if __has_include(<cuda_runtime.h>)
 #include <cuda_runtime.h>
 
 #include "gpu/stream/current.h"
@@ -57,4 +59,5 @@ class DefaultStream {
 
 }  // namespace tfop
 
+#endif
 #endif  // GPU_STREAM_STREAM_H_

@@ -12,7 +12,7 @@ from tfop.base import system
 from tfop.base.changes import Changes, exclusive, undo_killed_change
 from tfop.base.errors import UserError
 from tfop.environments.known_good import name_of
-from tfop.port import old_build_system, old_requirements, proof, steps
+from tfop.port import old_build_system, old_requirements, proof, steps, verdicts
 from tfop.port.cpp import Note
 from tfop.port.library import BACKUP, OldLibrary
 from tfop.port.old_build_system import Repositories
@@ -116,7 +116,7 @@ def _prove(survey: Survey, path: Path, notes: list[Note]) -> None:
     project = Project(survey.library.changes.root).with_sdk()
     check = proof.Proof(project, survey)
     results = check.run()
-    lines = ["", proof.table(results), "", *_note_lines(project.root, notes)]
+    lines = ["", verdicts.table(results), "", *_note_lines(project.root, notes)]
     again = f"tfop port {shlex.quote(os.path.relpath(path))} --write"
     mend = f"{os.path.relpath(check.log)} has the whole output. Mend the cause, and run: {again}"
     if not survey.tests:

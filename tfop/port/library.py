@@ -54,9 +54,18 @@ class OldLibrary:
             path
             for path in source_files(root)
             if path.is_relative_to(folder)
-            and not (root / path).is_symlink()  # It may lead out of the library.
+            and (not (root / path).is_symlink() or self._links_to_a_source(path))
             and all(holds_sources(root / p) and root / p not in ignored for p in path.parents[:-1])
         ]
+
+    def _links_to_a_source(self, link: Path) -> bool:
+        """A build may compile one source for two devices so. Other links may lead anywhere."""
+        target = (self.changes.root / link).resolve()
+        is_inside = target.is_relative_to(self.changes.root) and target.is_file()
+        return link.suffix in _CODE_SUFFIXES and is_inside
+
+    def real(self, path: Path) -> Path:
+        return (self.changes.root / path).resolve().relative_to(self.changes.root)
 
     @property
     def files(self) -> list[Path]:

@@ -6,8 +6,9 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from tfop.port import marks
 from tfop.port.library import OldLibrary
@@ -25,7 +26,9 @@ _NOT_DATA = re.compile(
 )
 _LARGEST_DATA = 1 << 20
 # These macros and libraries belong to a build with CUDA.
-_FOR_CUDA = re.compile(r"(?i)-D\w*(CUDA|GPU).*|-l(cu(blas|dnn|fft|rand|solver|sparse)|nv).*")
+_FOR_CUDA = re.compile(
+    r"(?i)-D(?!\w*(NO|WITHOUT|DISABLE)_?(CUDA|GPU))\w*(CUDA|GPU).*|-l(cu(blas|dnn|fft|rand|solver|sparse)|nv).*"
+)
 
 
 def _list(values: Iterable[object]) -> str:
@@ -35,12 +38,21 @@ def _list(values: Iterable[object]) -> str:
     return "[\n" + "".join(f"        {item},\n" for item in items) + "    ]"
 
 
-def _flags(flags: list[str]) -> str:
-    """It keeps those for CUDA to a build with CUDA."""
-    words = {flag: shlex.quote(flag).replace("$", "$$") for flag in flags}
-    always = _list(word for flag, word in words.items() if not _FOR_CUDA.fullmatch(flag))
-    for_cuda = _list(word for flag, word in words.items() if _FOR_CUDA.fullmatch(flag))
-    return " + ".join(filter(None, [always, for_cuda and f"if_cuda({for_cuda})"]))
+def _choice(target: Target, words: Mapping[Any, str]) -> str:
+    """Lists the words of sources or flags, each for the builds that it belongs to."""
+    on = [x for x in words if x in target.with_cuda or _FOR_CUDA.fullmatch(str(x))]
+    off = [x for x in words if x in target.without_cuda]
+    on = [each for each in on if each not in off]
+    always, if_on, if_off = (
+        _list(words[each] for each in items)
+        for items in ([x for x in words if x not in on + off], on, off)
+    )
+    branches = ", ".join([if_on or "[]", if_off] if if_off else [if_on])
+    return " + ".join(filter(None, [always, branches and f"if_cuda({branches})"]))
+
+
+def _flags(target: Target, flags: list[str]) -> str:
+    return _choice(target, {flag: shlex.quote(flag).replace("$", "$$") for flag in flags})
 
 
 def _rule(library: OldLibrary, name: str, target: Target, folder: Path, data: set[Path]) -> str:
@@ -55,14 +67,18 @@ def _rule(library: OldLibrary, name: str, target: Target, folder: Path, data: se
     openmp = [flag for flag in target.copts if flag == "-fopenmp"]
     arguments = {
         "name": json.dumps(name),
-        "srcs": files(set(target.sources) - cuda),
+        "srcs": _choice(
+            target, {x: x.relative_to(folder).as_posix() for x in sorted({*target.sources} - cuda)}
+        ),
         "hdrs": files(target.headers),
-        "copts": _flags([*includes, *target.copts]),
-        "cuda_copts": _flags(target.cuda_copts if cuda else []),
+        "copts": _flags(target, [*includes, *target.copts]),
+        "cuda_copts": _flags(target, target.cuda_copts if cuda else []),
         "cuda_srcs": files(cuda),
         "data": files(data),
         "library": json.dumps(target.output.relative_to(folder).as_posix(), ensure_ascii=False),
-        "linkopts": _flags([*openmp, *(f"-l{each}" for each in target.machines_libraries())]),
+        "linkopts": _flags(
+            target, [*openmp, *(f"-l{each}" for each in target.machines_libraries())]
+        ),
         "deps": _list(sorted([*target.deps, *(CC_PACKAGES + x for x in target.packages())])),
     }
     lines = "".join(f"    {key} = {value},\n" for key, value in arguments.items() if value)

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from tfop.base.errors import UserError
@@ -18,6 +17,7 @@ from tfop.base.process import QUIET_TENSORFLOW
 from tfop.build import building
 from tfop.environments.python import install_beside
 from tfop.port.survey import Survey
+from tfop.port.verdicts import Verdict, of_test, reason_in
 from tfop.project import Project
 from tfop.project.ops import why_bazel_is_needed
 from tfop.project.settings import Settings
@@ -32,46 +32,7 @@ path = runpy.run_path(sys.argv[1] + ".py")["choose_library"](sys.argv[1])
 tf.load_op_library(path)
 """
 _IMPORT = "import importlib, sys; importlib.import_module(sys.argv[1])"
-_LACKS_A_GPU = r"(?s)(No OpKernel was registered|Could not find device for node).*device='GPU'"
 _MOST_SECONDS = 900
-_LONGEST_REASON = 160
-
-
-@dataclass(frozen=True)
-class Result:
-    subject: str
-    passed: bool
-    detail: str
-    is_essential: bool = True  # If it fails, an op does not load.
-
-
-def _reason(output: str) -> str:
-    if re.search(_LACKS_A_GPU, output):
-        return "It needs a GPU."
-    output = re.sub(r"(?m)^[EIW]\d{4} .*", "", output)  # TensorFlow's log is full of alarms.
-    errors = re.findall(
-        r"(?m)^(?:E +)?(?:[\w.]+\.)?(\w*(?:Error|Exception)\b.*)|\berror: (.*)", output
-    )
-    lines = ["".join(each) for each in errors] or output.strip().splitlines()[-1:]
-    return next(iter(lines), "It printed nothing.")[:_LONGEST_REASON]
-
-
-def _counts(output: str) -> str:
-    """Reads the summary of pytest or of unittest."""
-    if summary := re.findall(
-        r"(?m)^=* ?(\d+ (?:passed|failed|skipped|error).*?) in [\d.]+s", output
-    ):
-        return re.sub(r", \d+ (warnings?|subtests passed)", "", summary[-1])
-    if not (ran := re.findall(r"(?m)^Ran (\d+) tests? in .*\n+(?:OK|FAILED)(.*)", output)):
-        return ""
-    counts = {kind: int(count) for kind, count in re.findall(r"(\w+)=(\d+)", ran[-1][1])}
-    failed, skipped = counts.get("failures", 0) + counts.get("errors", 0), counts.get("skipped", 0)
-    found = {
-        "failed": failed,
-        "passed": max(int(ran[-1][0]) - failed - skipped, 0),
-        "skipped": skipped,
-    }
-    return ", ".join(f"{count} {kind}" for kind, count in found.items() if count)
 
 
 class Proof:
@@ -91,7 +52,7 @@ class Proof:
                 [settings.python, *arguments],
                 cwd=folder,
                 env=variables,
-                stdin=subprocess.DEVNULL,
+                input=b"continue\n" * 100,  # A test may have a breakpoint left in it.
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 timeout=_MOST_SECONDS,
@@ -114,7 +75,7 @@ class Proof:
             contents = building.wheel_contents(project, None, settings)
         return build_wheel(project, contents, self.folder)
 
-    def _loads(self, settings: Settings) -> Iterator[Result]:
+    def _loads(self, settings: Settings) -> Iterator[Verdict]:
         shipping, library = self._survey.shipping, self._survey.library
         for target in self._survey.all_targets:
             place = shipping.place_of(target.output)
@@ -122,11 +83,11 @@ class Proof:
                 settings, ["-c", _LOAD, str(self._site / place)], self.folder
             )
             count = len(library.ops_of([*target.sources, *target.headers]))
-            detail = f"loads, with {count} op{'s' * (count != 1)}" if passed else _reason(output)
-            yield Result(str(place), passed, detail)
+            detail = f"loads, with {count} op{'s' * (count != 1)}" if passed else reason_in(output)
+            yield Verdict(str(place), passed, detail)
         for name in sorted(map(shipping.name_of, self._survey.loaders)):
             passed, output = self._run(settings, ["-c", _IMPORT, name], self.folder)
-            yield Result(f"import {name}", passed, "works" if passed else _reason(output))
+            yield Verdict(f"import {name}", passed, "works" if passed else reason_in(output))
 
     def _copy_for_tests(self, copy: Path) -> list[Path]:
         """Copies the project with the wheel's files for its own. Returns where imports start."""
@@ -146,29 +107,26 @@ class Proof:
                     (start / each.name / ".copied").touch()
         return sorted(starts)
 
-    def _test(self, settings: Settings, test: Path, copy: Path, starts: list[Path]) -> Result:
+    def _test(self, settings: Settings, test: Path, copy: Path, starts: list[Path]) -> Verdict:
         text, shipping = (copy / test).read_bytes(), self._survey.shipping
         has_cases, is_script = b"TestCase" in text, b"__main__" in text
+        has_functions = not has_cases and re.search(rb"(?m)^ *def test", text)
         if (has_cases and not is_script) or (
-            not has_cases
-            and re.search(rb"(?m)^ *def test", text)
-            and (b"pytest" in text or not is_script)
+            has_functions and (b"pytest" in text or not is_script)
         ):
-            arguments, folder = (
-                ["-m", "pytest", "-q", "-p", "no:tfop.pytest_plugin", str(test)],
-                copy,
-            )
+            arguments = ["-m", "pytest", "-q", "-p", "no:tfop.pytest_plugin", str(copy / test)]
         elif shipping.top_of(test) is not None and re.search(rb"(?m)^from \.", text):
-            arguments, folder = ["-m", shipping.name_of(test)], copy / test.parent
+            arguments = ["-m", shipping.name_of(test)]
         else:
-            arguments, folder = [test.name], copy / test.parent
-        passed, output = self._run(settings, arguments, folder, *starts, copy)
-        details = [_counts(output), "" if passed else _reason(output)]
-        return Result(
-            str(test), passed, ": ".join(filter(None, details)) or "runs", is_essential=False
-        )
+            arguments = [str(copy / test)]
+        # It may look for its data from its own folder, or from the root.
+        for folder in dict.fromkeys([copy / test.parent, copy]):
+            passed, output = self._run(settings, arguments, folder, *starts, copy)
+            if passed or "No such file" not in output:
+                break
+        return of_test(str(test), passed, output)
 
-    def _tests(self, settings: Settings) -> Iterator[Result]:
+    def _tests(self, settings: Settings) -> Iterator[Verdict]:
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(scratch, self._survey.shipping.root_package or self._project.root.name)
             starts = self._copy_for_tests(copy)
@@ -176,7 +134,7 @@ class Proof:
                 print(f"      {number} of {len(tests)}: {test}", file=sys.stderr, flush=True)
                 yield self._test(settings, test, copy, starts)
 
-    def run(self) -> list[Result]:
+    def run(self) -> list[Verdict]:
         def begin(number: int, step: str) -> None:
             print(f"[{number}/4] {step}", file=sys.stderr, flush=True)
 
@@ -186,7 +144,7 @@ class Proof:
         try:
             begin(1, "Building the wheel")
             wheel = self._build(settings := building.current_settings(self._project))
-            results.append(Result(subject, True, f"builds{' with CUDA' * settings.cuda}"))
+            results.append(Verdict(subject, True, f"builds{' with CUDA' * settings.cuda}"))
             begin(2, "Installing it aside")
             subject, for_tests = "Its requirements", self._project.config.test_dependencies
             for_tests = [*for_tests, "pytest"] if self._survey.tests else []
@@ -194,17 +152,10 @@ class Proof:
         except UserError as error:
             print(error, file=sys.stderr)
             self.log.write_text(f"{error}\n", encoding="utf-8")
-            return [*results, Result(subject, False, _reason(str(error)))]
+            return [*results, Verdict(subject, False, reason_in(str(error)))]
         begin(3, "Loading its ops")
         results += self._loads(settings)
         if self._survey.tests and all(each.passed for each in results):
             begin(4, "Running its tests")
             results += self._tests(settings)
         return results
-
-
-def table(results: list[Result]) -> str:
-    width = max(len(each.subject) for each in results) + 2
-    return "\n".join(
-        f"{'ok' if x.passed else 'FAILS':<7}{x.subject:<{width}}{x.detail}" for x in results
-    )

@@ -27,7 +27,11 @@ def rewrite_cpp(library: OldLibrary, in_ops: Collection[Path] | None = None) -> 
         is_from_above = path in code and Path(root.name, path) not in code
         return match[1] + match[2] if is_from_above else match[0]
 
-    code = {path: from_above.sub(from_the_root, source) for path, source in code.items()}
+    code = {
+        path: from_above.sub(from_the_root, source)
+        for path, source in code.items()
+        if library.real(path) == path
+    }
     rewritten, notes = cpp.rewrite(code, in_ops)
     for path, source in (code | rewritten).items():
         library.changes.write(path, source)
@@ -63,7 +67,9 @@ def _linked_libraries(survey: Survey) -> list[Note]:
 def port(survey: Survey, repositories: Collection[str], *, has_backend: bool) -> list[Note]:
     """Ports a library in a project. `has_backend` says whether that packs its Python itself."""
     library, changes = survey.library, survey.library.changes
-    in_ops = {x for each in survey.all_targets for x in (*each.sources, *each.headers)}
+    in_ops = {
+        library.real(x) for each in survey.all_targets for x in (*each.sources, *each.headers)
+    }
     notes = [*rewrite_cpp(library, in_ops), *upgrade(survey)]
     shipped = old_build.mend_shipping_rule(changes)
     earlier = new_build.remove_earlier_rules(survey)

@@ -12,7 +12,7 @@ from pathlib import Path
 from tfop.base import system
 from tfop.base.changes import Changes, exclusive
 from tfop.base.errors import UserError
-from tfop.project import SPARE_MAKEFILE, Project, sdk, versions
+from tfop.project import SPARE_MAKEFILE, Project, config, sdk, versions
 from tfop.project.build_edits import merged
 from tfop.scaffold import join, names, starters
 from tfop.scaffold.pyproject_edits import editing
@@ -120,6 +120,13 @@ def adopt(
 
     Returns whether it has one, and what to tell the author.
     """
+    of_tools = config.decode(changes.read("pyproject.toml") or b"")
+    if changes.exists("setup.py") or re.search(
+        r"(?m)^\[(build-system|project|tool\.poetry)", of_tools
+    ):
+        of_tools = ""
+    elif changes.exists("pyproject.toml"):  # It has only the settings of other tools, which stay.
+        changes.remove("pyproject.toml")
     has_backend = join.is_python_project(changes)
     namespace = names.namespace_of(name, None) if name and name[0].isalpha() else None
     name = name or re.sub(r"[^A-Za-z0-9]+", "-", changes.root.name).strip("-")
@@ -135,6 +142,7 @@ def adopt(
             others = [each for each in listed if not versions.tensorflow_among([each])]
             document["tool"]["tfop"]["dependencies"] = others
             del document["project"]["license-files"]  # setuptools then finds them, if any.
+    changes.append("pyproject.toml", of_tools and f"\n{of_tools}")
     return has_backend, messages
 
 

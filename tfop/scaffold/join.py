@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import tomlkit
@@ -18,7 +19,9 @@ _IMPLIED_BACKEND = "setuptools.build_meta:__legacy__"
 
 
 def is_python_project(changes: Changes) -> bool:
-    return any(map(changes.exists, ("pyproject.toml", *_SETUP_FILES)))
+    """A setup.cfg may hold only the settings of a linter."""
+    is_described = re.search(rb"(?m)^\[(metadata|options)\]", changes.read("setup.cfg") or b"")
+    return bool(is_described) or any(map(changes.exists, ("pyproject.toml", "setup.py")))
 
 
 def _require_tensorflow(document: Any) -> None:

@@ -97,13 +97,15 @@ def loads_of(root: Path, module: Path, source: bytes) -> list[Load]:
     texts = [
         x.value for x in ast.walk(tree) if isinstance(x, ast.Constant) and isinstance(x.value, str)
     ]
-    mentioned = sorted({Path(each).name for each in texts if re.fullmatch(r"\S*\w\.so", each)})
+    mentioned = sorted(
+        {Path(each).name for each in texts if re.fullmatch(r"[^\s%{}*]*\w\.so", each)}
+    )
     for argument in loaded_paths(tree):
         match argument:
             case ast.Call(ast.Name("_checked_library"), [inner]):
                 argument = inner
         path = Path(os.path.normpath(paths.value(argument) or ""))
-        is_known = bool(re.fullmatch(r".*\w\.(so|dylib|dll)", path.name))
+        is_known = bool(re.fullmatch(r"[^%{}*]*\w\.(so|dylib|dll)", path.name))
         # The module may test the variable too, so that is what must change.
         expression = (isinstance(argument, ast.Name) and paths.assigned(argument)) or argument
         anchored = (

@@ -82,6 +82,8 @@ class Modules:
             return None
 
     def _find(self, importer: Path, parts: tuple[str, ...], level: int) -> Path | None:
+        if parts[:1] == ("__init__",):  # A script beside that file can import it so.
+            parts, level = parts[1:], 1
         if level:
             folder = importer.parent.parts[: len(importer.parts) - level]
             return self._by_parts.get((*folder, *parts))

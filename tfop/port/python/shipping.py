@@ -54,7 +54,7 @@ class Shipping:
         depths = [
             each.written.count(".") + (each.file is not None and each.file.name == _INIT)
             for importer, each in uses
-            if not each.level
+            if not each.level and each.name != "__init__"
         ]
         is_relative = any(x.level for _, x in uses) or any(x.level for x in modules.imports(loader))
         needed = max([*depths, int(is_relative or loader.name == _INIT)])
@@ -95,7 +95,7 @@ class Shipping:
         assert meaning.file
         name = self.name_of(meaning.file)
         name = name.rpartition(".")[0] if meaning.means_member else name
-        return name if name.endswith(f".{meaning.name}") else None
+        return name if name.endswith(f".{meaning.name}") or meaning.name == "__init__" else None
 
     def _import_edits(self, module: Path, source: bytes, shipped: set[Path]) -> Iterator[Edit]:
         for node in ast.walk(ast.parse(source)):

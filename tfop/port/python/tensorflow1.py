@@ -137,7 +137,7 @@ def upgraded(source: bytes, *, is_test: bool) -> bytes:
         rb"_eager_execution|v2_behavior|run_(deprecated_)?v1|\.numpy\(\)", source
     )
     needs_graphs = re.search(
-        rb"\.eval\(|\b(sess|session)\.run\(|compute_gradient_error|\.gradients\(", source
+        rb"\.eval\(|\b(sess|session)\.run\(|test_session\(|gradient_checker\.|\.gradients\(", source
     )
     return (
         _in_graph_mode(source)

@@ -8,6 +8,8 @@ from pathlib import Path
 from tfop.port.library import is_test
 from tfop.port.python.modules import Modules
 
+_FEW = 12
+
 
 def _calls_any(ops: list[str]) -> re.Pattern[bytes]:
     """TensorFlow names the function of Acme>MyOp acme_my_op."""
@@ -24,7 +26,7 @@ def _is_a_test_file(modules: Modules, module: Path) -> bool:
 def op_tests(
     modules: Modules, loading: set[Path], libraries: list[Path], ops: list[str]
 ) -> list[Path]:
-    """A large library's other tests could take hours, so those count only if no test is nearer.
+    """A large library's other tests could take hours, so it takes those nearest to the ops.
 
     `loading` holds the modules that load one of the `libraries`.
     """
@@ -43,4 +45,4 @@ def op_tests(
         if wrappers & {test, *modules.imported_by(test)}
         or any(each.stem in test.stem for each in wrappers)
     ]
-    return near or reaching
+    return near if near and len(reaching) > _FEW else reaching

@@ -35,12 +35,12 @@ _PREFIXES = {
     "include_directories": "-I",
     "link_libraries": "-l",
 }
-_KEYWORDS = {"PUBLIC", "PRIVATE", "INTERFACE", "SYSTEM", "BEFORE", "AFTER", "general", "optimized"}
+_KEYWORDS = re.compile(r"(LINK_)?(PUBLIC|PRIVATE)|INTERFACE|SYSTEM|BEFORE|AFTER|general|optimized")
 
 
 def commands_to_record(texts: Iterable[str]) -> list[str]:
     found = {name.lower() for text in texts for name in re.findall(r"(?m)^\s*(\w+)\s*\(", text)}
-    return sorted((found - _RUN) | {"message"})
+    return sorted((found - _RUN - {"find_package"}) | {"message"})
 
 
 @dataclass
@@ -53,7 +53,7 @@ class _Library:
 def _flags(command: str, words: list[str]) -> list[str]:
     prefix = next((_PREFIXES[kind] for kind in _PREFIXES if command.endswith(kind)), None)
     flags = []
-    for word in (part for each in words for part in each.split() if part not in _KEYWORDS):
+    for word in (part for each in words for part in each.split() if not _KEYWORDS.fullmatch(part)):
         if word.startswith("OpenMP::"):
             flags.append("-fopenmp")
         elif prefix == "-l" and not word.startswith("-"):

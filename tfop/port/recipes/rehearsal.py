@@ -59,6 +59,7 @@ _EDITS = {
     r"(?im)^(\s*)file\s*\(\s*(?=DOWNLOAD|REMOVE|UPLOAD)": r"\1message(",
 }
 _COMPILES = re.compile(rf"(?<![\w-]){_COMPILER}(?![\w+])|\$[({{]?(CXX|CC|NVCC)\b".encode())
+_TENSORFLOWS_FOLDER = rb"\b(?:TENSORFLOW|TF)\w*_(?:DIR|HOME|PATH|ROOT|SRC)\b"
 _MOST_SECONDS = 60
 
 
@@ -89,9 +90,11 @@ def _edited(path: Path, content: bytes) -> bytes:
 
 
 class Rehearsal:
-    def __init__(self, project: Project, files: Mapping[Path, bytes], scratch: Path) -> None:
+    def __init__(
+        self, project: Project, files: Mapping[Path, bytes], scratch: Path, *, has_cuda: bool
+    ) -> None:
         """`files` holds the library as it was before any port."""
-        self._project, self._files = project, files
+        self._project, self._files, self._has_cuda = project, files, has_cuda
         self._home = scratch.resolve()
         # A script may start in the folder above, and name this one.
         self.root = self._home / "copy" / project.root.name
@@ -114,10 +117,20 @@ class Rehearsal:
         for name, text in (scripts | {"python": f'#!/bin/sh\nexec {python} "$@"\n'}).items():
             (programs / name).write_text(text)
             (programs / name).chmod(0o755)
+        if not self._has_cuda:
+            (programs / "nvcc").unlink()
+        (tensorflow := self._home / "tensorflow").mkdir()
+        scripts_text = b" ".join(
+            text for path, text in self._files.items() if is_recipe(path, text)
+        )
+        of_tensorflow = map(os.fsdecode, re.findall(_TENSORFLOWS_FOLDER, scripts_text))
+        of_cuda = ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAHOME") if self._has_cuda else ()
         (start := self._home / "start.sh").write_text("command_not_found_handle() { :; }\n")
         return {
             **dict.fromkeys(("HOME", "TMPDIR"), str(self._home)),
-            **dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAHOME"), str(cuda)),
+            **dict.fromkeys(of_cuda, str(cuda)),
+            **dict.fromkeys(of_tensorflow, str(tensorflow)),
+            "CFLAGS": "-Wstrict-prototypes",  # Many a setup.py removes it, and fails without it.
             **{"CC": "gcc", "CXX": "g++", "LDSHARED": "g++ -shared", "LDCXXSHARED": "g++ -shared"},
             **{"PATH": str(programs), "BASH_ENV": str(start), "TFOP_CALLS": str(self._calls)},
         }
@@ -166,6 +179,8 @@ class Rehearsal:
             "LIBRARY": self.root / recipe.parent,
             "CALLS": self._calls,
             "RECORDED": ";".join(cmake.commands_to_record(texts)),
+            "HAS_CUDA": self._has_cuda,
+            "FINDERS": ";".join(str(self.root / x) for x in self._files if x.match("Find*.cmake")),
             "CMAKE_MAKE_PROGRAM": "true",
         }
         record = self._run([program, *(f"-D{k}={v}" for k, v in values.items()), "."], folder)

@@ -22,22 +22,35 @@ def recipes_among(files: Mapping[Path, bytes]) -> list[Path]:
     return [p for p in found if p.name != "CMakeLists.txt" or tops.isdisjoint(p.parents[1:])]
 
 
+def _libraries(
+    project: Project, files: Mapping[Path, bytes], recipes: list[Path], *, has_cuda: bool
+) -> tuple[list[Target], dict[Path, bytes]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        rehearsal = Rehearsal(project, files, Path(scratch), has_cuda=has_cuda)
+        targets = [target for each in recipes for target in rehearsal.libraries_of(each)]
+        return with_own_libraries(targets), rehearsal.generated_headers()
+
+
 def rehearse(
     project: Project, files: Mapping[Path, bytes]
 ) -> tuple[list[Target], dict[Path, bytes]]:
     """Runs the library's code. Returns the libraries, and the headers that it generated."""
     if not (recipes := recipes_among(files)):
         return [], {}
-    targets = []
-    with tempfile.TemporaryDirectory() as scratch:
-        rehearsal = Rehearsal(project, files, Path(scratch))
-        for recipe in recipes:
-            print(f"Learning from {recipe}, in a copy with no compiler", file=sys.stderr)
-            targets += rehearsal.libraries_of(recipe)
-        return with_own_libraries(targets), rehearsal.generated_headers()
+    print(
+        f"Learning from {', '.join(map(str, recipes))}, in a copy with no compiler", file=sys.stderr
+    )
+    targets, headers = _libraries(project, files, recipes, has_cuda=True)
+    if any(".cu" in source.suffixes for each in targets for source in each.sources):
+        plain, _ = _libraries(project, files, recipes, has_cuda=False)
+        by_output = {(each.recipe, each.output): each for each in plain}
+        for target in targets:
+            if other := by_output.get((target.recipe, target.output)):
+                target.add_build_without_cuda(other)
+    return targets, headers
 
 
 def setup_arguments(project: Project, files: Mapping[Path, bytes]) -> dict[str, object] | None:
     """Runs the library's setup.py. A value that holds STAND_INS_VERSION came from TensorFlow."""
     with tempfile.TemporaryDirectory() as scratch:
-        return Rehearsal(project, files, Path(scratch)).setup_arguments()
+        return Rehearsal(project, files, Path(scratch), has_cuda=False).setup_arguments()

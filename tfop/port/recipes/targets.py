@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 _WITH_A_VALUE = (
     *("-D", "-U", "-I", "-L", "-l", "-o", "-x", "-isystem", "-iquote", "-include", "-std"),
@@ -61,8 +62,8 @@ def stem_of(library: str) -> str:
     return Path(library).name.partition(".")[0].removeprefix("lib").strip("_")
 
 
-def _extend(items: list[str] | list[Path], more: Iterable[object]) -> None:
-    items[:] = dict.fromkeys([*items, *more])  # type: ignore[list-item]
+def _extend(items: list[Any], more: Iterable[object]) -> None:
+    items[:] = dict.fromkeys([*items, *more])
 
 
 @dataclass(eq=False)
@@ -79,10 +80,20 @@ class Target:
     libraries: list[str] = field(default_factory=list)  # These follow -l.
     deps: list[str] = field(default_factory=list)  # These are labels of other repositories.
 
+    # These of its sources and flags belong only to a build with CUDA, or to one without.
+    with_cuda: list[Path | str] = field(default_factory=list)
+    without_cuda: list[Path | str] = field(default_factory=list)
+
     def add(self, other: Target) -> None:
         for name, items in vars(other).items():
             if isinstance(items, list):
                 _extend(getattr(self, name), items)
+
+    def add_build_without_cuda(self, other: Target) -> None:
+        ours, others = ([*each.sources, *each.copts] for each in (self, other))
+        self.with_cuda = [each for each in ours if each not in others]
+        self.without_cuda = [each for each in others if each not in ours]
+        self.add(other)
 
     def packages(self) -> list[str]:
         return sorted({_PACKAGES[each] for each in self.libraries if each in _PACKAGES})

@@ -146,7 +146,8 @@ def messages(names: Names) -> Findings:
         if known and known not in _STATUS:
             continue
         # Protocol buffers often have a field of this name.
-        is_likely = re.fullmatch(r"(?i)s|st|\w*status_?", source[at - 2])
+        is_likely = bool(re.fullmatch(r"(?i)s|st|\w*status_?", source[at - 2]))
+        is_likely = is_likely or f"{source[at - 2]}.ok()" in source.text
         if not status or not (known or (is_likely and not names.defines("error_message"))):
             yield Advice(at, "If this is a Status, use std::string(status.message()).")
         elif source.spelling(closer + 1, closer + 4) == ".c_str()":

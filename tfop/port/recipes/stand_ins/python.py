@@ -77,6 +77,8 @@ def main(arguments: list[str]) -> None:
     sys.meta_path.append(StandIns("numpy", "pybind11", "six"))
     sys.executable = os.path.join(os.environ["PATH"].split(os.pathsep)[0], "python")
     sys.path.insert(0, os.getcwd())
+    exists = os.path.exists
+    os.path.exists = lambda path: str(path).startswith(_FOLDER) or exists(path)
     if arguments and os.path.basename(arguments[0]) == "setup.py":
         import setuptools
 

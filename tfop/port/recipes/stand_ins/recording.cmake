@@ -1,5 +1,6 @@
 # Lets CMake work out a library's variables, globs and conditions, while it only records targets.
 # LIBRARY is the library's folder, CALLS is the record, and RECORDED lists the commands to record.
+# FINDERS lists its files such as FindTensorFlow.cmake, and HAS_CUDA says whether CUDA is found.
 cmake_minimum_required(VERSION 3.10)
 project(recording NONE)
 
@@ -32,6 +33,15 @@ macro(include name)
   endif()
 endmacro()
 
+# The library's own file for a package may define macros that add targets.
+macro(find_package name)
+  foreach(finder IN LISTS FINDERS)
+    if(finder MATCHES "/Find${name}.cmake$" AND NOT "${name}" STREQUAL CUDA)
+      _include("${finder}")
+    endif()
+  endforeach()
+endmacro()
+
 function(add_library name)
   set(flags "${CMAKE_CXX_FLAGS};${CMAKE_CUDA_FLAGS};${CUDA_NVCC_FLAGS}")
   file(APPEND "${CALLS}" "add_library;${CMAKE_CURRENT_SOURCE_DIR};${ARGV}\n"
@@ -48,13 +58,17 @@ macro(cuda_compile variable)
   set(${variable} ${ARGN})
 endmacro()
 
-foreach(package CUDA CUDAToolkit OPENMP OpenMP OpenMP_CXX TENSORFLOW TensorFlow Tensorflow)
+foreach(package OPENMP OpenMP OpenMP_CXX TENSORFLOW TensorFlow Tensorflow)
   set(${package}_FOUND TRUE)
 endforeach()
 foreach(variable PYTHON_EXECUTABLE Python_EXECUTABLE Python3_EXECUTABLE)
   set(${variable} python)
 endforeach()
-set(CMAKE_CUDA_COMPILER nvcc)
+set(CUDA_FOUND ${HAS_CUDA})
+set(CUDAToolkit_FOUND ${HAS_CUDA})
+if(HAS_CUDA)
+  set(CMAKE_CUDA_COMPILER nvcc)
+endif()
 set(CMAKE_CXX_COMPILER_ID GNU)
 set(CMAKE_SOURCE_DIR "${LIBRARY}")
 set(CMAKE_BINARY_DIR "${LIBRARY}/build")
