@@ -33,7 +33,7 @@ def custom_op(
 
     Args:
       name: The op's name in snake case.
-      srcs: C++ sources that register the ops and their kernels.
+      srcs: C++ sources that register the ops and their kernels. A native op may list .proto files.
       hdrs: Headers that the sources include.
       cuda_srcs: Sources for nvcc. When CUDA is on, they are linked in, and all sources of a
         native op see `GOOGLE_CUDA=1`.

@@ -239,6 +239,10 @@ def parser() -> argparse.ArgumentParser:
     command = add("checker-needs", "copy the packages that check_op needs; Bazel runs this")
     command.add_argument("folder", type=Path, help="where to put them")
 
+    command = add("protoc", "install the compiler of .proto files; Bazel runs this")
+    command.add_argument("header", type=Path, help="the header that states protobuf's version")
+    command.add_argument("folder", type=Path, help="where to put a script that starts it")
+
     command = add("cc-packages", "install the libraries of cc-packages; Bazel runs this")
     command.add_argument("workspace", type=Path, help="the folder of pyproject.toml")
     command.add_argument("folder", type=Path, help="where to put a link to them")

@@ -3,6 +3,8 @@
 Their longer files lie in tests/data/old_libraries, where a suffix hides them from the linters.
 """
 
+import re
+
 from tests.support.checkout import DATA, Folder
 
 _FOLDER = DATA / "old_libraries"
@@ -39,6 +41,27 @@ WITH_SETUP_PY = _files_of("with_setup_py") | {
     "src/ten.h": "constexpr float kTen = 10;\n",
     "include/half/half.h": "float Half();\n",
 }
+
+
+_LOAD = """\
+import os
+
+import tensorflow as tf
+
+triple = tf.load_op_library(os.path.join(os.path.dirname(__file__), "triple.so")).triple"""
+
+
+def _layouts():
+    op = _kernel(header="factor.h", factor="Factor()", op="Triple")
+    parts = {"op": op, "load": _LOAD, "factor": "inline float Factor() { return 3; }"}
+    _, *words = re.split(r"(?m)^=== (\w+): (.*)\n", text_of("layouts.txt"))
+    for name, module, text in zip(words[::3], words[1::3], words[2::3], strict=True):
+        _, *files = re.split(r"(?m)^--- (.*)\n", text % parts)
+        yield name, module, dict(zip(files[::2], files[1::2], strict=True))
+
+
+LAYOUTS = {name: files for name, _, files in _layouts()}
+MODULE_OF = {name: module for name, module, _ in _layouts()}
 
 
 def write(folder: Folder, files):

@@ -384,6 +384,8 @@ def test_summary():
         has_main=True,
         is_cuda=False,
         uses_openmp=True,
+        includes_cuda=False,
+        always_needs_cuda=False,
     )
 
 
@@ -425,3 +427,50 @@ def test_old_idioms_compile_once_rewritten(tmp_path):
 @pytest.mark.long("versions")
 def test_old_idioms_compile_on_the_oldest(oldest_python, tmp_path):
     check_old_idioms_compile(oldest_python, tmp_path)
+
+
+STREAM = '«→#include "gpu/stream/stream.h"\n»'
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "k<A, B><<<dim3(1, 2), n >> 1«→, 0, tfop::Stream()»>>>(x);",
+        "k<<<f<A, B>(n), 2, 64«→, tfop::Stream()»>>>(x);",
+        "k<<<1, 2, 0, «NULL→tfop::Stream()»>>>(x); k<<<1, 2, 0, own>>>(x);",
+        "GpuLaunchKernel(k<A, B>, 1, 2, 0, «0→tfop::Stream()», x);",
+        "GpuLaunchKernel(k<A, B>, 1, 2, 0, own); k<<<1, 2«→, 0, tfop::Stream()»>>>();",
+        "«cudaMemset→cudaMemsetAsync»(y, 0, n«→, tfop::Stream()»);",
+        "e = «cudaMemcpy→cudaMemcpyAsync»(y, x, n, kind«→, tfop::Stream::waited_for()»);",
+        "cudaMemcpyAsync(y, x, n, kind«→, tfop::Stream()»);",
+        "cudaStreamSynchronize(«0→tfop::Stream()»);",
+        "«→(tfop::DefaultStream(), »thrust::sort(a, b)«→)»; thrust::sort(par.on(s), a, b);",
+        "«→(tfop::DefaultStream(), »cub::DeviceScan::InclusiveSum(t, n, x, y, 3)«→)»;",
+        "«→(tfop::DefaultStream(), »cublasSgemm(handle, x)«→)»; cublasCreate(&handle);",
+        "«→const tfop::DefaultStream in_order; »thrust::device_vector<int> v(x, x + 3);",
+        "«→const tfop::DefaultStream in_order; »cudaStream_t s = 0; k<<<1, 2, 0, s>>>(x);",
+    ],
+)
+def test_work_on_the_default_stream_moves(statement):
+    check_files({"a.cu": f"{STREAM}void f() {{ {statement} }}\n"})
+
+
+def test_launch_from_a_kernel_stays():
+    check_files({"a.cu": "__global__ void f() { k<<<1, 2>>>(); thrust::sort(a, b); }\n"})
+
+
+def test_only_the_ops_that_reach_such_work_say_what_their_stream_is():
+    def op(name, call, scope=""):
+        compute = "void Compute(OpKernelContext* c) override"
+        return f"struct {name} {{\n  {compute} {{\n{scope}    {call};\n  }}\n}};\n"
+
+    scope = "«→    const tfop::KernelScope stream_scope(c);\n»"
+    launch = "k<<<1, 2«→, 0, tfop::Stream()»>>>()"
+    check_files(
+        {
+            "a.cu": f"{STREAM}void g() {{ {launch}; }}\nvoid F<GPU>::operator()() {{ g(); }}\n",
+            "a.cc": '«→#include "gpu/stream/kernel_scope.h"\n»'
+            + op("A", "F<Device>()()", scope)
+            + op("B", "h()"),
+        }
+    )

@@ -1,5 +1,7 @@
 """What `tfop port` does to a library's build files and Python."""
 
+import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,7 @@ from tests.support.checkout import Folder
 from tfop.base.errors import UserError
 from tfop.commands.port import run
 from tfop.port.cpp import summarize
-from tfop.port.python_loads import libraries_of
+from tfop.port.python.loads import loads_of
 from tfop.project import Project
 from tfop.project.checked_loads import with_checked_loads
 from tfop.project.config import Config
@@ -24,7 +26,13 @@ def old(tmp_path):
 @pytest.fixture
 def port(capsys):
     def output_of(library, write=True):
-        run(Project(library.path), library.path, write, tool="https://example.invalid/tfop.whl")
+        run(
+            Project(library.path),
+            library.path,
+            write,
+            no_check=True,
+            tool="https://example.invalid/tfop.whl",
+        )
         return "".join(capsys.readouterr())
 
     return output_of
@@ -51,7 +59,7 @@ def test_shows_a_diff_then_writes_it_once_and_loses_nothing(old, port, files, li
             or b"\n" not in after.get(path, b"").replace(b"\r\n", b"")
             or is_kept
         )
-    assert port(library) == "There is nothing to change.\n"
+    assert port(library).endswith("There is nothing to change.\n")
     assert library.state() == after
 
 
@@ -88,7 +96,7 @@ def test_a_project_that_is_up_to_date_stays_as_it_is(old, port):
     library.append("BUILD", 'cc_library(name = "on_the_host", srcs = ["kernel.cu.cc"])\n')
     library.write("kernel.cu.cc", "")
     library.append("src/ten.h", "inline int Slot(int threadIdx) { return threadIdx; }\n")
-    assert port(library) == "There is nothing to change.\n"
+    assert port(library).endswith("There is nothing to change.\n")
     assert not summarize((library / "src/ten.h").read_bytes()).is_cuda
 
 
@@ -104,24 +112,139 @@ def test_finds_the_sources_of_each_library(old, port):
     }
     config = Config.read(library / "pyproject.toml")
     assert (config.document["project"]["version"], config.dependencies) == ("1.4", ["numpy"])
-    assert (library / ".gitignore").read_text().endswith("/scaling/b.so*\n/scaling/lib/liba.so*\n")
+    assert (library / ".gitignore").read_text().endswith("/scaling/lib/liba.so*\n/scaling/b.so*\n")
     assert not (library / "LICENSE").exists()
 
 
 def test_what_cannot_be_done_is_reported_by_file_and_line(old, port):
     library = old(old_library.WITH_SETUP_PY)
     library.write("scaling/third.py", "import tensorflow as tf\ntf.load_op_library(find())\n")
-    library.write("scaling/python2.py", "tf.load_op_library('b.so')\nprint 'loaded'\n")
-    library.write("CMakeLists.txt", "add_definitions(-DNDEBUG)\nadd_definitions(-DSEED=7)\n")
-    library.write("scaling/more/BUILD", 'py_test(name = "t", srcs = ["gone_test.py"])\n')
-    library.write("vendor/BUILD", "%{template}\n")
+    library.write("scaling/torn.py", "tf.load_op_library('b.so')\nif:\n")
+    library.append("scaling/__init__.py", "import scaling.third\ntf.contrib.slim\n")
     output = port(library)
-    assert "CMakeLists.txt:2: The new BUILD file lacks -DSEED=7." in output
-    assert "lacks -DNDEBUG" not in output and "more/BUILD:1: gone_test.py does not exist" in output
-    assert "vendor/BUILD:1: This file stays as it is" in output
-    assert "scaling/python2.py:2: This is not Python 3" in output
-    assert "scaling/third.py:13: Only running this" in output
-    assert "find()" in (library / "scaling/third.py").read_text().splitlines()[12]
+    assert "scaling/torn.py:2: No Python can read this" in output
+    assert "scaling/third.py:2: The port cannot tell which op library" in output
+    assert "scaling/__init__.py:4: tf.contrib is gone" in output
+
+
+def ops_of(library, cuda=False):
+    return {
+        str(op.library): ([*map(str, op.srcs + (op.cuda_srcs if cuda else []))], op.copts)
+        for op in Workspace(library.path, cuda=cuda).shipped()
+    }
+
+
+STATED = {
+    "loose_modules": ("source/triple.so", ["source/triple.cc"], []),
+    "root_is_the_package": ("triple.so", ["triple.cc"], []),
+    "working_folder": ("tripling/libtriple.so", ["src/triple.cc"], ["-DFACTOR=3"]),
+    "two_copies_of_a_helper": (
+        "tripling/triple.so",
+        ["shared/factor.cc", "tripling/triple.cc"],
+        [],
+    ),
+    "genrule": ("tripling/triple.so", ["tripling/triple.cc"], ["-DFACTOR=3"]),
+    "behind_a_macro": ("tripling/triple.so", ["tripling/parts/three.cc", "tripling/triple.cc"], []),
+    "core_library": (
+        "binding/tripling/kernels.so",
+        ["binding/triple.cc", "core/on_cpu.cpp"],
+        ["-Iinclude", "-DFACTOR=3"],
+    ),
+}
+
+
+@pytest.mark.parametrize("layout", STATED)
+def test_takes_the_librarys_word_and_a_second_run_agrees(old, port, layout):
+    library = old(old_library.LAYOUTS[layout])
+    port(library)
+    output, sources, copts = STATED[layout]
+    ((found, (found_sources, found_copts)),) = ops_of(library).items()
+    assert (found, found_sources, found_copts) == (
+        output,
+        sources,
+        copts,
+    )
+    state = library.state()
+    assert "There is nothing to change." in port(library) and library.state() == state
+
+
+def test_build_with_cuda_has_its_own_sources(old, port):
+    port(library := old(old_library.LAYOUTS["core_library"]))
+    ((sources, _),) = ops_of(library, cuda=True).values()
+    assert sources == ["binding/triple.cc", "core/on_gpu.cu"]
+    assert not Project(library.path).config.needs_cuda
+
+
+def test_library_for_the_gpu_alone_turns_cuda_on(old, port):
+    port(library := old(old_library.LAYOUTS["only_for_the_gpu"]))
+    assert Project(library.path).settings(keep_saved=True, python="python").cuda
+
+
+def test_nothing_of_the_library_runs_without_write_and_no_build_leaves_its_copy(
+    old, port, tmp_path
+):
+    library, mark, kept = (
+        old(old_library.LAYOUTS["two_copies_of_a_helper"]),
+        tmp_path / "ran",
+        tmp_path / "kept",
+    )
+    kept.write_text("mine")
+    library.append("tripling/make.sh", f"touch {mark}\n/bin/rm {kept}\necho lost > {kept}\n")
+    assert "takes the facts from tripling/make.sh" in port(library, write=False)
+    assert not mark.exists()
+    port(library)
+    assert mark.exists() and kept.read_text() == "mine"
+
+
+def test_second_run_corrects_its_own_rule_but_not_the_authors(old, port):
+    files = old_library.LAYOUTS["two_copies_of_a_helper"]
+    library = old({name: text for name, text in files.items() if name != "tripling/make.sh"})
+    library.write("tripling/__init__.py", files["tripling/__init__.py"] + "if:\n")
+    port(library)
+    guessed = ["tripling/factor.cc", "tripling/triple.cc"]
+    assert list(ops_of(library).values()) == [(guessed, [])]
+    assert "tripling/triple.so" not in ops_of(library)
+
+    for name in ("tripling/__init__.py", "tripling/make.sh"):
+        library.write(name, files[name])
+    port(library)
+    assert ops_of(library) == {
+        "tripling/triple.so": (["shared/factor.cc", "tripling/triple.cc"], [])
+    }
+    assert [each.name for each in (library / "tripling").rglob("__init__.py")] == ["__init__.py"]
+
+    library.replace("BUILD", "    library =", '    copts = ["-DMINE"],\n    library =')
+    library.replace("tripling/make.sh", "../shared/", "")
+    assert "There is nothing to change." in port(library)
+
+
+def test_rule_outlives_its_recipe(old, port):
+    port(library := old(old_library.LAYOUTS["working_folder"]))
+    shutil.rmtree(library / ".before-port")
+    assert port(library) == "There is nothing to change.\n"
+
+
+def test_other_names_for_tensorflow_become_ours(old, port):
+    port(library := old(old_library.LAYOUTS["other_names_for_tensorflow"]))
+    labels = re.findall(r"@[^\"]*", (library / "tripling/BUILD").read_text())
+    assert labels == ["@local_config_tf//:libtensorflow_framework"]
+    assert '"//tripling:python"' in (library / "BUILD").read_text()
+
+
+def test_files_that_the_new_workspace_names_stay(old, port):
+    port(library := old(old_library.LAYOUTS["repository_of_its_own"]))
+    left = sorted(each.name for each in (library / "build_deps").rglob("*") if each.is_file())
+    assert left == ["BUILD", "numbers.BUILD"]
+    assert 'deps = ["@numbers"]' in (library / "tripling/BUILD").read_text()
+
+
+def test_work_that_cannot_be_ordered_fails_the_port_at_its_line(old, port):
+    library = old(old_library.LAYOUTS["only_for_the_gpu"])
+    library.append("tripling/triple.cu", "void f(cudaStream_t stream) {\n  k<<<SIZES>>>();\n}\n")
+    for _ in range(2):
+        with pytest.raises(UserError, match=r"Mend tripling/triple\.cu:7"):
+            port(library)
+    assert (library / "tripling/triple.cu").read_text().splitlines()[5].startswith("#error")
 
 
 @pytest.mark.parametrize(
@@ -129,7 +252,6 @@ def test_what_cannot_be_done_is_reported_by_file_and_line(old, port):
     [
         ("absent", "does not exist"),
         ("include", "registers an op"),
-        ("tripling", "is a Python package"),
     ],
 )
 def test_wrong_path_is_explained(old, port, path, message):
@@ -149,16 +271,16 @@ def test_wrong_path_is_explained(old, port, path, message):
         ("os.path.dirname(os.path.dirname(__file__)) + '/lib/x.so'", "a/lib/x.so"),
         ("f'{Path(__file__).resolve().parent}/{NAME}.so'", "a/b/x.so"),
         ("Path(__file__).with_name('x.so').as_posix()", "a/b/x.so"),
-        ("library_filename='./x.so'", "a/b/x.so"),
+        ("library_filename='./x.so'", None),
         ("'/usr/lib/x.so'", None),
         ("LOOP", None),
     ],
 )
 def test_finds_the_library_that_python_loads(argument, expected):
     source = f"NAME = 'x'\nLOOP = LOOP + '.so'\ntf.load_op_library({argument})".encode()
-    assert libraries_of(Path("/project"), Path("a/b/m.py"), source) == [
-        (3, expected and Path(expected))
-    ]
+    (load,) = loads_of(Path("/project"), Path("a/b/m.py"), source)
+    assert load.path == (expected and Path(expected))
+    assert load.names == ([] if argument == "LOOP" else ["x.so"])
 
 
 @pytest.mark.parametrize(

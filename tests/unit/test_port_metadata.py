@@ -27,7 +27,9 @@ setuptools.build_meta.build_wheel("dist")
 
 def ported(path, files):
     library = old_library.write(Folder(path), SOURCES | files)
-    port.run(Project(path), path, write=True, tool="https://example.invalid/tfop.whl")
+    port.run(
+        Project(path), path, write=True, no_check=True, tool="https://example.invalid/tfop.whl"
+    )
     return library
 
 
@@ -63,15 +65,35 @@ def test_the_projects_backend_still_has_all_metadata(tmp_path, files):
         assert "scaling/first.py" in archive.namelist()
 
 
-@pytest.mark.parametrize(
-    ("start", "message"),
-    [
-        ("setup(version='1+' + tf.__version__, ", "depends on `import tensorflow as tf`"),
-        ("if tf: setup(name='a')\nelse: setup(name='b', ", "in several places"),
-    ],
-)
-def test_metadata_that_cannot_be_kept_is_refused(tmp_path, start, message):
-    source = ONLY_COMPILES.replace("setup(", start)
-    with pytest.raises(UserError, match=message):
+def test_metadata_that_only_running_can_tell_is_kept(tmp_path):
+    start = "if not tf: setup(name='a')\nelse: setup(name='b', keywords=[str(bool(tf))], "
+    library = ported(tmp_path, {"setup.py": ONLY_COMPILES.replace("setup(", start)})
+    assert "name='b',\n    keywords=['True']," in (library / "setup.py").read_text()
+
+
+def test_metadata_that_cannot_be_kept_is_refused(tmp_path):
+    source = ONLY_COMPILES.replace("setup(", "setup(version='1+' + tf.__version__, ")
+    with pytest.raises(UserError, match="version depends on TensorFlow's version"):
         ported(tmp_path, {"setup.py": source})
     assert (tmp_path / "setup.py").read_text() == source
+
+
+@pytest.mark.parametrize("name", ["setup.cfg", "pyproject.toml"])
+def test_file_with_only_a_linters_settings_describes_no_package(tmp_path, name):
+    library = ported(tmp_path / "old", {name: "[tool.black]\nline-length = 77\n"})
+    assert not Project(library.path).config.build_backend
+    assert "line-length = 77" in (library / name).read_text()
+
+
+def test_requirements_are_carried_over_without_their_old_pins(tmp_path):
+    files = {
+        "requirements.txt": "tensorflow-gpu==1.2\nnumpy<1.15\nrare-thing==0.3\nunused==1\n",
+        "scaling/about.py": "import rare_thing, numpy, unheard_of\ndef f(): import tqdm\n",
+        "scaling/__init__.py": SOURCES["scaling/__init__.py"] + "from scaling import about\n",
+        "test_it.py": "import scaling, scipy\n",
+    }
+    config = Project(ported(tmp_path / "old", files).path).config
+    assert (config.dependencies, config.test_dependencies) == (
+        ["numpy", "rare-thing>=0.3"],
+        ["scipy", "tqdm"],
+    )

@@ -8,6 +8,29 @@ load(":checked_library.bzl", "STUB", "TSAN_EDGES", "stub_linkopt")
 _IS_CROSS = Label("@local_config_tf//:cross_build")
 _XLA_STUB = Label("//portable:stub/libtensorflow_cc.so.2")
 
+def _with_protos_compiled(op):
+    """Returns the op's srcs, hdrs and copts, with the C++ of each .proto file in its place."""
+    protos = [each for each in op.srcs if each.endswith(".proto")] if type(op.srcs) == "list" else []
+    if not protos:
+        return op.srcs, op.hdrs, op.copts
+    protoc = Label("@local_config_protoc//:protoc")
+    stems = [each.removesuffix(".proto") for each in protos]
+    folder = op.name + "_protos/" + native.package_name()
+    sources, headers = [[_joined(folder, stem + end) for stem in stems] for end in (".pb.cc", ".pb.h")]
+    native.genrule(
+        name = op.name + "_protoc",
+        srcs = protos,
+        outs = sources + headers,
+        cmd = "$(location %s) --cpp_out=$(RULEDIR)/%s_protos $(SRCS)" % (protoc, op.name),
+        tools = [protoc],
+    )
+    folders = [op.name + "_protos"] + [each.rpartition("/")[0] for each in headers]
+    copts = ["-iquote$(BINDIR)/" + _joined(native.package_name(), each) for each in folders]
+    return [each for each in op.srcs if each not in protos] + sources, op.hdrs + headers, op.copts + copts
+
+def _joined(*parts):
+    return "/".join([part.strip("/") for part in parts if part])
+
 # buildifier: disable=unnamed-macro
 def native_targets(op, deps):
     """Defines NAME_cc and the unchecked library.
@@ -20,14 +43,15 @@ def native_targets(op, deps):
     # TensorFlow's headers come first, as a dependency may bring another Abseil or Eigen. Its
     # library comes last, or what it exports would take the place of a dependency's code.
     deps = [Label("@local_config_tf//:tf_header_lib")] + deps
+    srcs, hdrs, copts = _with_protos_compiled(op)
     stubs = [STUB]
     local_defines = []
     if op.cuda_srcs:
         cuda_library(
             name = op.name + "_cuda",
             srcs = op.cuda_srcs,
-            hdrs = op.hdrs,
-            copts = OP_COPTS + op.copts,
+            hdrs = hdrs,
+            copts = OP_COPTS + copts,
             cuda_copts = op.cuda_copts,
             deps = deps,
         )
@@ -44,9 +68,9 @@ def native_targets(op, deps):
     without_framework = op.name + "_without_framework"
     cc_library(
         name = without_framework,
-        srcs = op.srcs + op.xla_srcs,
-        hdrs = op.hdrs,
-        copts = OP_COPTS + op.copts,
+        srcs = srcs + op.xla_srcs,
+        hdrs = hdrs,
+        copts = OP_COPTS + copts,
         local_defines = local_defines,
         linkopts = op.linkopts,
         deps = deps,

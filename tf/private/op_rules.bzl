@@ -90,6 +90,9 @@ def mistake_in_contents(op, folder, has_init, is_first):
     if op.abi == "portable" and op.xla_srcs:
         return (this + "has xla_srcs, but a portable op runs under XLA as it is. " +
                 "Remove them or, for XLA's own instructions, set abi = \"native\".")
+    if op.abi == "portable" and ".proto\"" in repr(op.srcs).replace("'", "\""):
+        return (this + "has a .proto file, but only a native op gets protobuf from TensorFlow. " +
+                "Set abi = \"native\", or take libprotobuf from cc-packages.")
     for is_asked, argument, framework in [(op.lite, "lite", "TFLite"), (op.jax, "jax", "JAX")]:
         if is_asked not in (True, False, 1, 0, None):
             return "custom_op's %s must be True or False, with no quotes." % argument

@@ -169,7 +169,9 @@ def defined_elsewhere(library: Path, kind: str) -> set[str]:
 
 def faults_as_a_custom_op(registered: Registered) -> Iterator[str]:
     # TensorFlow drops a second definition of an op silently, but keeps its kernels.
-    if taken := sorted(registered.built_in.keys() & {each.op for each in registered.kernels}):
+    # A kernel with a label runs only where a graph asks for that label.
+    unlabelled = {each.op for each in registered.kernels if not each.label}
+    if taken := sorted(registered.built_in.keys() & unlabelled):
         yield (
             f"registers {', '.join(taken)}, which TensorFlow already defines. "
             "Rename the op in PORTABLE_OP, or in REGISTER_OP and REGISTER_KERNEL_BUILDER."

@@ -68,6 +68,7 @@ class Changes:
         self.moved[Path(source)] = Path(destination)
 
     def remove(self, path: str | Path) -> None:
+        self.written.pop(Path(path), None)
         self.removed.add(Path(path))
 
     def write(self, path: str | Path, content: bytes) -> None:

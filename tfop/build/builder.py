@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,9 +19,9 @@ from tfop.build.hidden_headers import refuse_hiding
 from tfop.build.inputs import Inputs
 from tfop.build.sdk import Sdk
 from tfop.build.toolchain import cxx_command
-from tfop.environments import libcxx
+from tfop.environments import libcxx, protoc
 from tfop.project import Project, bazelrc, runtime
-from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES
+from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES, PROTO_SUFFIX
 from tfop.project.targets import Library, Op, link_order
 from tfop.project.toolkits import TensorFlow
 
@@ -60,7 +61,7 @@ class Builder:
     ) -> None:
         """`project` gives the SDK and the downloads. The ops' paths start where the cache's do."""
         options = options or bazelrc.Flags()
-        self.cache, self.tensorflow, self.cuda = cache, tensorflow, cuda
+        self._project, self.cache, self.tensorflow, self.cuda = project, cache, tensorflow, cuda
         self.sdk = Sdk(project.sdk, cache.working_folder)
         self.flags = Flags(project, self.sdk, tensorflow, cuda, options)
         self._has_tsan = "-fsanitize=thread" in options.linkopt
@@ -90,9 +91,30 @@ class Builder:
 
     def build(self, ops: list[Op]) -> dict[Path, Path]:
         """Returns the built files, by the path that each has in the project."""
-        self.compile(ops)
+        self.compile(ops := list(map(self.with_protos_compiled, ops)))
         linked = in_parallel(partial(self._libraries, op) for op in ops)
         return {path: file for files in linked for path, file in files.items()}
+
+    def with_protos_compiled(self, op: Op) -> Op:
+        """Returns the op with the C++ of each .proto file in its place."""
+        if not (protos := [each for each in op.srcs if each.suffix == PROTO_SUFFIX]):
+            return op
+        header = self.cache.working_folder / self.tensorflow.folder / protoc.HEADER
+        program = protoc.provide(self._project, protoc.version_in(header))
+
+        def make(folder: Path) -> Inputs:
+            command: Command = [program, f"--cpp_out={folder}", *(f"./{x}" for x in protos)]
+            self.compilers["native"].run(f"Compiling the .proto files of {op.name}", command)
+            return Inputs(list(map(str, protos)))
+
+        folder = self.cache.folder([program, protos], make)
+        sources = [folder / each.with_suffix(".pb.cc") for each in protos]
+        folders = dict.fromkeys([folder, *(each.parent for each in sources)])
+        return replace(
+            op,
+            srcs=[*(each for each in op.srcs if each not in protos), *sources],
+            copts=[*op.copts, *(word for each in folders for word in ("-iquote", str(each)))],
+        )
 
     def package_files(self, ops: list[Op]) -> dict[Path, Path]:
         """Returns what `build` does, and the Python that loads those files."""
@@ -123,6 +145,7 @@ class Builder:
         self._made.update(zip(jobs, in_parallel(jobs.values()), strict=True))
 
     def compile_cuda(self, op: Op) -> list[Path]:
+        op = self.with_protos_compiled(op)
         return in_parallel(partial(self._compile, op, source, op.abi) for source in op.cuda_srcs)
 
     def object_of(self, target: Op | Library, source: Path, abi: str) -> Path:

@@ -29,7 +29,7 @@ def _runtime(sdk: Sdk) -> Op:
 
 
 def _commands(builder: Builder, op: Op) -> Iterator[tuple[Path, list[str]]]:
-    cxx = builder.compilers[op.abi].toolchain.cxx
+    cxx, op = builder.compilers[op.abi].toolchain.cxx, builder.with_protos_compiled(op)
     for target, source in compilations(op):
         yield source, [*cxx, *builder.flags.compile(target, source, op.abi), "-c", str(source)]
     # A CUDA source is read as C++, through the simulated GPU's headers.

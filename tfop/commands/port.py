@@ -51,7 +51,7 @@ def _add_settings(survey: Survey) -> None:
     library, changes = survey.library, survey.library.changes
     needed = survey.modules.closure(survey.loaders & set(survey.modules.files))
     files = ["pyproject.toml", "setup.cfg", "setup.py"]
-    stated = b" ".join(changes.read(name) or b"" for name in files)
+    stated = re.sub(rb"#.*", b"", b"\n".join(changes.read(name) or b"" for name in files))
     stated += changes.read("requirements.txt") or b"" if b"requirements.txt" in stated else b""
     names = set(map(name_of, re.findall(r"[\w.-]+", stated.decode(errors="replace"))))
     with editing(changes) as document:

@@ -32,7 +32,11 @@ class Finder:
 
         def worth(target: Target) -> tuple[bool, bool, int]:
             is_bazels = bool(target.recipe and target.recipe.name in BUILD_FILE_NAMES)
-            return all(each in summaries for each in target.sources), is_bazels, len(target.sources)
+            return (
+                all(x in summaries or self._library.is_generated(x) for x in target.sources),
+                is_bazels,
+                len(target.sources),
+            )
 
         best: dict[object, Target] = {}
         for target in sorted(targets, key=worth, reverse=True):
@@ -76,6 +80,8 @@ class Finder:
     def _drop_missing_sources(self, target: Target) -> None:
         for source in [each for each in target.sources if each not in self._library.summaries]:
             target.sources.remove(source)
+            if self._library.is_generated(source):
+                continue
             message = f"It builds {source}, which does not exist. The port leaves that out."
             self.notes.append(Note(target.recipe or source, 1, message))
 
@@ -91,7 +97,7 @@ class Finder:
         includes, users = Includes(self._library), placing.wanted_paths(self._unmatched(targets))
         if (sources := self._unbuilt(targets)) and (users or not targets):
             users = users or {new_package.library_for(self._library, sources): []}
-            targets += includes.guess(sources, users)
+            targets += includes.guess(sources, users, {x for each in targets for x in each.files})
         for target in (*targets, *self._built):
             self._drop_missing_sources(target)
             includes.complete(target)

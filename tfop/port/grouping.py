@@ -8,6 +8,7 @@ from collections import defaultdict
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from tfop.port import protos
 from tfop.port.library import OldLibrary, is_test
 from tfop.port.recipes.targets import Target
 from tfop.project.libraries import HEADER_SUFFIXES
@@ -69,7 +70,9 @@ class Includes:
             folders = (source.parent, Path(), *target.include_folders)
             plain = (Path(os.path.normpath(folder / name)) for folder in folders)
             others = [p for p in self._by_name[Path(name).name] if f"/{p}".endswith(f"/{name}")]
-            if path := next((each for each in plain if each in self._summaries), None):
+            if proto := protos.named(self._library, source, name):
+                target.protos.append(proto)
+            elif path := next((each for each in plain if each in self._summaries), None):
                 found.append(path)
             elif others and not name.startswith(("tensorflow/", "third_party/", "unsupported/")):
                 found.append(path := max(others, key=lambda each: _nearness(each, source)))
@@ -98,6 +101,7 @@ class Includes:
                     pending += [header, *new]
         if not target.recipe:  # A source that is included is not compiled by itself.
             target.sources = [each for each in target.sources if each not in target.headers]
+        target.protos = protos.with_imports(self._library, target.protos)
         used = [*target.sources, *target.headers]
         target.include_folders = [
             folder
@@ -107,8 +111,10 @@ class Includes:
         if any(self._summaries[each].uses_openmp for each in used) and not target.recipe:
             target.copts.append("-fopenmp")
 
-    def guess(self, op_sources: list[Path], users: dict[Path, list[Path]]) -> list[Target]:
-        """`users` holds the modules that load each op library."""
+    def guess(
+        self, op_sources: list[Path], users: dict[Path, list[Path]], stated: set[Path]
+    ) -> list[Target]:
+        """`users` holds the modules that load each op library, and `stated` the recipes' files."""
         seeds = defaultdict(list)
         for source in op_sources:
             seeds[_owner(self._library, source, users)].append(source)
@@ -119,5 +125,5 @@ class Includes:
             own = {seed.parent for seed in sources if folders.count(seed.parent) == 1}
             stems = {(seed.parent, _stem(seed)) for seed in sources}
             beside = [x for x in self._helpers if x.parent in own or (x.parent, _stem(x)) in stems]
-            targets.append(Target(output, sources=sources + beside))
+            targets.append(Target(output, sources=sources + [x for x in beside if x not in stated]))
         return targets

@@ -14,7 +14,7 @@ from tfop.base.errors import UserError
 from tfop.port import cpp
 from tfop.port.python.python2 import as_python3
 from tfop.project.folders import holds_sources, ignored_folders
-from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES, HEADER_SUFFIXES
+from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES, HEADER_SUFFIXES, PROTO_SUFFIX
 from tfop.project.sources import source_files
 
 BACKUP = Path(".before-port")
@@ -72,10 +72,15 @@ class OldLibrary:
         return [path for path in (*self.listed, *self.added) if self.changes.exists(path)]
 
     def add(self, path: Path, content: bytes) -> None:
-        """Adds a header."""
         self.changes.write(path, content)
-        self.added.append(path)
-        self.summaries[path] = cpp.summarize(content)
+        if path not in self.listed:
+            self.added.append(path)
+        if path.suffix in _CODE_SUFFIXES:
+            self.summaries[path] = cpp.summarize(content)
+
+    @cached_property
+    def protos(self) -> list[Path]:
+        return [path for path in self.listed if path.suffix == PROTO_SUFFIX]
 
     def read(self, path: Path) -> bytes:
         return self.changes.read(path) or b""
@@ -99,14 +104,28 @@ class OldLibrary:
                 found[path] = as_python3(found[path])
         return found
 
+    def now_at(self, recipe: Path) -> Path:
+        """Returns where one of the `originals` is, once the changes are made."""
+        has_moved = recipe in self.changes.moved or self.changes.exists(BACKUP / recipe)
+        return BACKUP / recipe if has_moved else recipe
+
     def back_up(self, path: Path) -> None:
         if self.changes.exists(BACKUP / path):
             raise UserError(f"{BACKUP / path} is from an earlier port. Move {BACKUP} away.")
         self.changes.written.pop(path, None)
         self.changes.move(path, BACKUP / path)
 
+    def is_generated(self, path: Path) -> bool:
+        return ".pb." in path.name and any(
+            x.stem == path.name.partition(".")[0] for x in self.protos
+        )
+
     def code(self) -> dict[Path, bytes]:
-        return {path: self.read(path) for path in self.files if path.suffix in _CODE_SUFFIXES}
+        return {
+            path: self.read(path)
+            for path in self.files
+            if path.suffix in _CODE_SUFFIXES and not self.is_generated(path)
+        }
 
     @cached_property
     def summaries(self) -> dict[Path, cpp.Summary]:

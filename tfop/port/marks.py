@@ -23,7 +23,7 @@ class MarkedRule:
     file: Path
     name: str
     recipe: Path | None
-    place: slice
+    text: bytes  # It starts with the mark.
 
 
 def _digest(call: ast.AST) -> str:
@@ -38,6 +38,10 @@ def marked(rule: str, recipe: Path | None) -> str:
     return f"# `tfop port` took this from {origin}.\n# {again}\n{rule}"
 
 
+def digest_in(marked_rule: bytes) -> bytes:
+    return marked_rule.splitlines()[1].rpartition(b"(")[2]
+
+
 def unedited_rules(path: Path, source: bytes) -> Iterator[MarkedRule]:
     with suppress(UserError):
         file = BuildFile(path, source=source)
@@ -46,4 +50,6 @@ def unedited_rules(path: Path, source: bytes) -> Iterator[MarkedRule]:
             mark = _MARK.search(source, 0, place.start)
             if mark and mark[2].decode() == _digest(call):
                 recipe = None if mark[1].decode() == _INCLUDES else Path(mark[1].decode())
-                yield MarkedRule(path, file.name_of(call), recipe, slice(mark.start(), place.stop))
+                yield MarkedRule(
+                    path, file.name_of(call), recipe, source[mark.start() : place.stop]
+                )

@@ -10,12 +10,13 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from tfop.base.changes import Changes
 from tfop.port import marks
 from tfop.port.library import OldLibrary
 from tfop.port.new_package import python_name
 from tfop.port.recipes.targets import Target
 from tfop.port.survey import Survey
-from tfop.project.build_edits import merged, spliced
+from tfop.project.build_edits import merged
 from tfop.project.folders import BUILD_FILE_NAMES
 from tfop.project.targets import CC_PACKAGES
 
@@ -68,7 +69,11 @@ def _rule(library: OldLibrary, name: str, target: Target, folder: Path, data: se
     arguments = {
         "name": json.dumps(name),
         "srcs": _choice(
-            target, {x: x.relative_to(folder).as_posix() for x in sorted({*target.sources} - cuda)}
+            target,
+            {
+                x: x.relative_to(folder).as_posix()
+                for x in sorted({*target.sources, *target.protos} - cuda)
+            },
         ),
         "hdrs": files(target.headers),
         "copts": _flags(target, [*includes, *target.copts]),
@@ -82,7 +87,7 @@ def _rule(library: OldLibrary, name: str, target: Target, folder: Path, data: se
         "deps": _list(sorted([*target.deps, *(CC_PACKAGES + x for x in target.packages())])),
     }
     lines = "".join(f"    {key} = {value},\n" for key, value in arguments.items() if value)
-    return marks.marked(f"custom_op(\n{lines})\n", target.recipe)
+    return marks.marked(f"custom_op(\n{lines})\n", target.recipe and library.now_at(target.recipe))
 
 
 def _data(survey: Survey, *, has_backend: bool) -> set[Path]:
@@ -102,48 +107,62 @@ def _data(survey: Survey, *, has_backend: bool) -> set[Path]:
     }
 
 
-def remove_earlier_rules(survey: Survey) -> list[str]:
-    """Returns the labels that shipped them."""
-    changes = survey.library.changes
-    for rule in sorted(survey.earlier_rules, key=lambda each: -each.place.start):
-        source = spliced(changes.read(rule.file) or b"", rule.place, "")
-        changes.write(rule.file, source)
-    return [f"//{'/'.join(x.file.parent.parts)}:{x.name}_py" for x in survey.earlier_rules]
-
-
 def folder_for(survey: Survey) -> Path:
     """Returns the folder of the BUILD file, which is above all that its rules name."""
-    files = [
-        *survey.shipped,
-        *(x for each in survey.targets for x in (each.output, *each.sources, *each.headers)),
-    ]
-    folders = (
-        survey.shipping.top_of(each) if each.suffix in (".py", ".so") else None for each in files
-    )
-    return Path(
-        os.path.commonpath(
-            [x.parent if top is None else top for x, top in zip(files, folders, strict=True)]
-        )
-    )
+    folders = [each.parent for target in survey.targets for each in target.files]
+    for path in (*survey.shipped, *(each.output for each in survey.targets)):
+        top = survey.shipping.top_of(path)
+        folders.append(path.parent if top is None else top)
+    return Path(os.path.commonpath(folders))
+
+
+def _rules(survey: Survey, folder: Path, *, has_backend: bool) -> dict[str, str]:
+    data, rules = _data(survey, has_backend=has_backend), dict[str, str]()
+    for target in survey.targets:
+        name = python_name(re.sub(r"^lib|_ops?$", "", target.output.stem))
+        names = (name, *(f"{name}_{number}" for number in range(2, 9999)))
+        name = next(each for each in names if each not in {*survey.names_taken, *rules})
+        rules[name] = _rule(survey.library, name, target, folder, set() if rules else data)
+    return rules
+
+
+def _ignore(changes: Changes, library: Path) -> None:
+    """The pattern also takes the library's record and its loader."""
+    pattern = "/" + re.sub(r"([*?[\\])", r"\\\1", library.as_posix()) + "*"
+    if pattern.encode() not in (changes.read(".gitignore") or b"").splitlines():
+        changes.append(".gitignore", f"{pattern}\n")
+
+
+def label_of(folder: Path, name: str) -> str:
+    return f"//{'/'.join(folder.parts)}:{name}_py"
+
+
+def remove(changes: Changes, rules: Iterable[marks.MarkedRule]) -> None:
+    for rule in rules:
+        pattern = rb"(\r?\n){0,2}" + re.escape(rule.text)
+        changes.write(rule.file, rest := re.sub(pattern, b"", changes.read(rule.file) or b""))
+        if re.fullmatch(rb"(load\(.*\)|\s)*", rest):
+            changes.remove(rule.file)
 
 
 def write(survey: Survey, *, has_backend: bool) -> list[str]:
-    """Returns the labels to ship."""
-    library, changes, folder = survey.library, survey.library.changes, folder_for(survey)
-    data, taken = _data(survey, has_backend=has_backend), set(survey.names_taken)
-    rules: dict[str, str] = {}
-    for target in survey.targets:
-        name = python_name(re.sub(r"^lib|_ops?$", "", target.output.stem))
-        name = next(n for n in (name, *(f"{name}_{i}" for i in range(2, 9999))) if n not in taken)
-        taken.add(name)
-        rules[name] = _rule(library, name, target, folder, set() if rules else data)
-        # The pattern also takes the library's record and its loader.
-        pattern = "/" + re.sub(r"([*?[\\])", r"\\\1", target.output.as_posix()) + "*"
-        if pattern.encode() not in (changes.read(".gitignore") or b"").splitlines():
-            changes.append(".gitignore", f"{pattern}\n")
-    text = "\n".join([_LOAD, *rules.values()])
-    addition = ((_LOAD_IF_CUDA if "if_cuda(" in text else "") + text).encode()
+    """Replaces the rules of an earlier port that differ. Returns the labels to ship."""
+    changes, folder = survey.library.changes, folder_for(survey)
+    had_data = any(b" data = " in each.text for each in survey.earlier_rules)
+    rules = _rules(survey, folder, has_backend=has_backend and not had_data)
     file = next(filter(changes.exists, (folder / x for x in BUILD_FILE_NAMES)), folder / "BUILD")
-    before = changes.read(file)
-    changes.write(file, merged(changes.root / file, before, addition) if before else addition)
-    return [f"//{'/'.join(folder.parts)}:{name}_py" for name in rules]
+    digests = {name: marks.digest_in(text.encode()) for name, text in rules.items()}
+    same = [
+        x
+        for x in survey.earlier_rules
+        if x.file == file and digests.get(x.name) == marks.digest_in(x.text)
+    ]
+    remove(changes, (each for each in survey.earlier_rules if each not in same))
+    if new := [text for name, text in rules.items() if name not in {each.name for each in same}]:
+        text = "\n".join([_LOAD, *new])
+        addition = ((_LOAD_IF_CUDA if "if_cuda(" in text else "") + text).encode()
+        before = changes.read(file)
+        changes.write(file, merged(changes.root / file, before, addition) if before else addition)
+    for target in survey.targets:
+        _ignore(changes, target.output)
+    return [label_of(folder, name) for name in rules]

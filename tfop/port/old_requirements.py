@@ -20,8 +20,8 @@ _MOST_PATCHES = 6
 _FOLLOW_TENSORFLOW = re.compile(r"(tensorflow|tf)-.*|keras.*|h5py|numpy|protobuf|scipy|tensorboard")
 # An import names no distribution. So the port adds only these, and those that the library lists.
 _NAMED_ALIKE = """
-    easydict hypothesis imageio matplotlib mock networkx numba pandas parameterized pytest scipy
-    sympy tabulate tensorflow_probability tf_keras tqdm typeguard
+    easydict hypothesis imageio matplotlib mock networkx numba pandas parameterized psutil pytest
+    scipy sympy tabulate tensorflow_probability tf_keras tqdm typeguard
 """
 _DISTRIBUTIONS = {name: name.replace("_", "-") for name in _NAMED_ALIKE.split()} | {
     "PIL": "pillow",

@@ -31,8 +31,10 @@ def match(loads: list[Load], targets: list[Target]) -> dict[Load, list[Target]]:
     # A build may rename its one library, and a module may make up the names of several.
     is_renamed = len(unnamed) == len({name for load in waiting for name in load.names}) == 1
     for load in waiting:
-        if is_renamed or not load.names:
-            found[load] = unnamed or (targets if len(targets) == 1 else [])
+        if load.names:
+            found[load] = unnamed if is_renamed else []
+        else:
+            found[load] = targets if len(targets) == 1 else [] if is_renamed else unnamed
     return found
 
 

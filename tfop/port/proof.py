@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -95,17 +97,19 @@ class Proof:
         shipped = {*survey.shipped, *(each.output for each in survey.all_targets)}
         files = {x: root / x for x in source_files(root) if (root / x).is_file()}
         copy_files({x: files[x] for x in files if x not in shipped or "test" in str(x)}, copy)
-        starts = set()
+        # Each place where imports start gets its part of the wheel, and the bundled libraries.
+        tops = defaultdict(set)
         for path in shipped:
             place = shipping.place_of(path)
-            starts.add(start := (copy / path).parents[len(place.parts) - 1])
-            for each in self._site.glob(f"{place.parts[0]}*"):
+            tops[(copy / path).parents[len(place.parts) - 1]].add(place.parts[0])
+        for start, names in tops.items():
+            patterns = ["*.libs", *(f"{glob.escape(name)}*" for name in names)]
+            for each in {path for pattern in patterns for path in self._site.glob(pattern)}:
                 if each.is_file():
                     shutil.copy(each, start)
-                elif not (start / each.name / ".copied").exists():
+                else:
                     shutil.copytree(each, start / each.name, dirs_exist_ok=True)
-                    (start / each.name / ".copied").touch()
-        return sorted(starts)
+        return sorted(tops)
 
     def _test(self, settings: Settings, test: Path, copy: Path, starts: list[Path]) -> Verdict:
         text, shipping = (copy / test).read_bytes(), self._survey.shipping

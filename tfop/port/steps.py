@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from tfop.port import cpp, new_build, old_build
+from tfop.port import cpp, new_build, old_build, protos
 from tfop.port.cpp import Note
 from tfop.port.library import BACKUP, OldLibrary
 from tfop.port.python.upgrade import upgrade
@@ -25,6 +25,8 @@ def rewrite_cpp(library: OldLibrary, in_ops: Collection[Path] | None = None) -> 
     def from_the_root(match: re.Match[bytes]) -> bytes:
         path = Path(match[2].decode("latin-1"))
         is_from_above = path in code and Path(root.name, path) not in code
+        if proto := protos.named(library, Path(), f"{root.name}/{path}"):
+            is_from_above = proto.parent == path.parent
         return match[1] + match[2] if is_from_above else match[0]
 
     code = {
@@ -43,7 +45,7 @@ def _move_build_files_in_the_way(survey: Survey) -> None:
     library, folder = survey.library, new_build.folder_for(survey)
     used = [
         *survey.shipped,
-        *(x for each in survey.targets for x in (*each.sources, *each.headers)),
+        *(x for each in survey.targets for x in each.files),
     ]
     recipes = {each.recipe for each in survey.targets}
     for path in (each for each in library.files if each.name in BUILD_FILE_NAMES):
@@ -64,27 +66,32 @@ def _linked_libraries(survey: Survey) -> list[Note]:
     return [Note(recipe, 1, message.format(name)) for name, recipe in found.items() if recipe]
 
 
-def port(survey: Survey, repositories: Collection[str], *, has_backend: bool) -> list[Note]:
-    """Ports a library in a project. `has_backend` says whether that packs its Python itself."""
+def _change_rules(survey: Survey, repositories: Collection[str], has_backend: bool) -> list[Note]:
     library, changes = survey.library, survey.library.changes
-    in_ops = {
-        library.real(x) for each in survey.all_targets for x in (*each.sources, *each.headers)
-    }
-    notes = [*rewrite_cpp(library, in_ops), *upgrade(survey)]
-    shipped = old_build.mend_shipping_rule(changes)
-    earlier = new_build.remove_earlier_rules(survey)
+    # //a/b is short for //a/b:b.
+    shipped = [
+        x if ":" in x else f"{x}:{x.rpartition('/')[2]}"
+        for x in old_build.mend_shipping_rule(changes)
+    ]
     if (labels := survey.labels) is None:
         _move_build_files_in_the_way(survey)
-        labels = new_build.write(survey, has_backend=has_backend)
-        notes += _linked_libraries(survey)
-    elif labels:
-        notes += old_build.mend(library, repositories)
-    shipped = [re.sub(r"^(//(?:[^:]*/)?([^:/]+))$", r"\1:\2", label) for label in shipped]
-    added, dropped = (
-        [x for x in labels if x not in shipped],
-        [x for x in earlier if x not in labels],
-    )
+        protos.remove_old_cpp(library, {x for each in survey.targets for x in each.protos})
+        labels, notes = new_build.write(survey, has_backend=has_backend), _linked_libraries(survey)
+    else:
+        new_build.remove(changes, survey.earlier_rules)
+        notes = old_build.mend(library, repositories) if labels else []
+    earlier = {new_build.label_of(each.file.parent, each.name) for each in survey.earlier_rules}
+    added, dropped = [each for each in labels if each not in shipped], sorted(earlier - {*labels})
     if added or dropped:
         change_shipped(changes, add=added, drop=dropped)
+    return notes
+
+
+def port(survey: Survey, repositories: Collection[str], *, has_backend: bool) -> list[Note]:
+    """Ports a library in a project. `has_backend` says whether that packs its Python itself."""
+    library = survey.library
+    in_ops = {library.real(file) for each in survey.all_targets for file in each.files}
+    notes = [*rewrite_cpp(library, in_ops), *upgrade(survey)]
+    notes += _change_rules(survey, repositories, has_backend)
     notes += [*survey.notes, *survey.modules.notes]
     return sorted(set(notes), key=lambda note: (note.path, note.line, note.message))

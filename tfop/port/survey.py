@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from tfop.port import marks, new_package, old_build, placing
+from tfop.port import marks, new_package, old_build, placing, protos
 from tfop.port.cpp import Note
 from tfop.port.finding import Finder
 from tfop.port.library import BACKUP, OldLibrary, is_test
@@ -38,6 +38,8 @@ class Survey:
         self.library, self._repositories = library, repositories
         originals, project = library.originals(), Project(library.changes.root)
         root_name = (project.exists and project.config.root_package) or _name_of_root(project.root)
+        if may_run and library.protos:
+            protos.write_python(library)
         self.modules = Modules(library, root_name)
         self._loads = self._find_loads()
         self.loaders = self._find_loaders()
@@ -45,7 +47,7 @@ class Survey:
         for loader in sorted(self.loaders):
             self.shipping.mend_packages(loader)
 
-        self.earlier_rules = self._earlier_rules(originals)
+        self.earlier_rules = self._earlier_rules()
         authors = Packages(library.contents())
         earlier = [each.file.with_name(each.name) for each in self.earlier_rules]
         built = bazel.custom_ops(authors, but=earlier)
@@ -115,11 +117,11 @@ class Survey:
         )
         return name if exists("__init__.py") and is_used else ""
 
-    def _earlier_rules(self, originals: Collection[Path]) -> list[marks.MarkedRule]:
+    def _earlier_rules(self) -> list[marks.MarkedRule]:
         """A rule whose recipe is gone cannot be bettered, and so counts as the author's."""
         files = (path for path in self.library.files if path.name in BUILD_FILE_NAMES)
         rules = (x for path in files for x in marks.unedited_rules(path, self.library.read(path)))
-        return [x for x in rules if not x.recipe or x.recipe in originals]
+        return [x for x in rules if not x.recipe or self.library.changes.exists(x.recipe)]
 
     def _place(self, built: list[Target]) -> None:
         matches = placing.match(self._loads, [*self.targets, *built])
@@ -156,7 +158,9 @@ class Survey:
             for x in recipes
         ):
             return None
-        if not stated_outputs >= (wanted := {each.output for each in self.targets}):
+        if any(each.protos for each in self.targets) or not stated_outputs >= (
+            wanted := {each.output for each in self.targets}
+        ):
             return None
         tops = filter(None, map(self.shipping.top_of, self.loaders))
         wanted |= self.loaders | {top / "__init__.py" for top in tops}

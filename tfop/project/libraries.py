@@ -17,7 +17,7 @@ from tfop.project.targets import (
 )
 
 CPP_SUFFIXES = {".cc", ".cpp", ".cxx", ".c++", ".C"}
-C_SUFFIX = ".c"
+C_SUFFIX, PROTO_SUFFIX = ".c", ".proto"
 HEADER_SUFFIXES = {".h", ".hh", ".hpp", ".hxx", ".inc", ".inl", ".cuh"}
 _HONOURED = (
     *("srcs", "hdrs", "textual_hdrs", "deps", "alwayslink"),

@@ -16,7 +16,7 @@ from tfop.project import bazelrc, op_rules
 from tfop.project.build_file import BuildFile, NeedsBazel
 from tfop.project.folders import build_files
 from tfop.project.labels import Labels, Rule
-from tfop.project.libraries import Libraries, check_sources
+from tfop.project.libraries import PROTO_SUFFIX, Libraries, check_sources
 from tfop.project.packages import python_files, top_folder
 from tfop.project.targets import Op, abi_of, with_dependencies
 
@@ -192,7 +192,7 @@ class Workspace:
         _check(rule, op)
         if self._ignore_deps:
             return op
-        check_sources(rule, "srcs", op.srcs + op.xla_srcs)
+        check_sources(rule, "srcs", [x for x in op.srcs + op.xla_srcs if x.suffix != PROTO_SUFFIX])
         this = f"{op.package}:{op.name}"
         for label in [] if this in chain else rule.strings("py_deps"):
             if (files := self._python_package(rule, label)) is None:

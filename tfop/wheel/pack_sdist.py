@@ -54,7 +54,7 @@ def _sources_of_ops(root: Path, sources: set[Path]) -> list[Path]:
         for path in sources
         if any(map(path.is_relative_to, folders))
         or path.name in BUILD_FILE_NAMES
-        or path.suffix in {*CPP_SUFFIXES, C_SUFFIX, *HEADER_SUFFIXES, ".cu", ".bzl"}
+        or path.suffix in {*CPP_SUFFIXES, C_SUFFIX, *HEADER_SUFFIXES, ".cu", ".bzl", ".proto"}
         or (path.name == "__init__.py" and any(f.is_relative_to(path.parent) for f in folders))
         or str(path) in _STARTERS
         or str(path).startswith((".bazel", ".gitignore"))

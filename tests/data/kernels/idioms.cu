@@ -1,5 +1,6 @@
 // Sound kernels whose threads share memory. None may raise an alarm.
 
+#include "gpu/stream/stream.h"
 #include "program.h"
 
 __global__ void reduce_in_a_tree(int* x) {
@@ -197,3 +198,28 @@ CASE(opt_in_and_queries) {
   EXPECT(size_t(blocks) == device.sharedMemPerMultiprocessor / 81000);
   EXPECT(run(reverse<96>, 1, 96, 81000)[0] == 95);
 }
+
+// The work that `tfop port` moves keeps its place among slow work on a stream.
+__global__ void add_slowly(int* x, int amount) {
+  unsigned noise = threadIdx.x;
+  for (int i = 0; i < 20000; ++i) noise = noise * noise + i;
+  x[threadIdx.x] = 2 * x[threadIdx.x] + amount + (noise == 12345);
+}
+void run_as_old_code(bool is_in_a_scope) {
+  Array<int, 32> x;
+  if (is_in_a_scope) tfop::internal::current_stream = {true, stream};
+  add_slowly<<<1, 32, 0, stream>>>(x.device, 7);
+  check(cudaMemsetAsync(x.device, 0, 16 * sizeof(int), tfop::Stream()));
+  add_slowly<<<1, 32, 0, tfop::Stream()>>>(x.device, 1);
+  add_slowly<<<1, 32, 0, stream>>>(x.device, 2);
+  {
+    const tfop::DefaultStream in_order;
+    add_slowly<<<1, 32, 0, tfop::Stream()>>>(x.device, 3);
+  }
+  add_slowly<<<1, 32, 0, stream>>>(x.device, 4);
+  check(cudaMemcpyAsync(x.host, x.device, 32 * sizeof(int),
+                        cudaMemcpyDeviceToHost, tfop::Stream::waited_for()));
+  EXPECT(x.host[0] == 26 && x.host[31] == 26 + 7 * 16);
+}
+CASE(old_code_in_a_kernel_scope) { run_as_old_code(true); }
+CASE(old_code_in_no_scope) { run_as_old_code(false); }

@@ -174,10 +174,14 @@ def _names_of(library: Library, source: Source, at: int) -> tuple[set[str], Func
         return {source[directive.first + 2]}, None
     if not (function := function_around(source, at)):
         return set(), None
-    name = function.name
-    if source[name] == ">":
-        name = (other_angle(source, name) or name) - 1
-    return {source[name], *library.scopes(source).around(at)[-1:]} - {"operator"}, function
+    names = {*library.scopes(source).around(at)[-1:]}
+    # It takes both parts of `Functor<T>::name<T>`.
+    for last in (
+        function.name,
+        *([function.name - 2] if source[function.name - 1] == "::" else []),
+    ):
+        names.add(source[(other_angle(source, last) or last) - 1 if source[last] == ">" else last])
+    return names - {"operator"}, function
 
 
 def kernel_scopes(library: Library) -> _Findings:

@@ -22,19 +22,22 @@ from tfop.project.build_edits import span, text_of
 # A module that uses one of these is old, as only tf.compat.v1 has them.
 ONLY_IN_1 = """
     ConfigProto Dimension GPUOptions GraphDef GraphKeys InteractiveSession NoGradient
-    NotDifferentiable Print RunOptions Session VERSION app arg_max arg_min assign assign_add
-    assign_sub batch_gather ceil check_numerics conj diag div enable_eager_execution flags floordiv
+    NotDifferentiable Print RunOptions Session VERSION accumulate_n app arg_max arg_min assign
+    assign_add assign_sub batch_gather batch_scatter_update ceil check_numerics cholesky conj
+    count_nonzero cross decode_raw diag div enable_eager_execution erf expm1 fft flags floordiv
     get_collection get_default_graph get_default_session get_variable gfile global_variables
-    global_variables_initializer imag initialize_all_variables is_finite is_inf is_nan layers
-    lin_space log log1p logging matrix_band_part matrix_determinant matrix_diag matrix_inverse mod
-    placeholder placeholder_with_default py_func python_io random_normal random_shuffle
-    random_uniform real reciprocal reset_default_graph resource_loader rsqrt scatter_add
-    scatter_update segment_max segment_sum set_random_seed sparse_placeholder sparse_tensor_to_dense
-    sparse_to_dense squared_difference to_double to_float to_int32 to_int64 trainable_variables
-    truncated_normal truncated_normal_initializer unsorted_segment_sum variable_scope
-    image.resize_bilinear image.resize_images image.resize_nearest_neighbor nn.rnn_cell
-    test.compute_gradient_error test.get_temp_dir train.AdamOptimizer train.GradientDescentOptimizer
-    train.MomentumOptimizer train.Saver
+    global_variables_initializer ifft imag initialize_all_variables is_finite is_inf is_nan layers
+    lgamma lin_space log log1p logging matrix_band_part matrix_determinant matrix_diag
+    matrix_inverse matrix_solve matrix_transpose mod parse_single_example placeholder
+    placeholder_with_default py_func python_io random_normal random_shuffle random_uniform read_file
+    real reciprocal reduce_join reset_default_graph resource_loader rint rsqrt scatter_add
+    scatter_nd_update scatter_update segment_max segment_sum set_random_seed sparse_placeholder
+    sparse_reorder sparse_tensor_to_dense sparse_to_dense squared_difference string_to_number
+    to_double to_float to_int32 to_int64 trace trainable_variables truncated_normal
+    truncated_normal_initializer unsorted_segment_sum variable_scope image.resize_bilinear
+    image.resize_images image.resize_nearest_neighbor nn.rnn_cell test.compute_gradient_error
+    test.get_temp_dir train.AdamOptimizer train.GradientDescentOptimizer train.MomentumOptimizer
+    train.Saver
 """
 _OLD_KEYWORDS = {"keep_dims", "keep_prob", "reduction_indices", "squeeze_dims"}
 # TensorFlow 1.0 renamed these.
@@ -50,6 +53,10 @@ _MOVED = {
 }
 # These have left the private module tensorflow.python.framework.ops.
 _NOW_PUBLIC = ("IndexedSlices", "Tensor")
+_IS_NEW = re.compile(rb"\.compat\.v[12]|tf\.function|GradientTape|\.numpy\(\)")
+_HAS_A_MODE = re.compile(rb"_eager_execution|v2_behavior|run_(deprecated_)?v1|\.numpy\(\)")
+_BUILDS_GRAPHS = re.compile(rb"(\.eval|\bsess(ion)?\.run|\.gradients)\(|gradient_checker\.")
+_CONTRIB = re.compile(r"\b(tf|tensorflow)\.contrib\b")
 _MODULES = ("tensorflow", "tensorflow.compat.v1")
 
 
@@ -62,7 +69,7 @@ def _members(tree: ast.Module, owners: set[str]) -> Iterator[tuple[ast.Attribute
                 yield node, name
 
 
-def _uses_the_old_api(tree: ast.Module) -> bool:
+def uses_the_old_api(tree: ast.Module) -> bool:
     owners = names_of_module(tree, "tensorflow")
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
     return any(
@@ -124,34 +131,22 @@ def _in_graph_mode(source: bytes) -> bytes:
     return _in_graph_mode(with_statement(source, "import tensorflow as tf"))
 
 
-def upgraded(source: bytes, *, is_test: bool) -> bytes:
+def upgraded(source: bytes, *, is_test: bool = False, is_among_old: bool = False) -> bytes:
+    """`is_among_old` says whether another module of the library uses the old API."""
     for old, new in _MOVED.items():
         source = re.sub(old.encode(), new.encode(), source)
     tree = ast.parse(source)
-    is_old, names = _uses_the_old_api(tree), list(_old_names(source, tree))
-    imports = _with_old_api(source, tree) if is_old else []
+    is_old = uses_the_old_api(tree) or (is_among_old and not _IS_NEW.search(source))
+    imports, names = _with_old_api(source, tree) if is_old else [], list(_old_names(source, tree))
     source = edited(source, [*imports, *names, *_shape_registrations(source, tree)])
     if names and "tf" not in names_of_module(tree, *_MODULES):
         source = with_statement(source, "import tensorflow as tf")
-    has_a_mode = re.search(
-        rb"_eager_execution|v2_behavior|run_(deprecated_)?v1|\.numpy\(\)", source
-    )
-    needs_graphs = re.search(
-        rb"\.eval\(|\b(sess|session)\.run\(|test_session\(|gradient_checker\.|\.gradients\(", source
-    )
-    return (
-        _in_graph_mode(source)
-        if is_test and (is_old or needs_graphs) and not has_a_mode
-        else source
-    )
+    if is_test and (is_old or _BUILDS_GRAPHS.search(source)) and not _HAS_A_MODE.search(source):
+        return _in_graph_mode(source)
+    return source
 
 
 def lines_with_contrib(source: bytes) -> list[int]:
-    nodes = (
-        x
-        for x in ast.walk(ast.parse(source))
-        if isinstance(x, ast.Attribute | ast.Import | ast.ImportFrom)
-    )
-    return sorted(
-        {x.lineno for x in nodes if re.search(r"\b(tf|tensorflow)\.contrib\b", ast.unparse(x))}
-    )
+    kinds = ast.Attribute | ast.Import | ast.ImportFrom
+    nodes = (each for each in ast.walk(ast.parse(source)) if isinstance(each, kinds))
+    return sorted({each.lineno for each in nodes if _CONTRIB.search(ast.unparse(each))})

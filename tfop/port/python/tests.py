@@ -12,14 +12,19 @@ _FEW = 12
 
 
 def _calls_any(ops: list[str]) -> re.Pattern[bytes]:
-    """TensorFlow names the function of Acme>MyOp acme_my_op."""
-    names = ("_?".join(re.findall(r"[a-z0-9]", op.lower())) for op in ops)
+    """TensorFlow names the function of Acme>MyOp acme_my_op, and a library often my_op."""
+    names = (
+        "_?".join(re.findall(r"[a-z0-9]", op.lower()))
+        for op in (*ops, *(x.partition(">")[2] or x for x in ops))
+    )
     return re.compile(rf"\b({'|'.join(names)})\(".encode())
 
 
 def _is_a_test_file(modules: Modules, module: Path) -> bool:
     is_among_tests = not {"test", "tests"}.isdisjoint(module.parts[:-1])
     has_tests = re.search(rb"TestCase\)|(?m:^def test)", modules.text(module))
+    if b"argparse" in modules.text(module) and not has_tests:  # It tests a model, on some data.
+        return False
     return module.name != "conftest.py" and bool(is_test(module) or (is_among_tests and has_tests))
 
 
@@ -43,6 +48,6 @@ def op_tests(
         test
         for test in reaching
         if wrappers & {test, *modules.imported_by(test)}
-        or any(each.stem in test.stem for each in wrappers)
+        or any(each.stem in test.stem for each in wrappers | loading if each.stem != "__init__")
     ]
     return near if near and len(reaching) > _FEW else reaching

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import warnings
 from pathlib import Path
 
@@ -26,13 +27,17 @@ def upgrade(survey: Survey) -> list[Note]:
     is_for_keras_2, needed = _is_for_keras_2(survey, files), modules.closure(survey.loaders)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Old strings are full of unknown escapes.
-        for module in sorted(filter(changes.exists, files)):
-            if (source := modules.as_python3(module)) is None:
+        sources = {each: modules.as_python3(each) for each in sorted(filter(changes.exists, files))}
+        has_old = any(tensorflow1.uses_the_old_api(ast.parse(x or b"")) for x in sources.values())
+        for module, source in sources.items():
+            if source is None:
                 continue
             paths = {load: path for load, path in survey.new_paths.items() if load.module == module}
             source = with_paths(source, paths)
             source = survey.shipping.with_full_imports(module, source, survey.shipped)
-            source = tensorflow1.upgraded(source, is_test=module in survey.tests)
+            source = tensorflow1.upgraded(
+                source, is_test=module in survey.tests, is_among_old=has_old
+            )
             source = keras2.upgraded(source) if is_for_keras_2 else source
             source = with_checked_loads(numpy1.upgraded(source))
             if source != modules.text(module).removeprefix(b"\xef\xbb\xbf"):

@@ -130,7 +130,8 @@ class Rehearsal:
             **dict.fromkeys(("HOME", "TMPDIR"), str(self._home)),
             **dict.fromkeys(of_cuda, str(cuda)),
             **dict.fromkeys(of_tensorflow, str(tensorflow)),
-            "CFLAGS": "-Wstrict-prototypes",  # Many a setup.py removes it, and fails without it.
+            # It replaces Python's own flags. Many a setup.py removes it, and fails without it.
+            **dict.fromkeys(("CFLAGS", "CXXFLAGS"), "-Wstrict-prototypes"),
             **{"CC": "gcc", "CXX": "g++", "LDSHARED": "g++ -shared", "LDCXXSHARED": "g++ -shared"},
             **{"PATH": str(programs), "BASH_ENV": str(start), "TFOP_CALLS": str(self._calls)},
         }

@@ -74,6 +74,7 @@ class Target:
     recipe: Path | None = None  # With none, it is a guess from the includes.
     sources: list[Path] = field(default_factory=list)
     headers: list[Path] = field(default_factory=list)
+    protos: list[Path] = field(default_factory=list)
     include_folders: list[Path] = field(default_factory=list)
     copts: list[str] = field(default_factory=list)
     cuda_copts: list[str] = field(default_factory=list)
@@ -84,13 +85,18 @@ class Target:
     with_cuda: list[Path | str] = field(default_factory=list)
     without_cuda: list[Path | str] = field(default_factory=list)
 
+    @property
+    def files(self) -> list[Path]:
+        return [*self.sources, *self.headers, *self.protos]
+
     def add(self, other: Target) -> None:
         for name, items in vars(other).items():
             if isinstance(items, list):
                 _extend(getattr(self, name), items)
 
     def add_build_without_cuda(self, other: Target) -> None:
-        ours, others = ([*each.sources, *each.copts] for each in (self, other))
+        ours: list[Path | str] = [*self.sources, *self.copts]
+        others: list[Path | str] = [*other.sources, *other.copts]
         self.with_cuda = [each for each in ours if each not in others]
         self.without_cuda = [each for each in others if each not in ours]
         self.add(other)
