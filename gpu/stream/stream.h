@@ -11,6 +11,16 @@
 #include "gpu/stream/current.h"
 
 namespace tfop {
+namespace internal {
+
+// The simulated GPU refuses the default stream, unless something orders it.
+inline void count_ordered_uses([[maybe_unused]] int change) {
+#ifdef TFOP_COUNT_ORDERED_USES
+  TFOP_COUNT_ORDERED_USES(change);
+#endif
+}
+
+}  // namespace internal
 
 // Pass `tfop::Stream()` where a launch, a copy or a fill takes a stream. In a
 // KernelScope, it is the op's stream. Elsewhere, as in a worker thread, it is
@@ -21,6 +31,7 @@ class Stream {
   Stream(const Stream&) = delete;
   ~Stream() {
     if (is_waited_for_) cudaStreamSynchronize(*this);
+    internal::count_ordered_uses(-1);
   }
 
   // The work is done when its statement ends, as that of cudaMemcpy is.
@@ -34,6 +45,7 @@ class Stream {
   explicit Stream(bool is_waited_for)
       : is_waited_for_(is_waited_for || !internal::current_stream.is_known) {
     if (!internal::current_stream.is_known) cudaDeviceSynchronize();
+    internal::count_ordered_uses(1);
   }
 
   bool is_waited_for_;
@@ -46,11 +58,13 @@ class DefaultStream {
   DefaultStream() : outer_(internal::current_stream) {
     Stream::waited_for();
     internal::current_stream = {true, nullptr};
+    internal::count_ordered_uses(1);
   }
   DefaultStream(const DefaultStream&) = delete;
   ~DefaultStream() {
     Stream::waited_for();
     internal::current_stream = outer_;
+    internal::count_ordered_uses(-1);
   }
 
  private:

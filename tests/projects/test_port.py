@@ -33,9 +33,9 @@ def port(library, command=(*WRITE, "--no-check")):
 
 
 def ported(tool, library):
+    library.share_tools()
     port(library)
     tool.lend_to(library)
-    library.share_tools()
     return library
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tfop.port import verdicts
-from tfop.port.python import keras2, numpy1, python2, tensorflow1
+from tfop.port.python import keras2, numpy1, python2, shapes, tensorflow1
 
 TF = "import tensorflow as tf\n"
 
@@ -45,7 +45,6 @@ def test_python_2_keeps_its_division_and_its_encoding():
         "import tensorflow«→.compat.v1» as tf\ntf.«mul→multiply»(a, b)\n",
         f"{TF}tf.reduce_sum(x, 1, True), tf.math.log(x), other.placeholder()\n",
         f"{TF}n = «x.shape[1].value→tf.compat.dimension_value(x.shape[1])» + a[1].value\n",
-        f"{TF}«@tf.RegisterShape('A')\n→»def f(op): pass\n«ops.RegisterShape('B')(f)→»\n",
         f"{TF}from tensorflow.python.framework import ops\nisinstance(x, «ops→tf».Tensor)\n",
         "from tensorflow.«contrib.util import→python.framework import load_library as» loader\n",
     ],
@@ -83,6 +82,13 @@ def test_only_a_test_that_builds_graphs_leaves_eager_mode(marked):
 )
 def test_keras_2(marked):
     check(keras2.upgraded, marked)
+
+
+def test_shape_function_with_no_library_beside_it_goes():
+    check(
+        shapes.upgraded,
+        "«@tf.RegisterShape('A')\n→»def f(op): pass\n«ops.RegisterShape('B')(f)→»\n",
+    )
 
 
 def test_numpy_1():

@@ -24,7 +24,9 @@ def _with_protos_compiled(op):
         cmd = "$(location %s) --cpp_out=$(RULEDIR)/%s_protos $(SRCS)" % (protoc, op.name),
         tools = [protoc],
     )
-    folders = [op.name + "_protos"] + [each.rpartition("/")[0] for each in headers]
+
+    # A source may include a header by any ending of its path.
+    folders = {"/".join(each.split("/")[:-count]): None for each in headers for count in range(each.count("/"), 0, -1)}
     copts = ["-iquote$(BINDIR)/" + _joined(native.package_name(), each) for each in folders]
     return [each for each in op.srcs if each not in protos] + sources, op.hdrs + headers, op.copts + copts
 

@@ -109,7 +109,9 @@ class Builder:
 
         folder = self.cache.folder([program, protos], make)
         sources = [folder / each.with_suffix(".pb.cc") for each in protos]
-        folders = dict.fromkeys([folder, *(each.parent for each in sources)])
+        folders = dict.fromkeys(
+            folder / parent for each in protos for parent in reversed(each.parents)
+        )
         return replace(
             op,
             srcs=[*(each for each in op.srcs if each not in protos), *sources],

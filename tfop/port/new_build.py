@@ -23,7 +23,7 @@ from tfop.project.targets import CC_PACKAGES
 _LOAD = 'load("//tf:defs.bzl", "custom_op")\n'
 _LOAD_IF_CUDA = 'load("@local_config_cuda//cuda:build_defs.bzl", "if_cuda")\n'
 _NOT_DATA = re.compile(
-    r"\..*|BUILD.*|Makefile|CMakeLists.txt|.*\.(py[ci]?|so|o|a|sh|md|cmake|ipynb|bzl)|.*\.so\..*"
+    r"\..*|BUILD.*|Makefile|CMakeLists.txt|.*\.(py[ci]?|so|o|a|sh|md|cmake|ipynb|bzl|proto)|.*\.so\..*"
 )
 _LARGEST_DATA = 1 << 20
 # These macros and libraries belong to a build with CUDA.
@@ -94,7 +94,7 @@ def _data(survey: Survey, *, has_backend: bool) -> set[Path]:
     """Returns the files to ship that no custom_op ships by itself, and no backend."""
     library, shipping = survey.library, survey.shipping
     own = {shipping.top_of(each.output) for each in survey.targets} - {None, Path()}
-    found = {each for each in survey.shipped if shipping.top_of(each) not in own}
+    found = {each for each in survey.for_new_rules if shipping.top_of(each) not in own}
     if has_backend:
         return {each for each in found if shipping.top_of(each) is None}
     return found | {
@@ -110,7 +110,7 @@ def _data(survey: Survey, *, has_backend: bool) -> set[Path]:
 def folder_for(survey: Survey) -> Path:
     """Returns the folder of the BUILD file, which is above all that its rules name."""
     folders = [each.parent for target in survey.targets for each in target.files]
-    for path in (*survey.shipped, *(each.output for each in survey.targets)):
+    for path in (*survey.for_new_rules, *(each.output for each in survey.targets)):
         top = survey.shipping.top_of(path)
         folders.append(path.parent if top is None else top)
     return Path(os.path.commonpath(folders))

@@ -44,7 +44,7 @@ def _move_build_files_in_the_way(survey: Survey) -> None:
     """A rule cannot name a file of another package."""
     library, folder = survey.library, new_build.folder_for(survey)
     used = [
-        *survey.shipped,
+        *survey.for_new_rules,
         *(x for each in survey.targets for x in each.files),
     ]
     recipes = {each.recipe for each in survey.targets}
@@ -73,13 +73,14 @@ def _change_rules(survey: Survey, repositories: Collection[str], has_backend: bo
         x if ":" in x else f"{x}:{x.rpartition('/')[2]}"
         for x in old_build.mend_shipping_rule(changes)
     ]
-    if (labels := survey.labels) is None:
+    labels, notes = survey.labels, old_build.mend(library, repositories) if survey.labels else []
+    if survey.targets:
         _move_build_files_in_the_way(survey)
         protos.remove_old_cpp(library, {x for each in survey.targets for x in each.protos})
-        labels, notes = new_build.write(survey, has_backend=has_backend), _linked_libraries(survey)
+        labels = [*labels, *new_build.write(survey, has_backend=has_backend)]
+        notes += _linked_libraries(survey)
     else:
         new_build.remove(changes, survey.earlier_rules)
-        notes = old_build.mend(library, repositories) if labels else []
     earlier = {new_build.label_of(each.file.parent, each.name) for each in survey.earlier_rules}
     added, dropped = [each for each in labels if each not in shipped], sorted(earlier - {*labels})
     if added or dropped:

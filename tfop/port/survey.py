@@ -10,7 +10,7 @@ from pathlib import Path
 from tfop.port import marks, new_package, old_build, placing, protos
 from tfop.port.cpp import Note
 from tfop.port.finding import Finder
-from tfop.port.library import BACKUP, OldLibrary, is_test
+from tfop.port.library import OldLibrary, is_test
 from tfop.port.python.loads import Load, loads_of
 from tfop.port.python.modules import Modules
 from tfop.port.python.shipping import Shipping
@@ -62,7 +62,8 @@ class Survey:
         self.new_paths: dict[Load, Path] = {}
         stated_outputs = {each.output for each in self.targets}
         self._place(built)
-        self.labels = self._labels_of_old_rules(stated_outputs)
+        self.packed_by_bazel: set[Path | None] = set()
+        self.labels = self._keep_old_rules(stated_outputs)
 
         loading = {load.module for load in self._loads}
         self.shipped = (
@@ -150,23 +151,33 @@ class Survey:
                 self.notes.append(Note(load.module, load.expression.lineno, _UNKNOWN))
         self.loaders -= {x.module for x in matches} - {x.module for x in matches if matches[x]}
 
-    def _labels_of_old_rules(self, stated_outputs: set[Path]) -> list[str] | None:
-        """The old BUILD files stay if some of their labels still ship the ops. Else it is None."""
-        recipes = [each.recipe for each in self.targets]
-        if not all(
-            x and x.name in BUILD_FILE_NAMES and not self.library.changes.exists(BACKUP / x)
-            for x in recipes
-        ):
-            return None
-        if any(each.protos for each in self.targets) or not stated_outputs >= (
-            wanted := {each.output for each in self.targets}
-        ):
-            return None
-        tops = filter(None, map(self.shipping.top_of, self.loaders))
-        wanted |= self.loaders | {top / "__init__.py" for top in tops}
-        return bazel.labels_that_ship(
-            self._bazel, wanted if self.targets else set(), self._repositories
+    def _keep_old_rules(self, stated_outputs: set[Path]) -> list[str]:
+        """Takes out the targets that their BUILD files can still ship, and returns those labels."""
+        kept = [
+            each
+            for each in self.targets
+            if each.recipe and each.recipe.name in BUILD_FILE_NAMES
+            if self.library.now_at(each.recipe) == each.recipe
+            if each.output in stated_outputs and not each.protos
+        ]
+        others = [each for each in self.targets if each not in kept]
+        tops = {self.shipping.top_of(each.output) for each in kept}
+        wanted = {each.output for each in kept} | {top / "__init__.py" for top in tops if top}
+        wanted |= {each for each in self.loaders if self.shipping.top_of(each) in tops}
+        # A new rule could not name a file in one of the packages that stay.
+        is_mixed = any(
+            self.shipping.top_of(x) in tops - {None} for each in others for x in each.files
         )
+        labels = bazel.labels_that_ship(self._bazel, wanted, self._repositories)
+        if not labels or is_mixed:
+            return []
+        self.targets, self.packed_by_bazel = others, tops
+        return labels
+
+    @property
+    def for_new_rules(self) -> set[Path]:
+        """The shipped modules that no old BUILD file ships."""
+        return {x for x in self.shipped if self.shipping.top_of(x) not in self.packed_by_bazel}
 
     @property
     def needs_cuda(self) -> bool:

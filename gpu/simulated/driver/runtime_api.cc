@@ -88,6 +88,10 @@ cudaError_t cudaDeviceGetAttribute(int* value, int number) {
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* most) {
   return *least = *most = 0, cudaSuccess;
 }
+cudaError_t tfop_count_ordered_uses(int change) {
+  return ordered_uses += change, cudaSuccess;
+}
+
 cudaError_t cudaDeviceSynchronize() {
   return synchronise(clock_of_all()), cudaSuccess;
 }

@@ -60,6 +60,7 @@ Queue& queue = *new Queue;
 }  // namespace
 
 thread_local const Work* running = nullptr;
+thread_local int ordered_uses = 0;
 
 bool Clock::is_after(Step step) const {
   const auto found = latest_.find(step.stream);
@@ -81,7 +82,8 @@ uint64_t Clock::latest() const {
 }
 
 void refuse_default(cudaStream_t stream, const char* action) {
-  if (uintptr_t(stream) > 2 || controls.is_part_of_the_cpu) return;
+  if (uintptr_t(stream) > 2 || ordered_uses || controls.is_part_of_the_cpu)
+    return;
   fail(kDefaultStream,
        "%s on CUDA's default stream, which does not wait for TensorFlow's. "
        "Pass the op's stream: gpu.stream() in a portable op, and "

@@ -40,7 +40,10 @@ struct Work {
 // This is what the queue's thread is running, and null on any other thread.
 extern thread_local const Work* running;
 
-// Fails if the stream is one of CUDA's default ones.
+// This many objects of gpu/stream/stream.h keep the default stream in order.
+extern thread_local int ordered_uses;
+
+// Fails if the stream is one of CUDA's default ones, and nothing orders it.
 void refuse_default(cudaStream_t stream, const char* action);
 
 cudaStream_t new_stream();

@@ -95,6 +95,7 @@ inline cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return simulate
 inline cudaError_t cudaDriverGetVersion(int* version) TFOP_FORWARD(version)
 inline cudaError_t cudaRuntimeGetVersion(int* version) TFOP_FORWARD(version)
 inline cudaError_t cudaDeviceSynchronize() { return simulated_gpu::call(__func__); }
+#define TFOP_COUNT_ORDERED_USES(change) simulated_gpu::call("tfop_count_ordered_uses", change)
 
 template <typename T> cudaError_t cudaMalloc(T** memory, size_t bytes) TFOP_FORWARD(memory, bytes)
 template <typename T> cudaError_t cudaMallocAsync(T** memory, size_t bytes, cudaStream_t stream) TFOP_FORWARD(memory, bytes, stream)

@@ -82,21 +82,6 @@ def uses_the_old_api(tree: ast.Module) -> bool:
     )
 
 
-def _shape_registrations(source: bytes, tree: ast.Module) -> Iterator[Edit]:
-    """Since TensorFlow 1.0, only the shape function in C++ counts."""
-
-    def registers(node: ast.expr) -> bool:
-        return bool(re.match(r"[\w.]*\bRegisterShape\(", ast.unparse(node)))
-
-    for node in ast.walk(tree):
-        for decorator in filter(registers, getattr(node, "decorator_list", [])):
-            place = span(source, decorator)
-            end = source.index(b"\n", place.stop) + 1
-            yield slice(source.rfind(b"\n", 0, place.start) + 1, end), ""
-        if isinstance(node, ast.Expr) and registers(node.value):
-            yield replacing(source, node, "" if node in tree.body else "pass")
-
-
 def _old_names(source: bytes, tree: ast.Module) -> Iterator[Edit]:
     for node, name in _members(tree, names_of_module(tree, *_MODULES)):
         if name in _RENAMED:
@@ -138,7 +123,7 @@ def upgraded(source: bytes, *, is_test: bool = False, is_among_old: bool = False
     tree = ast.parse(source)
     is_old = uses_the_old_api(tree) or (is_among_old and not _IS_NEW.search(source))
     imports, names = _with_old_api(source, tree) if is_old else [], list(_old_names(source, tree))
-    source = edited(source, [*imports, *names, *_shape_registrations(source, tree)])
+    source = edited(source, [*imports, *names])
     if names and "tf" not in names_of_module(tree, *_MODULES):
         source = with_statement(source, "import tensorflow as tf")
     if is_test and (is_old or _BUILDS_GRAPHS.search(source)) and not _HAS_A_MODE.search(source):

@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 
 from tfop.port.cpp import Note
-from tfop.port.python import keras2, numpy1, tensorflow1
+from tfop.port.python import keras2, numpy1, shapes, tensorflow1
 from tfop.port.python.loads import with_paths
 from tfop.port.survey import Survey
 from tfop.project.checked_loads import with_checked_loads
@@ -38,6 +38,7 @@ def upgrade(survey: Survey) -> list[Note]:
             source = tensorflow1.upgraded(
                 source, is_test=module in survey.tests, is_among_old=has_old
             )
+            source = shapes.upgraded(source)
             source = keras2.upgraded(source) if is_for_keras_2 else source
             source = with_checked_loads(numpy1.upgraded(source))
             if source != modules.text(module).removeprefix(b"\xef\xbb\xbf"):

@@ -31,7 +31,8 @@ _PRELUDE = (
 def glob(include, exclude = [], **others):
     return _glob(include, exclude)
 def select(branches, **others):
-    keys = [k for word in ("cuda", "nvcc", "linux", ":default") for k in branches if word in k]
+    names = {key: key.rpartition(":")[2] for key in branches}
+    keys = [k for word in ("cuda", "nvcc", "linux", "default") for k in names if word in names[k]]
     return branches[keys[0]] if keys else []
 def Label(text):
     return text
