@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +11,6 @@ from pathlib import Path
 from tfop.base.changes import Changes
 from tfop.base.errors import UserError
 from tfop.port import cpp
-from tfop.port.python.python2 import as_python3
 from tfop.project.folders import holds_sources, ignored_folders
 from tfop.project.libraries import C_SUFFIX, CPP_SUFFIXES, HEADER_SUFFIXES, PROTO_SUFFIX
 from tfop.project.sources import source_files
@@ -96,13 +94,7 @@ class OldLibrary:
         paths = {path: root / path for path in self.listed}
         moved = filter(Path.is_file, (root / BACKUP).rglob("*"))
         paths |= {path.relative_to(root / BACKUP): path for path in moved}
-        found = {
-            path: file.read_bytes() if _is_small(file) else b"" for path, file in paths.items()
-        }
-        for path in (each for each in found if each.name == "setup.py"):
-            with suppress(SyntaxError, ValueError):
-                found[path] = as_python3(found[path])
-        return found
+        return {path: file.read_bytes() if _is_small(file) else b"" for path, file in paths.items()}
 
     def now_at(self, recipe: Path) -> Path:
         """Returns where one of the `originals` is, once the changes are made."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from tfop.port import cpp, new_build, old_build, protos
 from tfop.port.cpp import Note
 from tfop.port.library import BACKUP, OldLibrary
-from tfop.port.python.upgrade import upgrade
+from tfop.port.python_steps import upgrade
 from tfop.port.survey import Survey
 from tfop.project.folders import BUILD_FILE_NAMES
 from tfop.project.shipping import change_shipped

@@ -20,6 +20,7 @@ from itertools import islice
 from pathlib import Path
 
 from tfop.environments.python import RUNNING_VERSION, cached_python
+from tfop.port.python.python2 import as_python3
 from tfop.port.recipes import cmake, commands
 from tfop.port.recipes.commands import Command
 from tfop.port.recipes.targets import Target
@@ -83,6 +84,9 @@ def _edited(path: Path, content: bytes) -> bytes:
         path.name in (*MAKEFILES, "setup.py") or path.suffix in (".sh", ".mk") or _is_cmakes(path)
     ):
         return content
+    if path.name == "setup.py":
+        with suppress(SyntaxError, ValueError):
+            content = as_python3(content)
     text = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n").decode("latin-1")
     for pattern, replacement in _EDITS.items():
         text = re.sub(pattern, replacement, text)
