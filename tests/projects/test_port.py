@@ -47,9 +47,10 @@ def test_commands_of_the_manual_end_with_proof(old):
     assert re.search(r"ok +source/tripler_test.py +1 passed\n", output)
     assert output.endswith("Next: cd old_library && pip install .\n")
 
-    library.append("source/tripler.py", "import absent\n")
+    library.append("source/tripler.py", "import absent\ntf.load_op_library('other.so')\n")
     output = fail(*WRITE, cwd=library.path.parent, **library.variables)
     assert re.search(r"FAILS +import tripler +ModuleNotFoundError", output)
+    assert re.search(r"FAILS +source/tripler.py +Nothing builds other.so", output)
     assert "The ops do not load" in output and "pip install" not in output
 
 

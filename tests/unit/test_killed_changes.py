@@ -98,7 +98,7 @@ def _clone():
 @pytest.mark.parametrize(
     ("command", "files"),
     [
-        (["port", ".", "--write"], lambda: old_library.WITH_SETUP_PY),
+        (["port", ".", "--write", "--no-check"], lambda: old_library.WITH_SETUP_PY),
         (["create", "."], lambda: {"pyproject.toml": "[project]\nname = 'a'\n", ".gitignore": "x"}),
         (["init", "acme"], _clone),
     ],

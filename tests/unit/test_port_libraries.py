@@ -168,6 +168,18 @@ def test_takes_the_librarys_word_and_a_second_run_agrees(old, port, layout):
     assert "There is nothing to change." in port(library) and library.state() == state
 
 
+def test_two_libraries_of_one_name_stay_two(old, port):
+    loose = old_library.LAYOUTS["loose_modules"].items()
+    others = {
+        name: text.replace("Triple", "Thrice").replace(".triple", ".thrice") for name, text in loose
+    }
+    port(library := old(old_library.LAYOUTS["missing_init"] | others))
+    assert ops_of(library) == {
+        "outer/inner/triple.so": (["outer/inner/triple.cc"], []),
+        "source/triple.so": (["source/triple.cc"], []),
+    }
+
+
 def test_build_with_cuda_has_its_own_sources(old, port):
     port(library := old(old_library.LAYOUTS["core_library"]))
     ((sources, _),) = ops_of(library, cuda=True).values()

@@ -183,7 +183,7 @@ def run(_: Project, path: Path, write: bool, no_check: bool, tool: str | None) -
         print(*lines, sep="\n", file=sys.stderr)
         _prove(survey, whole, notes)
         return
-    if survey and write and changes:
+    if no_check and write and changes:
         lines.append(
             "Nothing has been built. To see what works, run this again without --no-check."
         )

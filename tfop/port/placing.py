@@ -40,13 +40,14 @@ def match(loads: list[Load], targets: list[Target]) -> dict[Load, list[Target]]:
 
 def wanted_paths(loads: list[Load]) -> dict[Path, list[Path]]:
     """Guesses the libraries that these loads mean, and gives the modules that load each."""
-    users: dict[str, tuple[Path, list[Path]]] = {}
-    for load in sorted(loads, key=lambda each: is_test(each.module)):
+    users: dict[Path, list[Path]] = {}
+    for load in sorted(loads, key=lambda each: (is_test(each.module), not each.path)):
         for name in load.names[:1]:
             path = load.path or load.module.with_name(name)
-            key = name if is_test(load.module) and name in users else str(path)
-            users.setdefault(name, users.setdefault(key, (path, [])))[1].append(load.module)
-    return dict(users.values())
+            if is_test(load.module) or not load.path:  # It may mean another module's library.
+                path = next((each for each in users if each.name == name), path)
+            users.setdefault(path, []).append(load.module)
+    return users
 
 
 def home_of(library: OldLibrary, shipping: Shipping, target: Target, load: Load) -> Path:

@@ -87,6 +87,9 @@ class Proof:
             count = len(library.ops_of([*target.sources, *target.headers]))
             detail = f"loads, with {count} op{'s' * (count != 1)}" if passed else reason_in(output)
             yield Verdict(str(place), passed, detail)
+        for load in self._survey.unserved:
+            detail = f"Nothing builds {' or '.join(load.names) or 'what it loads'}."
+            yield Verdict(str(load.module), False, detail)
         for name in sorted(map(shipping.name_of, self._survey.loaders)):
             passed, output = self._run(settings, ["-c", _IMPORT, name], self.folder)
             yield Verdict(f"import {name}", passed, "works" if passed else reason_in(output))

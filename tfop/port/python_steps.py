@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+import os
 import warnings
 from pathlib import Path
 
 from tfop.port.cpp import Note
 from tfop.port.python import keras2, numpy1, shapes, tensorflow1
-from tfop.port.python.loads import with_paths
+from tfop.port.python.loads import Load, with_paths
 from tfop.port.survey import Survey
 from tfop.project.checked_loads import with_checked_loads
 
@@ -19,6 +20,14 @@ def _is_for_keras_2(survey: Survey, files: set[Path]) -> bool:
     """Only the first port decides, so that an author can go on to Keras 3."""
     texts = list(map(survey.modules.text, files))
     return not any(keras2.KNOWS_KERAS_3.search(x) or b"_checked_library(" in x for x in texts)
+
+
+def _path_for(survey: Survey, load: Load) -> str:
+    """A shipped module must find its library in the wheel, and any other in the project."""
+    library, module = survey.new_paths[load], load.module
+    if module in survey.shipped:
+        library, module = map(survey.shipping.place_of, (library, module))
+    return os.path.relpath(library, module.parent)
 
 
 def upgrade(survey: Survey) -> list[Note]:
@@ -32,7 +41,7 @@ def upgrade(survey: Survey) -> list[Note]:
         for module, source in sources.items():
             if source is None:
                 continue
-            paths = {load: path for load, path in survey.new_paths.items() if load.module == module}
+            paths = {x: _path_for(survey, x) for x in survey.new_paths if x.module == module}
             source = with_paths(source, paths)
             source = survey.shipping.with_full_imports(module, source, survey.shipped)
             source = tensorflow1.upgraded(

@@ -22,6 +22,7 @@ from tfop.project import Project
 from tfop.project.folders import BUILD_FILE_NAMES
 from tfop.project.ops import Workspace
 
+_UNUSED = "It builds {}, which no module loads. The port leaves that out."
 _UNKNOWN = "The port cannot tell which op library this loads. Set `library` in a BUILD file."
 
 
@@ -60,6 +61,7 @@ class Survey:
         self.notes, self.unread = finder.notes, finder.unread
         self.all_targets = [*self.targets, *(each for each in built if each.output.suffix)]
         self.new_paths: dict[Load, Path] = {}
+        self.unserved: list[Load] = []  # No library is built for these.
         stated_outputs = {each.output for each in self.targets}
         self._place(built)
         self.packed_by_bazel: set[Path | None] = set()
@@ -141,6 +143,9 @@ class Survey:
             ):
                 self.targets.remove(target)
                 self.all_targets.remove(target)
+                self.notes.append(
+                    Note(target.recipe or target.sources[0], 1, _UNUSED.format(target.output.name))
+                )
             else:
                 self.loaders.add(new_package.write(self.library, target))
         for load, targets in matches.items():
@@ -149,6 +154,7 @@ class Survey:
                     self.new_paths[load] = targets[0].output
             elif not targets and load.module in self.loaders:
                 self.notes.append(Note(load.module, load.expression.lineno, _UNKNOWN))
+                self.unserved.append(load)
         self.loaders -= {x.module for x in matches} - {x.module for x in matches if matches[x]}
 
     def _keep_old_rules(self, stated_outputs: set[Path]) -> list[str]:

@@ -117,11 +117,11 @@ def loads_of(root: Path, module: Path, source: bytes) -> list[Load]:
     return found
 
 
-def with_paths(source: bytes, libraries: dict[Load, Path]) -> bytes:
-    """Makes each load find its library from the module's own folder."""
+def with_paths(source: bytes, paths: dict[Load, str]) -> bytes:
+    """Makes each load take its path, which starts at the module's own folder."""
     edits = {}
-    for load, library in libraries.items():
-        name = json.dumps(os.path.relpath(library, load.module.parent), ensure_ascii=False)
+    for load, path in paths.items():
+        name = json.dumps(path, ensure_ascii=False)
         edits[load.expression] = f"os.path.join(os.path.dirname(os.path.abspath(__file__)), {name})"
     if not edits:
         return source
