@@ -436,6 +436,7 @@ STREAM = '«→#include "gpu/stream/stream.h"\n»'
     "statement",
     [
         "k<A, B><<<dim3(1, 2), n >> 1«→, 0, tfop::Stream()»>>>(x);",
+        "k «<< <→<<<»1, 2«→, 0, tfop::Stream()» >> > (x);",
         "k<<<f<A, B>(n), 2, 64«→, tfop::Stream()»>>>(x);",
         "k<<<1, 2, 0, «NULL→tfop::Stream()»>>>(x); k<<<1, 2, 0, own>>>(x);",
         "GpuLaunchKernel(k<A, B>, 1, 2, 0, «0→tfop::Stream()», x);",
@@ -453,6 +454,12 @@ STREAM = '«→#include "gpu/stream/stream.h"\n»'
 )
 def test_work_on_the_default_stream_moves(statement):
     check_files({"a.cu": f"{STREAM}void f() {{ {statement} }}\n"})
+
+
+def test_null_stream_that_a_function_is_given_moves():
+    null = "«0→tfop::Stream()»"
+    launch = f"void a(int n, cudaStream_t s = {null}) {{ k<<<1, 2, 0, s>>>(); }}"
+    check_files({"a.cu": f"{STREAM}{launch}\nvoid b() {{ a(0); a(0, {null}); }}\n"})
 
 
 def test_launch_from_a_kernel_stays():

@@ -180,6 +180,50 @@ def test_two_libraries_of_one_name_stay_two(old, port):
     }
 
 
+def with_script(old, commands):
+    files = old_library.LAYOUTS["two_copies_of_a_helper"] | {"tripling/make.sh": commands}
+    return old(files | {"tripling/settings.h": ""})
+
+
+def test_flags_that_change_results_are_kept(old, port):
+    flags = "-include settings.h -ffp-contract=off -fPIC -Wall"
+    port(library := with_script(old, f"g++ -shared {flags} triple.cc factor.cc -o triple.so"))
+    ((_, copts),) = ops_of(library).values()
+    assert copts == ["-ffp-contract=off", "-includetripling/settings.h"]
+
+
+def test_macro_with_two_values_fails_the_port(old, port):
+    script = (
+        "g++ -c -DK=5 triple.cc; g++ -c -DK=9 factor.cc; g++ -shared triple.o factor.o -o triple.so"
+    )
+    with pytest.raises(UserError, match="wrong results"):
+        port(with_script(old, script))
+
+
+def test_path_that_a_caller_or_the_user_chooses_stays(old, port):
+    library = old(old_library.LAYOUTS["missing_init"])
+    lines = (
+        "def plugin(p): tf.load_op_library(p)\ntf.load_op_library(os.getenv('L', './triple.so'))\n"
+    )
+    library.append("outer/inner/loader.py", lines)
+    port(library)
+    text = (library / "outer/inner/loader.py").read_text()
+    assert "_checked_library(p)" in text and "os.getenv('L', os.path.join(" in text
+
+
+def test_what_may_mean_two_things_or_would_be_lost_is_reported(old, port):
+    library = old(old_library.WITH_SETUP_PY)
+    library.replace(
+        "setup.py", "ext_modules=[", 'ext_modules=[Extension("scaling.fast", ["fast.c"]), '
+    )
+    library.write("fast.c", "")
+    library.write("scaling/old.py", "import tensorflow as tf\ntf.Session()\n")
+    library.write("scaling/either.py", "import tensorflow as tf\ntf.nn.dropout(x, 0.1)\n")
+    output = port(library)
+    assert "It also builds the module scaling.fast" in output
+    assert "scaling/either.py:2: The second argument was the share to keep" in output
+
+
 def test_build_with_cuda_has_its_own_sources(old, port):
     port(library := old(old_library.LAYOUTS["core_library"]))
     ((sources, _),) = ops_of(library, cuda=True).values()

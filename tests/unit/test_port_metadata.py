@@ -97,3 +97,9 @@ def test_requirements_are_carried_over_without_their_old_pins(tmp_path):
         ["numpy", "rare-thing>=0.3"],
         ["scipy", "tqdm"],
     )
+
+
+def test_upper_bound_of_python_is_lifted(tmp_path):
+    script = "import setuptools\nsetuptools.setup(name='a', python_requires='>=2.7, <3.7')\n"
+    library = ported(tmp_path / "old", {"setup.py": script})
+    assert "python_requires='>=2.7')" in (library / "setup.py").read_text()

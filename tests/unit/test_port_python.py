@@ -23,6 +23,8 @@ def check(upgrade, marked):
         "«print 'a', 1→print('a', 1)»\n",
         "if 1:\n«\t→        »x = 1\n        «print x→print(x)»\n",
         "for i in «xrange→range»(3): pass\nfor a in d.«iteritems→items»(): pass\n",
+        "«print 1→print(1)»\ndef f(long): return long, «unicode→str»(1)\n",
+        "«print 1→print(1)»\nif 1:\n«\t→        »x = '''\n\tkept'''\n",
         "from six.moves import xrange\nxrange(3)\nprint(1, 2)\nx = 1 / 2\n",
         "from __future__ import division\n«print 1 / 2→print(1 / 2)»\n",
     ],
@@ -32,9 +34,14 @@ def test_python_2(marked):
 
 
 def test_python_2_keeps_its_division_and_its_encoding():
-    source = "# coding: latin-1\nprint 'é'\nn = 7\nx = [(n + 2) / 2 / 2, n / 2.0, 7.0 * 1 / 2]\n"
-    exec(python2.as_python3(source.encode("latin-1")), found := {})
-    assert found["x"] == [2, 3.5, 3.5]
+    source = (
+        "# coding: latin-1\nprint 'é'\nn = m = 7\nm /= 1 + 1\n"
+        "class Point:\n  def __truediv__(self, by): return 'point'\n"
+        "x = [(n + 2) / 2 / 2, n / 2.0, 7.0 * 1 / 2, m, Point() / 2, round(n)]\n"
+    ).encode("latin-1")
+    exec(new := python2.as_python3(source), found := {})
+    assert found["x"] == [2, 3.5, 3.5, 3, "point", 7]
+    assert python2.lines_that_change(source, new) == [len(new.splitlines())]
 
 
 @pytest.mark.parametrize(
@@ -127,3 +134,8 @@ END = "Ran 3 tests in 1s\n\nFAILED (%s)"
 def test_verdict_on_a_test(status, output, passed, detail):
     verdict = verdicts.of_test("test.py", status, output)
     assert (verdict.passed, verdict.detail) == (passed, detail)
+
+
+def test_file_where_no_test_ran_is_not_called_ok():
+    verdict = verdicts.of_test("test.py", True, "Ran 1 test in 1s\n\nOK (skipped=1)")
+    assert verdicts.table([verdict]).split() == ["--", "test.py", "1", "skipped"]

@@ -119,8 +119,8 @@ def _prove(survey: Survey, path: Path, notes: list[Note]) -> None:
     lines = ["", verdicts.table(results), "", *_note_lines(project.root, notes)]
     again = f"tfop port {shlex.quote(os.path.relpath(path))} --write"
     mend = f"{os.path.relpath(check.log)} has the whole output. Mend the cause, and run: {again}"
-    if not survey.tests:
-        lines.append("It found no test of the ops, so nothing has checked their results.")
+    if all(each.is_essential or each.is_empty for each in results):
+        lines.append("No test of the ops has run, so nothing has checked their results.")
     has_cuda = any(
         survey.library.is_for_nvcc(x) for each in survey.all_targets for x in each.sources
     )
@@ -129,7 +129,7 @@ def _prove(survey: Survey, path: Path, notes: list[Note]) -> None:
     print(*lines, sep="\n", file=sys.stderr)
     if any(each.is_essential and not each.passed for each in results):
         raise UserError(f"The ops do not load yet. {mend}")
-    _refuse_races(notes)
+    _refuse_wrong_results(notes)
     install = f"Next: {_command(project.root, 'pip install .')}"
     is_done = all(each.passed for each in results)
     print(install if is_done else f"The ops load, but tests fail. {mend}", file=sys.stderr)
@@ -144,9 +144,9 @@ def _note_lines(root: Path, notes: list[Note]) -> list[str]:
     return [f"{shown(each.path)}:{each.line}: {each.message}" for each in notes]
 
 
-def _refuse_races(notes: list[Note]) -> None:
+def _refuse_wrong_results(notes: list[Note]) -> None:
     if lines := [f"{each.path}:{each.line}" for each in notes if each.fails_the_port]:
-        raise UserError(f"On a GPU, the ops could give wrong results. Mend {', '.join(lines)}.")
+        raise UserError(f"The ops could give wrong results. Mend {', '.join(lines)}.")
 
 
 def run(_: Project, path: Path, write: bool, no_check: bool, tool: str | None) -> None:
@@ -188,4 +188,4 @@ def run(_: Project, path: Path, write: bool, no_check: bool, tool: str | None) -
             "Nothing has been built. To see what works, run this again without --no-check."
         )
     print(*_note_lines(root, notes), *lines, sep="\n", file=sys.stderr)
-    _refuse_races(notes)
+    _refuse_wrong_results(notes)

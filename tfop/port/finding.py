@@ -15,6 +15,14 @@ from tfop.port.recipes.targets import Target, stem_of
 from tfop.project import Project
 from tfop.project.folders import BUILD_FILE_NAMES
 
+_CLASH = (
+    "It gives the macro {} two values, but a rule has one set of flags. Define it in each source, "
+    "or move a source into a cc_library, and take the flags out of the rule."
+)
+_EXTENSION = (
+    "It also builds the module {}, which holds no op. To keep that in the wheel, put its Extension "
+    "in the ext_modules of the new setup.py."
+)
 _UNBUILT = "No recipe builds its ops, and no module loads them. The port leaves them out."
 
 
@@ -65,6 +73,11 @@ class Finder:
     def _rehearsed(self, originals: Mapping[Path, bytes]) -> list[Target]:
         library = self._library
         targets, headers = stated.rehearse(Project(library.changes.root), originals)
+        of_ops = {x for each in targets if self._usable([each]) for x in each.sources}
+        for each in targets:
+            if each.recipe == Path("setup.py") and of_ops.isdisjoint(each.sources):
+                name = ".".join(each.output.with_suffix("").parts)
+                self.notes.append(Note(each.recipe, 1, _EXTENSION.format(name)))
         included = {name for each in library.summaries.values() for name in each.includes}
         for target in targets:
             for path in (
@@ -101,6 +114,11 @@ class Finder:
         for target in (*targets, *self._built):
             self._drop_missing_sources(target)
             includes.complete(target)
+        for target in targets:
+            messages = map(_CLASH.format, target.clashing_macros())
+            self.notes += [
+                Note(target.recipe or Path(), 1, x, fails_the_port=True) for x in messages
+            ]
         unbuilt = (each for each in self._unbuilt(targets) if self._library.summaries[each].ops)
         self.notes += [Note(source, 1, _UNBUILT) for source in unbuilt]
         return targets

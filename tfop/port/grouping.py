@@ -91,7 +91,11 @@ class Includes:
             # The recipe may build for the GPU only on request.
             twins = (each for source in target.sources for each in self._implementing(source))
             target.sources += dict.fromkeys(filter(self._library.is_for_nvcc, twins))
-        pending = list(target.sources)
+        # One that is not the library's own, such as cstdint, is found by its name.
+        own = [each for each in target.forced_headers if each in self._summaries]
+        target.copts += [f"-include{x if x in own else x.name}" for x in target.forced_headers]
+        target.headers += own
+        pending = [*target.sources, *own]
         while pending:
             for header in self._included(pending.pop(), target):
                 if header not in target.headers:

@@ -131,6 +131,8 @@ def _mend_setup_py(library: OldLibrary, kept: CarriedOver, may_run: bool) -> Non
 
 def _mend_requirements(changes: Changes) -> None:
     """The requirements in pyproject.toml are left to whoever joins the project."""
+    for name in filter(changes.exists, ("setup.py", "setup.cfg", "pyproject.toml")):
+        changes.write(name, old_requirements.with_any_later_python(changes.read(name) or b""))
     readers = b"".join(changes.read(n) or b"" for n in ("setup.py", "setup.cfg", "pyproject.toml"))
     lists = (path.name for path in changes.root.glob("requirements*.txt"))
     for name in ["setup.cfg", *(each for each in lists if each.encode() in readers)]:

@@ -70,6 +70,18 @@ def with_lines_lifted(content: bytes) -> bytes:
     return re.sub(pattern, new, content)
 
 
+def with_any_later_python(content: bytes) -> bytes:
+    """Takes setup.py, setup.cfg or pyproject.toml, and keeps only the lower bounds of Python."""
+
+    def floors(match: re.Match[bytes]) -> bytes:
+        bounds = [each.strip() for each in match[2].split(b",")]
+        kept = [re.sub(rb"^[=~]=(.*?)(\.\*)?$", rb">=\1", x) for x in bounds if x[:1] != b"<"]
+        return match[0] if kept == bounds else match[1] + (b",".join(kept) or b">=3")
+
+    key = rb"""((?:python_requires|requires-python)["']?\s*[=:]\s*["']?)"""
+    return re.sub(key + rb"([<>=~!][<>=~!\d.*, ]*)", floors, content)
+
+
 def _listed(library: OldLibrary) -> dict[str, str]:
     """Returns each line of the files such as requirements.txt, by its name as a module's."""
     files = (path for path in library.files if path.match("*requirements*.txt"))

@@ -8,11 +8,16 @@ import warnings
 from pathlib import Path
 
 from tfop.port.cpp import Note
-from tfop.port.python import keras2, numpy1, shapes, tensorflow1
+from tfop.port.python import keras2, numpy1, python2, shapes, tensorflow1
 from tfop.port.python.loads import Load, with_paths
 from tfop.port.survey import Survey
 from tfop.project.checked_loads import with_checked_loads
 
+_PYTHON_2 = "This rounds, compares, divides or encodes otherwise in Python 3. Check it."
+_DROPOUT = (
+    "The second argument was the share to keep in TensorFlow 1, and is the share to drop in 2. The "
+    "module may be for either, so write keep_prob= or rate=."
+)
 _CONTRIB = "tf.contrib is gone, and no tool can replace it. Rewrite this, if the ops need it."
 
 
@@ -44,6 +49,7 @@ def upgrade(survey: Survey) -> list[Note]:
             paths = {x: _path_for(survey, x) for x in survey.new_paths if x.module == module}
             source = with_paths(source, paths)
             source = survey.shipping.with_full_imports(module, source, survey.shipped)
+            is_in_doubt = has_old and tensorflow1.has_doubtful_dropout(source)
             source = tensorflow1.upgraded(
                 source, is_test=module in survey.tests, is_among_old=has_old
             )
@@ -52,6 +58,11 @@ def upgrade(survey: Survey) -> list[Note]:
             source = with_checked_loads(numpy1.upgraded(source))
             if source != modules.text(module).removeprefix(b"\xef\xbb\xbf"):
                 changes.write(module, source)
+            changed = python2.lines_that_change(modules.text(module), source)
+            notes += [Note(module, line, _PYTHON_2) for line in changed]
+            if is_in_doubt:
+                lines = enumerate(source.splitlines(), 1)
+                notes += [Note(module, n, _DROPOUT) for n, text in lines if b"nn.dropout(" in text]
             if module in needed or module in survey.tests:
                 notes += [Note(module, x, _CONTRIB) for x in tensorflow1.lines_with_contrib(source)]
     return notes

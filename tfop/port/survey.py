@@ -150,10 +150,10 @@ class Survey:
                 self.loaders.add(new_package.write(self.library, target))
         for load, targets in matches.items():
             if len(targets) == 1 and targets[0] in self.all_targets:
-                if load.path != targets[0].output:
+                if load.expression and load.path != targets[0].output:
                     self.new_paths[load] = targets[0].output
             elif not targets and load.module in self.loaders:
-                self.notes.append(Note(load.module, load.expression.lineno, _UNKNOWN))
+                self.notes.append(Note(load.module, load.line, _UNKNOWN))
                 self.unserved.append(load)
         self.loaders -= {x.module for x in matches} - {x.module for x in matches if matches[x]}
 

@@ -21,6 +21,7 @@ class Verdict:
     passed: bool
     detail: str
     is_essential: bool = True  # If it fails, an op does not load.
+    is_empty: bool = False  # It is a file of tests, none of which has run.
 
 
 def reason_in(output: str) -> str:
@@ -60,10 +61,13 @@ def of_test(subject: str, passed: bool, output: str) -> Verdict:
     passed = (passed or bool(for_a_gpu)) and not (others and counts.get("failed"))
     numbers = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count > 0)
     details = [numbers, "" if passed else reason_in(next(iter(others), output))]
-    return Verdict(subject, passed, ": ".join(filter(None, details)) or "runs", is_essential=False)
+    is_empty = passed and bool(counts) and not counts.get("passed")
+    detail = ": ".join(filter(None, details)) or ("no test" if counts else "runs")
+    return Verdict(subject, passed, detail, is_essential=False, is_empty=is_empty)
 
 
 def table(verdicts: list[Verdict]) -> str:
     width = max(len(each.subject) for each in verdicts) + 2
-    rows = (("ok" if each.passed else "FAILS", each.subject, each.detail) for each in verdicts)
-    return "\n".join(f"{mark:<7}{subject:<{width}}{detail}" for mark, subject, detail in rows)
+    marks = ("--" if x.is_empty else "ok" if x.passed else "FAILS" for x in verdicts)
+    rows = zip(marks, verdicts, strict=True)
+    return "\n".join(f"{mark:<7}{each.subject:<{width}}{each.detail}" for mark, each in rows)

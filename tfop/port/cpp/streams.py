@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from tfop.port.cpp.changes import Advice, Change, Edit, Need, after, before, rename, replace
 from tfop.port.cpp.expressions import arguments, name_start, other_angle
@@ -124,6 +125,13 @@ def _has_an_open_angle(source: Source, span: Span) -> bool:
 
 
 def _calls(source: Source, has_own_streams: bool) -> Iterator[tuple[int, Change | Advice | None]]:
+    for at in source.find("<<"):  # Some editors write `<< <`.
+        if (
+            source[at + 1] == "<"
+            and source[at - 1] != "operator"
+            and _configuration(source, at + 1)
+        ):
+            yield at, Change(replace(source, at, at + 1, "<<<"))
     for at in source.find("<<<"):
         given = _configuration(source, at)
         if len(given) > 1:
@@ -159,10 +167,37 @@ def _calls(source: Source, has_own_streams: bool) -> Iterator[tuple[int, Change 
         yield at, _for_the_whole_function(source, at)
 
 
+def _stream_parameters(source: Source) -> Iterator[tuple[str, int, Span]]:
+    """Yields each function that takes a stream, with the place and the text of that parameter."""
+    for at in source.find("cudaStream_t"):
+        opener = source.enclosing[at]
+        if opener is not None and source.is_word(opener - 1) and not function_around(source, at):
+            for place, parameter in enumerate(arguments(source, opener)):
+                if parameter.first <= at <= parameter.last and source[at + 1] not in ("*", "&"):
+                    yield source[opener - 1], place, parameter
+
+
+def _null_arguments(library: Library) -> _Findings:
+    """The library's own functions may be given the default stream, or take it by default."""
+    places = set()
+    for source in library.sources:
+        for name, place, (_, last) in _stream_parameters(source):
+            places.add((name, place))
+            if source[last - 1] == "=" and source[last] in _NULL:
+                yield source, _change(last, rename(source, last, _STREAM))
+    for source, (name, place) in product(library.sources, sorted(places)):
+        for at in source.find(name):
+            opener = (other_angle(source, at + 1) or at) + 1 if source[at + 1] == "<" else at + 1
+            given = arguments(source, opener)[place : place + 1] if source[opener] == "(" else []
+            if given and source.spelling(*given[0]) in _NULL and not _is_left_alone(source, at):
+                yield source, _change(at, replace(source, *given[0], _STREAM))
+
+
 def default_stream_work(library: Library) -> _Findings:
+    yield from _null_arguments(library)
     has_own_streams = any(re.search(r"\bcu\w+SetStream", each.text) for each in library.sources)
     for source in library.sources:
-        if re.search(r"<<<|LaunchKernel|thrust|cub::|gpuprim|\bcu[a-z]+[A-Z]", source.text):
+        if re.search(r"<<\s*<|LaunchKernel|thrust|cub::|gpuprim|\bcu[a-z]+[A-Z]", source.text):
             for at, finding in _calls(source, has_own_streams):
                 if finding and not _is_left_alone(source, at) and not source.is_under("^if0$", at):
                     yield source, finding
@@ -172,8 +207,9 @@ def _names_of(library: Library, source: Source, at: int) -> tuple[set[str], Func
     """Returns the names by which other code may reach the token."""
     if directive := source.tokens[at].directive:
         return {source[directive.first + 2]}, None
-    if not (function := function_around(source, at)):
-        return set(), None
+    if not (function := function_around(source, at)):  # It may be a parameter's default.
+        opener = source.enclosing[at]
+        return {source[opener - 1]} if opener and source[opener] == "(" else set(), None
     names = {*library.scopes(source).around(at)[-1:]}
     # It takes both parts of `Functor<T>::name<T>`.
     for last in (

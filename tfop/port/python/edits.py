@@ -56,3 +56,10 @@ def names_of_module(tree: ast.Module, *modules: str) -> set[str]:
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             found |= {x.asname or x.name for x in node.names if prefix + x.name in modules}
     return found
+
+
+def bound_variables(tree: ast.Module) -> set[str]:
+    """Returns the names that the module assigns to, or takes as parameters."""
+    nodes = list(ast.walk(tree))
+    found = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}
+    return found | {each.arg for each in nodes if isinstance(each, ast.arg)}

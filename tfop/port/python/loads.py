@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfop.port.python.edits import edited, replacing, with_statement
+from tfop.port.python.edits import bound_variables, edited, replacing, with_statement
 from tfop.project.checked_loads import loaded_paths
 
 _SAME_PATH = (
@@ -17,6 +17,7 @@ _SAME_PATH = (
     *("str", "fspath", "as_posix", "_checked_library"),
 )
 _JOINS = ("join", "joinpath", "Path", "PurePath")
+_ENVIRONMENT = re.compile(r"\b(environ|getenv)\b")
 _DEEPEST = 20
 
 
@@ -25,7 +26,8 @@ class Load:
     """One call that loads an op library."""
 
     module: Path
-    expression: ast.expr  # It gives the path.
+    line: int
+    expression: ast.expr | None  # It gives the path, unless a caller or a user has a say in that.
     path: Path | None  # It is the file in the project, if the module finds that from __file__.
     names: list[str]  # The file has one of these names. With none, only running could tell.
 
@@ -36,6 +38,7 @@ class _Paths:
     def __init__(self, module: Path, tree: ast.Module) -> None:
         self._module = module
         self._assignments = [node for node in ast.walk(tree) if isinstance(node, ast.Assign)]
+        self._variables = bound_variables(tree) - {"self"}
         blocks = (x for x in ast.walk(tree) if isinstance(x, ast.If | ast.For | ast.Try))
         self._conditional = {node for block in blocks for node in ast.walk(block)}
 
@@ -47,6 +50,16 @@ class _Paths:
             found = [each for each in found if (each.end_lineno or 0) < variable.lineno]
         last = max(found, key=lambda each: each.lineno, default=None)
         return last.value if last and not (found[1:] and last in self._conditional) else None
+
+    def is_fixed(self, node: ast.expr, depth: int = 0) -> bool:
+        """Whether it depends on no argument, no condition and no variable of the environment."""
+        variables = [
+            x for x in ast.walk(node) if isinstance(x, ast.Name) and x.id in self._variables
+        ]
+        values = [self.assigned(each) for each in variables] if depth < _DEEPEST else [None]
+        return not _ENVIRONMENT.search(ast.unparse(node)) and all(
+            value and self.is_fixed(value, depth + 1) for value in values
+        )
 
     def value(self, node: ast.expr, depth: int = 0) -> str | None:
         def values(*nodes: ast.expr) -> list[str]:
@@ -91,28 +104,35 @@ class _Paths:
         return os.path.join(*arguments) if function in _JOINS + _SAME_PATH else None
 
 
+def _is_library_name(text: str, endings: str = "so") -> bool:
+    return bool(re.fullmatch(rf"[^\s%{{}}*]*\w\.({endings})", text))
+
+
 def loads_of(root: Path, module: Path, source: bytes) -> list[Load]:
     tree = ast.parse(source)
     paths, found = _Paths(root / module, tree), []
-    texts = [
-        x.value for x in ast.walk(tree) if isinstance(x, ast.Constant) and isinstance(x.value, str)
-    ]
-    mentioned = sorted(
-        {Path(each).name for each in texts if re.fullmatch(r"[^\s%{}*]*\w\.so", each)}
-    )
+    names = (Path(str(x.value)).name for x in ast.walk(tree) if isinstance(x, ast.Constant))
+    mentioned = sorted(set(filter(_is_library_name, names)))
     for argument in loaded_paths(tree):
+        line = argument.lineno
         match argument:
             case ast.Call(ast.Name("_checked_library"), [inner]):
                 argument = inner
-        path = Path(os.path.normpath(paths.value(argument) or ""))
-        is_known = bool(re.fullmatch(r"[^%{}*]*\w\.(so|dylib|dll)", path.name))
         # The module may test the variable too, so that is what must change.
         expression = (isinstance(argument, ast.Name) and paths.assigned(argument)) or argument
-        anchored = (
-            path.relative_to(root) if path.suffix == ".so" and path.is_relative_to(root) else None
-        )
+        match expression:
+            case ast.Call(function, [_, default]) if _ENVIRONMENT.search(ast.unparse(function)):
+                expression = default
+        path = Path(os.path.normpath(paths.value(expression) or ""))
+        is_anchored = path.suffix == ".so" and path.is_relative_to(root)
         found.append(
-            Load(module, expression, anchored, [f"{path.stem}.so"] if is_known else mentioned)
+            Load(
+                module,
+                line,
+                expression if paths.is_fixed(expression) else None,
+                path.relative_to(root) if is_anchored else None,
+                [f"{path.stem}.so"] if _is_library_name(path.name, "so|dylib|dll") else mentioned,
+            )
         )
     return found
 
@@ -122,6 +142,7 @@ def with_paths(source: bytes, paths: dict[Load, str]) -> bytes:
     edits = {}
     for load, path in paths.items():
         name = json.dumps(path, ensure_ascii=False)
+        assert load.expression
         edits[load.expression] = f"os.path.join(os.path.dirname(os.path.abspath(__file__)), {name})"
     if not edits:
         return source

@@ -53,7 +53,7 @@ _MOVED = {
 }
 # These have left the private module tensorflow.python.framework.ops.
 _NOW_PUBLIC = ("IndexedSlices", "Tensor")
-_IS_NEW = re.compile(rb"\.compat\.v[12]|tf\.function|GradientTape|\.numpy\(\)")
+_IS_NEW = re.compile(rb"\.compat\.v[12]|tf\.(function|math\.|random\.)|GradientTape|\.numpy\(\)")
 _HAS_A_MODE = re.compile(rb"_eager_execution|v2_behavior|run_(deprecated_)?v1|\.numpy\(\)")
 _BUILDS_GRAPHS = re.compile(rb"(\.eval|\bsess(ion)?\.run|\.gradients)\(|gradient_checker\.")
 _CONTRIB = re.compile(r"\b(tf|tensorflow)\.contrib\b")
@@ -129,6 +129,14 @@ def upgraded(source: bytes, *, is_test: bool = False, is_among_old: bool = False
     if is_test and (is_old or _BUILDS_GRAPHS.search(source)) and not _HAS_A_MODE.search(source):
         return _in_graph_mode(source)
     return source
+
+
+def has_doubtful_dropout(source: bytes) -> bool:
+    """Whether it has a call that means another thing in each version, and shows neither."""
+    tree = ast.parse(source)
+    calls = (each for each in ast.walk(tree) if isinstance(each, ast.Call) and each.args[1:])
+    has_dropout = any(ast.unparse(each.func) == "tf.nn.dropout" for each in calls)
+    return has_dropout and not (uses_the_old_api(tree) or b"compat.v1" in source)
 
 
 def lines_with_contrib(source: bytes) -> list[int]:

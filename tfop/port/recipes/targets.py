@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,8 +24,9 @@ _PROVIDED = re.compile(
 )
 # Other flags tune for one machine or one compiler, and change no result.
 _KEPT = re.compile(
-    r"-[DU]\w.*|-O3|-f(openmp|permissive|fast-math|wrapv|no-strict-aliasing|(un)?signed-char)"
-    r"|-m(sse[\d.]*|ssse3|avx2?|fma|f16c|popcnt|bmi2?)|-std=(c|gnu)\+\+2\w"
+    r"-[DU]\w.*|-O(3|fast)|-std=(c|gnu)\+\+2\w|-m(sse[\d.]*|ssse3|avx2?|fma|f16c|popcnt|bmi2?)"
+    r"|-f(no-)?(openmp|permissive|wrapv|strict-aliasing|(un)?signed-(char|zeros)|fp-contract=\w+"
+    r"|[\w-]*(math|precision|float|cx-)[\w=-]*)"
 )
 _KEPT_FOR_NVCC = re.compile(r"--?(use_fast_math|ftz=\w+|fmad=\w+|(expt-)?extended-lambda)")
 
@@ -74,6 +76,7 @@ class Target:
     recipe: Path | None = None  # With none, it is a guess from the includes.
     sources: list[Path] = field(default_factory=list)
     headers: list[Path] = field(default_factory=list)
+    forced_headers: list[Path] = field(default_factory=list)  # These follow -include.
     protos: list[Path] = field(default_factory=list)
     include_folders: list[Path] = field(default_factory=list)
     copts: list[str] = field(default_factory=list)
@@ -101,6 +104,14 @@ class Target:
         self.without_cuda = [each for each in others if each not in ours]
         self.add(other)
 
+    def clashing_macros(self) -> list[str]:
+        """Finds those that one build gives two values, in two of its sources."""
+        flags = [x for x in self.copts if x.startswith("-D") and x not in self.without_cuda]
+        values = {(name, value or "1") for name, _, value in (x[2:].partition("=") for x in flags)}
+        return sorted(
+            name for name, count in Counter(name for name, _ in values).items() if count > 1
+        )
+
     def packages(self) -> list[str]:
         return sorted({_PACKAGES[each] for each in self.libraries if each in _PACKAGES})
 
@@ -114,6 +125,8 @@ class Target:
                 continue
             if option in ("-I", "-isystem", "-iquote"):
                 _extend(self.include_folders, filter(None, [inside(root, folder, value)]))
+            elif option == "-include" and (header := inside(root, folder, value)):
+                _extend(self.forced_headers, [header])
             elif option == "-l":
                 _extend(self.libraries, [value])
             elif _KEPT.fullmatch(flag):
