@@ -195,7 +195,11 @@ def test_release_of_own_layouts_serves_each_version(tool, old, tmp_path):
         for name, text in old_library.WITH_BAZEL.items()
         if name.startswith(("trip", ".bazelrc"))
     }
-    library = ported(tool, old(old_library.WITH_SETUP_PY | plain))
+    # Nothing but setup.py names this file, and the sdist needs it.
+    script = old_library.WITH_SETUP_PY["setup.py"].replace('"1.4"', 'open("VERSION").read()')
+    script = script.replace("setup(", "setup(packages=['scaling'], ")
+    own = {"setup.py": script, "VERSION": "1.4"}
+    library = ported(tool, old(old_library.WITH_SETUP_PY | plain | own))
     library.commit()
     try:
         output = library.succeed(*RELEASE, f"TF_VERSIONS={OLDEST} {NEWEST}")

@@ -18,7 +18,7 @@ def refuse_empty(project: Project, contents: Contents) -> None:
         raise UserError("The wheel would be empty. List your ops in build_pip_pkg's data in BUILD.")
 
 
-def _listed_as_data(root: Path) -> set[Path]:
+def listed_as_data(root: Path) -> set[Path]:
     """Bazel's runfiles do not tell data from modules, so this reads the BUILD files."""
     try:
         return {path for op in with_dependencies(Workspace(root).shipped()) for path in op.data}
@@ -32,7 +32,7 @@ class Layout:
         self._files = {
             x: file for x, file in contents.files.items() if "__pycache__" not in x.parts
         }
-        self._data = _listed_as_data(root)
+        self._data = listed_as_data(root)
         self._root_package = project.config.root_package
         self._top_of_op: dict[Path, Path] = {}
         # An op in a layout of its own may have modules that are in no package.

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import gzip
 import io
+import os
+import re
 import tarfile
 import tempfile
 import time
@@ -21,6 +23,7 @@ from tfop.project.packages import is_built
 from tfop.project.sources import publishable_files, source_files, warn_of_untracked
 from tfop.wheel import metadata, with_setuptools
 from tfop.wheel.artifacts import publish
+from tfop.wheel.layout import listed_as_data
 from tfop.wheel.members import Member, Members, fix_timestamp, name_in_archive, path_of
 
 # Other hidden files, such as .env, may be private.
@@ -49,10 +52,15 @@ def _sources_of_ops(root: Path, sources: set[Path]) -> list[Path]:
     # A Bazel package that is no Python package holds the ops' dependencies.
     others = (path.parent for path in build_files(root) if path.parent != root)
     folders += [each.relative_to(root) for each in others if not (each / "__init__.py").exists()]
+    data = listed_as_data(root)
+    # pip runs setup.py in the sdist, where it reads such files as requirements.txt.
+    script = (root / "setup.py").read_bytes() if (root / "setup.py").is_file() else b""
+    data |= {Path(os.fsdecode(name)) for name in re.findall(rb"""["']([\w./-]+)["']""", script)}
     return [
         path
         for path in sources
         if any(map(path.is_relative_to, folders))
+        or path in data
         or path.name in BUILD_FILE_NAMES
         or path.suffix in {*CPP_SUFFIXES, C_SUFFIX, *HEADER_SUFFIXES, ".cu", ".bzl", ".proto"}
         or (path.name == "__init__.py" and any(f.is_relative_to(path.parent) for f in folders))
