@@ -339,6 +339,16 @@ def test_finds_the_library_that_python_loads(argument, expected):
     assert load.names == ([] if argument == "LOOP" else ["x.so"])
 
 
+def test_function_that_loads_counts_once_for_each_call():
+    load = "tf.load_op_library(os.path.dirname(__file__) + '/%s_op.so' % name)"
+    source = f"def load(name): return {load}\nload('a')\nload(name='b')\n"
+    loads = loads_of(Path("/project"), Path("p/m.py"), source.encode())
+    assert [(str(x.path), x.expression) for x in loads] == [
+        ("p/a_op.so", None),
+        ("p/b_op.so", None),
+    ]
+
+
 @pytest.mark.parametrize(
     "source",
     [

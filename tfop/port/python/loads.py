@@ -17,7 +17,8 @@ _SAME_PATH = (
     *("str", "fspath", "as_posix", "_checked_library"),
 )
 _JOINS = ("join", "joinpath", "Path", "PurePath")
-_ENVIRONMENT = re.compile(r"\b(environ|getenv)\b")
+# Bazel's tests alone have TEST_SRCDIR, so that is no user's choice.
+_ENVIRONMENT = re.compile(r"\b(environ|getenv)\b(?!.*TEST_SRCDIR)")
 _DEEPEST = 20
 
 
@@ -38,6 +39,7 @@ class _Paths:
     def __init__(self, module: Path, tree: ast.Module) -> None:
         self._module = module
         self._assignments = [node for node in ast.walk(tree) if isinstance(node, ast.Assign)]
+        self.arguments: dict[str, ast.expr] = {}  # One call gives a function these.
         self._variables = bound_variables(tree) - {"self"}
         blocks = (x for x in ast.walk(tree) if isinstance(x, ast.If | ast.For | ast.Try))
         self._conditional = {node for block in blocks for node in ast.walk(block)}
@@ -71,6 +73,8 @@ class _Paths:
                 return text
             case ast.Name("__file__"):
                 return str(self._module)
+            case ast.Name(name) if name in self.arguments:
+                return next(iter(values(self.arguments[name])), None)
             case ast.Attribute(inner, "parent"):
                 return next(map(os.path.dirname, values(inner)), None)
             case ast.Name() | ast.Attribute() if assigned := self.assigned(node):
@@ -108,11 +112,25 @@ def _is_library_name(text: str, endings: str = "so") -> bool:
     return bool(re.fullmatch(rf"[^\s%{{}}*]*\w\.({endings})", text))
 
 
+def _calls_that_reach(tree: ast.Module, node: ast.expr) -> list[dict[str, ast.expr]]:
+    """Gives the arguments of each of the module's calls of the function that holds the node."""
+    found = []
+    for function in (
+        x for x in tree.body if isinstance(x, ast.FunctionDef) and node in ast.walk(x)
+    ):
+        for call in (each for each in ast.walk(tree) if isinstance(each, ast.Call)):
+            if ast.unparse(call.func) == function.name:
+                names = (each.arg for each in function.args.args)
+                keywords = {str(each.arg): each.value for each in call.keywords}
+                found.append(dict(zip(names, call.args, strict=False)) | keywords)
+    return found or [{}]
+
+
 def loads_of(root: Path, module: Path, source: bytes) -> list[Load]:
     tree = ast.parse(source)
     paths, found = _Paths(root / module, tree), []
-    names = (Path(str(x.value)).name for x in ast.walk(tree) if isinstance(x, ast.Constant))
-    mentioned = sorted(set(filter(_is_library_name, names)))
+    texts = (Path(str(x.value)).name for x in ast.walk(tree) if isinstance(x, ast.Constant))
+    mentioned = sorted(set(filter(_is_library_name, texts)))
     for argument in loaded_paths(tree):
         line = argument.lineno
         match argument:
@@ -123,17 +141,16 @@ def loads_of(root: Path, module: Path, source: bytes) -> list[Load]:
         match expression:
             case ast.Call(function, [_, default]) if _ENVIRONMENT.search(ast.unparse(function)):
                 expression = default
-        path = Path(os.path.normpath(paths.value(expression) or ""))
-        is_anchored = path.suffix == ".so" and path.is_relative_to(root)
-        found.append(
-            Load(
-                module,
-                line,
-                expression if paths.is_fixed(expression) else None,
-                path.relative_to(root) if is_anchored else None,
-                [f"{path.stem}.so"] if _is_library_name(path.name, "so|dylib|dll") else mentioned,
-            )
-        )
+        replaceable = expression if paths.is_fixed(expression) else None
+        for arguments in [{}] if replaceable else _calls_that_reach(tree, argument):
+            paths.arguments = arguments
+            path = Path(os.path.normpath(paths.value(expression) or ""))
+            is_anchored = path.suffix == ".so" and path.is_relative_to(root)
+            anchored = path.relative_to(root) if is_anchored else None
+            is_known = _is_library_name(path.name, "so|dylib|dll")
+            names = [f"{path.stem}.so"] if is_known else mentioned
+            found.append(Load(module, line, replaceable, anchored, names))
+        paths.arguments = {}
     return found
 
 

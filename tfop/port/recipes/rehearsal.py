@@ -179,8 +179,11 @@ class Rehearsal:
         shutil.rmtree(folder := self._home / "cmake", ignore_errors=True)
         folder.mkdir()
         shutil.copy(_STAND_INS / "recording.cmake", folder / "CMakeLists.txt")
-        texts = (text.decode("latin-1") for path, text in self._files.items() if _is_cmakes(path))
+        texts = [text.decode("latin-1") for path, text in self._files.items() if _is_cmakes(path)]
+        # A package that is found sets these, and many commands fail on an empty one.
+        folders = re.findall(r"\$\{(\w+_(?:INCLUDE_DIRS?|ROOT_DIR))\}", " ".join(texts))
         values = {
+            **dict.fromkeys(folders, self._home / "package/include"),
             "LIBRARY": self.root / recipe.parent,
             "CALLS": self._calls,
             "RECORDED": ";".join(cmake.commands_to_record(texts)),
