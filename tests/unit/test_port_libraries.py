@@ -16,6 +16,7 @@ from tfop.project import Project
 from tfop.project.checked_loads import with_checked_loads
 from tfop.project.config import Config
 from tfop.project.ops import Workspace
+from tfop.project.sources import source_files
 
 
 @pytest.fixture
@@ -272,6 +273,11 @@ def test_second_run_corrects_its_own_rule_but_not_the_authors(old, port):
     library.replace("BUILD", "    library =", '    copts = ["-DMINE"],\n    library =')
     library.replace("tripling/make.sh", "../shared/", "")
     assert "There is nothing to change." in port(library)
+
+
+def test_git_takes_the_new_files_that_the_old_build_wrote(old, port):
+    port(library := old(old_library.WITH_BAZEL | {".gitignore": ".bazelrc\nMakefile\n"}))
+    assert {Path(".bazelrc"), Path("Makefile")} <= set(source_files(library.path))
 
 
 def test_rule_outlives_its_recipe(old, port):

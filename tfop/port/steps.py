@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import glob
 import re
 from collections.abc import Collection
 from pathlib import Path
 
+import pathspec
+
+from tfop.base.changes import Changes
 from tfop.port import cpp, new_build, old_build, protos
 from tfop.port.cpp import Note
 from tfop.port.library import BACKUP, OldLibrary
@@ -88,11 +92,20 @@ def _change_rules(survey: Survey, repositories: Collection[str], has_backend: bo
     return notes
 
 
+def _keep_from_being_ignored(changes: Changes) -> None:
+    """Many libraries ignore a .bazelrc or a Makefile, as their old build wrote those."""
+    text = (changes.read(".gitignore") or b"").decode("utf-8-sig", "replace")
+    ignored = pathspec.GitIgnoreSpec.from_lines(text.splitlines())
+    for path in sorted(filter(ignored.match_file, changes.written)):
+        changes.append(".gitignore", f"!/{glob.escape(path.as_posix())}\n")
+
+
 def port(survey: Survey, repositories: Collection[str], *, has_backend: bool) -> list[Note]:
     """Ports a library in a project. `has_backend` says whether that packs its Python itself."""
     library = survey.library
     in_ops = {library.real(file) for each in survey.all_targets for file in each.files}
     notes = [*rewrite_cpp(library, in_ops), *upgrade(survey)]
     notes += _change_rules(survey, repositories, has_backend)
+    _keep_from_being_ignored(library.changes)
     notes += [*survey.notes, *survey.modules.notes]
     return sorted(set(notes), key=lambda note: (note.path, note.line, note.message))

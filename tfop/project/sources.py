@@ -103,7 +103,7 @@ def publishable_files(
     """
     if (tracked := tracked_files(root)) is None:
         return set(source_files(root, through_links=True))
-    needed = {Path("pyproject.toml"), LAUNCHER, *map(Path, BUILD_FILE_NAMES), *needed}
+    needed = {LAUNCHER, *map(Path, ("pyproject.toml", ".bazelrc", *BUILD_FILE_NAMES)), *needed}
     if missing := [path for path in needed - tracked if (root / path).is_file()]:
         raise UserError(
             f"Only the files that git tracks are packed, and it does not track {_named(missing)}. "
