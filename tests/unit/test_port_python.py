@@ -60,6 +60,13 @@ def test_tensorflow_1(marked):
     check(tensorflow1.upgraded, marked)
 
 
+def test_stray_old_name_does_not_make_a_new_library_old():
+    stray, new = (f"{TF}{line}\n" for line in ("tf.function(tf.ceil)", "tf.GradientTape()"))
+    assert tensorflow1.are_mostly_old([stray.encode(), TF.encode()])
+    assert not tensorflow1.are_mostly_old([stray.encode(), new.encode(), TF.encode()])
+    check(tensorflow1.upgraded, stray)
+
+
 def test_module_among_old_ones_is_old_unless_it_shows_otherwise():
     for marked in ("import tensorflow«→.compat.v1» as tf\ntf.rare()\n", f"{TF}tf.function(f)\n"):
         check(lambda source: tensorflow1.upgraded(source, is_among_old=True), marked)

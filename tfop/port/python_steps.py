@@ -42,7 +42,9 @@ def upgrade(survey: Survey) -> list[Note]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Old strings are full of unknown escapes.
         sources = {each: modules.as_python3(each) for each in sorted(filter(changes.exists, files))}
-        has_old = any(tensorflow1.uses_the_old_api(ast.parse(x or b"")) for x in sources.values())
+        readable = list(filter(None, sources.values()))
+        has_old = any(tensorflow1.uses_the_old_api(ast.parse(each)) for each in readable)
+        is_old = tensorflow1.are_mostly_old(readable)
         for module, source in sources.items():
             if source is None:
                 continue
@@ -51,7 +53,7 @@ def upgrade(survey: Survey) -> list[Note]:
             source = survey.shipping.with_full_imports(module, source, survey.shipped)
             is_in_doubt = has_old and tensorflow1.has_doubtful_dropout(source)
             source = tensorflow1.upgraded(
-                source, is_test=module in survey.tests, is_among_old=has_old
+                source, is_test=module in survey.tests, is_among_old=is_old
             )
             source = shapes.upgraded(source)
             source = keras2.upgraded(source) if is_for_keras_2 else source

@@ -116,12 +116,19 @@ def _in_graph_mode(source: bytes) -> bytes:
     return _in_graph_mode(with_statement(source, "import tensorflow as tf"))
 
 
+def are_mostly_old(sources: list[bytes]) -> bool:
+    """A library for TensorFlow 2 may still have an old name in a line that never runs."""
+    others = [each for each in sources if not uses_the_old_api(ast.parse(each))]
+    return len(sources) - len(others) > sum(bool(_IS_NEW.search(each)) for each in others)
+
+
 def upgraded(source: bytes, *, is_test: bool = False, is_among_old: bool = False) -> bytes:
-    """`is_among_old` says whether another module of the library uses the old API."""
+    """`is_among_old` says what `are_mostly_old` does of the library."""
     for old, new in _MOVED.items():
         source = re.sub(old.encode(), new.encode(), source)
     tree = ast.parse(source)
-    is_old = uses_the_old_api(tree) or (is_among_old and not _IS_NEW.search(source))
+    # An old name, an old library and no sign of version 2 each speak for it, and two decide.
+    is_old = uses_the_old_api(tree) + is_among_old + (not _IS_NEW.search(source)) >= 2
     imports, names = _with_old_api(source, tree) if is_old else [], list(_old_names(source, tree))
     source = edited(source, [*imports, *names])
     if names and "tf" not in names_of_module(tree, *_MODULES):
