@@ -179,7 +179,7 @@ def test_command_for_a_real_gpu_needs_one_framework(framework, cuda_12):
     assembler = f"--xla_gpu_cuda_data_dir={cuda_12}"
     output = succeed(*command, "--simulated", cwd=ROOT, XLA_FLAGS=assembler)
     assert re.search(r"test_transform\) \.\.\. (?s:.*)Results are right on tfop simulated", output)
-    assert output.count(" GB/s") == 22
+    assert output.count(" GB/s") == 28
     assert re.search(r"missing_barrier +race in shared memory", output)
 
 
@@ -189,7 +189,7 @@ def test_comparisons_with_xla_run_where_the_cpu_stands_for_the_gpu(framework, tm
     cuda, cache = Cuda.simulated(ROOT), Cache.of_project(PROJECT)
     variables = packages.build(framework, cuda, cache, tmp_path)
     output = succeed(sys.executable, "-m", packages.WORKER, framework, "--cpu", **variables)
-    assert output.count("of XLA's time") == 22
+    assert output.count("of XLA's time") == 28
 
 
 def test_command_for_a_real_gpu_says_that_a_framework_is_missing():

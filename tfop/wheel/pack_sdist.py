@@ -50,9 +50,11 @@ def _sources_of_ops(root: Path, sources: set[Path]) -> list[Path]:
     """What the ops need in an sdist, whatever a backend or MANIFEST.in chooses."""
     folders = [Path("tf"), *Workspace(root).top_folders(), *packages_of_ops_alone(root)]
     # A Bazel package that is no Python package holds the ops' dependencies.
-    others = (path.parent for path in build_files(root) if path.parent != root)
+    others = [path.parent for path in build_files(root) if path.parent != root]
     folders += [each.relative_to(root) for each in others if not (each / "__init__.py").exists()]
     data = listed_as_data(root)
+    if why_bazel_is_needed(root):  # A py_library may name modules that the backend does not know.
+        data |= {x for x in sources if x.suffix == ".py" and (root / x).parent in others}
     # pip runs setup.py in the sdist, where it reads such files as requirements.txt.
     script = (root / "setup.py").read_bytes() if (root / "setup.py").is_file() else b""
     data |= {Path(os.fsdecode(name)) for name in re.findall(rb"""["']([\w./-]+)["']""", script)}
