@@ -141,7 +141,7 @@ STATED = {
     "working_folder": ("tripling/libtriple.so", ["src/triple.cc"], ["-DFACTOR=3"]),
     "two_copies_of_a_helper": (
         "tripling/triple.so",
-        ["shared/factor.cc", "tripling/triple.cc"],
+        ["common/factor.cc", "tripling/triple.cc"],
         [],
     ),
     "genrule": ("tripling/triple.so", ["tripling/triple.cc"], ["-DFACTOR=3"]),
@@ -266,12 +266,12 @@ def test_second_run_corrects_its_own_rule_but_not_the_authors(old, port):
         library.write(name, files[name])
     port(library)
     assert ops_of(library) == {
-        "tripling/triple.so": (["shared/factor.cc", "tripling/triple.cc"], [])
+        "tripling/triple.so": (["common/factor.cc", "tripling/triple.cc"], [])
     }
     assert [each.name for each in (library / "tripling").rglob("__init__.py")] == ["__init__.py"]
 
     library.replace("BUILD", "    library =", '    copts = ["-DMINE"],\n    library =')
-    library.replace("tripling/make.sh", "../shared/", "")
+    library.replace("tripling/make.sh", "../common/", "")
     assert "There is nothing to change." in port(library)
 
 

@@ -101,7 +101,7 @@ def _plan(
         and not changes.exists(BACKUP / "setup.py")
         and Path("setup.py") not in changes.moved
     )
-    notes = steps.port(survey, repositories.names, has_backend=is_packed)
+    notes = steps.port(survey, has_backend=is_packed)
     if survey.all_targets:
         _add_settings(survey)
     return survey, notes, messages

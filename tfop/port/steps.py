@@ -70,14 +70,17 @@ def _linked_libraries(survey: Survey) -> list[Note]:
     return [Note(recipe, 1, message.format(name)) for name, recipe in found.items() if recipe]
 
 
-def _change_rules(survey: Survey, repositories: Collection[str], has_backend: bool) -> list[Note]:
+def _change_rules(survey: Survey, has_backend: bool) -> list[Note]:
     library, changes = survey.library, survey.library.changes
     # //a/b is short for //a/b:b.
     shipped = [
         x if ":" in x else f"{x}:{x.rpartition('/')[2]}"
         for x in old_build.mend_shipping_rule(changes)
     ]
-    labels, notes = survey.labels, old_build.mend(library, repositories) if survey.labels else []
+    labels, notes = (
+        survey.labels,
+        old_build.mend(library, survey.repositories) if survey.labels else [],
+    )
     if survey.targets:
         _move_build_files_in_the_way(survey)
         protos.remove_old_cpp(library, {x for each in survey.targets for x in each.protos})
@@ -100,12 +103,12 @@ def _keep_from_being_ignored(changes: Changes) -> None:
         changes.append(".gitignore", f"!/{glob.escape(path.as_posix())}\n")
 
 
-def port(survey: Survey, repositories: Collection[str], *, has_backend: bool) -> list[Note]:
+def port(survey: Survey, *, has_backend: bool) -> list[Note]:
     """Ports a library in a project. `has_backend` says whether that packs its Python itself."""
     library = survey.library
     in_ops = {library.real(file) for each in survey.all_targets for file in each.files}
     notes = [*rewrite_cpp(library, in_ops), *upgrade(survey)]
-    notes += _change_rules(survey, repositories, has_backend)
+    notes += _change_rules(survey, has_backend)
     _keep_from_being_ignored(library.changes)
     notes += [*survey.notes, *survey.modules.notes]
     return sorted(set(notes), key=lambda note: (note.path, note.line, note.message))

@@ -36,7 +36,7 @@ class Survey:
         self, library: OldLibrary, repositories: Collection[str], *, may_run: bool
     ) -> None:
         """`repositories` holds those that the new WORKSPACE file defines."""
-        self.library, self._repositories = library, repositories
+        self.library, self.repositories = library, repositories
         originals, project = library.originals(), Project(library.changes.root)
         root_name = (project.exists and project.config.root_package) or _name_of_root(project.root)
         if may_run and library.protos:
@@ -174,7 +174,7 @@ class Survey:
         is_mixed = any(
             self.shipping.top_of(x) in tops - {None} for each in others for x in each.files
         )
-        labels = bazel.labels_that_ship(self._bazel, wanted, self._repositories)
+        labels = bazel.labels_that_ship(self._bazel, wanted, self.repositories)
         if not labels or is_mixed:
             return []
         self.targets, self.packed_by_bazel = others, tops
