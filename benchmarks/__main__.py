@@ -10,7 +10,16 @@ from tfop.base.process import run
 
 BENCHMARKS = (
     *("time_two", "portable", "broadcast", "xla", "in_jax", "declared", "segmentation", "lite"),
-    *("wordpiece", "load", "rebuild", "rebuild_cuda", "simulator", "doctor", "nightly"),
+    *(
+        "wordpiece",
+        "embedding_table",
+        "load",
+        "rebuild",
+        "rebuild_cuda",
+        "simulator",
+        "doctor",
+        "nightly",
+    ),
 )
 
 

@@ -201,6 +201,14 @@ class Op {
     return result;
   }
 
+  // Names the tensors that a state's `save` gives and its `restore` takes.
+  template <typename... Name>
+  constexpr Op saved(Name... tensors) const {
+    Op result = *this;
+    (result.names.saved.add(tensors), ...);
+    return result;
+  }
+
   // The rest is for PORTABLE_OP.
   constexpr Op(const internal::Names& names, Members members,
                const Gradient* gradient_op)
@@ -210,6 +218,11 @@ class Op {
   Members members = {};
   const Gradient* gradient_op = nullptr;
 };
+
+// A class with `save` and `restore` is declared with a name, attributes, `doc`
+// and `saved`, for PORTABLE_STATE.
+template <typename Class>
+using State = Op<Class>;
 
 }  // namespace portable
 

@@ -42,6 +42,7 @@
 #include "portable/lists.h"
 #include "portable/optional.h"
 #include "portable/private/registration.h"
+#include "portable/private/state_binding.h"
 #include "portable/raw_options.h"
 #include "portable/shape.h"
 #include "portable/sizes.h"

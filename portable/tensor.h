@@ -136,6 +136,13 @@ class Output : public View<T> {
   Output reshaped(Shape&&) const = delete;  // Keep the Shape in a variable.
 };
 
+// A Variable is an input that the op updates in place, under its lock.
+template <typename T>
+class Variable : public Output<T> {
+ public:
+  using Output<T>::Output;
+};
+
 // A DynamicOutput has a shape that depends on data. The op allocates it once,
 // and not inside a parallel_for.
 template <typename T>

@@ -162,7 +162,14 @@ def sanitized(tmp_path_factory):
     """The same packages with ASan and UBSan, and the variables that Python then needs."""
     flags = "-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     checkout = wheels.add_portable_packages(Checkout(tmp_path_factory.mktemp("asan") / "checkout"))
-    ops = ("declared_op", "features_op", "lists_op", "scale_op", "segmentation_ops_op")
+    ops = (
+        "declared_op",
+        "effects_op",
+        "features_op",
+        "lists_op",
+        "scale_op",
+        "segmentation_ops_op",
+    )
     checkout.succeed("make", *ops, CXXFLAGS=flags, LDFLAGS=flags)
     (checkout / "examples/segmentation_ops").rename(checkout / "segmentation_ops")
     runtimes = [checkout.succeed("c++", f"-print-file-name=lib{n}.so") for n in ("asan", "stdc++")]

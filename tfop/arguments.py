@@ -77,6 +77,13 @@ examples:
   tfop doctor .venv                  the op packages of an environment
   tfop doctor model.tflite           a TFLite model's custom ops
 """
+_BUNDLE = """It finds the libraries of the model's portable ops, in this project and among the
+installed packages. FOLDER gets the model, those libraries, and a Dockerfile on TensorFlow Serving's
+official image.
+
+example:
+  tfop bundle exported_model served
+"""
 _DEBUG = """examples:
   tfop debug my_op
   tfop debug my_op OpTest.test_squares
@@ -178,6 +185,20 @@ def parser() -> argparse.ArgumentParser:
         default=[],
         help="import this first, as your program would",
     )
+
+    command = add("bundle", "pack a SavedModel and its ops for TensorFlow Serving", _BUNDLE)
+    command.add_argument("model", metavar="MODEL", type=Path, help="the SavedModel's folder")
+    command.add_argument("folder", metavar="FOLDER", type=Path, help="a new folder")
+    command.add_argument(
+        "--library",
+        dest="libraries",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="take ops from this library first",
+    )
+    command.add_argument("--python", help="the Python that has the ops' packages")
 
     add("setup", "make .venv, with TensorFlow, Bazel and the tools")
 

@@ -14,7 +14,7 @@ from tfop.base.changes import undo_killed_change
 from tfop.base.errors import UserError, exit_status
 from tfop.project import LAUNCHER, Project, given_variables, pin, sdk
 
-_FOR_ANY_TOOL = ("create", "upgrade", "doctor", "port", "run")
+_FOR_ANY_TOOL = ("create", "upgrade", "doctor", "bundle", "port", "run")
 _FOR_ANY_SYSTEM = ("create", "new", "upgrade", "build", "wheel", "clean")
 
 

@@ -33,6 +33,7 @@ jobs:
           - projects
           - release
           - release-all
+          - state
           - versions
           - windows
     steps:

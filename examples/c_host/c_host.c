@@ -8,14 +8,13 @@
 
 static const char kUsage[] =
     "usage: c_host [--model-only | --op NAME] LIBRARY MODEL NUMBER...\n"
-    "  LIBRARY  the path of _zero_out_ops.so, or - if the op is linked in\n"
+    "  LIBRARY  the path of _zero_out_ops.so, or - if the op is there already\n"
     "  MODEL    the folder that save_model.py wrote\n"
     "  --model-only  does not run an op alone, so any library will do\n"
     "  --op  runs the op NAME alone, in place of ZeroOut\n";
 
-// `saved_model_cli show --all --dir MODEL` lists these names.
+// `saved_model_cli show --all --dir MODEL` lists this name.
 static const char kModelInput[] = "serving_default_x";
-static const char kModelOutput[] = "StatefulPartitionedCall";
 
 static void Check(const TF_Status* status, const char* what) {
   if (TF_GetCode(status) == TF_OK) return;
@@ -43,11 +42,18 @@ static TF_Output Find(TF_Graph* graph, const char* name) {
   if (output.oper == NULL || TF_OperationOutputType(output) != TF_FLOAT) {
     fprintf(stderr,
             "error: the model has no float tensor %s. Make it with "
-            "save_model.py, or change the names in c_host.c.\n",
+            "save_model.py, or change the name in c_host.c.\n",
             name);
     exit(1);
   }
   return output;
+}
+
+// The one node that takes the input calls the model's function.
+static TF_Output ResultOf(TF_Graph* graph, TF_Output input) {
+  TF_Input call = {input.oper, 0};
+  TF_OperationOutputConsumers(input, &call, 1);
+  return Find(graph, TF_OperationName(call.oper));
 }
 
 // Prints what the session computes, and then ends the session.
@@ -95,8 +101,8 @@ static void RunModel(const char* folder, TF_Tensor* x,
   TF_Session* session = TF_LoadSessionFromSavedModel(
       options, NULL, folder, &tag, 1, graph, NULL, status);
   Check(status, "load the model");
-  Run("model", session, Find(graph, kModelInput), Find(graph, kModelOutput), x,
-      status);
+  const TF_Output input = Find(graph, kModelInput);
+  Run("model", session, input, ResultOf(graph, input), x, status);
   TF_DeleteGraph(graph);
 }
 

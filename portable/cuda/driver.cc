@@ -35,6 +35,12 @@ void copy_to_device(void* to, const void* from, int64_t bytes,
   if (bytes) call_or_throw(copy, to, from, bytes, stream);
 }
 
+void copy_on_device(void* to, const void* from, int64_t bytes,
+                    CUstream_st* stream) {
+  static const Copy copy("cuMemcpyDtoDAsync_v2");
+  if (bytes) call_or_throw(copy, to, from, bytes, stream);
+}
+
 void set_to_zero(void* to, int64_t bytes, CUstream_st* stream) {
   static const DriverFunction<int(void*, unsigned char, size_t, CUstream_st*)>
       set("cuMemsetD8Async");

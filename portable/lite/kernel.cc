@@ -99,6 +99,10 @@ KnownInput Kernel::known_input(const LiteContext& context, int index) const {
 }
 
 void Kernel::prepare(LiteContext& context, const LiteNode& node) {
+  check<Unimplemented>(
+      op_.names.purpose == Purpose::kDeclared && !op_.signature.has_state() &&
+          !op_.signature.variables(),
+      "TFLite cannot hold its state or variable. Serve a SavedModel.");
   if (!is_connected_) connect(node);
   check_tensors(context);
   if (!node_) {
@@ -112,7 +116,7 @@ void Kernel::prepare(LiteContext& context, const LiteNode& node) {
     given.push_back(known_input(context, i));
   }
   const std::vector<Shape> shapes =
-      infer_shapes(node_->layout(), &node_->state(), given);
+      infer_shapes(node_->layout(), &node_->instance(), given);
   const Ints& listed = *node.outputs;
   read_outputs_.assign(outputs_.size(), false);
   for (size_t i = 0; i < outputs_.size(); ++i) {

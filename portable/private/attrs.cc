@@ -7,6 +7,7 @@ namespace portable::internal {
 
 // These are out of line, so that each op's source does not compile them again.
 AttrValue::AttrValue() = default;
+AttrValue::AttrValue(const AttrValue&) = default;
 AttrValue::AttrValue(AttrValue&&) noexcept = default;
 AttrValue::~AttrValue() = default;
 void AttrValue::add_int(int64_t value) { ints.push_back(value); }

@@ -15,45 +15,17 @@
 
 namespace portable::internal {
 
-template <const auto& kOp, typename = std::decay_t<decltype(kOp)>>
-class Binding;
-
-template <const auto& kOp, typename Kernel, typename Members, typename Gradient,
-          typename... TypeLists>
-class Binding<kOp, Op<Kernel, Members, Gradient, TypeLists...>> {
- public:
-  static constexpr bool is_free_of(Mistake mistake) {
-    return kMistake != mistake;
-  }
-
-  static bool announce() {
-    if constexpr (kMistake == Mistake::kNone) {
-      static constexpr OpInfo kInfo = {kOp.names,
-                                       kBuilt.signature,
-                                       defaults,
-                                       create,
-                                       raw_creator<Kernel>(0),
-                                       destroy,
-                                       apply_rule<&Kernel::shape>,
-                                       partial_rule<Kernel>(0),
-                                       compute_for};
 #ifdef TFOP_RENAMES_OPS
-      register_renamed_op(kInfo);
+static constexpr AddOp kAddOp = register_renamed_op;
 #else
-      register_op(kInfo);
+static constexpr AddOp kAddOp = register_op;
 #endif
-    }
-    return true;
-  }
 
- private:
-  static constexpr SignatureBuilder kBuilt{kOp};
-  static constexpr Mistake kMistake = first_mistake(kOp, kBuilt);
-  static constexpr int kInputs = kOp.names.inputs.size;
-  static constexpr int kOutputs = kOp.names.outputs.size;
-
+// Makes the objects of an op's struct, or of a state's class.
+template <const auto& kOp, typename Kernel>
+struct Objects {
   static void defaults([[maybe_unused]] AttrValue* values) {
-    if constexpr (Members::kCount > 0) {
+    if constexpr (decltype(kOp.members)::kCount > 0) {
       const Kernel kernel = Kernel();
       for_each_member(kOp.members, [&](int index, auto member) {
         const Names::Attr& attr = kOp.names.attrs[index];
@@ -62,12 +34,12 @@ class Binding<kOp, Op<Kernel, Members, Gradient, TypeLists...>> {
     }
   }
 
-  template <typename SetAttrs>
+  template <bool kCallsInit = true, typename SetAttrs>
   static void* create_with(const SetAttrs& set_attrs) {
     Kernel* kernel = new Kernel();
     try {
       set_attrs(*kernel);
-      if constexpr (kCanCallInit<Kernel>) kernel->init();
+      if constexpr (kCallsInit && kCanCallInit<Kernel>) kernel->init();
     } catch (...) {
       delete kernel;
       throw;
@@ -75,28 +47,69 @@ class Binding<kOp, Op<Kernel, Members, Gradient, TypeLists...>> {
     return kernel;
   }
 
+  template <bool kCallsInit = true>
   static void* create([[maybe_unused]] const AttrValue* values) {
-    return create_with([&]([[maybe_unused]] Kernel& kernel) {
+    return create_with<kCallsInit>([&]([[maybe_unused]] Kernel& kernel) {
       for_each_member(kOp.members, [&](int index, auto member) {
         read_attr(kOp.names.attrs[index], values[index], kernel.*member);
       });
     });
   }
 
+  static void destroy(void* kernel) { delete static_cast<Kernel*>(kernel); }
+};
+
+template <const auto& kOp, typename = std::decay_t<decltype(kOp)>>
+class Binding;
+
+template <const auto& kOp, typename Kernel, typename Members, typename Gradient,
+          typename... TypeLists>
+class Binding<kOp, Op<Kernel, Members, Gradient, TypeLists...>> {
+  using Made = Objects<kOp, Kernel>;
+
+ public:
+  static constexpr SignatureBuilder kBuilt{kOp};
+  static constexpr Mistake kMistake = first_mistake(kOp, kBuilt);
+
+  static constexpr bool is_free_of(Mistake mistake) {
+    return kMistake != mistake;
+  }
+
+  static const OpInfo& info() {
+    static constexpr OpInfo kInfo = {kOp.names,
+                                     kBuilt.signature,
+                                     Made::defaults,
+                                     Made::template create<>,
+                                     raw_creator<Kernel>(0),
+                                     Made::destroy,
+                                     rule(),
+                                     partial_rule<Kernel>(0),
+                                     compute_for};
+    return kInfo;
+  }
+
+  static bool announce() {
+    if constexpr (kMistake == Mistake::kNone) add_with_helpers(info(), kAddOp);
+    return true;
+  }
+
+ private:
+  static constexpr int kInputs = kOp.names.inputs.size;
+  static constexpr int kOutputs = kOp.names.outputs.size;
+
   using RawCreator = void* (*)(RawOptions);
   template <typename K, typename = decltype(std::declval<K&>().read_options(
                             std::declval<RawOptions&>()))>
   static constexpr RawCreator raw_creator(int) {
     return [](RawOptions options) {
-      return create_with([&](K& kernel) { kernel.read_options(options); });
+      return Made::create_with(
+          [&](K& kernel) { kernel.read_options(options); });
     };
   }
   template <typename K>
   static constexpr RawCreator raw_creator(...) {
     return nullptr;
   }
-
-  static void destroy(void* kernel) { delete static_cast<Kernel*>(kernel); }
 
   template <typename P>
   static decltype(auto) rule_argument(const Arguments& inputs, int index) {
@@ -105,6 +118,8 @@ class Binding<kOp, Op<Kernel, Members, Gradient, TypeLists...>> {
       return P(inputs.begin(index), inputs.length(index));
     } else if constexpr (std::is_same_v<P, Sizes>) {
       return Sizes(*inputs.begin(index));
+    } else if constexpr (Parameter<P>::kArgument.is_state()) {
+      return *static_cast<typename P::type*>(inputs.begin(index)->data);
     } else {
       return static_cast<const Shape&>(inputs.begin(index)->shape);
     }
@@ -121,16 +136,29 @@ class Binding<kOp, Op<Kernel, Members, Gradient, TypeLists...>> {
   template <auto kRule>
   static void apply_rule(const void* kernel, const Arguments& inputs,
                          const Arguments& outputs) {
-    const auto result = call_rule<kRule>(
-        kernel, inputs, typename Function<decltype(kRule)>::Parameters(),
-        std::make_integer_sequence<int, kInputs>());
-    if constexpr (std::is_same_v<decltype(result), const Shape>) {
-      set_all_shapes(outputs, result);
-    } else if constexpr (std::is_same_v<decltype(result),
-                                        const Shapes<kOutputs>>) {
-      set_argument_shapes(outputs, result.data());
+    using Rule = Function<decltype(kRule)>;
+    using Result = std::decay_t<typename Rule::Result>;
+    const auto call = [&] {
+      return call_rule<kRule>(kernel, inputs, typename Rule::Parameters(),
+                              std::make_integer_sequence<int, kInputs>());
+    };
+    if constexpr (std::is_void_v<Result>) {
+      call();
+    } else if constexpr (std::is_same_v<Result, Shape>) {
+      set_all_shapes(outputs, call());
+    } else if constexpr (std::is_same_v<Result, Shapes<kOutputs>>) {
+      set_argument_shapes(outputs, call().data());
     } else {
-      set_tensor_shapes(outputs, result.data(), result.size());
+      const Result shapes = call();
+      set_tensor_shapes(outputs, shapes.data(), shapes.size());
+    }
+  }
+
+  static constexpr ShapeRule rule() {
+    if constexpr (kHasShapeRule<Kernel>) {
+      return apply_rule<&Kernel::shape>;
+    } else {
+      return [](const void*, const Arguments&, const Arguments&) {};
     }
   }
 

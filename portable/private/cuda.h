@@ -17,6 +17,7 @@ namespace internal::cuda {
 // These are in driver.cc. Each throws if it fails, and only wait_for waits.
 void copy_to_host(void* to, const void* from, int64_t bytes, CUstream_st*);
 void copy_to_device(void* to, const void* from, int64_t bytes, CUstream_st*);
+void copy_on_device(void* to, const void* from, int64_t bytes, CUstream_st*);
 void set_to_zero(void* to, int64_t bytes, CUstream_st*);
 void wait_for(CUstream_st*);
 void* allocate(int64_t bytes, CUstream_st*);

@@ -16,18 +16,18 @@
   X(op, kNoCompute, "The struct needs one public `compute`, with as many template parameters as PORTABLE_OP has calls of .types<...>().") \
   X(op, kComputeNotConst, "`compute` must be static or const, since calls may overlap.") \
   X(op, kComputeResult, "`compute` returns void. To fail, throw an error or call check().") \
-  X(op, kParameter, "`compute` takes an optional Context&, and then only Input<T>, OptionalInput<T>, Output<T> and DynamicOutput<T>, or the lists Inputs<T> and Outputs<T>.") \
+  X(op, kParameter, "`compute` takes an optional Context&, and then only Input<T>, OptionalInput<T>, Output<T> and DynamicOutput<T>, or the lists Inputs<T> and Outputs<T>. It may also take a Variable<T>, or a reference to a state, which is a class with a public `restore`.") \
   X(op, kOrder, "`compute` takes all its inputs before its outputs.") \
   X(op, kDType, "A tensor holds bool, an integer, Half, BFloat16, float, double, std::complex or std::string. For a resource or a variant, use abi = 'native'.") \
   X(op, kInputCount, ".inputs(...) needs one name for each Input of `compute`, and one for each list.") \
   X(op, kOutputCount, ".outputs(...) needs one name for each Output and DynamicOutput of `compute`, and one for each list.") \
-  X(op, kNoOutput, "An op needs at least one output.") \
+  X(op, kNoOutput, "An op needs at least one output, unless it takes a state or a Variable.") \
   X(op, kTypeList, ".types<...>() needs one or more different types that a tensor can hold.") \
   X(op, kDefaultType, "The type in .default_type<...>() must be one of those in .types<...>().") \
   X(op, kAttrType, "An attribute is &Struct::member, where the member is a bool, a number, an enum, a DType or a std::string, a std::vector or std::array of one, or a Shape.") \
   X(op, kChoices, "An attribute that is an enum needs choices, and only an enum or a string may have them.") \
   X(op, kReuse, ".reuse(input, output) names an Input and an Output of one type, not std::string, and each of them once. They may be lists of one length.") \
-  X(op, kHostMemory, ".host_memory(...) takes names from .inputs(...).") \
+  X(op, kHostMemory, ".host_memory(...) takes names from .inputs(...), and no Variable.") \
   X(op, kNoShape, "The struct needs one public `shape` that is static or const.") \
   X(op, kShapeParameters, "`shape` takes one const Shape& for each input. For a list it takes a const ShapeList&, for an optional input a const OptionalShape&, and to read an input's values a const Sizes&.") \
   X(op, kSizes, "`shape` can take Sizes only for an input of int32_t or int64_t.") \
@@ -50,7 +50,17 @@
   X(op, kGradientType, "A tensor of the op in .gradient(...) differs from its namesake in its dtype, or in being a list or optional.") \
   X(op, kGradientAttr, "Each attribute of the op in .gradient(...) needs one of the same name and kind in this op, and its .types<...>() need all of this op's floats.") \
   X(op, kGradientMissing, "Each input and output NAME that may hold floats needs either d_NAME in the op in .gradient(...), or .no_gradient(NAME).") \
-  X(op, kNoGradientName, ".no_gradient(...) names inputs and outputs of an op that has a .gradient(...).")
+  X(op, kNoGradientName, ".no_gradient(...) names inputs and outputs of an op that has a .gradient(...).") \
+  X(op, kHelperName, "tfop keeps the names that hold >Tfop for the ops that it derives. Choose another.") \
+  X(op, kSavedOfOp, ".saved(...) declares a state. Register that with PORTABLE_STATE.") \
+  X(op, kStateClaims, "The declaration of a state has only a name, .saved(...), .doc(...) and attributes.") \
+  X(op, kSaveAndRestore, "A state needs a public `void save(...) const` that takes one or more DynamicOutput<T>, and a public `void restore(...)` that takes an Input<T> for each. Both may first take a Context&.") \
+  X(op, kSavedCount, ".saved(...) needs one name for each DynamicOutput of `save`.") \
+  X(op, kShapeOfState, "For an input that is a state, `shape` takes a const reference to the same class.") \
+  X(op, kVariableOrder, "`compute` takes each Variable before its other inputs.") \
+  X(op, kVariableType, "A Variable cannot hold std::string.") \
+  X(op, kVariableGradient, "An op that updates a Variable cannot have a .gradient(...).") \
+  X(op, kEffectClaims, "An op that takes a state or a Variable cannot be batched, elementwise or capturable.")
 // clang-format on
 
 namespace portable::internal {

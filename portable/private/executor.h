@@ -28,6 +28,15 @@ struct Block {
   void* handle;  // The Executor may keep anything here.
 };
 
+// A Token names a state in this process. A framework holds it as a tensor of
+// two int64, and takes over memory only if that is aligned so.
+struct alignas(64) Token {
+  int64_t numbers[2];
+};
+
+// The state ends once no call uses it any more.
+void release_state(const Token& token) noexcept;
+
 // An Executor serves one call of an op. Its functions report failure by
 // throwing. An index counts tensors, so a list takes one for each of its items.
 class Executor {
@@ -37,6 +46,12 @@ class Executor {
   // The shape is known and valid, and has `size` elements.
   virtual void* allocate_output(int index, const Shape& shape,
                                 int64_t size) = 0;
+
+  // Gives an output the token of a new state. By default it is a plain tensor,
+  // and Python releases the state.
+  virtual void give_token(int index, const Token& token);
+  // Both places lie on the device that runs the op.
+  virtual void copy(void* to, const void* from, int64_t bytes);
 
   // Returns null unless the GPU kernel is to run, and never a default stream.
   virtual CUstream_st* gpu_stream() { return nullptr; }

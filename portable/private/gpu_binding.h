@@ -41,6 +41,11 @@ constexpr bool has_string_output(TypeList<P...>) {
 }
 
 template <typename... P>
+constexpr bool takes_state(TypeList<P...>) {
+  return (Parameter<P>::kArgument.is_state() || ...);
+}
+
+template <typename... P>
 constexpr auto indices_of(TypeList<P...>) {
   return std::make_integer_sequence<int, sizeof...(P)>();
 }
@@ -101,6 +106,7 @@ class GpuBinding<Op<Kernel, Members, Gradient, TypeLists...>, Only,
       are_declared(Only()) && (serves_any(TypeLists()) && ...);
   static constexpr bool kHasStringOutput =
       has_string_output(CpuTensors<Stand>());
+  static constexpr bool kTakesState = takes_state(CpuTensors<Stand>());
 
   template <typename... T>
   static ComputeFunction make(TypeList<T...>) {
@@ -148,6 +154,8 @@ struct GpuBindingOf : GpuBinding<std::decay_t<decltype(kOp)>,
                 "the tensors of `compute`.");                                  \
   static_assert(!portable_gpu_##number::kHasStringOutput,                      \
                 "A GPU holds no strings, so this op runs only on the CPU.");   \
+  static_assert(!portable_gpu_##number::kTakesState,                           \
+                "A state lies in the CPU's memory, so its ops run there.");    \
   static_assert(portable_gpu_##number::kFitsAGraph,                            \
                 "A .capturable() op is not stateful, has no input in "         \
                 ".host_memory, and runs on the GPU for all its types.");       \

@@ -76,7 +76,7 @@ class GradientMatch {
     return is_list ? op.signature.lengths[each.length].name : "";
   }
   constexpr bool are_alike(const Argument& own, const Argument& other) const {
-    return own.dtype == other.dtype &&
+    return own.dtype == other.dtype && own.is_state() == other.is_state() &&
            type_of(op_, own) == type_of(gradient_, other) &&
            length_of(op_, own) == length_of(gradient_, other);
   }

@@ -22,11 +22,13 @@ auto call_member(Pointer function, [[maybe_unused]] const void* kernel,
 
 // `index` counts the inputs, and then the outputs.
 template <typename P>
-P tensor_of(Call& call, int index) {
+decltype(auto) tensor_of(Call& call, int index) {
   constexpr bool kIsInput = Parameter<P>::kRole == Role::kInput;
   const Arguments& side = kIsInput ? call.inputs : call.outputs;
   const int at = kIsInput ? index : index - call.inputs.size;
-  if constexpr (Parameter<P>::kRole == Role::kDynamicOutput) {
+  if constexpr (Parameter<P>::kArgument.is_state()) {
+    return *static_cast<typename P::type*>(side.begin(at)->data);
+  } else if constexpr (Parameter<P>::kRole == Role::kDynamicOutput) {
     return P(call, side.starts[at]);
   } else if constexpr (Parameter<P>::kIsList) {
     return P(side.begin(at), side.length(at));

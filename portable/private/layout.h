@@ -49,6 +49,8 @@ struct Layout {
 
   const OpInfo& op;
   const Side inputs, outputs;
+  const bool has_state = op.signature.has_state();
+  const int variables = op.signature.variables();
 };
 
 // Finds the unknown or missing lengths that follow from the numbers of tensors,

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <new>
 
+#include "portable/private/held_states.h"
+
 namespace portable::internal {
 namespace {
 
@@ -72,6 +74,18 @@ const Buffer& allocate(Call& call, int index) {
   return output;
 }
 
+// The author's rule knows nothing of the outputs that hold new values.
+void apply_rule(ShapeRule rule, const Layout& layout, const void* kernel,
+                const Arguments& inputs, Arguments outputs) {
+  while (outputs.size &&
+         layout.op.signature.outputs[outputs.size - 1].is_new_value) {
+    const int index = outputs.starts[--outputs.size];
+    set_shape(outputs.tensors[index],
+              inputs.tensors[layout.reused_input(index)].shape);
+  }
+  rule(kernel, inputs, outputs);
+}
+
 }  // namespace
 
 void set_all_shapes(const Arguments& outputs, const Shape& shape) {
@@ -134,40 +148,65 @@ void Node::run(Executor& executor) const {
       input.values = sizes.back().data();
     }
   }
-  CallWithCache call = {{executor, layout_.inputs.over(inputs.data()),
-                         layout_.outputs.over(outputs.data())},
-                        op(),
-                        kept_,
-                        {}};
-  op().shape(state_->get(), call.inputs, call.outputs);
-
-  for (int i = 0; i < layout_.outputs.size(); ++i) {
-    if (!layout_.outputs[i].argument.is_dynamic) allocate(call, i);
+  CallOfNode call = {{executor, layout_.inputs.over(inputs.data()),
+                      layout_.outputs.over(outputs.data())},
+                     op(),
+                     instance_,
+                     kept_,
+                     {}};
+  if (!layout_.has_state) {
+    apply_rule(op().shape, layout_, instance_->get(), call.inputs,
+               call.outputs);
+    return compute(call);
   }
-  (executor.gpu_stream() ? gpu_compute_ : compute_)(state_->get(), call);
+  HeldStates states(layout_, inputs.data());
+  apply_rule(op().shape, layout_, instance_->get(), call.inputs, call.outputs);
+  states.lock();
+  compute(call);
+  states.finish();
+}
+
+void Node::compute(CallOfNode& call) const {
   for (int i = 0; i < layout_.outputs.size(); ++i) {
-    check<Internal>(outputs[i].is_allocated, "The op did not allocate ",
-                    layout_.outputs[i].name, ".");
+    const Argument& argument = layout_.outputs[i].argument;
+    if (argument.is_dynamic) continue;
+    const Buffer& output = allocate(call, i);
+    if (!argument.is_new_value) continue;
+    void*& old = call.inputs.tensors[layout_.reused_input(i)].data;
+    if (old != output.data) {
+      call.executor.copy(output.data, old,
+                         output.size * element_bytes(output_dtype(i)));
+    }
+    old = output.data;
+  }
+  const bool is_on_gpu = call.executor.gpu_stream() != nullptr;
+  (is_on_gpu ? gpu_compute_ : compute_)(instance_->get(), call);
+  for (int i = 0; i < layout_.outputs.size(); ++i) {
+    check<Internal>(call.outputs.tensors[i].is_allocated,
+                    "The op did not allocate ", layout_.outputs[i].name, ".");
   }
 }
 
-std::vector<Shape> infer_shapes(const Layout& layout, const State* state,
+std::vector<Shape> infer_shapes(const Layout& layout, const Instance* instance,
                                 const std::vector<KnownInput>& given) {
   const Buffers inputs(layout.inputs), outputs(layout.outputs);
+  std::vector<Shape> results(layout.outputs.size(), Shape::of_unknown_rank());
   for (int i = 0; i < layout.inputs.size(); ++i) {
-    const auto& [shape, values] = given.at(i);
+    const auto& [shape, values, state] = given.at(i);
+    if (layout.inputs[i].argument.is_state() && !state) return results;
     set_shape(inputs[i], shape);
     const bool are_whole = int64_t(values.size()) == shape.size().value_or(-1);
     inputs[i].values = are_whole ? values.data() : nullptr;
+    inputs[i].data = state.get();
   }
-  std::vector<Shape> results(layout.outputs.size(), Shape::of_unknown_rank());
   const OpInfo& op = layout.op;
-  const bool can_apply = state || !op.signature.shape_needs_attrs;
+  const bool can_apply = instance || !op.signature.shape_needs_attrs;
   const ShapeRule rule = can_apply ? op.shape : op.partial_shape;
   if (!rule) return results;
   try {
-    rule(state ? state->get() : nullptr, layout.inputs.over(inputs.data()),
-         layout.outputs.over(outputs.data()));
+    apply_rule(rule, layout, instance ? instance->get() : nullptr,
+               layout.inputs.over(inputs.data()),
+               layout.outputs.over(outputs.data()));
   } catch (const NotKnownYet&) {
     return results;
   }

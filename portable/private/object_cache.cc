@@ -8,6 +8,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "portable/private/node.h"
 #include "portable/private/system.h"
 
 namespace portable::internal {
@@ -165,7 +166,7 @@ void put_first(KeptObjects& objects,
 
 // Returns null if the object that it finds is outdated, and then never finds
 // that one again.
-const void* load_object(CallWithCache& call, const Source& source) {
+const void* load_object(CallOfNode& call, const Source& source) {
   std::unique_lock lock(cache_mutex);
   const KeptObjects recent = call.of_node;
   // Comparing bytes takes long, and other threads need not wait for that.
@@ -207,7 +208,7 @@ bool may_read_a_file(const OpInfo& op) {
 
 const void* load_file(Call& erased, const CachedType& type,
                       std::string_view path) {
-  auto& call = static_cast<CallWithCache&>(erased);
+  auto& call = static_cast<CallOfNode&>(erased);
   check<FailedPrecondition>(
       call.op.names.is_stateful, call.op.declared_name,
       " calls from_file, and a graph could miss a change to that file. Add "
@@ -223,8 +224,7 @@ const void* load_file(Call& erased, const CachedType& type,
 
 const void* load_bytes(Call& call, const CachedType& type,
                        std::string_view bytes) {
-  return load_object(static_cast<CallWithCache&>(call),
-                     {&type, false, bytes, {}});
+  return load_object(static_cast<CallOfNode&>(call), {&type, false, bytes, {}});
 }
 
 }  // namespace portable::internal

@@ -17,13 +17,6 @@ class CachedObject;
 // lock.
 using KeptObjects = std::vector<std::shared_ptr<CachedObject>>;
 
-// Every Call is one of these.
-struct CallWithCache : Call {
-  const OpInfo& op;
-  KeptObjects& of_node;
-  KeptObjects of_call;
-};
-
 // Returns whether the library calls from_file, and this op has both a Context
 // and a string that could be a path.
 bool may_read_a_file(const OpInfo& op);

@@ -37,6 +37,17 @@ struct List {
   bool overflowed = false;
 };
 
+// Besides the author's ops, a library has some that tfop derives. The name of
+// each ends in ">Tfop" and a word, and stored models hold those names.
+enum class Purpose {
+  kDeclared,
+  kCreate,    // It makes a state, and gives its token.
+  kSave,      // It gives a state's tensors.
+  kRestore,   // It builds a state from tensors, in the place of an old one.
+  kOnValues,  // It takes the values of an op's variables, and gives new ones.
+};
+inline constexpr std::string_view kHelperMark = ">Tfop";
+
 // Names are what the author declares.
 struct Names {
   struct TypeAttr {
@@ -59,6 +70,7 @@ struct Names {
   const char* gradient = "";  // This is the declared name of that op.
   List<const char*> inputs, outputs, host_inputs;
   List<const char*> batched, summed, without_gradient;
+  List<const char*> saved;  // Only a state has these.
   List<TypeAttr> type_attrs;
   List<Attr> attrs;
   List<Reuse> reuses;
@@ -69,6 +81,19 @@ struct Names {
   // The registry sets this where only a file makes the op stateful. The number
   // of its calls then does not matter.
   bool only_reads = false;
+  Purpose purpose = Purpose::kDeclared;
+};
+
+// An input is a value, a variable, or the token of a state.
+enum class Access { kValue, kVariable, kReadsState, kChangesState };
+
+struct OpInfo;
+
+// There is one for each class that an op takes as its state.
+struct StateType {
+  // PORTABLE_STATE sets these. `declared` makes and destroys the objects.
+  const OpInfo* declared = nullptr;
+  void* (*create_without_init)(const struct AttrValue* values) = nullptr;
 };
 
 // Says what a tensor has to do with the rows of a batch.
@@ -78,6 +103,7 @@ enum class Rows { kShared, kBatched, kSummed };
 // is a list of at most one.
 struct Argument {
   constexpr bool is_list() const { return length >= 0; }
+  constexpr bool is_state() const { return access >= Access::kReadsState; }
 
   // With kNone, the type attribute gives the dtype.
   DType dtype = DType::kNone;
@@ -89,6 +115,10 @@ struct Argument {
   int length = -1;  // A list has the signature's length of this index.
   bool decides_shape = false;      // The shape rule reads its values.
   bool is_in_host_memory = false;  // This holds even when the op runs on a GPU.
+  Access access = Access::kValue;
+  const StateType* state = nullptr;
+  // This output is the new value of `reused_input`, and `compute` lacks it.
+  bool is_new_value = false;
 };
 
 // A Length is an attribute that gives the length of one or more lists.
@@ -118,6 +148,7 @@ enum class AttrKind { kNone, kBool, kInt, kFloat, kString, kDouble };
 // A scalar is a list of one. Only the fields of the attribute's kind are used.
 struct AttrValue {
   AttrValue();
+  AttrValue(const AttrValue&);
   AttrValue(AttrValue&&) noexcept;
   ~AttrValue();
 
@@ -157,6 +188,19 @@ void set_tensor_shapes(const Arguments& outputs, const Shape* shapes,
 
 // The compiler reads the Signature from the struct.
 struct Signature {
+  // The variables are the first inputs.
+  constexpr int variables() const {
+    int count = 0;
+    for (const Argument& each : inputs)
+      count += each.access == Access::kVariable;
+    return count;
+  }
+  constexpr bool has_state() const {
+    bool found = false;
+    for (const Argument& each : inputs) found |= each.is_state();
+    return found;
+  }
+
   List<Argument> inputs, outputs;
   List<List<DType>> allowed_types;
   List<AttrType> attrs;
@@ -202,6 +246,12 @@ void register_gpu_kernel(GpuKernel& kernel) noexcept;
 void register_op(const OpInfo& op) noexcept;
 // tfop.load's libraries call this one, from tf/private/renaming_portable.cc.
 void register_renamed_op(const OpInfo& op) noexcept;
+
+// These are in helper_ops.cc. Each gives `add` the ops to register.
+using AddOp = void (*)(const OpInfo& op) noexcept;
+void add_with_helpers(const OpInfo& op, AddOp add) noexcept;
+void add_state(StateType& type, const StateType& made, const OpInfo& save,
+               const OpInfo& restore, AddOp add) noexcept;
 
 }  // namespace portable::internal
 

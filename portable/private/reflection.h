@@ -50,6 +50,42 @@ struct Parameter<OptionalInput<T>> : ParameterOf<Role::kInput, T, true, true> {
 };
 template <typename T>
 struct Parameter<Outputs<T>> : ParameterOf<Role::kOutput, T, true> {};
+template <typename T>
+struct Parameter<Variable<T>> : ParameterOf<Role::kInput, T> {
+  static constexpr Argument kArgument = [] {
+    Argument argument = kArgumentOf<T>;
+    argument.access = Access::kVariable;
+    return argument;
+  }();
+};
+
+template <typename Class>
+inline StateType state_type_of;
+
+// Stands for a reference to a state, and keeps whether that is const.
+template <typename Class>
+struct StateOf {
+  using type = Class;
+};
+template <typename Class>
+struct Parameter<StateOf<Class>> : ParameterOf<Role::kInput, int64_t> {
+  static constexpr Argument kArgument = [] {
+    Argument argument = kArgumentOf<int64_t>;
+    argument.access =
+        std::is_const_v<Class> ? Access::kReadsState : Access::kChangesState;
+    argument.state = &state_type_of<std::remove_const_t<Class>>;
+    return argument;
+  }();
+};
+
+template <typename P, typename = void>
+struct Taken {
+  using type = std::decay_t<P>;
+};
+template <typename Class>
+struct Taken<Class&, std::void_t<decltype(&Class::restore)>> {
+  using type = StateOf<Class>;
+};
 
 // Describes a static or const member function. Any other could race with
 // itself.
@@ -63,7 +99,7 @@ template <typename R, typename... P, bool kNoexcept>
 struct Function<R (*)(P...) noexcept(kNoexcept)> {
   static constexpr bool kIsValid = true, kIsStatic = true;
   using Result = R;
-  using Parameters = TypeList<std::decay_t<P>...>;
+  using Parameters = TypeList<typename Taken<P>::type...>;
 };
 template <typename R, typename Class, typename... P, bool kNoexcept>
 struct Function<R (Class::*)(P...) const noexcept(kNoexcept)>
@@ -91,6 +127,10 @@ template <typename Kernel>
 auto find_shape(int) -> decltype(&Kernel::shape);
 template <typename Kernel>
 std::nullptr_t find_shape(...);
+
+template <typename Kernel>
+constexpr bool kHasShapeRule =
+    !std::is_null_pointer_v<decltype(find_shape<Kernel>(0))>;
 
 template <typename Kernel, typename = void>
 constexpr bool kCanCallInit = false;

@@ -10,18 +10,20 @@ int registered_count;
 const GpuKernel* latest_gpu_kernel;
 
 const GpuKernel* gpu_kernel_of(const OpInfo& op, const GpuKernel* kernel) {
-  while (kernel && std::string_view(kernel->op) != op.declared_name) {
-    kernel = kernel->earlier;
-  }
+  std::string_view name = op.declared_name;
+  if (op.names.purpose == Purpose::kOnValues)
+    name = name.substr(0, name.find(kHelperMark));
+  while (kernel && kernel->op != name) kernel = kernel->earlier;
   return kernel;
 }
 
 // A framework computes a pure op only once for the same inputs, and in any
-// order, so it would miss a change to a file.
-const OpInfo& stateful_if_it_reads_files(const OpInfo& op) {
-  if (op.names.is_stateful || !may_read_a_file(op)) return op;
+// order. So it would miss a change to a state, a variable or a file.
+const OpInfo& stateful_if_needed(const OpInfo& op) {
+  const bool has_effect = op.signature.has_state() || op.signature.variables();
+  if (op.names.is_stateful || !(has_effect || may_read_a_file(op))) return op;
   Names names = op.names;
-  names.is_stateful = names.only_reads = true;
+  names.is_stateful = true, names.only_reads = !has_effect;
   return with_names(op, names);
 }
 
@@ -66,6 +68,17 @@ bool is_capturable(const OpInfo& op) {
   return fits;
 }
 
+bool has_gpu_kernel_for_all(const OpInfo& op, List<DType> chosen) {
+  if (chosen.size == op.names.type_attrs.size)
+    return gpu_compute_for(op, chosen) != nullptr;
+  bool found = true;
+  for (const DType dtype : op.signature.allowed_types[chosen.size++]) {
+    chosen.last() = dtype;
+    found &= has_gpu_kernel_for_all(op, chosen);
+  }
+  return found;
+}
+
 ComputeFunction gpu_compute_for(const OpInfo& op, const List<DType>& dtypes) {
   const GpuKernel* kernel = gpu_kernel_of(op, latest_gpu_kernel);
   return kernel ? kernel->compute_for(dtypes.items) : nullptr;
@@ -86,7 +99,7 @@ void register_op(const OpInfo& op) noexcept {
     refuse_op(op, "It has two PORTABLE_GPU_KERNELs. Remove one.");
   } else {
     const int slot = registered_count++;
-    registered[slot] = &stateful_if_it_reads_files(op);
+    registered[slot] = &stateful_if_needed(op);
     accept_op(*registered[slot], slot);
   }
 }

@@ -26,6 +26,8 @@ const OpInfo& with_names(const OpInfo& op, const Names& names);
 bool has_gpu_kernels();
 // Returns whether each call of the op on a GPU fits in a CUDA graph.
 bool is_capturable(const OpInfo& op);
+// Returns whether it has one for all dtypes after those that are chosen.
+bool has_gpu_kernel_for_all(const OpInfo& op, List<DType> chosen = {});
 // Returns null if the op has no GPU kernel for these dtypes.
 ComputeFunction gpu_compute_for(const OpInfo& op, const List<DType>& dtypes);
 

@@ -53,14 +53,8 @@ class SignatureBuilder {
     using Found = decltype(find_compute<Kernel>(Stand(), 0));
     using Compute = Function<Found>;
     using Rule = Function<decltype(find_shape<Kernel>(0))>;
-    check_names(op.names);
-    require(std::is_default_constructible_v<Kernel>, Mistake::kConstructor);
-    (add_types(op.names, TypeLists()), ...);
-    for_each_member(op.members, [&](int index, auto pointer) {
-      add_attr<Kernel>(op.names.attrs[index % kMaxItems], pointer);
-    });
-
-    require(kCanCallInit<Kernel> || !kMentionsInit<Kernel>, Mistake::kInit);
+    add_struct(op);
+    require(!op.names.saved.size, Mistake::kSavedOfOp);
     require(!std::is_null_pointer_v<Found>, Mistake::kNoCompute);
     require(Compute::kIsValid, Mistake::kComputeNotConst);
     require(std::is_void_v<typename Compute::Result>, Mistake::kComputeResult);
@@ -72,18 +66,36 @@ class SignatureBuilder {
             Mistake::kInputCount);
     require(signature.outputs.size == op.names.outputs.size,
             Mistake::kOutputCount);
-    require(signature.outputs.size > 0, Mistake::kNoOutput);
+    const bool has_effect = signature.has_state() || signature.variables();
+    require(signature.outputs.size > 0 || has_effect, Mistake::kNoOutput);
+    if (has_effect) check_effects(op.names);
     require(named_lengths_ == op.names.lengths.size, Mistake::kLength);
     for (const Names::Reuse& reuse : op.names.reuses) {
       add_reuse(op.names, reuse);
     }
 
-    require(Rule::kIsValid, Mistake::kNoShape);
-    check_rule<typename Rule::Result>(typename Rule::Parameters());
-    signature.shape_needs_attrs = !Rule::kIsStatic;
+    if (signature.outputs.size > 0 || kHasShapeRule<Kernel>) {
+      require(Rule::kIsValid, Mistake::kNoShape);
+      check_rule<typename Rule::Result>(typename Rule::Parameters());
+      signature.shape_needs_attrs = !Rule::kIsStatic;
+    }
     add_host_inputs(op.names);
     add_rows(op.names);
     check_optional_types(op.names);
+  }
+
+  struct OfState {};
+  template <typename Declaration>
+  constexpr SignatureBuilder(const Declaration& state, OfState) {
+    add_struct(state);
+    const Names& names = state.names;
+    const int of_ops = names.inputs.size + names.outputs.size +
+                       names.type_attrs.size + names.batched.size +
+                       names.summed.size + names.reuses.size +
+                       names.lengths.size + names.host_inputs.size +
+                       names.without_gradient.size + names.is_elementwise +
+                       names.is_capturable + (*names.gradient != 0);
+    require(of_ops == 0, Mistake::kStateClaims);
   }
 
   Signature signature = {};
@@ -96,12 +108,28 @@ class SignatureBuilder {
     return condition;
   }
 
+  template <typename Kernel, typename Members, typename Gradient,
+            typename... TypeLists>
+  constexpr void add_struct(
+      const Op<Kernel, Members, Gradient, TypeLists...>& op) {
+    check_names(op.names);
+    require(std::is_default_constructible_v<Kernel>, Mistake::kConstructor);
+    (add_types(op.names, TypeLists()), ...);
+    for_each_member(op.members, [&](int index, auto pointer) {
+      add_attr<Kernel>(op.names.attrs[index % kMaxItems], pointer);
+    });
+    require(kCanCallInit<Kernel> || !kMentionsInit<Kernel>, Mistake::kInit);
+  }
+
   constexpr void check_names(const Names& names) {
     require(!names.inputs.overflowed && !names.outputs.overflowed &&
                 !names.attrs.overflowed && !names.type_attrs.overflowed &&
                 !names.batched.overflowed && !names.without_gradient.overflowed,
             Mistake::kTooMany);
     require(is_op_name(names.op), Mistake::kOpName);
+    require(
+        std::string_view(names.op).find(kHelperMark) == std::string_view::npos,
+        Mistake::kHelperName);
     std::string_view seen[4 * kMaxItems] = {};
     int count = 0;
     const auto add = [&](std::string_view name, bool is_attr) {
@@ -190,6 +218,24 @@ class SignatureBuilder {
     arguments.add(argument);
   }
 
+  // TensorFlow's C API locks the right variables only if they come first.
+  constexpr void check_effects(const Names& names) {
+    const int variables = signature.variables();
+    for (int i = 0; i < variables; ++i) {
+      const Argument& input = signature.inputs[i];
+      require(input.access == Access::kVariable, Mistake::kVariableOrder);
+      require(input.dtype != DType::kString, Mistake::kVariableType);
+      if (input.type_attr < 0) continue;
+      for (const DType dtype : signature.allowed_types[input.type_attr])
+        require(dtype != DType::kString, Mistake::kVariableType);
+    }
+    require(variables + signature.outputs.size <= kMaxItems, Mistake::kTooMany);
+    require(!variables || !*names.gradient, Mistake::kVariableGradient);
+    require(!names.batched.size && !names.summed.size &&
+                !names.is_elementwise && !names.is_capturable,
+            Mistake::kEffectClaims);
+  }
+
   // The attribute has_NAME counts the tensors of an optional input.
   constexpr int add_presence(const Names& names, const char* input) {
     const auto is_free = [&](std::string_view name) {
@@ -246,7 +292,8 @@ class SignatureBuilder {
     require(
         input.dtype == output.dtype && input.type_attr == output.type_attr &&
             input.length == output.length && input.dtype != DType::kString &&
-            !output.is_dynamic && output.reused_input < 0,
+            input.access == Access::kValue && !output.is_dynamic &&
+            output.reused_input < 0,
         Mistake::kReuse);
     output.reused_input = from;
   }
@@ -258,7 +305,7 @@ class SignatureBuilder {
     }
     for (const char* name : names.host_inputs) {
       const int at = position_of(name, names.inputs);
-      if (require(at >= 0, Mistake::kHostMemory)) {
+      if (require(at >= signature.variables(), Mistake::kHostMemory)) {
         signature.inputs.items[at].is_in_host_memory = true;
       }
     }
@@ -313,6 +360,7 @@ class SignatureBuilder {
       (check_rule_parameter<P>(*input++), ...);
     }
     require(std::is_same_v<Result, Shape> ||
+                (std::is_void_v<Result> && !signature.outputs.size) ||
                 std::is_same_v<Result, std::vector<Shape>> ||
                 count(TypeList<Result>()) == signature.outputs.size,
             Mistake::kShapeResult);
@@ -321,6 +369,15 @@ class SignatureBuilder {
   template <typename P>
   constexpr void check_rule_parameter(Argument& input) {
     input.decides_shape = std::is_same_v<P, Sizes>;
+    if (input.is_state()) {
+      constexpr Argument kTaken = Parameter<P>::kArgument;
+      require(
+          kTaken.access == Access::kReadsState && kTaken.state == input.state,
+          Mistake::kShapeOfState);
+      return;
+    }
+    require(!input.decides_shape || input.access == Access::kValue,
+            Mistake::kSizes);
     require(input.is_optional ? std::is_same_v<P, OptionalShape>
             : input.is_list() ? std::is_same_v<P, ShapeList>
                               : std::is_same_v<P, Shape> || input.decides_shape,

@@ -2,11 +2,20 @@
 // arguments and the results have the format of private/serialization.h, and
 // tf/runtime/_runtime/definitions.py reads them.
 
+#include "portable/private/held_states.h"
 #include "portable/private/registry.h"
 #include "portable/private/serialization.h"
 
 namespace portable::internal {
 namespace {
+
+const char* state_name(const OpInfo& op, const Argument& argument) {
+  if (!argument.state) return "";
+  check(argument.state->declared != nullptr, op.declared_name,
+        " takes a state, but the library does not declare its class. Give "
+        "that a PORTABLE_STATE.");
+  return argument.state->declared->names.op;
+}
 
 void write_arguments(const OpInfo& op, const List<const char*>& names,
                      const List<Argument>& arguments, Serialized& numbers) {
@@ -21,9 +30,12 @@ void write_arguments(const OpInfo& op, const List<const char*>& names,
     write_text(
         each.is_list() ? op.signature.lengths[each.length].attribute() : "",
         numbers);
+    write_text(state_name(op, each), numbers);
     for (const bool flag :
          {each.is_optional, each.is_dynamic, each.decides_shape,
-          each.rows == Rows::kBatched, each.rows == Rows::kSummed}) {
+          each.rows == Rows::kBatched, each.rows == Rows::kSummed,
+          each.access == Access::kVariable,
+          each.access == Access::kChangesState}) {
       numbers.push_back(flag);
     }
   }
@@ -67,7 +79,7 @@ void write_definition(const OpInfo& op, Serialized& numbers) {
     write_text(text, numbers);
   for (const bool flag :
        {names.is_stateful && !names.only_reads, names.is_elementwise,
-        is_capturable(op),
+        is_capturable(op), has_gpu_kernel_for_all(op),
         op.signature.shape_needs_attrs || op.signature.lengths.size > 1,
         op.partial_shape != nullptr}) {
     numbers.push_back(flag);
@@ -101,13 +113,18 @@ PORTABLE_EXPORT void portable_infer_shapes(const char* name,
     std::vector<KnownInput> inputs(layout.inputs.size());
     for (int i = 0; i < layout.inputs.size(); ++i) {
       inputs[i].shape = read_shape(cursor);
-      if (!layout.inputs[i].argument.decides_shape) continue;
+      const Argument& argument = layout.inputs[i].argument;
+      if (argument.is_state() && *cursor++) {
+        const auto own = read_attributes(*argument.state->declared, cursor);
+        inputs[i].state = object_for_rules(*argument.state, own.values.data());
+      }
+      if (!argument.decides_shape) continue;
       for (int64_t left = *cursor++; left > 0; --left) {
         inputs[i].values.push_back(*cursor++);
       }
     }
-    const State state(op, attributes.values);
-    for (const Shape& shape : infer_shapes(layout, &state, inputs)) {
+    const Instance instance(op, attributes.values);
+    for (const Shape& shape : infer_shapes(layout, &instance, inputs)) {
       write_shape(shape, numbers);
     }
   });

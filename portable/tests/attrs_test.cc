@@ -8,7 +8,7 @@
 namespace portable::tests {
 namespace {
 
-using internal::State;
+using internal::Instance;
 
 enum class Padding { kSame, kValid };
 
@@ -63,7 +63,7 @@ PORTABLE_OP(Op<BadDefaults>("Unlisted")
 template <typename Attrs>
 Pooling created(const Attrs& attrs) {
   return *static_cast<const Pooling*>(
-      State(registered("Pooling"), attrs).get());
+      Instance(registered("Pooling"), attrs).get());
 }
 
 Pooling with_ints(Position position, const std::vector<int64_t>& values) {

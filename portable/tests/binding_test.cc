@@ -155,7 +155,7 @@ TEST(ImpossibleShapesNeverReachTheExecutor) {
 }
 
 std::vector<Shape> infer_shapes(const internal::OpInfo& op,
-                                const internal::State* state,
+                                const internal::Instance* state,
                                 const std::vector<Shape>& shapes) {
   std::vector<internal::KnownInput> inputs;
   for (const Shape& shape : shapes) inputs.push_back({shape});
@@ -171,9 +171,9 @@ TEST(InferenceGivesWhatIsKnown) {
       "InvalidArgument: table must have rank 1, but its shape is [2, 2].");
 
   const Node node = fill(5, {});
-  EXPECT_TEXT(infer_shapes(node.op(), &node.state(), {{1, 1}}), "[[7, ?]]");
+  EXPECT_TEXT(infer_shapes(node.op(), &node.instance(), {{1, 1}}), "[[7, ?]]");
   EXPECT_TEXT(infer_shapes(node.op(), nullptr, {{1, 1}}), "[[?, ?]]");
-  EXPECT_TEXT(infer_shapes(node.op(), &node.state(), {any}), "[[...]]");
+  EXPECT_TEXT(infer_shapes(node.op(), &node.instance(), {any}), "[[...]]");
 }
 
 // PORTABLE_OP would turn each of these into an error of the compiler.

@@ -57,6 +57,25 @@ OwnedTensor get_input(TF_OpKernelContext* context, int index, Shape& shape,
 void run_on_cpu(void* kernel, TF_OpKernelContext* context) noexcept;
 void run_on_gpu(void* kernel, TF_OpKernelContext* context) noexcept;
 
+// variables.cc holds the locks of a node's variables, for one call.
+class LockedVariables {
+ public:
+  LockedVariables(const Node& node, TF_OpKernelContext* context,
+                  TF_Status* status, bool is_on_gpu);
+  LockedVariables(const LockedVariables&) = delete;
+  ~LockedVariables();
+
+  // No reader shares the result's memory, so the op may write to it.
+  OwnedTensor tensor(int index) const;
+
+ private:
+  const Node& node_;
+  TF_OpKernelContext* const context_;
+  TF_Status* const status_;
+  const bool is_on_gpu_;
+  void* locks_ = nullptr;
+};
+
 // registration.cc
 struct KernelKind {
   const char* device;

@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "portable/tf/functions.h"
+
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -34,6 +36,11 @@ const char* TF_Message(const TF_Status*);
 int TF_NumDims(const TF_Tensor*);
 int64_t TF_Dim(const TF_Tensor*, int axis);
 void* TF_TensorData(const TF_Tensor*);
+int TF_TensorType(const TF_Tensor*);
+TF_Tensor* TF_NewTensor(int dtype, const int64_t* dims, int rank, void* data,
+                        size_t bytes,
+                        void (*release)(void* data, size_t bytes, void*),
+                        void* argument);
 void TF_DeleteTensor(TF_Tensor*);
 
 TF_OpDefinitionBuilder* TF_NewOpDefinitionBuilder(const char* name);
@@ -119,6 +126,7 @@ void TF_OpKernelConstruction_GetAttrStringList(TF_OpKernelConstruction*,
 void TF_OpKernelContext_Failure(TF_OpKernelContext*, TF_Status*);
 void TF_GetInput(TF_OpKernelContext*, int index, TF_Tensor** result,
                  TF_Status*);
+void TF_SetOutput(TF_OpKernelContext*, int index, const TF_Tensor*, TF_Status*);
 TF_Tensor* TF_ForwardInputOrAllocateOutput(TF_OpKernelContext*,
                                            const int* inputs, int input_count,
                                            int output, const int64_t* dims,
@@ -126,6 +134,15 @@ TF_Tensor* TF_ForwardInputOrAllocateOutput(TF_OpKernelContext*,
                                            TF_Status*);
 TF_Tensor* TF_AllocateTemp(TF_OpKernelContext*, int dtype, const int64_t* dims,
                            int rank, TF_AllocatorAttributes*, TF_Status*);
+
+// A preloaded library also enters programs that have no TensorFlow, such as the
+// shell that starts a server. With weak references, it loads there too.
+#ifdef __linux__
+#define PORTABLE_PRAGMA(text) _Pragma(#text)
+#define PORTABLE_WEAK(name) PORTABLE_PRAGMA(weak name)
+PORTABLE_EACH_TELLING_FUNCTION(PORTABLE_WEAK)
+PORTABLE_EACH_OTHER_FUNCTION(PORTABLE_WEAK)
+#endif
 
 }  // extern "C"
 #pragma GCC visibility pop

@@ -144,9 +144,10 @@ std::vector<std::string> argument_specs(const OpInfo& op,
       length.append(op.signature.lengths[arguments[i].length].attribute())
           .append(" * ");
     }
-    specs.push_back(names[i] + (": " + length) +
-                    (attr < 0 ? type_of(arguments[i].dtype).name
-                              : op.names.type_attrs[attr].name));
+    const char* type = arguments[i].access == Access::kVariable ? "resource"
+                       : attr < 0 ? type_of(arguments[i].dtype).name
+                                  : op.names.type_attrs[attr].name;
+    specs.push_back(names[i] + (": " + length) + type);
   }
   return specs;
 }

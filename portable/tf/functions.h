@@ -27,6 +27,7 @@
   X(TF_NewDimensionHandle) \
   X(TF_NewShapeHandle) \
   X(TF_NewStatus) \
+  X(TF_NewTensor) \
   X(TF_NumDims) \
   X(TF_OpDefinitionBuilderAddInput) \
   X(TF_OpDefinitionBuilderAddOutput) \
@@ -46,6 +47,7 @@
   X(TF_OpKernelContext_Failure) \
   X(TF_RegisterKernelBuilder) \
   X(TF_RegisterOpDefinition) \
+  X(TF_SetOutput) \
   X(TF_SetStatus) \
   X(TF_ShapeInferenceContextConcatenateShapes) \
   X(TF_ShapeInferenceContextDim) \
@@ -56,7 +58,8 @@
   X(TF_ShapeInferenceContextSetOutput) \
   X(TF_ShapeInferenceContextSetUnknownShape) \
   X(TF_ShapeInferenceContextVectorFromSize) \
-  X(TF_TensorData)
+  X(TF_TensorData) \
+  X(TF_TensorType)
 // clang-format on
 
 #endif  // PORTABLE_TF_FUNCTIONS_H_

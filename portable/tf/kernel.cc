@@ -2,10 +2,17 @@
 
 #include <forward_list>
 
+#include "portable/private/cuda.h"
 #include "portable/tf/adapter.h"
 
 namespace portable::internal::tf {
 namespace {
+
+void append_dims(const TF_Tensor* tensor, Shape& shape) {
+  for (int axis = 0, rank = TF_NumDims(tensor); axis < rank; ++axis) {
+    shape.append(TF_Dim(tensor, axis));
+  }
+}
 
 // Deletes each TF_Tensor at once. The context keeps the memory, and gives an
 // input's to an output only if nothing else refers to it.
@@ -13,11 +20,20 @@ class TensorFlowExecutor final : public Executor {
  public:
   TensorFlowExecutor(const Node& node, TF_OpKernelContext* context,
                      TF_Status* status, CUstream_st* stream)
-      : node_(node), context_(context), status_(status), stream_(stream) {}
+      : node_(node),
+        context_(context),
+        status_(status),
+        stream_(stream),
+        variables_(node, context, status, stream != nullptr) {}
 
   CUstream_st* gpu_stream() override { return stream_; }
 
   void* input(int index, Shape& shape) override {
+    if (index < node_.layout().variables) {
+      const OwnedTensor tensor = variables_.tensor(index);
+      append_dims(tensor.get(), shape);
+      return TF_TensorData(tensor.get());
+    }
     void* data =
         TF_TensorData(get_input(context_, index, shape, status_).get());
     if (node_.input_dtype(index) != DType::kString) return data;
@@ -39,6 +55,24 @@ class TensorFlowExecutor final : public Executor {
     if (!is_string) return data;
     string_outputs_.push_front({std::vector<std::string>(size), data});
     return string_outputs_.front().strings.data();
+  }
+
+  // The state lasts as long as the tensor's memory does.
+  void give_token(int index, const Token& token) override {
+    const auto release = [](void* data, size_t, void*) {
+      release_state(*std::unique_ptr<Token>(static_cast<Token*>(data)));
+    };
+    const int64_t size = 2;
+    const OwnedTensor tensor(
+        TF_NewTensor(number_of(DType::kInt64), &size, 1, new Token(token),
+                     sizeof token.numbers, release, nullptr));
+    TF_SetOutput(context_, index, tensor.get(), status_);
+    throw_if_failed(status_);
+  }
+
+  void copy(void* to, const void* from, int64_t bytes) override {
+    if (!stream_) return Executor::copy(to, from, bytes);
+    cuda::copy_on_device(to, from, bytes, stream_);
   }
 
   Block allocate_scratch(int64_t bytes) override {
@@ -76,6 +110,7 @@ class TensorFlowExecutor final : public Executor {
   TF_OpKernelContext* const context_;
   TF_Status* const status_;
   CUstream_st* const stream_;
+  const LockedVariables variables_;
   std::forward_list<std::vector<std::string_view>> string_inputs_;
   std::forward_list<StringOutput> string_outputs_;
 };
@@ -103,9 +138,7 @@ OwnedTensor get_input(TF_OpKernelContext* context, int index, Shape& shape,
   TF_GetInput(context, index, &result, status);
   OwnedTensor tensor(result);
   throw_if_failed(status);
-  for (int axis = 0, rank = TF_NumDims(result); axis < rank; ++axis) {
-    shape.append(TF_Dim(result, axis));
-  }
+  append_dims(result, shape);
   return tensor;
 }
 

@@ -16,7 +16,7 @@ namespace portable::internal::tf {
 #ifdef __linux__
 std::string_view complete_symbol(const char* library, std::string_view start) {
   void* handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  if (!handle) return "";
+  if (!handle) handle = dlopen(nullptr, RTLD_LAZY);
   link_map* map = nullptr;
   dlinfo(handle, RTLD_DI_LINKMAP, &map);
   dlclose(handle);
@@ -38,8 +38,7 @@ std::string_view complete_symbol(const char*, std::string_view) { return ""; }
 Version running_version() {
   const char* (*text)() = nullptr;
   int minor = 0;
-  if ((!find(kCompiler, "TF_Version", text) &&
-       !find(nullptr, "TF_Version", text)) ||
+  if (!find(kCompiler, "TF_Version", text) ||
       std::sscanf(text(), "2.%d", &minor) != 1) {
     return {};
   }

@@ -12,9 +12,13 @@ namespace portable::internal::tf {
 inline constexpr char kFramework[] = "libtensorflow_framework.so.2";
 inline constexpr char kCompiler[] = "libtensorflow_cc.so.2";
 
+// A server may have TensorFlow linked in, and then has no such library. So each
+// of these looks in the program too.
 template <typename Function>
 bool find(const char* library, const char* symbol, Function*& result) {
-  result = reinterpret_cast<Function*>(find_address(library, symbol));
+  void* found = find_address(library, symbol);
+  if (!found) found = find_address(nullptr, symbol);
+  result = reinterpret_cast<Function*>(found);
   return result != nullptr;
 }
 

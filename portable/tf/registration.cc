@@ -33,7 +33,10 @@ void add_kernel(const OpInfo& op, const KernelKind& kind,
     throw_if_failed(status);
   }
   for (int i = 0; i < op.names.inputs.size && kind.has_host_inputs; ++i) {
-    if (!op.signature.inputs[i].is_in_host_memory) continue;
+    // The handle of a variable lies there, wherever its value does.
+    if (!op.signature.inputs[i].is_in_host_memory &&
+        i >= op.signature.variables())
+      continue;
     TF_KernelBuilder_HostMemory(builder, op.names.inputs[i]);
   }
   TF_RegisterKernelBuilder(op.names.op, builder, status);
@@ -91,8 +94,20 @@ void describe(const OpInfo& op, int slot, TF_OpDefinitionBuilder* builder,
   register_xla_kernels(op, slot, status);
 }
 
+// Returns the first of TensorFlow's functions that this process lacks, or null.
+const char* missing_function() {
+#ifdef __linux__
+#define PORTABLE_REQUIRE(name) \
+  if (!name) return #name;
+  PORTABLE_EACH_TELLING_FUNCTION(PORTABLE_REQUIRE)
+  PORTABLE_EACH_OTHER_FUNCTION(PORTABLE_REQUIRE)
+#endif
+  return nullptr;
+}
+
 template <typename Describe>
 void register_definition(const OpInfo& op, const Describe& describe) noexcept {
+  if (missing_function()) return;
   const OwnedStatus status(TF_NewStatus());
   TF_OpDefinitionBuilder* builder = TF_NewOpDefinitionBuilder(op.names.op);
   try {
@@ -109,6 +124,11 @@ void register_definition(const OpInfo& op, const Describe& describe) noexcept {
 void register_kernels(const OpInfo& op, const KernelKind& kind,
                       TF_Status* status) {
   add_kernels_after(op, kind, {}, status);
+}
+
+// Python calls this if the library has registered no op.
+PORTABLE_EXPORT const char* portable_missing_function() {
+  return missing_function();
 }
 
 }  // namespace tf

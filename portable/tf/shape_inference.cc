@@ -61,7 +61,8 @@ void infer(const OpInfo& op, TF_ShapeInferenceContext* context,
       complete_lengths(op, TF_ShapeInferenceContextNumInputs(context),
                        count_outputs(context, status), lengths);
   TF_ShapeInferenceContextSetUnknownShape(context, status);
-  if (!has_lengths) return;
+  // The shape that it gives for a variable is that of the handle.
+  if (!has_lengths || op.signature.variables()) return;
   try {
     const Layout layout(op, lengths);
     std::vector<KnownInput> inputs;

@@ -33,6 +33,11 @@ void add_to_program(const Kernel& kernel, TF_OpKernelContext* context,
                     bool is_on_gpu, TF_Status* status) {
   const Node& node = kernel.node;
   const Layout& layout = node.layout();
+  check<Unimplemented>(
+      !layout.has_state && node.op().names.purpose != Purpose::kCreate,
+      "XLA cannot hold its state.");
+  check<Unimplemented>(!layout.variables,
+                       "It updates a variable, and was traced outside XLA.");
   for (int i = 0; i < layout.outputs.size(); ++i) {
     check<Unimplemented>(
         !layout.outputs[i].argument.is_dynamic, layout.outputs[i].name,
@@ -45,7 +50,8 @@ void add_to_program(const Kernel& kernel, TF_OpKernelContext* context,
     known.push_back(read_xla_input(node, i, context, builder, status));
     inputs.push_back(known.back().shape);
   }
-  const std::vector<Shape> outputs = infer_shapes(layout, &node.state(), known);
+  const std::vector<Shape> outputs =
+      infer_shapes(layout, &node.instance(), known);
   Serialized shapes;
   for (const Shape& shape : inputs) write_shape(shape, shapes);
   for (int i = 0; i < layout.outputs.size(); ++i) {

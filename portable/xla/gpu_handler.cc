@@ -51,6 +51,11 @@ class GpuExecutor final : public XlaExecutor {
     return node_.has_gpu_kernel() ? stream_ : nullptr;
   }
 
+  void copy(void* to, const void* from, int64_t bytes) override {
+    if (!gpu_stream()) return Executor::copy(to, from, bytes);
+    cuda::copy_on_device(to, from, bytes, stream_);
+  }
+
   int threads() override {
     return asked_pool() == AskedPool::kNone ? 1 : usable_cores();
   }

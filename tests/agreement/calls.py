@@ -35,6 +35,8 @@ class Call:
     attributes: dict = field(default_factory=dict)
     features: set = field(default_factory=set)  # The table of refusals uses these names.
     error: str | None = None  # Every mode must fail with this text.
+    # It takes the module of ops, and makes a state or a variable that `run` gets after that module.
+    hold: Callable | None = field(default=None, repr=False)
 
     def __post_init__(self):
         names = {each.dtype.name for each in self.rows[0]}
@@ -281,6 +283,52 @@ def count(rng, number):
     )
 
 
+def keyed_rows():
+    """The rows share one object, and may run in any order, so each has its own part of that."""
+    return [[np.array(row, np.int32)] for row in range(ROWS)]
+
+
+def ledger(rng, number):
+    """The state has content before the calls, and attributes that decide values and a shape."""
+    base, width, digits = in_turn([10, 7], number), 1 + number % 3, rng.integers(1, 7, 3).tolist()
+
+    def hold(ops):
+        state = ops.Ledger(base, width)
+        state.restore(np.arange(ROWS, dtype=np.int32), np.arange(ROWS) + 1)
+        return state
+
+    def run(ops, state, key):
+        results = []
+        for digit in digits:
+            results.append(ops.agreed_ledger_read(state, key))
+            ops.agreed_ledger_push(state, ops.agreed_reverse(key), digit)
+        return [*results, ops.agreed_ledger_read(state, key)]
+
+    def reference(key):
+        numbers = itertools.accumulate(digits, lambda so_far, x: base * so_far + x, initial=key + 1)
+        return [np.full(width, each, np.int32) for each in numbers]
+
+    return Call("Ledger", run, reference, keyed_rows(), features={"state"}, hold=hold)
+
+
+def shift(rng, number):
+    dtype, digits = in_turn([np.float32, np.float64], number), rng.integers(1, 10, 3).tolist()
+
+    def run(ops, numbers, key):
+        results = [ops.agreed_shift(numbers, key, each) for each in digits]
+        return [results[0], results[2]]
+
+    def reference(key):
+        numbers = [*itertools.accumulate(digits, lambda so_far, x: 10 * so_far + x, initial=key)]
+        return [dtype(numbers[1]), dtype(numbers[3])]
+
+    def hold(ops):
+        return ops.variable(np.arange(ROWS, dtype=dtype))
+
+    features = {"Variable", np.dtype(dtype).name}
+    return Call("Shift", run, reference, keyed_rows(), features=features, hold=hold)
+
+
 def in_numpy(value):
     """NumPy's own strings would lose a zero byte at their end."""
     is_text = any(isinstance(each, str | bytes) for each in np.array(value, object).flat)
@@ -329,6 +377,8 @@ KINDS = [
     (stateful, 2),
     (count, 1),
     *((partial(echo, op), 6) for op in ECHOES),
+    (ledger, 1),
+    (shift, 2),
 ]
 
 
@@ -355,7 +405,7 @@ def register_gradients(ops, register):
         return ops.agreed_scale(d_y, weight, factor), d_weight
 
     # A graph needs one for each op that it differentiates, even if no gradient reaches that op.
-    for name in ("Agreed>Take", "Agreed>Positive", "Agreed>Arrange"):
+    for name in ("Agreed>Take", "Agreed>Positive", "Agreed>Arrange", "Agreed>Shift"):
         register(name)(lambda op, *d_ys: [None] * len(op.inputs))
 
     @register("Agreed>RunningSum")

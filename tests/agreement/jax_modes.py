@@ -3,6 +3,7 @@
 import contextlib
 import os
 from functools import partial
+from types import SimpleNamespace
 
 from tests.agreement.calls import ROWS, register_gradients
 from tests.agreement.modes import Mode
@@ -19,6 +20,8 @@ from agreed.python.ops._jax_loader import load_jax_ops
 from jax.sharding import NamedSharding, PartitionSpec
 
 ops = load_jax_ops("agreed")
+# JAX has neither, so the ops get what a caller might try in their place.
+ops.Ledger, ops.variable = lambda *_: SimpleNamespace(restore=lambda *_: None), jnp.asarray
 register_gradients(ops, ops.register_gradient)
 
 MINOR = jax.__version__.rpartition(".")[0]

@@ -28,7 +28,7 @@ def _outcome(mode, ops, calls):
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
         try:
-            results = mode.run(lambda *inputs: program.run(ops, *inputs), program.data)
+            results = mode.run(program.function(ops), program.data)
         except Exception as error:
             ours = (each.message for each in warned if each.category is RuntimeWarning)
             return "\n".join(map(str, [f"{type(error).__name__}: {error}", *ours]))

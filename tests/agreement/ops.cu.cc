@@ -1,5 +1,6 @@
 #include "ops.h"
 
+#include "ops_with_effects.h"
 #include "portable/gpu.h"
 
 namespace agreement {
@@ -38,3 +39,20 @@ void Rotate::compute_gpu(op::GpuContext& gpu, Inputs<T> xs,
 PORTABLE_GPU_KERNEL(kRotate);
 
 }  // namespace agreement
+
+namespace effects {
+
+template <typename T>
+__global__ void ShiftKernel(op::Variable<T> numbers, op::Input<int32_t> key,
+                            int digit, op::Output<T> y) {
+  y[0] = numbers[key[0]] = 10 * numbers[key[0]] + digit;
+}
+
+template <typename T>
+void Shift::compute_gpu(op::GpuContext& gpu, op::Variable<T> numbers,
+                        op::Input<int32_t> key, op::Output<T> y) const {
+  gpu.launch(ShiftKernel<T>, {1, 1}, numbers, key, digit, y);
+}
+PORTABLE_GPU_KERNEL(kShift);
+
+}  // namespace effects

@@ -73,13 +73,20 @@ class Program:
                 self._gradients[row] += call.gradient(*inputs, *seeds)
             self._outputs[row] += outputs
 
-    def run(self, ops, *inputs):
-        rest = iter(inputs)
-        return [
-            y
-            for call in self.calls
-            for y in call.run(ops, *itertools.islice(rest, len(call.rows[0])))
-        ]
+    def function(self, ops):
+        """Returns the function of one row's inputs. A model must keep what its `held` lists."""
+        held = [[call.hold(ops)] if call.hold else [] for call in self.calls]
+
+        def run(*inputs):
+            rest = iter(inputs)
+            return [
+                y
+                for call, own in zip(self.calls, held, strict=True)
+                for y in call.run(ops, *own, *itertools.islice(rest, len(call.rows[0])))
+            ]
+
+        run.held = [each for own in held for each in own]
+        return run
 
     def check(self, outputs, gradients):
         for row, (found, expected) in enumerate(zip(outputs, self._outputs, strict=True)):

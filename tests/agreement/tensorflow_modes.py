@@ -10,6 +10,7 @@ from functools import cache, partial
 import keras
 import numpy as np
 import tensorflow as tf
+from agreed.python.ops._agreed_ops_functions import Ledger
 from agreed.python.ops._lite_loader import load_delegate
 from agreed.python.ops._op_loader import load_ops
 
@@ -21,6 +22,7 @@ tf.config.set_logical_device_configuration(
 )
 tf.get_logger().setLevel("ERROR")
 ops = load_ops("agreed")
+ops.Ledger, ops.variable = Ledger, tf.Variable
 register_gradients(ops, tf.RegisterGradient)
 MINOR = tf.__version__.rpartition(".")[0]
 function = partial(tf.function, autograph=False)
@@ -64,6 +66,7 @@ def tape_inside(run_rows, f, data):
         targets = [outputs[position] for position in data.seeded]
         return outputs + (tape.gradient(targets, variables, seeds) if targets else [])
 
+    with_gradients.held = f.held
     results = run_rows(with_gradients, list(map(list.__add__, data.rows, data.seeds)))
     split = len(results[0]) - len(data.differentiated)
     return [row[:split] for row in results], data.summed([row[split:] for row in results])
@@ -125,6 +128,7 @@ def in_new_process(save, f, data):
 
 def save_module(f, specs, folder):
     module = tf.Module()
+    module.held = f.held
     module.serve = function(lambda inputs: f(*inputs), input_signature=[specs])
     tf.saved_model.save(module, folder, signatures={})
 
@@ -135,6 +139,7 @@ def export_with_keras(f, specs, folder):
             return f(*inputs)
 
     model = Model(autocast=False)
+    model.held = f.held
     model.built = model._called = True  # A trial call would count as one of a stateful op.
     with contextlib.redirect_stdout(io.StringIO()):
         model.export(folder, input_signature=[specs])
@@ -152,7 +157,7 @@ def in_tflite(f, rows):
         return {f"y{i}": y for i, y in enumerate(f(*inputs))}
 
     module = tf.Module()
-    module.f = function(named)
+    module.f, module.held = function(named), f.held
     traced = module.f.get_concrete_function(*specs_of(rows[0]))
     converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], module)
     converter.allow_custom_ops = True
@@ -189,5 +194,5 @@ MODES = [
     Mode("mirrored", partial(tape_inside, on_replicas)),
     Mode("saved_model", partial(in_new_process, save_module)),
     Mode("keras_export", partial(in_new_process, export_with_keras)),
-    Mode("tflite", partial(tape_inside, in_tflite), (f"TFLite from TensorFlow {MINOR}",)),
+    Mode("tflite", partial(tape_inside, in_tflite), ("TFLite", f"TFLite from TensorFlow {MINOR}")),
 ]

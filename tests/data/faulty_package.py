@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from .python.ops._faulty_portable_ops_functions import Tally as Tally
 from .python.ops.faulty_portable_ops import ops
 
 for name in ("Squares", "WrongGradientInJax", "NoGradientInJax"):

@@ -177,3 +177,39 @@ UNARY(SharesTemporary);
 UNARY(OverrunsScratch);
 PORTABLE_OP(
     op::Op<WritesPairs>("WritesPairs").inputs("x").outputs("copy", "y"));
+
+// The attribute chooses its fault.
+struct Tally {
+  std::string fault;
+  int64_t calls = 0, unsaved = 0;
+  mutable volatile int64_t reads = 0;
+
+  void save(op::DynamicOutput<int64_t> counts) const {
+    const op::Output<int64_t> both = counts.allocate({2});
+    both[0] = calls, both[1] = fault == "counts reads" ? reads : 0;
+  }
+  void restore(op::Input<int64_t> counts) {
+    op::check(counts.size() == 2 || fault == "trusts sizes", "It needs two.");
+    calls = counts[0];
+    if (fault == "counts reads") reads = counts[1];
+  }
+};
+PORTABLE_STATE(op::State<Tally>("Tally").saved("counts").attr("fault",
+                                                              &Tally::fault));
+
+struct Count {
+  static op::Shape shape(const Tally&) { return {}; }
+  static void compute(Tally& tally, op::Output<int64_t> y) {
+    y[0] = tally.fault == "forgets a member" ? ++tally.unsaved : ++tally.calls;
+  }
+};
+PORTABLE_OP(op::Op<Count>("TallyCount").inputs("tally").outputs("y"));
+
+struct Peek {
+  static op::Shape shape(const Tally&) { return {}; }
+  static void compute(const Tally& tally, op::Output<int64_t> y) {
+    for (int i = 0; i < 20'000; ++i) tally.reads = tally.reads + 1;
+    y[0] = tally.fault == "races" ? tally.reads % 20'000 : 0;
+  }
+};
+PORTABLE_OP(op::Op<Peek>("TallyPeek").inputs("tally").outputs("y"));

@@ -9,7 +9,7 @@ from tests.support import built
 
 SITES = {
     **dict.fromkeys(
-        ["declared", "features", "lists", "rms_norm", "scale", "segmentation_ops"],
+        ["declared", "effects", "features", "lists", "rms_norm", "scale", "segmentation_ops"],
         built.portable_site,
     ),
     **dict.fromkeys(["faulty", "faulty_portable"], built.faulty_site),

@@ -18,8 +18,8 @@ LONG = "--times=50"
 BUILD = """load("//tf:defs.bzl", "custom_op")
 custom_op(
     name = "agreed",
-    srcs = ["ops.cc", "ops_with_claims.cc"],
-    hdrs = ["ops.h"],
+    srcs = ["ops.cc", "ops_with_claims.cc", "ops_with_effects.cc"],
+    hdrs = ["ops.h", "ops_with_effects.h"],
     cuda_srcs = ["ops.cu.cc"],
     abi = "portable",
     jax = True,

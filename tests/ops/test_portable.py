@@ -34,7 +34,7 @@ def python_for(minor, folder):
 
 def test_wheel_has_no_upper_bound_and_no_trace_of_a_version(portable, site):
     assert wheels.metadata(portable).get_all("Requires-Dist") == ["tensorflow>=2.12", *LIMITS]
-    assert len(list(site.rglob("_*_ops.so"))) == 6
+    assert len(list(site.rglob("_*_ops.so"))) == 7
     headers = succeed("objdump", "--private-headers", site / LIBRARY)
     assert re.findall(r"(.*)libtensorflow_framework.so.2", headers)[0].split() == ["NEEDED"]
     assert headers.count("libtensorflow") == 1
@@ -62,7 +62,7 @@ def test_cases_that_need_variables_of_their_own(site):
 @pytest.mark.long("versions")
 @pytest.mark.parametrize("minor", ALL_FOR_PORTABLE)
 def test_same_file_passes_on(minor, site, tmp_path):
-    """The library is linked with -z now, so loading it also finds each allowed symbol."""
+    """The library registers no op unless it finds each allowed symbol."""
     with python_for(minor, tmp_path / "env") as python:
         assert f"TensorFlow {minor}." in assert_all_tests_pass(python=python, site=site)
 

@@ -163,3 +163,38 @@ def test_bazel_fails(workspace):
         output
     )
     assert IN_A_NATIVE_OP in output
+
+
+# Each edit of the ops with effects makes one mistake.
+FALSE_EFFECTS = [
+    ('.saved("texts", "weight")', '.saved("texts")', "one name for each DynamicOutput"),
+    ('.saved("texts", "weight")', '.saved("texts", "weight").inputs("x")', "has only a name"),
+    ("Input<op::BFloat16> scalar", "Input<float> scalar", "takes an Input<T> for each"),
+    ("op::BFloat16> scalar) const", "op::BFloat16> scalar)", "`void save(...) const`"),
+    (
+        '("Agreed>LedgerAdd")',
+        '("Agreed>LedgerAdd").saved("x")',
+        "Register that with PORTABLE_STATE",
+    ),
+    ('"Agreed>LedgerAdd"', '"Agreed>TfopAdd"', "for the ops that it derives"),
+    ("shape(const Ledger&, const Shape& x)", "shape(Shape, const Shape& x)", "the same class"),
+    ("compute(Ledger& ledger, const", "compute(Ledger ledger, const", "a reference to a state"),
+    ("op::Variable<T> weights", "Input<T> weights", "each Variable before its other inputs"),
+    (".types<float, double>()", ".types<float, std::string>()", "cannot hold std::string"),
+    ('("Agreed>Momentum")', '("Agreed>Momentum").elementwise()', "cannot be batched, elementwise"),
+]
+
+
+def test_false_state_or_variable_is_named(tmp_path):
+    sound = (ROOT / "tests/agreement/ops_with_effects.cc").read_text()
+    head, _, body = sound.replace("PORTABLE_OP(kShift);", "").partition("namespace effects {")
+    code = f"{head}namespace op = portable;\n"
+    for number, (old, new, _) in enumerate(FALSE_EFFECTS):
+        assert old in body
+        code += f'#line 1 "{number}.cc"\nnamespace n{number} {{{body.replace(old, new)}'
+    (tmp_path / "ops.cc").write_text(code)
+    includes = (f"-I{ROOT}", f"-I{ROOT}/tests/agreement")
+    output = fail("c++", "-std=c++17", "-fsyntax-only", *includes, tmp_path / "ops.cc")
+    for number, (_, _, message) in enumerate(FALSE_EFFECTS):
+        errors = set(re.findall(rf"(?m)^{number}\.cc:\S+ error: (.*)", output))
+        assert len(errors) == 1 and message in errors.pop(), (number, output)

@@ -24,7 +24,7 @@ def once(name, fill):
 
 
 def portable_wheel():
-    """It has the packages declared, features, lists, rms_norm, scale and segmentation_ops."""
+    """It has the packages that wheels.add_portable_packages adds."""
     (wheel,) = once("portable", wheels.portable_wheel).glob("*/artifacts/*.whl")
     return wheel
 

@@ -20,6 +20,7 @@ GROUPS = (
     "projects",
     "release",
     "release-all",
+    "state",
     "versions",
     "windows",
 )

@@ -15,6 +15,8 @@ FEATURES = [
     IN_TENSORFLOW / "test_lists.py",
     IN_TENSORFLOW / "test_declared.py",
     IN_TENSORFLOW / "test_state.py",
+    IN_TENSORFLOW / "test_changing_state.py",
+    IN_TENSORFLOW / "test_variables.py",
     CASES / "out_of_memory.py",
 ]
 # The first sets TensorFlow's flags for both.

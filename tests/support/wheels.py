@@ -108,8 +108,19 @@ def add_portable_packages(checkout):
         'load("//tf:defs.bzl", "custom_op")\n'
         "custom_op(name = 'declared', srcs = ['ops.cc'], abi = 'portable', jax = True)\n",
     )
+    for suffix in (".cc", ".h"):
+        source = ROOT / f"tests/agreement/ops_with_effects{suffix}"
+        checkout.write(f"effects/{source.name}", source.read_text())
+    checkout.write(
+        "effects/BUILD",
+        'load("//tf:defs.bzl", "custom_op")\n'
+        "custom_op(name = 'effects', srcs = ['ops_with_effects.cc'], hdrs = ['ops_with_effects.h'],"
+        " abi = 'portable', jax = True)\n",
+    )
     examples = (f"//examples/{name}:{name}_py" for name in ("segmentation_ops", "rms_norm"))
-    others = (f"//{name}:{name}_py" for name in ("declared", "features", "lists", "scale"))
+    others = (
+        f"//{name}:{name}_py" for name in ("declared", "effects", "features", "lists", "scale")
+    )
     checkout.ship_only(*examples, *others)
     return checkout
 

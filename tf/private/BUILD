@@ -20,6 +20,7 @@ filegroup(
         "record.py",
         "sanitizers.py",
         "//tf/runtime:_runtime/attributes.py",
+        "//tf/runtime:_runtime/classes.py",
         "//tf/runtime:_runtime/definitions.py",
         "//tf/runtime:_runtime/queries.py",
         "//tf/runtime:_runtime/signatures.py",

@@ -19,9 +19,15 @@ from pathlib import Path
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).parents[2]))
 
-from tf.runtime._runtime import signatures
+from tf.runtime._runtime import classes, signatures
 from tf.runtime._runtime.attributes import python_name
-from tf.runtime._runtime.definitions import Definition, definitions_in
+from tf.runtime._runtime.definitions import (
+    CREATE,
+    Definition,
+    definitions_in,
+    is_helper,
+    states_among,
+)
 
 _DOC = '"""The functions of the custom_op {name}. The build writes this file."""\n'
 _HEAD = """
@@ -34,6 +40,11 @@ register_gradient = _ops.register_gradient
 _LITE = """
 def lite_delegate(){result}:
     \"""Returns the ops' TFLite delegate, for `Interpreter(experimental_delegates=[...])`.\"""
+"""
+_STATES = """
+from ._runtime.states import State as _State
+
+_module = globals()
 """
 _STUB_HEAD = """
 from collections.abc import Callable as _Callable
@@ -53,7 +64,8 @@ _TAKEN = ("lite_delegate", "register_gradient", "python")
 
 def _names(definitions: dict[str, Definition]) -> dict[str, Definition]:
     """A function has no namespace, unless that alone tells it from another."""
-    short = {op: signatures.function_name(op.rpartition(">")[2]) for op in definitions}
+    declared = (op for op in definitions if not is_helper(op))
+    short = {op: signatures.function_name(op.rpartition(">")[2]) for op in declared}
     uses = Counter([*short.values(), *_TAKEN])
     names = {op: x if uses[x] == 1 else signatures.function_name(op) for op, x in short.items()}
     return {x + "_" * (x in _TAKEN): definitions[op] for op, x in names.items()}
@@ -61,7 +73,7 @@ def _names(definitions: dict[str, Definition]) -> dict[str, Definition]:
 
 def _declaration(name: str, definition: Definition) -> str:
     types = {y.name: "list[_Any]" if y.is_list else "_Any" for y in definition.outputs}
-    result, text = next(iter(types.values())), ""
+    result, text = next(iter(types.values()), "None"), ""
     if len(types) > 1:
         result = f"_Of_{name}"
         fields = "".join(f"    {python_name(y)}: {types[y]}\n" for y in types)
@@ -73,13 +85,20 @@ def _declaration(name: str, definition: Definition) -> str:
 
 def texts_of(name: str, definitions: dict[str, Definition]) -> tuple[str, str]:
     """Returns the module and its stub."""
-    functions = _names(definitions)
-    values = {"name": name, "exported": sorted([*functions, "lite_delegate"])}
+    functions, states = _names(definitions), classes.class_names(states_among(definitions))
+    values = {"name": name, "exported": sorted([*functions, *states, "lite_delegate"])}
     module = (_DOC + _HEAD).format(**values, preamble=signatures.PREAMBLE, ops=list(definitions))
     module += "".join(f"\n{signatures.dispatching_source(functions[x], x)}\n" for x in functions)
     module += _LITE.format(result="") + "    return _ops.lite_delegate()\n"
     stub = (_DOC + _STUB_HEAD + _LITE).format(**values, result=" -> _Any")
-    return module, stub + "".join(map(_declaration, functions, functions.values()))
+    stub += "".join(map(_declaration, functions, functions.values()))
+    if states:
+        module, stub = module + _STATES, stub + _STATES.partition("\n_module")[0]
+    for each, state in states.items():
+        parts = each, definitions[state + CREATE], functions
+        module += f"\n\n{classes.class_source(*parts)}"
+        stub += f"\n{classes.class_source(*parts, as_stub=True)}"
+    return module, stub
 
 
 def main(stub: str, library: str, name: str) -> None:

@@ -17,7 +17,9 @@ PARTS = {
     "portable": [
         "_runtime/dispatch.py",
         "_runtime/for_keras.py",
+        "_runtime/for_tensorflow/resources.py",
         "_runtime/package.py",
+        "_runtime/states.py",
     ],
     "tensorflow": [
         "_op_loader.py",
@@ -29,6 +31,7 @@ PARTS = {
         "_runtime/for_tensorflow/batching.py",
         "_runtime/for_tensorflow/converter.py",
         "_runtime/for_tensorflow/diagnosis.py",
+        "_runtime/for_tensorflow/effects.py",
         "_runtime/for_tensorflow/exact_values.py",
         "_runtime/for_tensorflow/functions.py",
         "_runtime/for_tensorflow/internals.py",

@@ -33,7 +33,9 @@ def _named_python(name: str) -> str:
     raise UserError(f"--python is {name}, which is not a program. Name ENV/bin/python.")
 
 
-def _python_for(project: Project, path: Path, read_only: bool) -> str:
+def python_for(project: Project, path: Path, named: str | None, read_only: bool = False) -> str:
+    if named is not None:
+        return _named_python(named)
     if lite.is_model(path):  # It needs no TensorFlow.
         return sys.executable
     if not os.environ.get("PYTHON_BIN_PATH"):
@@ -74,7 +76,7 @@ def examine_path(
     with _errors_as_problems(report):
         if read_only and imports:
             raise UserError("--import runs code, and --read-only forbids that. Leave one out.")
-        chosen = _python_for(project, path, read_only) if python is None else _named_python(python)
+        chosen = python_for(project, path, python, read_only)
         with closing(TargetPython(chosen, imports)) as target:
             report = examine_with(target, project, path, read_only=read_only)
     return report

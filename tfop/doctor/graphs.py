@@ -22,9 +22,10 @@ def graph_file(path: Path) -> Path | None:
     return next(filter(Path.exists, (path / name for name in _SAVED_MODEL_FILES)), None)
 
 
-def examine_graph(graph: Path, python: TargetPython, report: Report) -> None:
+def nodes_of(graph: Path, python: TargetPython) -> dict[str, int]:
+    """Counts the nodes of each op."""
     check_is_plain_file(graph)
-    tensorflow = python.tensorflow
+    _ = python.tensorflow  # That imports it.
     try:
         nodes = python.graph_nodes(graph)
     except NoAnswer as error:
@@ -34,7 +35,11 @@ def examine_graph(graph: Path, python: TargetPython, report: Report) -> None:
     if nodes is None:
         message = f"{graph.name} is a text graph that would take minutes to read."
         raise Refusal("too_large", message, "Save it as a binary .pb file.")
-    report_ops(nodes, tensorflow, python.installed, report)
+    return nodes
+
+
+def examine_graph(graph: Path, python: TargetPython, report: Report) -> None:
+    report_ops(nodes_of(graph, python), python.tensorflow, python.installed, report)
 
 
 def report_ops(

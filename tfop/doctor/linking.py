@@ -59,7 +59,8 @@ def _system_libraries() -> str:
 _read_dependency = cache(elf.read)
 
 
-def _find(name: str, user: Elf) -> Elf | None:
+def find_needed(name: str, user: Elf) -> Elf | None:
+    """Finds the file that the system would load for a library that `user` needs."""
     own = [re.sub(r"\$\{?ORIGIN\}?", lambda _: str(user.path.parent), f) for f in user.search_path]
     folders = [*own, *os.environ.get("LD_LIBRARY_PATH", "").split(":"), "/usr/lib", "/usr/lib64"]
     cached = re.findall(rf"(?m)^\t{re.escape(name)} .* => (.*)$", _system_libraries())
@@ -190,7 +191,7 @@ class Linking:
             for name in user.needed:
                 if name in found or name in self._bindings.loaded:
                     continue
-                if other := _find(name, user):
+                if other := find_needed(name, user):
                     found[name] = other
                     users.append(other)
                 elif user is self._library:  # The process may have what the others need.

@@ -73,13 +73,27 @@ def _with_plain_results(name: str, op: Any) -> Callable[..., Any]:
     return function
 
 
+class _Member:
+    """It stands for a class of the module in a pickle, as no import would find that."""
+
+    def __init__(self, module: Module, name: str) -> None:
+        self._place = module, name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, self._place
+
+
 class Module(ModuleType):
     def __init__(self, built: Built) -> None:
         super().__init__("tfop_ops")
         self._ops = Ops(built)
         self.register_gradient = self._ops.register_gradient
-        self.__all__ = list(map(runtime.module("signatures").function_name, built.ops))
-        for op, name in zip(built.ops, self.__all__, strict=True):
+        function_name = runtime.module("signatures").function_name
+        self._functions = {function_name(op): op for op in self._ops.names}
+        states = runtime.module("definitions").states_among(built.ops)
+        self._classes = runtime.module("classes").class_names(states)
+        self.__all__ = [*self._functions, *self._classes]
+        for name, op in self._functions.items():
             setattr(self, name, Function(self, op, name))
 
     @property
@@ -87,7 +101,21 @@ class Module(ModuleType):
         self._ops.in_framework("tensorflow")
         return self._ops.names_in_tensorflow
 
+    def _class(self, name: str) -> type:
+        """It is made when it is first asked for, as that imports a framework."""
+        states, definition = runtime.module("states"), self._ops.definition
+        create = definition(self._classes[name] + runtime.module("definitions").CREATE)
+        functions = {each: definition(op) for each, op in self._functions.items()}
+        scope = {"_ops": self._ops, "_State": states.State, "_module": vars(self)}
+        source = runtime.module("classes").class_source(name, create, functions)
+        exec(runtime.module("signatures").PREAMBLE + source, scope)
+        scope[name]._reference = _Member(self, name)
+        made: type = vars(self).setdefault(name, scope[name])
+        return made
+
     def __getattr__(self, wanted: str) -> Any:
+        if wanted in self._classes:
+            return self._class(wanted)
         raise AttributeError(
             f"The loaded sources have no {wanted}. Use: {', '.join(self.__all__)}."
         )
@@ -129,7 +157,7 @@ def open_library(built: Built) -> Module:
     with _lock:
         is_new = built.identity not in _modules
         module = Module(built) if is_new else _modules[built.identity]
-        gradients.note_load(module._ops, built.ops, built.origins)
+        gradients.note_load(module._ops, module._ops.names, built.origins)
         if is_new and built.abi == "native":
             module._ops.in_framework("tensorflow")
         elif is_new:

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from tfop.testing.case import is_array
 from tfop.testing.checks import CALL, CHECKS
+from tfop.testing.states import is_state
 
 
 def list_samples(samples: Iterable[tuple[Any, ...]]) -> list[Sequence[Any]]:
@@ -31,6 +32,8 @@ def describe_sample(sample: Sequence[Any]) -> str:
     def one(value: Any) -> str:
         if isinstance(value, list | tuple) and any(map(is_array, value)):
             return f"[{', '.join(map(one, value))}]"
+        if is_state(value):
+            return type(value).__name__
         if is_array(value) and not isinstance(value, np.ndarray):
             return f"{value.dtype.name}{list(value.shape)}"
         return f"{value.dtype}{list(value.shape)}" if is_array(value) else reprlib.repr(value)

@@ -18,6 +18,7 @@ from tfop.testing import graphs
 from tfop.testing.compare import EXACT, Array, Tolerance, is_float
 from tfop.testing.input_roles import Roles
 from tfop.testing.report import Failure, Skip
+from tfop.testing.states import GivenState, is_state, saved_tensors
 
 Function = Callable[..., Any]
 
@@ -80,6 +81,8 @@ class Case:
         self.op, self._reference = op, reference
         self.argument_count = len(sample)
         self.roles = Roles(wrt=wrt)
+        found = {id(x): x for x in tf.nest.flatten(list(sample)) if is_state(x)}
+        self.states = list(map(GivenState, found.values()))
         self._use(list(sample))
         # A list of numbers may be an input or an attribute. Only an input can be traced.
         for kinds in (list, numbers.Number | np.generic):
@@ -105,19 +108,31 @@ class Case:
                 return
         self._use(before)
 
-    def arguments_with(self, inputs: Sequence[Any]) -> Any:
+    def arguments_with(self, inputs: Sequence[Any], states: Sequence[Any] = ()) -> Any:
         remaining = iter(inputs)
+        others = {id(given.state): x for given, x in zip(self.states, states, strict=False)}
         return tf.nest.map_structure(
-            lambda leaf: next(remaining) if is_array(leaf) else leaf, self._arguments
+            lambda leaf: next(remaining) if is_array(leaf) else others.get(id(leaf), leaf),
+            self._arguments,
         )
 
     def call(self, *tensors: tf.Tensor) -> list[tf.Tensor]:
-        arguments = self.arguments_with(tensors)
+        """An op that returns nothing counts as returning its variables and its states' tensors."""
+        states = [each.for_one_call() for each in self.states]
+        if outputs := self.call_on(states, *tensors):
+            return outputs
+        variables = [tf.identity(tensors[at]) for at in sorted(self.roles.variables)]
+        return variables + saved_tensors(states)
+
+    def call_on(self, states: Sequence[Any], *tensors: tf.Tensor) -> list[tf.Tensor]:
+        arguments = self.arguments_with(tensors, states)
         try:
             result = self.op(*arguments)
         except tf.errors.OperatorNotAllowedInGraphError:  # It needs AutoGraph.
             result = tf.function(self.op)(*arguments)
-        leaves = (leaf for leaf in tf.nest.flatten(result) if leaf is not None)
+        leaves = (
+            leaf for leaf in tf.nest.flatten(result) if not isinstance(leaf, tf.Operation | None)
+        )
         read = [tf.convert_to_tensor(y) if isinstance(y, tf.Variable) else y for y in leaves]
         flat = tf.nest.flatten(read, expand_composites=True)
         return [tf.convert_to_tensor(output) for output in flat if output is not None]
@@ -142,7 +157,8 @@ class Case:
     def expected(self, inputs: Sequence[Array]) -> list[Array]:
         if self._reference is None:
             raise Skip("There is no reference.")
-        result = self._reference(*self.arguments_with([array.copy() for array in inputs]))
+        states = [each.for_a_reference() for each in self.states]
+        result = self._reference(*self.arguments_with([array.copy() for array in inputs], states))
         if isinstance(result, list) and not any(map(is_array, result)):
             result = np.array(result)  # The list is one output, and not many.
         return to_arrays(result)
@@ -172,8 +188,8 @@ class Case:
 
     @property
     def op_names(self) -> list[str]:
-        """These are the ops that are not TensorFlow's own."""
-        return list(filter(graphs.is_custom, self.all_ops))
+        """These are the ops that are neither TensorFlow's own nor derived by tfop."""
+        return [op for op in self.all_ops if graphs.is_custom(op) and ">Tfop" not in op]
 
     def excuse_to_vary(self, inputs: Sequence[Array] | None = None) -> str | None:
         """Says why results cannot be compared, if the op is meant to vary, as a random one is."""

@@ -35,7 +35,8 @@ def check_op(
     Args:
       op: A callable that returns tensors.
       samples: Tuples of its arguments. Arrays, tensors and variables are inputs, and so is a list
-        of numbers where the op takes a tensor. Anything else is passed as it is.
+        of numbers where the op takes a tensor. Each call gets a copy of a state. Anything else is
+        passed as it is.
       reference: Takes the same arguments, with NumPy arrays for inputs, and returns the outputs.
       checks: The checks to run. By default, all of `CHECKS`.
       skip: Checks to leave out.

@@ -105,6 +105,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc, unused-ignore]
             self._meet_module(value.__module__)
         if place := self._places.get(id(value)):
             return getattr, place
+        if isinstance(value, type) and "_reference" in vars(value):  # It is a state of tfop.load.
+            return vars(value)["_reference"].__reduce__()
         if isinstance(value, ctypes.CDLL):
             return ctypes.CDLL, (value._name,)
         if isinstance(value, CodeType):

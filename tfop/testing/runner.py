@@ -27,6 +27,7 @@ from tfop.testing.checks import (
     modes,
     repetition,
     shapes,
+    state,
 )
 from tfop.testing.checks.saved_model import SavedModelCheck
 from tfop.testing.checks.threads import ThreadsCheck
@@ -86,6 +87,7 @@ class Runner:
             "repeatable": repetition.repeatable,
             "threads": partial(self._threads.check, index=index),
             "concurrent": repetition.concurrent,
+            "state": state.state,
             "empty": empty.empty,
             "gradient": gradients.gradient,
             "second_gradient": gradients.second_gradient,

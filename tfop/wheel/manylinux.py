@@ -26,12 +26,12 @@ def _run_tool(command: Command, failure: str, cwd: Path | None = None, **variabl
     return run(command, failure, cwd=cwd, env=variables, quiet=True)
 
 
-def _patchelf(library: Path, *options: str) -> str:
+def patchelf(library: Path, *options: str) -> str:
     return _run_tool(["patchelf", *options, library], f"patchelf failed on {library.name}:")
 
 
 def _needed_by(library: Path) -> list[str]:
-    return _patchelf(library, "--print-needed").split()
+    return patchelf(library, "--print-needed").split()
 
 
 def _is_library(path: Path) -> bool:
@@ -51,16 +51,16 @@ def stripped(files: dict[Path, Path], folder: Path) -> dict[Path, Path]:
         strip = [os.environ.get("STRIP", "strip"), "--strip-unneeded", str(folder / path)]
         run(strip, "Install binutils, or set STRIP.", quiet=True)
         # Setting a path blanks the old one's text, which removing it would leave in the file.
-        _patchelf(folder / path, "--set-rpath", "")
-        _patchelf(folder / path, "--remove-rpath")
+        patchelf(folder / path, "--set-rpath", "")
+        patchelf(folder / path, "--remove-rpath")
         if search_path := nvidia.search_path(path, _needed_by(folder / path)):
-            _patchelf(folder / path, "--set-rpath", search_path)
+            patchelf(folder / path, "--set-rpath", search_path)
     return files | {path: folder / path for path in libraries}
 
 
 def _search_path(library: Path) -> list[str]:
     """The folders in which a library, where it was built, finds its dependencies."""
-    rpath = os.fsdecode(_patchelf(library, "--print-rpath").rstrip("\n").encode())
+    rpath = os.fsdecode(patchelf(library, "--print-rpath").rstrip("\n").encode())
     origins = (library.absolute().parent, library.resolve().parent)
     return [entry.replace("$ORIGIN", str(each)) for entry in rpath.split(":") for each in origins]
 

@@ -1,12 +1,13 @@
 """What the manual's recipes promise. test_recipes.py joins their Python in the module `recipes`."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import keras
 import pytest
 import tensorflow as tf
-from recipes import StopWords, ops, speed, step, update, weights
+from recipes import StopWords, ops, speed, weights
 
 from tfop.testing import check_op
 
@@ -27,10 +28,16 @@ def test_misspelt_op_lists_the_others():
 def test_steps_from_many_threads_lose_no_update():
     wide = [tf.Variable(tf.zeros(100_000)) for _ in range(4)]
     for _ in range(40):
-        step(*wide[:2], tf.ones(100_000))
+        ops.momentum_step(*wide[:2], tf.ones(100_000))
     with ThreadPoolExecutor(4) as threads:
-        list(threads.map(lambda _: step(*wide[2:], tf.ones(100_000)), range(40)))
+        list(threads.map(lambda _: ops.momentum_step(*wide[2:], tf.ones(100_000)), range(40)))
     assert (wide[0].numpy() == wide[2].numpy()).all()
+
+
+def test_state_of_a_loaded_source_is_pickled():
+    (counter := ops.WordCounter(most=9)).add(["a", "a"])
+    other = pickle.loads(pickle.dumps(counter))
+    assert (type(other), other.settings, other.count("a")) == (type(counter), {"most": 9}, 2)
 
 
 class Holder(keras.layers.Layer):
@@ -59,11 +66,8 @@ def test_iterator_of_a_dataset_is_saved():
     tf.train.Checkpoint(words=iter(words.with_options(options))).save("checkpoint")
 
 
-def test_update_passes_check_op():
-    assign = update.python_function
-
-    def updated(weights, speed, gradient):
-        assign(weights, speed, gradient)
-        return weights, speed
-
-    check_op(updated, [(weights, speed, tf.constant([2.0, -2.0]))], require=["xla", "bounds"])
+def test_update_and_state_pass_check_op():
+    sample = (weights, speed, tf.constant([2.0, -2.0]))
+    check_op(ops.momentum_step, [sample], require=["xla", "bounds"])
+    words = tf.constant(["a", "b", "a"])
+    check_op(ops.WordCounter.add, [(ops.WordCounter(), words)], require=["state", "saved_model"])

@@ -196,7 +196,24 @@ ISOLATED = {
 
 
 def test_each_check_has_a_fault():
-    assert {check for _, check, _ in FAULTS.values()} == set(CHECKS)
+    assert {check for _, check, _ in FAULTS.values()} | {"state"} == set(CHECKS)
+
+
+@pytest.mark.parametrize(
+    ("fault", "method", "message"),
+    [
+        ("forgets a member", "count", "went through a pickle.*\n.*each member that a call changes"),
+        ("trusts sizes", "count", "takes counts with one row fewer"),
+        ("counts reads", "peek", "To change it, take it without const"),
+        ("races", "peek", "after 4 threads have called the op"),
+    ],
+)
+def test_fault_of_a_state_is_caught(fault, method, message):
+    op, tally = getattr(faulty_portable.Tally, method), faulty_portable.Tally
+    for _ in range(RUNS):
+        with pytest.raises(AssertionError, match=message):
+            check_op(op, [(tally(fault),)], checks=["state"], isolate=fault == "races")
+    assert check_op(op, [(tally(),)], checks=["state"], isolate=False)["state"].detail == ""
 
 
 @pytest.mark.parametrize("fault", FAULTS)

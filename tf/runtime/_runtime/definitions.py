@@ -16,6 +16,16 @@ REQUIRED = inspect.Parameter.empty
 UNKNOWN_VALUE = -(2**63)
 _KINDS = {1: "bool", 2: "int", 3: "float", 4: "string", 5: "double"}
 _MEANINGS = {1: "size", 2: "dtype"}
+# The library derives ops with these endings, for a state and for an op that updates variables.
+CREATE, SAVE, RESTORE, ON_VALUES = (f">Tfop{x}" for x in ("Create", "Save", "Restore", "OnValues"))
+
+
+def is_helper(op: str) -> bool:
+    return ">Tfop" in op
+
+
+def states_among(ops: Iterable[str]) -> list[str]:
+    return [op.removesuffix(CREATE) for op in ops if op.endswith(CREATE)]
 
 
 class Argument(NamedTuple):
@@ -23,11 +33,14 @@ class Argument(NamedTuple):
     dtype: str  # It is empty if a type attribute gives the dtype.
     type_attr: str
     length_attr: str  # A list has one, and so has an optional input.
+    state: str  # It names the state, if the tensor is the token of one.
     is_optional: bool
     is_dynamic: bool
     decides_shape: bool
     is_batched: bool
     is_summed: bool
+    is_variable: bool
+    changes_state: bool
 
     @property
     def is_list(self) -> bool:
@@ -62,6 +75,7 @@ class Definition(NamedTuple):
     is_stateful: bool  # An op that only reads a file does not count.
     is_elementwise: bool
     is_capturable: bool
+    has_gpu_kernel: bool  # It has one for all its dtypes.
     rule_needs_attrs: bool
     has_partial_rule: bool
     inputs: list[Argument]
@@ -72,6 +86,15 @@ class Definition(NamedTuple):
     @property
     def has_rows(self) -> bool:
         return any(each.is_batched for each in self.inputs)
+
+    @property
+    def has_state(self) -> bool:
+        return any(each.state for each in self.inputs)
+
+    @property
+    def variables(self) -> list[Argument]:
+        """They are the first inputs."""
+        return [each for each in self.inputs if each.is_variable]
 
     def settings(self) -> dict[str, Any]:
         """Returns the attributes that no input decides, with their defaults."""
@@ -99,13 +122,16 @@ class Definition(NamedTuple):
         Args:
           attrs: The converted value of each attribute.
           values: The elements of each input that decides a shape, as far as they are known.
+            For a state, it has the encoded attributes.
           shapes: The shape of each input tensor.
         """
         numbers = self.encoded(attrs)
         for argument, shape in zip(spread(self.inputs, attrs.__getitem__), shapes, strict=True):
             sizes = [-1 if size is None else size for size in shape or ()]
             numbers += [-1] if shape is None else queries.encode(sizes)
-            if argument.decides_shape:
+            if argument.state:
+                numbers += [1, *values[argument.name]] if argument.name in values else [0]
+            elif argument.decides_shape:
                 numbers += queries.encode(list(values.get(argument.name, ())))
         answer = queries.ask(self.library.portable_infer_shapes, self.name, numbers)
         return [answer.shape() for _ in spread(self.outputs, attrs.__getitem__)]
@@ -136,12 +162,14 @@ def grouped(
 
 
 def definitions_in(library: ctypes.CDLL) -> dict[str, Definition]:
-    """Returns them by their declared names. Raises an ImportError if a gradient is missing."""
-    read = queries.ask(library.portable_definitions)
+    """Returns them by their declared names. Raises an ImportError if one needs what is missing."""
+    try:
+        read = queries.ask(library.portable_definitions)
+    except ValueError as error:
+        raise ImportError(str(error).removeprefix(": ")) from None
 
     def argument() -> Argument:
-        texts = read.text(), read.text(), read.text(), read.text()
-        return Argument(*texts, *(read.flag() for _ in range(5)))
+        return Argument._make([*(read.text() for _ in range(5)), *(read.flag() for _ in range(7))])
 
     def attr() -> Attr:
         name, stored_as = read.text(), _KINDS[read.number()]
@@ -165,6 +193,7 @@ def definitions_in(library: ctypes.CDLL) -> dict[str, Definition]:
             is_stateful=read.flag(),
             is_elementwise=read.flag(),
             is_capturable=read.flag(),
+            has_gpu_kernel=read.flag(),
             rule_needs_attrs=read.flag(),
             has_partial_rule=read.flag(),
             inputs=read.several(argument),

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from . import gradients, imports, signatures
+from .definitions import is_helper
 
 _SYMBOLIC, _VARIABLE = "a KerasTensor", "a variable of Keras"
 _FRAMEWORKS = ("tensorflow", "jax")
@@ -25,6 +26,8 @@ def _keras() -> Any:
 
 def _origin(kind: type) -> str | None:
     """Returns None for data that every framework takes, such as a NumPy array."""
+    if framework := getattr(kind, "_tfop_framework", None):  # It is the class of a state.
+        return str(framework)
     if (keras := _keras()) and issubclass(kind, keras.KerasTensor | keras.Variable):
         return _SYMBOLIC if issubclass(kind, keras.KerasTensor) else _VARIABLE
     packages = {str(each.__module__).partition(".")[0] for each in kind.__mro__}
@@ -50,16 +53,20 @@ class Ops:
 
     def __init__(self, load: Callable[[str], ModuleType], names: Sequence[str]) -> None:
         """`load` takes a framework's name. `names` are the declared names of the ops."""
-        self.names, self._load = list(names), load
+        self.names, self._load = [op for op in names if not is_helper(op)], load
         self.gradients: dict[str, gradients.Gradient] = {}
-        self.register_gradient = gradients.registrar(names, self.set_gradient)
+        self.register_gradient = gradients.registrar(self.names, self.set_gradient)
         self._loaded: dict[str, dict[str, Any]] = {}
         self._lock = threading.RLock()
 
     def watch_imports(self) -> None:
         """A stored model needs the ops before any function is called."""
         imports.when_imported("tensorflow", lambda: self.in_framework("tensorflow"))
-        imports.when_imported("keras", lambda: _keras() and self._for_keras().register(self))
+        self.with_keras(lambda for_keras: for_keras.register(self))
+
+    def with_keras(self, action: Callable[[Any], object]) -> None:
+        """Gives the action the module for Keras, once the program has imported Keras."""
+        imports.when_imported("keras", lambda: _keras() and action(self._for_keras()))
 
     def definition(self, op: str, values: Iterable[Any] = ()) -> Any:
         """Asks a library that is loaded, or else the one that a call with these values needs."""
@@ -110,6 +117,11 @@ class Ops:
             for_keras = self._for_keras()
             call = for_keras.call_in_model if _SYMBOLIC in origins else for_keras.call_with_values
             return functools.partial(call, self, op)
+        if len(origins) > 1 and self.in_framework("tensorflow")[op].definition.has_state:
+            raise NotImplementedError(
+                f"{op} cannot run in JAX, because it takes a state. Call it in TensorFlow, as in a "
+                "tf.data pipeline."
+            )
         if len(origins) > 1:
             raise TypeError(
                 f"{op} has got inputs from both TensorFlow and JAX. Convert one kind, as with "

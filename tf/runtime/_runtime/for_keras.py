@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import keras
 
 from . import attributes
-from .definitions import Argument, Definition, grouped, spread
-from .results import result_class
+from .definitions import ON_VALUES, Argument, Definition, grouped, spread
+from .results import packed, with_new_values
 
 if TYPE_CHECKING:
     from .dispatch import Ops
@@ -43,7 +43,7 @@ def _dtype_under(definition: Definition, argument: Argument, compute_dtype: str)
 def _cast(definition: Definition, given: dict[str, Any], compute_dtype: str) -> dict[str, Any]:
     """Returns the inputs that change."""
     changed = {}
-    for each in definition.inputs:
+    for each in definition.inputs[len(definition.variables) :]:
         wanted, items = (
             _dtype_under(definition, each, compute_dtype),
             each.items_of(given[each.name]),
@@ -78,8 +78,16 @@ def call_with_values(ops: Ops, op: str, *args: Any) -> Any:
             return list(map(value, x))
         return keras.ops.convert_to_tensor(x) if isinstance(x, keras.Variable) else x
 
-    definition_of(ops, op)
-    return ops.call(op, list(map(value, args)), keras.backend.backend())
+    definition, backend = definition_of(ops, op), keras.backend.backend()
+    count = len(definition.variables)
+    updated, rest = args[:count], list(map(value, args[count:]))
+    if backend != "jax" or not count or not all(isinstance(x, keras.Variable) for x in updated):
+        return ops.call(op, [*updated, *rest], backend)
+    found = ops.call(op + ON_VALUES, [*map(value, updated), *rest], backend)
+    result, new = with_new_values(op, [y.name for y in definition.outputs], count, found)
+    for variable, each in zip(updated, new, strict=True):
+        variable.assign(each)
+    return result
 
 
 class _Layer(keras.layers.Layer):  # type: ignore[misc]
@@ -187,6 +195,31 @@ def register(ops: Ops) -> None:
         _layer_class(ops, op)
 
 
+def register_state(cls: type, name: str) -> None:
+    """Lets Keras load a layer that was given such a state, and keeps a save from losing one."""
+    keras.saving.register_keras_serializable("tfop.state", name)(cls)
+    # Keras keeps this private. The old format holds only weights, and asks no layer for more.
+    old_format: Any = sys.modules.get("keras.src.legacy.saving.legacy_h5_format")
+    save = getattr(old_format, "save_model_to_hdf5", None)
+    if save is None or hasattr(save, "tfop_refuses_states"):
+        return
+
+    def refusing(model: Any, *args: Any, **kwargs: Any) -> Any:
+        if any(hasattr(each, "_tfop_state") for each in model._flatten_layers()):
+            raise ValueError("An .h5 file cannot hold the model's state. Save a .keras file.")
+        return save(model, *args, **kwargs)
+
+    vars(refusing)["tfop_refuses_states"] = True
+    old_format.save_model_to_hdf5 = refusing
+
+
+def name_as(cls: type, other: type) -> None:
+    """Has Keras store an object of the first class under the registered name of the second."""
+    package, _, name = keras.saving.get_registered_name(other).partition(">")
+    if name:
+        keras.saving.register_keras_serializable(package, name)(cls)
+
+
 def _storable(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
     """Returns the settings as JSON can hold them."""
     stored = {}
@@ -205,6 +238,11 @@ def _storable(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
 def call_in_model(ops: Ops, op: str, *args: Any) -> Any:
     """Takes a call with a KerasTensor, and adds a layer for it to the model that is being built."""
     definition = definition_of(ops, op)
+    if definition.has_state or definition.variables:
+        raise TypeError(
+            f"{op} takes a state or a variable, which a functional model would not save. Call the "
+            "op inside a layer that holds that as an attribute."
+        )
     given = dict(zip(definition.parameters(), args, strict=False))
     arguments, places, inputs = _storable(definition, given), [], []
     for each in definition.inputs:
@@ -224,7 +262,4 @@ def call_in_model(ops: Ops, op: str, *args: Any) -> Any:
         arguments[each.name] = items if each.is_list else next(iter(items), None)
     flat = _layer_class(ops, op)(arguments, places, name=args[-1])(inputs)
     lengths = {x.length_attr: len(x.items_of(given[x.name])) for x in definition.inputs}
-    results = grouped(definition.outputs, (arguments | lengths).__getitem__, flat)
-    if len(results) == 1:
-        return results.popitem()[1]
-    return result_class(op, tuple(results))._make(results.values())
+    return packed(op, grouped(definition.outputs, (arguments | lengths).__getitem__, flat))

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import attributes
 from .attributes import python_name
-from .definitions import REQUIRED, Argument, Attr, Definition
+from .definitions import CREATE, REQUIRED, Argument, Attr, Definition
 
 # Source that holds a literal needs this line first. An op may have the name of a builtin.
 PREAMBLE = "_float = float\n"
@@ -46,10 +46,10 @@ def _annotation(definition: Definition, name: str) -> str:
     return "_Sequence[_Any]" if is_list else "_Any"
 
 
-def parameter_list(definition: Definition, *, as_stub: bool = False) -> str:
+def parameter_list(definition: Definition, *, as_stub: bool = False, start: int = 0) -> str:
     attrs = {each.name: each for each in definition.attrs}
     parts = []
-    for name, default in definition.parameters().items():
+    for name, default in list(definition.parameters().items())[start:]:
         text = python_name(name) + (f": {_annotation(definition, name)}" if as_stub else "")
         if default is not REQUIRED:
             shown = literal(_readable_default(attrs[name]) if name in attrs else default)
@@ -64,8 +64,12 @@ def argument_list(definition: Definition) -> str:
 
 def _described(definition: Definition, tensor: Argument, earlier: dict[str, str]) -> str:
     """`earlier` names the first tensor of each type attribute."""
+    if tensor.state:
+        use = "changes" if tensor.changes_state else "reads"
+        return f"The {tensor.state.rpartition('>')[2]} that the op {use}."
     kind = "A list of tensors" if tensor.is_list else "A tensor"
     kind = "An optional tensor" if tensor.is_optional else kind
+    kind = "A variable, which the op updates," if tensor.is_variable else kind
     if not tensor.type_attr:
         return f"{kind} of {tensor.dtype}."
     if (first := earlier.setdefault(tensor.type_attr, tensor.name)) != tensor.name:
@@ -78,9 +82,11 @@ def _one_of(names: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def docstring(definition: Definition) -> str:
+def docstring(definition: Definition, start: int = 0) -> str:
     """The author's text comes first. If that has a section Args, it stands alone."""
-    doc = inspect.cleandoc(definition.doc) or f"Runs the op {definition.declared_name}."
+    makes_state = definition.declared_name.endswith(CREATE)
+    usual = "It holds a state." if makes_state else f"Runs the op {definition.declared_name}."
+    doc = inspect.cleandoc(definition.doc) or usual
     if re.search(r"(?m)^Args:$", doc):
         return doc
     earlier = {name: name for name in definition.settings()}
@@ -89,11 +95,14 @@ def docstring(definition: Definition) -> str:
         wanted = attributes.KINDS[attr.kind][1]
         texts[attr.name] = f"A list, each item {wanted}." if attr.is_list else f"A{wanted[1:]}."
     texts |= {each.name: f"{_one_of(list(each.allowed))}." for each in definition.type_attrs}
-    given = [f"{python_name(name)}: {texts[name]}" for name in definition.parameters()]
-    given.append("name: A name for the operation.")
-    results = [f"{y.name}: {_described(definition, y, earlier)}" for y in definition.outputs]
-    sections = [textwrap.indent("\n".join(lines), "  ") for lines in (given, results)]
-    return "{}\n\nArgs:\n{}\n\nReturns:\n{}".format(doc, *sections)
+    given = [f"{python_name(name)}: {texts[name]}" for name in definition.parameters()][start:]
+    given.append(f"name: A name for the {'object' if makes_state else 'operation'}.")
+    sections = {"Args": given}
+    if definition.outputs and not makes_state:
+        outputs = definition.outputs
+        sections["Returns"] = [f"{y.name}: {_described(definition, y, earlier)}" for y in outputs]
+    listed = ("\n  ".join([f"{title}:", *lines]) for title, lines in sections.items())
+    return "\n\n".join([doc, *listed])
 
 
 def function(definition: Definition, name: str, run: Callable[..., Any]) -> Callable[..., Any]:
@@ -119,9 +128,9 @@ def dispatching_source(definition: Definition, name: str) -> str:
     )
 
 
-def docstring_source(definition: Definition) -> str:
+def docstring_source(definition: Definition, start: int = 0) -> str:
     """The author's text stays text, whatever it holds."""
-    lines = docstring(definition).split("\n")
+    lines = docstring(definition, start).split("\n")
     escaped = (line.encode("unicode_escape").decode().replace('"', '\\"') for line in lines)
     return textwrap.indent('"""{}\n"""'.format("\n".join(escaped)), "    ")
 

@@ -16,6 +16,7 @@ CHECKS = (
     "repeatable",
     "threads",
     "concurrent",
+    "state",
     "empty",
     "gradient",
     "second_gradient",

@@ -153,6 +153,8 @@ def _settings_for(jax: Any, case: Case) -> Iterator[None]:
 
 def in_jax(case: Case, builds: list[Build]) -> str:
     builds = builds_for("jax", case, builds)
+    if case.states or case.changes_a_variable:
+        raise Skip("It takes a state or changes a variable, which JAX's arrays cannot stand for.")
     jax = _import_jax()
     if worker.is_this_process():
         jax.config.update("jax_platforms", "cpu")  # It would take most of a GPU's memory.

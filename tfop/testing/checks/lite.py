@@ -68,6 +68,8 @@ def lite(case: Case, builds: list[Build]) -> None:
     ours = {op for each in builds for op in each.ops}
     if others := sorted(set(case.op_names) - ours):
         raise Skip(f"It also calls {', '.join(others)}, which is not built for TFLite.")
+    if case.states:
+        raise Skip("TFLite cannot hold a state.")
     if case.changes_a_variable:
         raise Skip("It changes a variable, which the converter makes a constant.")
     if lacking := _DTYPES_THAT_IT_LACKS & {x.dtype.name for x in case.inputs + case.outputs}:

@@ -11,9 +11,9 @@ import jax
 import numpy as np
 
 from .. import attributes, gradients, signatures
-from ..definitions import Argument, Definition, definitions_in, grouped, spread
+from ..definitions import Argument, Definition, definitions_in, grouped, is_helper, spread
 from ..libraries import Package, how_to_build_for
-from ..results import result_class
+from ..results import packed
 from . import internals
 from .nodes import Node, dtype_of, sum_to
 
@@ -46,6 +46,13 @@ class Op:
 
     def run(self, *args: Any) -> Any:
         definition, given = self.definition, dict(zip(self._parameters, args, strict=False))
+        if definition.has_state:
+            raise self._refusal("it takes a state")
+        if variables := definition.variables:
+            raise NotImplementedError(
+                f"{self.name} updates {variables[0].name} in place, but an array of JAX cannot "
+                "change. Pass a variable of Keras, or call it in TensorFlow."
+            )
         tensors = self._flat_inputs(given)
         attrs = {
             x.name: attributes.converted(self.name, x, given[x.name]) for x in definition.attrs
@@ -60,10 +67,7 @@ class Op:
             compiled = functools.partial(internals.run_in_order, self.name, compiled)
         with jax.named_scope(args[-1] or self.function_name):
             flat = compiled(*(x for each, x in arrays if not each.decides_shape))
-        results = grouped(definition.outputs, attrs.__getitem__, flat)
-        if len(results) == 1:
-            return results.popitem()[1]
-        return result_class(self.name, tuple(results))._make(results.values())
+        return packed(self.name, grouped(definition.outputs, attrs.__getitem__, flat))
 
     def _flat_inputs(self, given: dict[str, Any]) -> list[tuple[Argument, Any]]:
         """Adds the lengths of lists to `given`."""
@@ -190,7 +194,7 @@ def load_library(library: ctypes.CDLL, target: str) -> ModuleType:
     definitions = definitions_in(library).items()
     ops = {name: Op(each, targets[each.is_capturable]) for name, each in definitions}
     module = ModuleType(target)
-    for op in ops.values():
+    for op in (each for each in ops.values() if not is_helper(each.name)):
         name = op.function_name
         setattr(module, name, signatures.function(op.definition, name, op.run))
         if other := ops.get(op.definition.gradient):

@@ -9,6 +9,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,32 @@ def _convert_with_bfloat16(convert: Any, ops: dict[str, None], /, *args: Any, **
             f"This converter has no bfloat16, which {', '.join(sorted(ops))} was "
             f"given. Cast to float32, or convert with a newer TensorFlow.\n{error}"
         ) from None
+
+
+def refuse_effects(op: str) -> None:
+    """Has the converter name this op, which takes a state or a variable, and not fail obscurely."""
+    if find(_ERROR):
+        patch(_CONVERT, _convert_without_effects, "tfop_with_effects", {op: None})
+
+
+def _convert_without_effects(convert: Any, ops: Any, /, flags: Any, *args: Any, **more: Any) -> Any:
+    def refuse_those_in(data: bytes) -> None:
+        if op := next((op for op in sorted(ops) if op.encode() in data), None):
+            raise find(_ERROR)(
+                f"TFLite cannot hold the state or the variable that {op} takes. Serve a SavedModel, "
+                "or convert a function that does without the op."
+            )
+
+    try:
+        model = convert(flags, *args, **more)
+    except find(_ERROR):
+        with suppress(OSError):
+            refuse_those_in(
+                Path(getattr(flags, "saved_model_dir", ""), "saved_model.pb").read_bytes()
+            )
+        raise
+    refuse_those_in(model if isinstance(model, bytes) else b"")
+    return model
 
 
 def explain_unknown_rank(op: str) -> None:

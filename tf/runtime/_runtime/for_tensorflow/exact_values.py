@@ -89,7 +89,7 @@ def converter(definition: Definition) -> Callable[[Sequence[Any]], Sequence[Any]
     def convert(given: Sequence[Any]) -> Sequence[Any]:
         nonlocal last
         earlier, values = last
-        if given and all(map(operator.is_, given, earlier)):
+        if not given or all(map(operator.is_, given, earlier)):
             return values
         values, text = [], ""
         for (name, default), value in zip(defaults.items(), given, strict=True):

@@ -1,7 +1,8 @@
 """All that the runtime assumes about TensorFlow's private parts.
 
 Each function looks for its part when it is first needed, and says what happens without it. Only the
-registry of ops is indispensable. converter.py does the same for the TFLite converter.
+registry of ops is indispensable. converter.py does the same for the TFLite converter, and
+resources.py for the storing of states.
 """
 
 from __future__ import annotations
@@ -10,8 +11,8 @@ import functools
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -94,9 +95,15 @@ def mark_for_xla(node: tf.Operation, name: str, **value: Any) -> None:
 
 
 def is_compiled_by_xla(graph: tf.Graph) -> bool:
-    """Only a warning depends on this."""
+    """Where it misses that, XLA refuses a node, but computes nothing wrong."""
     is_compiled = find("python.ops.control_flow_util:GraphOrParentsInXlaContext")
     return bool(is_compiled and is_compiled(graph))
+
+
+def is_saving_a_model() -> bool:
+    """Where it misses that, the model updates variables only in a TensorFlow that can."""
+    is_saving = find("python.saved_model.save_context:in_save_context")
+    return bool(is_saving and is_saving())
 
 
 def gradient(op: str) -> Callable[..., Any] | None:
@@ -213,6 +220,25 @@ def _nodes_can_be_chained() -> bool:
         node = tf.no_op()
     needed = ("_add_control_input", "_control_flow_context", "_id", "_is_stateful")
     return all(hasattr(node, name) for name in needed)
+
+
+@contextmanager
+def running_in_order(graph: tf.Graph) -> Iterator[None]:
+    """Has the graph run the stateful nodes that the block adds, after those of earlier blocks.
+
+    tf.function does that by itself, but the graph of a function's gradient runs only what its
+    results depend on.
+    """
+    if not graph.building_function or getattr(graph, "experimental_acd_manager", True):
+        yield
+        return
+    count = len(graph.get_operations())
+    yield
+    for node in graph.get_operations()[count:]:
+        if node._is_stateful and node not in graph.control_outputs:
+            for earlier in graph.control_outputs[-1:]:
+                node._add_control_input(earlier)
+            graph.control_outputs.append(node)
 
 
 def keep_in_order(ops: set[str]) -> bool:

@@ -12,8 +12,14 @@ from types import ModuleType
 
 import tensorflow as tf
 
-from .. import for_lite, libraries, records, versions
+from .. import for_lite, libraries, queries, records, versions
 from . import converter, functions, internals, portable_ops, ragged, reimport
+
+_LACKS_THE_C_API = (
+    "It needs the C API of libtensorflow_framework.so.2, and the installed TensorFlow "
+    f"{tf.__version__} lacks that library or a part of it. Install pip's TensorFlow, or look for a "
+    "newer release of the package."
+)
 
 
 def load_ops(package: libraries.Package, name: str) -> ModuleType:
@@ -86,6 +92,9 @@ def _open_once(build: records.Build) -> ModuleType:
         internals.CHECKSUMS[build.library] = _checksum(build.library)
     module = _open(build)
     if lacking := [op for op in build.ops if internals.definition(op) is None]:
+        ask = getattr(ctypes.CDLL(str(build.library)), "portable_missing_function", None)
+        if missing := ask and queries.reason(ask):
+            raise ImportError(f"{build.owner} cannot find {missing}.\n{_LACKS_THE_C_API}")
         raise records.record_of_another(build, f"defines no op {lacking[0]}")
     internals.OWNERS.update(dict.fromkeys(build.ops, build.owner))
     return functions.corrected(module, build)
@@ -141,11 +150,7 @@ def _open(build: records.Build) -> ModuleType:
         if "undefined symbol" not in error.message and "libtensorflow" not in error.message:
             fix = "Reinstall the package, or rebuild it on this machine."
         elif isinstance(build, records.PortableBuild):
-            fix = (
-                "It needs the C API of libtensorflow_framework.so.2, and the installed TensorFlow "
-                f"{tf.__version__} lacks that library or a part of it. Install pip's TensorFlow, "
-                "or look for a newer release of the package."
-            )
+            fix = _LACKS_THE_C_API
         else:
             fix = (
                 f"It was built for {build.distribution} {build.version} ({build.compiler}), and "

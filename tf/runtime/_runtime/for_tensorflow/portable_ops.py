@@ -7,6 +7,7 @@ node for XLA. So Python finishes each node of a portable op that joins a graph.
 from __future__ import annotations
 
 import ctypes
+import functools
 import inspect
 import warnings
 from collections.abc import Callable
@@ -16,17 +17,27 @@ from typing import Any
 import tensorflow as tf
 
 from .. import gradients, queries, records, signatures
-from ..definitions import Definition, definitions_in
+from ..definitions import ON_VALUES, Definition, definitions_in, is_helper, states_among
 from ..results import result_class
-from . import batching, converter, exact_values, functions, internals, ragged, tensors
+from . import batching, converter, effects, exact_values, functions, internals, ragged, tensors
 
 
 class Op:
     """`run` takes each parameter of the op's function by position."""
 
-    def __init__(self, definition: Definition, generated: Callable[..., Any]) -> None:
+    def __init__(
+        self, definition: Definition, generated: Callable[..., Any], library: dict[str, Op]
+    ) -> None:
+        """`library` has, or will have, the other ops."""
         self.definition = definition
+        if definition.variables:
+            generated = effects.with_handles(definition, generated)
         self.run = _runner(definition, generated)
+        if definition.has_state:
+            self.run = effects.with_states(definition, self.run)
+        if definition.variables:
+            twin = definition.declared_name + ON_VALUES
+            self.run = effects.with_variables(definition, self.run, lambda: library[twin].run)
 
     def set_gradient(self, gradient: gradients.Gradient) -> None:
         """Takes one that serves every framework."""
@@ -52,10 +63,14 @@ def wrapped(module: ModuleType, build: records.PortableBuild, has_delegate: bool
     ops: dict[str, Op] = {}
     vars(result).update(vars(module), _portable_ops=ops)
     definitions = definitions_in(library)
+    if states_among(definitions):
+        from . import resources  # Only a package of portable ops has this file.
+
+        resources.let_loaded_states_end()
     names = functions.names_in(module, [each.name for each in definitions.values()])
     for declared_name, definition in definitions.items():
         generated = [getattr(module, name) for name in names[definition.name]]
-        op = ops[declared_name] = Op(definition, generated[0])
+        op = ops[declared_name] = Op(definition, generated[0], ops)
         for name, original in zip(names[definition.name], generated, strict=True):
             function = signatures.function(definition, name, op.run)
             # TensorFlow keeps a function's dispatchers in its attributes.
@@ -69,6 +84,11 @@ def wrapped(module: ModuleType, build: records.PortableBuild, has_delegate: bool
             internals.install(exact_values.show_to_gradients, {definition.name})
         if has_delegate and _hides_rank(definition):
             converter.explain_unknown_rank(definition.name)
+        if (definition.has_state or definition.variables) and not is_helper(declared_name):
+            converter.refuse_effects(definition.name)
+        if definition.variables:
+            twin = definitions[declared_name + ON_VALUES].name
+            internals.set_gradient(twin, functools.partial(effects.gradient_on_values, definition))
         if definition.has_rows:
             batching.register_rule(definition, op.run)
     for op in ops.values():
@@ -94,11 +114,10 @@ def _runner(definition: Definition, generated: Callable[..., Any]) -> Callable[.
             if not (definition.is_elementwise and ragged.is_in(args[:count])):
                 raise
             return ragged.on_flat_values(definition, run, args[:count], args[count:])
-        if result.__class__ is eager_tensor:  # This is quicker to ask than the mode.
+        if result is None or result.__class__ is eager_tensor:  # Asking for the mode is slower.
             return result
         if not tf.executing_eagerly():
-            # Keras 2 may give a stand-in, which has no node.
-            node = getattr(tf.nest.flatten(result)[0], "op", None)
+            node = tensors.node_of(result)
             if isinstance(node, tf.Operation) and node.type == definition.name:
                 finish(definition, node)
         return several._make(result) if several else result
@@ -134,10 +153,10 @@ def _refuse_node(_: Definition, node: tf.Operation) -> None:
 
 def _finish_node(definition: Definition, node: tf.Operation) -> None:
     deciding = [each.name.encode() for each in definition.inputs if each.decides_shape]
-    if deciding or definition.rule_needs_attrs:
-        shapes = tensors.rule_of(definition, node)(list(map(tensors.known_shape, node.inputs)))
-        for output, shape in zip(node.outputs, shapes, strict=True):
-            output.set_shape(shape)
+    # A handle does not show its variable's shape, so effects.py applies the rule of such an op.
+    needs_rule = deciding or definition.rule_needs_attrs or definition.has_state
+    if needs_rule and not definition.variables:
+        tensors.apply_rule(definition, node, [x.shape for x in node.inputs])
     # A cluster that TensorFlow chooses itself gains nothing from the op, and might need its result
     # while compiling. jit_compile=True ignores this.
     internals.mark_for_xla(node, "_XlaCompile", b=False)

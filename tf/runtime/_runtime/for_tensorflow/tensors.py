@@ -56,6 +56,22 @@ def _known_values(tensor: tf.Tensor) -> list[int]:
 
 def rule_of(definition: Definition, node: tf.Operation) -> Callable[[Sequence[Shape]], list[Shape]]:
     """Returns the shape rule of a node in a graph."""
-    inputs = zip(spread(definition.inputs, node.get_attr), node.inputs, strict=True)
-    values = {each.name: _known_values(x) for each, x in inputs if each.decides_shape}
+    values = {}
+    for each, x in zip(spread(definition.inputs, node.get_attr), node.inputs, strict=True):
+        if each.decides_shape:
+            values[each.name] = _known_values(x)
+        elif each.state and hasattr(x, "tfop_settings"):
+            values[each.name] = x.tfop_settings
     return partial(definition.shapes, exact_values.attrs_of(definition, node), values)
+
+
+def apply_rule(definition: Definition, node: tf.Operation, given: Sequence[tf.TensorShape]) -> None:
+    known = [None if shape.rank is None else shape.as_list() for shape in given]
+    for output, shape in zip(node.outputs, rule_of(definition, node)(known), strict=True):
+        output.set_shape(shape)
+
+
+def node_of(result: Any) -> Any:
+    """Takes what an op's function gives in a graph. Keras 2 may give a stand-in, with no node."""
+    first = tf.nest.flatten(result)[0]
+    return first if isinstance(first, tf.Operation) else getattr(first, "op", None)
