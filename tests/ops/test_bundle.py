@@ -20,7 +20,8 @@ model = tf.Module()
 model.ledger = effects.Ledger()
 model.ledger.restore([1, 2, 3], [0, 0, 0])
 model.serve = tf.function(
-    lambda x: model.ledger.weigh(rms_norm.rms_norm(x, x)), input_signature=[tf.TensorSpec([2], name="x")]
+    lambda x: model.ledger.weigh(rms_norm.rms_norm(x, x)),
+    input_signature=[tf.TensorSpec([2], name="x")],
 )
 tf.saved_model.save(model, sys.argv[1], signatures=model.serve)
 print("model:", *(f"{y:.9g}" for y in model.serve([1.5, 2]).numpy()))

@@ -261,7 +261,7 @@ def test_any_layer_that_holds_states_saves_them(tmp_path):
     assert loaded.notes.save().texts.numpy().tolist() == TEXTS
 
     (tmp_path / "model.h5").write_text("earlier")
-    with pytest.raises(ValueError, match="cannot hold the model's state. Save a .keras file"):
+    with pytest.raises(ValueError, match=r"cannot hold the model's state\. Save a \.keras"):
         model.save(tmp_path / "model.h5")
     assert (tmp_path / "model.h5").read_text() == "earlier"
     with pytest.raises(TypeError, match="inside a layer that holds that as an attribute"):

@@ -101,7 +101,7 @@ def test_wrong_arguments_are_named_and_change_nothing():
         momentum(weights, speed, [1, 1])
     with pytest.raises(ValueError, match="must have the same shape"):
         tf.function(lambda: momentum(weights, speed, [1, 1]))()
-    with pytest.raises(tf.errors.InvalidArgumentError, match="float|double"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"float|double"):
         momentum(weights, tf.Variable(np.zeros(3)), [1, 1, 1])
     assert_equal([weights, speed], np.zeros([2, 3]))
     momentum(weights, speed, [1, 1, 1])  # No failure has kept a lock.

@@ -53,8 +53,8 @@ def _convert_without_effects(convert: Any, ops: Any, /, flags: Any, *args: Any, 
     def refuse_those_in(data: bytes) -> None:
         if op := next((op for op in sorted(ops) if op.encode() in data), None):
             raise find(_ERROR)(
-                f"TFLite cannot hold the state or the variable that {op} takes. Serve a SavedModel, "
-                "or convert a function that does without the op."
+                f"TFLite cannot hold the state or the variable that {op} takes. "
+                "Serve a SavedModel, or convert a function that does without the op."
             )
 
     try:
