@@ -67,7 +67,7 @@ def measure(model: Path) -> None:
     op = build_in_place(PROJECT, "segmentation_ops")
     sys.path.insert(0, str(PROJECT.root / op.package.parent))
     lite_delegate = __import__("segmentation_ops").lite_delegate
-    invocations = ctypes.CDLL(str(PROJECT.root / op.delegate)).portable_lite_invocations
+    invocations = ctypes.CDLL(str(PROJECT.root / op.library_for("lite"))).portable_lite_invocations
     invocations.restype = ctypes.c_int64
 
     for threads in (1, 2):

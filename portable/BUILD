@@ -5,9 +5,8 @@ load(":linking.bzl", "by_system")
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
-    "jax/exports.lds",
+    "exports.lds",
     "lite/exports.lds",
-    "tf/exports.lds",
     "tf/symbols.txt",
     "tf/versions.h",
 ])
@@ -90,6 +89,22 @@ cc_library(
         ":op",
         ":python",
         ":xla",
+    ],
+    alwayslink = True,
+)
+
+cc_library(
+    name = "torch_adapter",
+    srcs = glob([
+        "torch/*.cc",
+        "torch/*.h",
+    ]),
+    copts = PORTABLE_COPTS,
+    linkstatic = True,
+    deps = [
+        ":cuda",
+        ":op",
+        ":python",
     ],
     alwayslink = True,
 )

@@ -32,6 +32,7 @@ SETUP_SOURCES = [
     "tf/shape_inference.cc",
     "tf/xla_builder.cc",
     "tf/xla_kernel.cc",
+    "torch/library.cc",
     "xla/description.cc",
 ]
 

@@ -27,6 +27,9 @@ struct NotKnownYet {};
 // TensorFlow's shapes hold no more dimensions.
 inline constexpr int kMaxRank = 253;
 
+// The numbers up to this one stand for the sizes of private/formulas.h.
+inline constexpr int64_t kLastFormula = INT64_MIN + (1 << 20);
+
 }  // namespace internal
 
 // A comparison of sizes is true, false or not known yet.
@@ -65,7 +68,7 @@ class Dim {
   template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
   constexpr Dim(T value) : value_(static_cast<int64_t>(value)) {}
 
-  constexpr bool known() const { return value_ != INT64_MIN; }
+  constexpr bool known() const { return value_ > internal::kLastFormula; }
   constexpr int64_t value_or(int64_t otherwise) const {
     return known() ? value_ : otherwise;
   }

@@ -24,7 +24,8 @@ def custom_op(
         lite = False,
         package = "",
         library = "",
-        jax = False):
+        jax = False,
+        torch = False):
     """Builds an op library, and the Python package around it.
 
     For `name = "x"`, it defines `python/ops/_x_ops.so`, `x_cc`, `x_ops_py` and `x_py`. If
@@ -51,6 +52,7 @@ def custom_op(
       library: Where a package with a layout of its own expects a native library, such as
         `"acme/_ops.so"`. The test and the snapshot then lie beside it.
       jax: Whether a portable op also gets `python/ops/_x_jax.so`, a library for JAX.
+      torch: Whether a portable op also gets `python/ops/_x_torch.so`, a library for PyTorch.
     """
     paths = paths_of(name, library)
     op = struct(
@@ -65,6 +67,7 @@ def custom_op(
         linkopts = linkopts,
         lite = lite,
         jax = jax,
+        torch = torch,
         import_name = package,
         own_library = library,
         visibility = visibility,

@@ -150,7 +150,15 @@ def parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--cuda", action="store_true", help="add a CUDA kernel; with no --abi, the op is native"
     )
-    command.add_argument("--jax", action="store_true", help="build a portable op for JAX too")
+    for framework, title in (("jax", "JAX"), ("torch", "PyTorch")):
+        command.add_argument(
+            f"--{framework}",
+            action="append_const",
+            const=framework,
+            dest="frameworks",
+            default=[],
+            help=f"build a portable op for {title} too",
+        )
     command.add_argument(
         "--package", help="its Python package, new or not, such as a.b (default: NAME)"
     )

@@ -7,4 +7,5 @@ custom_op(
     abi = "portable",
     cuda_srcs = ["cc/rms_norm.cu.cc"],
     jax = True,
+    torch = True,
 )

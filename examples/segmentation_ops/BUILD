@@ -16,4 +16,5 @@ custom_op(
     cuda_srcs = ["cc/pooling.cu.cc"],
     jax = True,
     lite = True,
+    torch = True,
 )

@@ -72,6 +72,17 @@ int current_device() {
   return device;
 }
 
+void give_thread_a_context(int device) {
+  static const DriverFunction<int(void**)> ask("cuCtxGetCurrent");
+  static const DriverFunction<int(void**, int)> get("cuDevicePrimaryCtxRetain");
+  static const DriverFunction<int(void*)> set("cuCtxSetCurrent");
+  void* context = nullptr;
+  call_or_throw(ask, &context);
+  if (context) return;
+  call_or_throw(get, &context, device);
+  call_or_throw(set, context);
+}
+
 int attribute_of(int device, int attribute) {
   static const DriverFunction<int(int*, int, int)> ask("cuDeviceGetAttribute");
   int value = 0;

@@ -1,8 +1,6 @@
 // The functions that Python calls to run these ops in JAX. Their arguments and
 // results have the format of private/serialization.h.
 
-#include <cstdio>
-
 #include "portable/private/registry.h"
 #include "portable/xla/call.h"
 
@@ -10,10 +8,8 @@ namespace portable::internal {
 
 void accept_op(const OpInfo&, int) noexcept {}
 
-// The build of TensorFlow's library, from the same sources, has failed already.
 void refuse_op(const OpInfo& op, const char* reason) noexcept {
-  std::fprintf(stderr, "The portable op %s is left out. %s\n", op.names.op,
-               reason);
+  say_left_out(op, reason);
 }
 
 // `numbers` has two lists: the node's settings, and the shapes. The reply is

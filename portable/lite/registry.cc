@@ -1,7 +1,5 @@
 // Registrations of the ops that are linked in, for an app's resolver.
 
-#include <cstdio>
-
 #include "portable/lite/adapter.h"
 #include "portable/lite/kernels.h"
 #include "portable/private/signature.h"
@@ -50,8 +48,7 @@ void accept_op(const OpInfo& op, int slot) noexcept {
 }
 
 void refuse_op(const OpInfo& op, const char* reason) noexcept {
-  std::fprintf(stderr, "The portable op %s is left out. %s\n", op.names.op,
-               reason);
+  say_left_out(op, reason);
 }
 
 }  // namespace portable::internal

@@ -23,6 +23,8 @@ void wait_for(CUstream_st*);
 void* allocate(int64_t bytes, CUstream_st*);
 void release(void* memory, CUstream_st*) noexcept;
 int current_device();
+// A thread gets one from CUDA's runtime, but only in its first call there.
+void give_thread_a_context(int device);
 int attribute_of(int device, int attribute);
 // Returns whether the driver knows the stream, and it is no default stream.
 bool is_own_stream(CUstream_st*);

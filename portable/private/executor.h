@@ -62,6 +62,9 @@ class Executor {
   virtual void free_scratch(Block block) noexcept;
   // Returns how many threads may work at once, counting the caller.
   virtual int threads() = 0;
+  // Has up to that many call task(argument), and waits for them. Returns false
+  // if the framework lends its threads through `schedule`.
+  virtual bool run_together(int, void (*)(void*), void*) { return false; }
   // Has another thread call task(argument), perhaps after the op has ended.
   virtual void schedule(void (*task)(void*), void* argument) = 0;
 

@@ -35,12 +35,16 @@ class Loop {
   Loop(int64_t count, int64_t chunk, RangeFunction run, const void* body)
       : count_(count), chunk_(chunk), run_(run), body_(body) {}
 
-  void add_helper(Executor& executor) noexcept {
-    ++users_;
-    try {
-      executor.schedule(help, this);
-    } catch (...) {
-      --users_;  // The other threads do its share.
+  void get_help(Executor& executor, int threads) noexcept {
+    const auto share = [](void* loop) { static_cast<Loop*>(loop)->work(); };
+    if (executor.run_together(threads, share, this)) return;
+    for (int i = 1; i < threads; ++i) {
+      ++users_;
+      try {
+        executor.schedule(help, this);
+      } catch (...) {
+        --users_;  // The other threads do its share.
+      }
     }
   }
 
@@ -95,7 +99,7 @@ class Loop {
 void run_in_chunks(Executor& executor, int threads, int64_t count,
                    int64_t chunk, RangeFunction run, const void* body) {
   Loop* loop = new Loop(count, chunk, run, body);
-  for (int i = 1; i < threads; ++i) loop->add_helper(executor);
+  loop->get_help(executor, threads);
   loop->finish();
 }
 

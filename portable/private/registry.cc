@@ -57,6 +57,11 @@ const OpInfo& with_names(const OpInfo& op, const Names& names) {
                      op.declared_name};
 }
 
+void say_left_out(const OpInfo& op, const char* reason) noexcept {
+  std::fprintf(stderr, "The portable op %s is left out. %s\n", op.names.op,
+               reason);
+}
+
 bool has_gpu_kernels() { return latest_gpu_kernel != nullptr; }
 
 bool is_capturable(const OpInfo& op) {

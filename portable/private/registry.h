@@ -50,6 +50,10 @@ auto function_of_slot(int slot) {
 void accept_op(const OpInfo& op, int slot) noexcept;
 void refuse_op(const OpInfo& op, const char* reason) noexcept;
 
+// This serves as refuse_op where the build of TensorFlow's library, from the
+// same sources, has failed already.
+void say_left_out(const OpInfo& op, const char* reason) noexcept;
+
 }  // namespace portable::internal
 
 #endif  // PORTABLE_PRIVATE_REGISTRY_H_

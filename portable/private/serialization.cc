@@ -1,5 +1,7 @@
 #include "portable/private/serialization.h"
 
+#include "portable/private/formulas.h"
+
 namespace portable::internal {
 namespace {
 
@@ -74,14 +76,16 @@ Shape read_shape(const int64_t*& cursor) {
   int64_t left = *cursor++;
   Shape shape = left < 0 ? Shape::of_unknown_rank() : Shape();
   for (; left > 0; --left, ++cursor)
-    shape.append(*cursor < 0 ? unknown : Dim(*cursor));
+    shape.append(*cursor == -1 ? unknown : Dim(*cursor));
   return shape;
 }
 
 void write_shape(const Shape& shape, Serialized& numbers) {
   numbers.push_back(shape.has_rank() ? shape.rank() : -1);
   if (!shape.has_rank()) return;
-  for (const Dim dim : shape) numbers.push_back(dim.value_or(-1));
+  for (const Dim dim : shape) {
+    numbers.push_back(raw(dim) == raw(unknown) ? -1 : raw(dim));
+  }
 }
 
 }  // namespace portable::internal

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "portable/lists.h"
+#include "portable/private/formulas.h"
 #include "portable/sizes.h"
 
 namespace portable {
@@ -12,7 +13,9 @@ namespace internal {
 void not_known_yet() { throw NotKnownYet(); }
 
 Dim calculate(Dim first, char operation, Dim second) {
-  if (!first.known() || !second.known()) return unknown;
+  if (!first.known() || !second.known()) {
+    return Formulas::result_of({first, operation, second});
+  }
   const int64_t a = first, b = second;
   int64_t result = 0;
   bool overflows = false;
@@ -48,16 +51,18 @@ void append_value(std::string& text, const Shape& value) {
 }  // namespace internal
 
 Dim min(Dim a, Dim b) {
-  return a.known() && b.known() ? Dim(std::min<int64_t>(a, b)) : unknown;
+  if (a.known() && b.known()) return std::min<int64_t>(a, b);
+  return internal::Formulas::result_of({a, '<', b});
 }
 
 Dim max(Dim a, Dim b) {
-  return a.known() && b.known() ? Dim(std::max<int64_t>(a, b)) : unknown;
+  if (a.known() && b.known()) return std::max<int64_t>(a, b);
+  return internal::Formulas::result_of({a, '>', b});
 }
 
 Dim ceil_div(Dim a, Dim b) {
+  if (!a.known() || !b.known()) return internal::Formulas::result_of({a, '^', b});
   const Dim quotient = a / b;
-  if (!quotient.known()) return unknown;
   const bool was_rounded_down = bool(a % b != 0) && bool(a < 0) == bool(b < 0);
   return quotient + int{was_rounded_down};
 }
@@ -106,13 +111,13 @@ int Shape::position(int axis) const {
 Dim Shape::size() const {
   if (!has_rank()) return unknown;
   // Each call of an op asks this several times.
-  int64_t product = 1;
+  Dim product = 1;
   for (const Dim dim : *this) {
-    if (!dim.known()) return unknown;
     int64_t next;
-    const bool fits = !__builtin_mul_overflow(product, int64_t{dim}, &next);
-    // The product of Dims throws the error.
-    product = fits ? next : int64_t{Dim(product) * dim};
+    const bool fits = product.known() && dim.known() &&
+                      !__builtin_mul_overflow(int64_t{product}, int64_t{dim}, &next);
+    // The product of Dims carries what is unknown, or throws the error.
+    product = fits ? Dim(next) : product * dim;
   }
   return product;
 }
@@ -159,7 +164,8 @@ Shape same(const Shape& a, const Shape& b) {
   Shape result;
   result.set_name(a.name());
   for (int axis = 0; axis < a.rank(); ++axis) {
-    result.append(a[axis].known() ? a[axis] : b[axis]);
+    const bool b_is_unknown = internal::raw(b[axis]) == internal::raw(unknown);
+    result.append(a[axis].known() || b_is_unknown ? a[axis] : b[axis]);
   }
   return result;
 }
@@ -174,7 +180,11 @@ Shape broadcast(const Shape& a, const Shape& b) {
     check(x == y || x == 1 || y == 1, b.name(), " has the shape ", b,
           ", which does not broadcast with ", a, ", that of ", a.name(), ".");
     // An unknown size is 1 or the other size, so only a 1 leaves it open.
-    result.append(x.value_or(1) != 1 ? x : y.value_or(0) == 1 ? x : y);
+    if (!x.known() && !y.known()) {
+      result.append(internal::Formulas::result_of({x, 'b', y}));
+    } else {
+      result.append(x.value_or(1) != 1 ? x : y.value_or(0) == 1 ? x : y);
+    }
   }
   return result;
 }

@@ -2,6 +2,7 @@
 // arguments and the results have the format of private/serialization.h, and
 // tf/runtime/_runtime/definitions.py reads them.
 
+#include "portable/private/formulas.h"
 #include "portable/private/held_states.h"
 #include "portable/private/registry.h"
 #include "portable/private/serialization.h"
@@ -35,7 +36,7 @@ void write_arguments(const OpInfo& op, const List<const char*>& names,
          {each.is_optional, each.is_dynamic, each.decides_shape,
           each.rows == Rows::kBatched, each.rows == Rows::kSummed,
           each.access == Access::kVariable,
-          each.access == Access::kChangesState}) {
+          each.access == Access::kChangesState, each.is_in_host_memory}) {
       numbers.push_back(flag);
     }
   }
@@ -102,7 +103,7 @@ PORTABLE_EXPORT void portable_definitions(Reply reply) noexcept {
 }
 
 // `cursor` has the attributes, and then the inputs. The reply has the outputs'
-// shapes.
+// shapes, and then the steps of their formulas.
 PORTABLE_EXPORT void portable_infer_shapes(const char* name,
                                            const int64_t* cursor,
                                            Reply reply) noexcept {
@@ -124,8 +125,13 @@ PORTABLE_EXPORT void portable_infer_shapes(const char* name,
       }
     }
     const Instance instance(op, attributes.values);
+    Formulas formulas;
     for (const Shape& shape : infer_shapes(layout, &instance, inputs)) {
       write_shape(shape, numbers);
+    }
+    numbers.push_back(formulas.steps.size());
+    for (const auto& [a, operation, b] : formulas.steps) {
+      numbers.insert(numbers.end(), {raw(a), operation, raw(b)});
     }
   });
 }

@@ -24,6 +24,7 @@ custom_op(
     abi = "portable",
     jax = True,
     lite = True,
+    torch = True,
 )
 """
 

@@ -48,7 +48,9 @@ def built(tmp_path_factory):
 def test_one_file_passes_on(minor, built, site, tmp_path):
     """2.20 lacks the functions that update a variable in place."""
     package = "tf-nightly" if minor == "nightly" else f"tensorflow=={minor}.*"
-    with environments.temporary(tmp_path / "env", "3.12", package, "cloudpickle") as python:
+    # On a later Python, the oldest TensorFlow gets a Keras that cannot save with its NumPy.
+    version = "3.10" if minor == versions.OLDEST else "3.12"
+    with environments.temporary(tmp_path / "env", version, package, "cloudpickle") as python:
         test = ROOT / EXAMPLE / "python/ops/embedding_table_ops_test.py"
         assert_tests_pass(test, python=python, site=built / "examples")
         others = (IN_TENSORFLOW / f"test_{name}.py" for name in ("changing_state", "variables"))

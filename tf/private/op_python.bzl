@@ -3,7 +3,7 @@
 load("@rules_python//python:defs.bzl", "py_library", "py_test")
 load("//tf/runtime:files.bzl", "BESIDE_A_LIBRARY", "COPIES", "PARTS")
 load(":copy_file.bzl", "copy_file")
-load(":op_rules.bzl", "members_of", "package_files_of", "paths_of")
+load(":op_rules.bzl", "members_of", "other_libraries_of", "package_files_of", "paths_of")
 
 _GLOBS_OF_COPIES = ["**/" + copy + below for copy in COPIES for below in ("", "/**")]
 _TESTING = Label("//tfop:testing")
@@ -121,11 +121,7 @@ def op_python_targets(op, data, deps):
     """
     name, library, record = op.name, op.paths.library, op.paths.record
     test, snapshot = op.paths.test, op.paths.snapshot
-    others = {}
-    if op.lite:
-        others["lite"] = op.paths.delegate
-    if op.jax:
-        others["jax"] = op.paths.jax_library
+    others = other_libraries_of(op)
 
     if op.own_library:
         runtime = _copy_runtime(name + "_tfop_runtime", {library + end: file for end, file in BESIDE_A_LIBRARY.items()})

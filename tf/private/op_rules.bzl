@@ -5,6 +5,9 @@ keeps to what the two languages read alike: `%r`, for one, gives other quotes in
 """
 
 ABIS = ("native", "portable")
+
+# Each key is an argument of custom_op, which builds a portable op for that framework too.
+OTHER_FRAMEWORKS = {"jax": "JAX", "lite": "TFLite", "torch": "PyTorch"}
 _NAME_CHARACTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 def paths_of(name, own_library):
@@ -23,13 +26,21 @@ def paths_of(name, own_library):
         library = library,
         # In the author's own layout, NAME.json may be the author's file.
         record = (own_library or library.removesuffix(".so")) + ".json",
-        delegate = name + "_lite.so",
-        jax_library = "python/ops/_%s_jax.so" % name,
+        others = {
+            "lite": name + "_lite.so",
+            "jax": "python/ops/_%s_jax.so" % name,
+            "torch": "python/ops/_%s_torch.so" % name,
+        },
         functions = "python/ops/_%s_ops_functions.py" % name,
         wrapper = stem + ".py",
         test = stem + "_test.py",
         snapshot = stem + ".pbtxt",
     )
+
+def other_libraries_of(op):
+    """Maps each framework besides TensorFlow that the op asks for to its library."""
+    paths = paths_of(op.name, op.own_library).others
+    return {framework: paths[framework] for framework in paths if getattr(op, framework)}
 
 def package_files_of(name):
     """Returns the texts that make a package of a portable op's folder that has no __init__.py."""
@@ -93,7 +104,8 @@ def mistake_in_contents(op, folder, has_init, is_first):
     if op.abi == "portable" and ".proto\"" in repr(op.srcs).replace("'", "\""):
         return (this + "has a .proto file, but only a native op gets protobuf from TensorFlow. " +
                 "Set abi = \"native\", or take libprotobuf from cc-packages.")
-    for is_asked, argument, framework in [(op.lite, "lite", "TFLite"), (op.jax, "jax", "JAX")]:
+    for argument, framework in OTHER_FRAMEWORKS.items():
+        is_asked = getattr(op, argument)
         if is_asked not in (True, False, 1, 0, None):
             return "custom_op's %s must be True or False, with no quotes." % argument
         if is_asked and op.abi != "portable":

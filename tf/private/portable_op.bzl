@@ -5,9 +5,9 @@ load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//portable:flags.bzl", "LITE_LINKOPTS", "PORTABLE_COPTS")
 load("//portable:linking.bzl", "by_system")
 load(":checked_library.bzl", "STUB", "TSAN_EDGES", "stub_linkopt")
+load(":op_rules.bzl", "other_libraries_of")
 
-_EXPORTS = Label("//portable:tf/exports.lds")
-_JAX_EXPORTS = Label("//portable:jax/exports.lds")
+_EXPORTS = Label("//portable:exports.lds")
 _LITE_EXPORTS = Label("//portable:lite/exports.lds")
 
 def _exporting(exports):
@@ -27,10 +27,10 @@ def _lite_targets(op):
         deps = [op.name + "_lite_cc"],
         visibility = op.visibility,
     )
-    cc_binary(name = op.paths.delegate, linkopts = by_system(linkopts), **common)
+    cc_binary(name = op.paths.others["lite"], linkopts = by_system(linkopts), **common)
 
     # An Android app packs only libraries whose names start with lib.
-    for_android = "lib" + op.paths.delegate
+    for_android = "lib" + op.paths.others["lite"]
     cc_binary(name = for_android, linkopts = linkopts + ["-Wl,-soname," + for_android], tags = ["manual"], **common)
 
 # buildifier: disable=unnamed-macro
@@ -77,14 +77,15 @@ def portable_targets(op, deps):
         linkshared = True,
         deps = [op.name + "_cc", TSAN_EDGES],
     )
-    if op.lite:
-        _lite_targets(op)
-    if op.jax:
+    for framework, library in other_libraries_of(op).items():
+        if framework == "lite":
+            _lite_targets(op)
+            continue
         cc_binary(
-            name = op.paths.jax_library,
-            additional_linker_inputs = [_JAX_EXPORTS],
-            linkopts = by_system([_exporting(_JAX_EXPORTS)]),
+            name = library,
+            additional_linker_inputs = [_EXPORTS],
+            linkopts = by_system([_exporting(_EXPORTS)]),
             linkshared = True,
-            deps = kernels + [Label("//portable:jax_adapter"), TSAN_EDGES],
+            deps = kernels + [Label("//portable:%s_adapter" % framework), TSAN_EDGES],
             visibility = op.visibility,
         )

@@ -19,6 +19,7 @@ PARTS = {
         "_runtime/for_keras.py",
         "_runtime/for_tensorflow/resources.py",
         "_runtime/package.py",
+        "_runtime/precision.py",
         "_runtime/states.py",
     ],
     "tensorflow": [
@@ -49,6 +50,16 @@ PARTS = {
         "_runtime/rows.py",
         "_runtime/signatures.py",
         "_runtime/versions.py",
+    ],
+    "torch": [
+        "_runtime/for_torch/__init__.py",
+        "_runtime/for_torch/arguments.py",
+        "_runtime/for_torch/derivatives.py",
+        "_runtime/for_torch/internals.py",
+        "_runtime/for_torch/modules.py",
+        "_runtime/for_torch/nodes.py",
+        "_runtime/for_torch/ops.py",
+        "_runtime/for_torch/shapes.py",
     ],
 }
 

@@ -165,7 +165,7 @@ class Builder:
         return files
 
     def link(self, op: Op, adapter: str, library: Path) -> Path:
-        """Links the library for one framework, which is "tf", "lite" or "jax"."""
+        """Links the library for one framework, which is "tf" or one of OTHER_FRAMEWORKS."""
         cuda_sources = [] if adapter == "lite" else self._cuda_sources(op)
         objects = [self.object_of(op, source, op.abi) for source in _sources(op) + cuda_sources]
         for dep in libraries_of(op):
@@ -181,12 +181,12 @@ class Builder:
         objects += [self._made[part] for part in self._runtime_parts(op, adapter)]
         return self.compilers[op.abi].link(library, objects, flags)
 
-    def link_for_jax(self, op: Op) -> Path:
-        """Adds that library later, from the objects that `compile` has made."""
-        parts = self._runtime_parts(op, "jax")
+    def link_later(self, op: Op, adapter: str) -> Path:
+        """Adds the library for another framework, from the objects that `compile` has made."""
+        parts = self._runtime_parts(op, adapter)
         made = in_parallel(partial(self._compile_runtime, part) for part in parts)
         self._made.update(zip(parts, made, strict=True))
-        return self.link(op, "jax", op.jax_library)
+        return self.link(op, adapter, op.library_for(adapter))
 
     def _cuda_sources(self, op: Op) -> list[Path]:
         return op.cuda_srcs if self.cuda else []

@@ -20,6 +20,7 @@ from tfop.build.cuda import SIMULATED_GPU, Cuda
 from tfop.environments.workspace import set_up_python
 from tfop.project import Project, bazelrc, runtime
 from tfop.project.contents import Contents
+from tfop.project.op_rules import OTHER_FRAMEWORKS, paths_of
 from tfop.project.ops import Workspace, op_folders
 from tfop.project.probes import summary
 from tfop.project.settings import Settings
@@ -82,9 +83,10 @@ def build_in_place(project: Project, name: str, settings: Settings | None = None
     with _building(project, settings, ops) as builder:
         for path, built in builder.package_files(ops).items():
             install_file(built, root / path)
-    # The package would still load a delegate or a JAX library that an earlier build left.
-    for kind, library in replace(op, lite=not op.lite, jax=not op.jax).other_libraries.items():
-        if library not in op.data and (root / op.package / runtime.entry_module(kind)).exists():
+    # The package would still load a library for another framework that an earlier build left.
+    for framework in OTHER_FRAMEWORKS.keys() - op.other_libraries.keys():
+        library = op.library_for(framework)
+        if library not in op.data and runtime.has_copy_for(framework, root / op.package):
             (root / library).unlink(missing_ok=True)
     print(f"Built {op.library}")
     return op
@@ -138,7 +140,7 @@ def clean(project: Project) -> None:
             for record in folder.glob("python/ops/_*_ops.json"):
                 record.with_suffix(".so").unlink(missing_ok=True)
                 name = record.name[1:].removesuffix("_ops.json")
-                for library in Op(name, folder, [], lite=True, jax=True).other_libraries.values():
-                    library.unlink(missing_ok=True)
+                for library in paths_of(name, "").others.values():
+                    (folder / library).unlink(missing_ok=True)
                 record.unlink()
             runtime.remove_from(folder)

@@ -185,7 +185,7 @@ class Flags:
         own = {
             "tf": [*_stub_flags(stub), "-ldl"],
             "lite": self._sdk.portable_flags["LITE_LINKOPTS"],
-            "jax": ["-ldl"],
         }
-        exports = self._sdk.folder / "portable" / adapter / "exports.lds"
-        return [*own[adapter], "-Xlinker", f"--version-script={exports}", "-pthread"]
+        exports = self._sdk.folder / "portable" / ("lite" if adapter == "lite" else "")
+        script = f"--version-script={exports / 'exports.lds'}"
+        return [*own.get(adapter, ["-ldl"]), "-Xlinker", script, "-pthread"]

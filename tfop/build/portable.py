@@ -13,6 +13,7 @@ ADAPTERS = {
     "tf": ("portable/tf", "portable/python", "portable/xla", "portable/cuda"),
     "lite": ("portable/lite",),
     "jax": ("portable/jax", "portable/python", "portable/xla", "portable/cuda"),
+    "torch": ("portable/torch", "portable/python", "portable/cuda"),
 }
 # Only tfop.load uses it. The linker drops it from other libraries.
 _RENAMING = "tf/private/renaming_portable.cc"

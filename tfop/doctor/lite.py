@@ -38,7 +38,7 @@ def _projects_kernels(root: Path) -> Iterator[tuple[str, str]]:
             ops = recorded_ops(root / op.library)
             if (root / op.snapshot).exists():
                 ops += re.findall(r'(?m)^  name: "(.*)"', (root / op.snapshot).read_text())
-            yield from ((each, f"//{op.package}:{op.delegate.name}") for each in ops)
+            yield from ((each, f"//{op.package}:{op.library_for('lite').name}") for each in ops)
 
 
 def _kernel_for(name: str, kernels: dict[str, str]) -> str | None:

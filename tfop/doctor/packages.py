@@ -16,7 +16,7 @@ from tfop.doctor.report import Refusal
 
 _LIBRARY = re.compile(r".*\.(so(\.\d+)*|dll|dylib)")
 _DELEGATE_SYMBOL = "portable_lite_op_name"
-_JAX_SYMBOL = "portable_jax_handler"
+_FRAMEWORK_BY_SYMBOL = {"portable_jax_handler": "JAX", "portable_torch_start": "PyTorch"}
 _ZIP = b"PK\x03\x04"
 _MAX_FILES = 100_000
 
@@ -43,12 +43,13 @@ def _examine_library(path: Path, examiner: LibraryExaminer) -> None:
     library = elf.read(path)
     if library.is_tensorflows:
         raise Refusal("no_ops", "It is TensorFlow's own library.", "Name an op's library.")
-    if _JAX_SYMBOL in library.defined:
-        raise Refusal(
-            "no_ops",
-            "It is an op's library for JAX, which registers nothing with TensorFlow.",
-            "Name its package, or the file beside it that ends in _ops.so.",
-        )
+    for symbol, framework in _FRAMEWORK_BY_SYMBOL.items():
+        if symbol in library.defined:
+            raise Refusal(
+                "no_ops",
+                f"It is an op's library for {framework}, which registers nothing with TensorFlow.",
+                "Name its package, or the file beside it that ends in _ops.so.",
+            )
     if _DELEGATE_SYMBOL in library.defined:
         examiner.examine_delegate(Candidate(library, path.name))
     else:

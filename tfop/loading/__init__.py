@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import importlib.util
 import os
 import shlex
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,7 +16,7 @@ from tfop.build.debugging import CONFIG_VARIABLE, CONFIGS
 from tfop.loading import modules, reloadable, restart
 from tfop.loading.errors import CompileError, as_compile_error
 from tfop.loading.sources import Paths, read_sources
-from tfop.project.runtime import import_tensorflow
+from tfop.project import runtime
 
 __all__ = ["CompileError", "load"]
 
@@ -80,8 +78,8 @@ def load(
 
     Returns:
       A module with a function for each op, such as `my_op` for MyOp. That of a portable op takes
-      the tensors of TensorFlow, JAX or Keras. The module also has `op_names`, which gives the name
-      that TensorFlow knows each op by, and the decorator `register_gradient`.
+      the tensors of TensorFlow, JAX, PyTorch or Keras. The module also has `op_names`, which gives
+      the name that TensorFlow knows each op by, and the decorator `register_gradient`.
 
     Raises:
       CompileError: The sources do not compile, link or register their ops.
@@ -89,8 +87,9 @@ def load(
     """
     in_simulation = SIMULATED_GPU if os.environ.get(SIMULATED_VARIABLE) else None
     config = config or os.environ.get(CONFIG_VARIABLE) or in_simulation
-    if not any(x in sys.modules or importlib.util.find_spec(x) for x in ("tensorflow", "jax")):
-        import_tensorflow()  # It raises, and so spares a build that nothing could load.
+    dispatch = runtime.module("dispatch")
+    if not any(map(dispatch.is_installed, dispatch.TITLES)):
+        runtime.import_tensorflow()  # It raises, and so spares a build that nothing could load.
     with as_compile_error():
         built = build(
             *paths,

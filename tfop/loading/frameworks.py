@@ -21,17 +21,18 @@ class Ops(runtime.module("dispatch").Ops):  # type: ignore[misc]
 
     def _open(self, framework: str) -> ModuleType:
         with as_compile_error():
-            module = self._open_for_jax() if framework == "jax" else self._open_in_tensorflow()
+            is_other = framework != "tensorflow"
+            module = self._open_for(framework) if is_other else self._open_in_tensorflow()
         for name, op in module._portable_ops.items():
             is_inherited = isinstance(self.gradients.get(name), gradients.Inherited)
             if is_inherited and _declares_a_gradient(op):
                 del self.gradients[name]
         return module
 
-    def _open_for_jax(self) -> ModuleType:
-        library = ctypes.CDLL(str(self.built.library_for_jax()))
-        target = f"tfop.load:{self.built.identity}"
-        module: ModuleType = runtime.module("for_jax.ops").load_library(library, target)
+    def _open_for(self, framework: str) -> ModuleType:
+        library = ctypes.CDLL(str(self.built.library_for(framework)))
+        load = runtime.module(f"for_{framework}.ops").load_library
+        module: ModuleType = load(library, f"tfop.load:{self.built.identity}")
         return module
 
     def _open_in_tensorflow(self) -> ModuleType:

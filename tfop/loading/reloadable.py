@@ -59,8 +59,8 @@ class Built:
     def cache(self) -> Cache:
         return self.builder.cache
 
-    def library_for_jax(self) -> Path:
-        return self.builder.link_for_jax(self.op)
+    def library_for(self, framework: str) -> Path:
+        return self.builder.link_later(self.op, framework)
 
 
 class _Reporter(Reporter):

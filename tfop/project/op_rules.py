@@ -15,8 +15,7 @@ class Paths(NamedTuple):
 
     library: str
     record: str
-    delegate: str
-    jax_library: str
+    others: dict[str, str]
     functions: str
     wrapper: str
     test: str
@@ -25,6 +24,8 @@ class Paths(NamedTuple):
 
 _RULES = runpy.run_path(str(HOME / "tf/private/op_rules.bzl"), {"struct": Paths})
 ABIS: tuple[str, ...] = _RULES["ABIS"]
+OTHER_FRAMEWORKS: dict[str, str] = _RULES["OTHER_FRAMEWORKS"]
+other_libraries_of: Callable[..., dict[str, str]] = _RULES["other_libraries_of"]
 paths_of: Callable[[str, str], Paths] = _RULES["paths_of"]
 package_files_of: Callable[[str], dict[str, str]] = _RULES["package_files_of"]
 members_of: Callable[[str, str, list[str]], list[str]] = _RULES["members_of"]

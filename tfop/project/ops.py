@@ -181,6 +181,7 @@ class Workspace:
             abi=rule.string("abi", "native"),
             lite=rule.boolean("lite"),
             jax=rule.boolean("jax"),
+            torch=rule.boolean("torch"),
             srcs=self._labels.files(rule, "srcs"),
             hdrs=self._labels.files(rule, "hdrs"),
             cuda_srcs=self._labels.files(rule, "cuda_srcs"),

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tfop.project import runtime
+from tfop.project import op_rules, runtime
 from tfop.project.folders import glob, ignored_folders
 
-OTHER_LIBRARIES = ("*_lite.so", "python/ops/_*_jax.so")
+OTHER_LIBRARIES = tuple(op_rules.paths_of("*", "").others.values())
 _BUILT = (*OTHER_LIBRARIES, "python/ops/_*_ops.so", "python/ops/_*_ops.json", "*.so.json")
 
 

@@ -29,9 +29,9 @@ def import_tensorflow() -> Any:
     return module("for_tensorflow").import_tensorflow()
 
 
-def entry_module(kind: str) -> str:
-    """Returns the file, in an op's folder, that the author imports: "op", "jax" or "lite"."""
-    return f"python/ops/_{kind}_loader.py"
+def has_copy_for(framework: str, folder: Path) -> bool:
+    """Says whether a build in place has given an op's folder the part for that framework."""
+    return bool((folder / "python/ops" / _FILES["PARTS"][framework][0]).exists())
 
 
 def is_copy(path: Path) -> bool:

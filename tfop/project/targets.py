@@ -89,6 +89,7 @@ class Op:
     deps: list[Dependency] = field(default_factory=list)
     own_library: str = ""  # The argument `library`.
     jax: bool = False
+    torch: bool = False
 
     @property
     def _paths(self) -> op_rules.Paths:
@@ -102,13 +103,9 @@ class Op:
     def record(self) -> Path:
         return self.package / self._paths.record
 
-    @property
-    def delegate(self) -> Path:
-        return self.package / self._paths.delegate
-
-    @property
-    def jax_library(self) -> Path:
-        return self.package / self._paths.jax_library
+    def library_for(self, framework: str) -> Path:
+        """Takes one of OTHER_FRAMEWORKS, whether the op asks for that or not."""
+        return self.package / self._paths.others[framework]
 
     @property
     def functions(self) -> list[Path]:
@@ -128,8 +125,7 @@ class Op:
     @property
     def other_libraries(self) -> dict[str, Path]:
         """Maps each framework besides TensorFlow that the op asks for to its library."""
-        asked = [("lite", self.lite, self.delegate), ("jax", self.jax, self.jax_library)]
-        return {kind: library for kind, is_asked, library in asked if is_asked}
+        return {x: self.library_for(x) for x in op_rules.other_libraries_of(self)}
 
     def test_of(self, name: str) -> Path:
         """`name` is the custom_op's own, or that of an op which shares its library."""

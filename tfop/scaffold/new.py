@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfop.base import system
@@ -17,7 +18,7 @@ from tfop.project import Project, op_rules
 from tfop.project.shipping import change_shipped
 from tfop.scaffold import names
 from tfop.scaffold.exporting import with_export
-from tfop.scaffold.jax_for_tests import add_jax_for_tests
+from tfop.scaffold.frameworks_for_tests import add_for_tests
 from tfop.scaffold.placing import (
     Place,
     add_to_build_files,
@@ -32,7 +33,7 @@ _CUDA_TEMPLATES = {"native": "cuda", "portable": "portable_cuda"}
 
 
 def package_files(
-    name: str, library: str, package: str, op: str, folders: list[str], jax: bool
+    name: str, library: str, package: str, op: str, folders: list[str], frameworks: Sequence[str]
 ) -> dict[str, bytes]:
     """`library` names the custom_op that holds the op, and `folders` names templates."""
     imports = sorted([f"from {package} import {name}", "from tfop.testing import check_op"])
@@ -49,7 +50,7 @@ def package_files(
         "scope": "_".join([*dict.fromkeys([package.replace(".", "_"), name]), "op"]),
         "guard": f"{package}_CC_KERNELS_{name}_H_".upper().replace(".", "_"),
         "imports": "\n".join(imports),
-        "more_arguments": "\n    jax = True," if jax else "",
+        "more_arguments": "".join(f"\n    {each} = True," for each in frameworks),
     }
     files = dict.fromkeys(_EMPTY_FILES, b"")
     # A later folder's file replaces an earlier one's.
@@ -122,11 +123,14 @@ def _say_what_is_next(project: Project, name: str, place: Place, cuda: bool) -> 
 
 
 def new_op(
-    project: Project, name: str, abi: str | None, cuda: bool, package: str | None, jax: bool = False
+    project: Project, name: str, abi: str | None, cuda: bool, package: str | None, frameworks: Sequence[str] = ()
 ) -> None:
     abi = abi or ("native" if cuda else "portable")
-    if jax and abi == "native":
-        raise UserError("Only a portable op runs in JAX. Pass --abi portable, or leave out --jax.")
+    if frameworks and abi == "native":
+        raise UserError(
+            f"Only a portable op runs in {op_rules.OTHER_FRAMEWORKS[frameworks[0]]}. "
+            f"Pass --abi portable, or leave out --{frameworks[0]}."
+        )
     folders = [abi]
     if cuda:
         folders.append(_CUDA_TEMPLATES[abi])
@@ -141,7 +145,7 @@ def new_op(
             names.check_top_package_is_free(place.top.name)
         changes = Changes(project.root)
         library = (abi == "portable" and library_to_join(changes, place)) or name
-        made = package_files(name, library, place.package, op, folders, jax)
+        made = package_files(name, library, place.package, op, folders, frameworks)
         files = _rewrapped(project, made)
         if library == name:
             change_shipped(changes, add=[f"//{place.folder.as_posix()}:{name}_py"])
@@ -152,8 +156,8 @@ def new_op(
         paths = op_rules.paths_of(library, "")
         module = Path(paths.functions if abi == "portable" else paths.wrapper).stem
         _add_files(changes, place, name, module, files)
-        if jax:
-            add_jax_for_tests(project, changes)
+        for framework in frameworks:
+            add_for_tests(project, changes, framework)
         _check_against_tensorflow(project, name, place)
         edited = {path for path in changes.written if (project.root / path).exists()}
         changes.apply()

@@ -12,6 +12,7 @@ from tfop.base.changes import Changes
 from tfop.base.errors import UserError
 from tfop.project import Project
 from tfop.project.build_edits import merged, span, spliced, with_argument, with_labels
+from tfop.project.op_rules import OTHER_FRAMEWORKS
 from tfop.project.build_file import BuildFile, NeedsBazel
 from tfop.project.folders import build_file_in, ignored_folders
 from tfop.project.ops import Workspace
@@ -120,18 +121,19 @@ def library_to_join(changes: Changes, place: Place) -> str | None:
 
 
 def add_to_library(changes: Changes, place: Place, library: str, build_file: bytes) -> None:
-    """Gives the custom_op `library` the files of the one in `build_file`, and its `jax`."""
+    """Gives the custom_op `library` the files of the one in `build_file`, and its frameworks."""
     files, folder = _BuildFiles(changes), place.folder
     new = BuildFile(folder / "BUILD", source=build_file)
     wanted = new.arguments(next(iter(new.calls("custom_op"))))
     for name in _LISTS_OF_FILES:
         if labels := new.strings(wanted.get(name)):
             files.write(folder, with_labels(*files.op(folder, library), name, labels))
-    file, call = files.op(folder, library)
-    if "jax" in wanted and (present := file.arguments(call).get("jax")):
-        files.write(folder, spliced(file.source, span(file.source, present), "True"))
-    elif "jax" in wanted:
-        files.write(folder, with_argument(file, call, "jax", "True"))
+    for framework in filter(wanted.__contains__, OTHER_FRAMEWORKS):
+        file, call = files.op(folder, library)
+        if present := file.arguments(call).get(framework):
+            files.write(folder, spliced(file.source, span(file.source, present), "True"))
+        else:
+            files.write(folder, with_argument(file, call, framework, "True"))
 
 
 def _library_of(project: Project, files: _BuildFiles, place: Place, parent: Path) -> str:

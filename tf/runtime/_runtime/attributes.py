@@ -55,6 +55,8 @@ def _as_dtype(value: Any) -> bytes:
         return _as_string(value)
     if value is None:
         raise TypeError
+    if type(value).__module__ == "torch":
+        return str(value).removeprefix("torch.").encode()
     import numpy  # Each framework has it, and the build imports this module with none.
 
     return str(getattr(value, "name", None) or numpy.dtype(value).name).encode()

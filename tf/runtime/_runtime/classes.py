@@ -12,7 +12,7 @@ from .definitions import CREATE, Definition
 # The frameworks call these members of a layer or a module, so a method gets an underscore.
 _TAKEN = """save restore settings name build built call trainable weights variables metrics losses
     dtype path input output quantize get_config forward train training eval apply to type cpu cuda
-    children modules parameters buffers compile""".split()  # noqa: SIM905
+    children modules parameters buffers compile state_dict in_framework""".split()  # noqa: SIM905
 
 
 def class_names(states: list[str]) -> dict[str, str]:

@@ -41,6 +41,7 @@ class Argument(NamedTuple):
     is_summed: bool
     is_variable: bool
     changes_state: bool
+    is_in_host_memory: bool
 
     @property
     def is_list(self) -> bool:
@@ -108,6 +109,24 @@ class Definition(NamedTuple):
         inputs = {each.name: None if each.is_optional else REQUIRED for each in self.inputs}
         return _required_first(inputs | self.settings())
 
+    def flat_inputs(self, given: dict[str, Any]) -> list[tuple[Argument, Any]]:
+        """Takes the arguments of the op's function, and adds the lengths of lists to them."""
+        tensors, op = [], self.declared_name
+        for each in self.inputs:
+            value = given[each.name]
+            if value is None and not each.is_optional:
+                raise TypeError(f"{op}: {each.name} must not be None.")
+            if each.is_list and not isinstance(value, list | tuple):
+                raise TypeError(f"{op}: {each.name} must be a list of arrays.")
+            items = each.items_of(value)
+            if each.length_attr and given.setdefault(each.length_attr, len(items)) != len(items):
+                raise ValueError(
+                    f"{op}: {each.name} must have {given[each.length_attr]} items, as the "
+                    f"list before it has, but has {len(items)}."
+                )
+            tensors += [(each, item) for item in items]
+        return tensors
+
     def encoded(self, attrs: Mapping[str, Any]) -> list[int]:
         """Takes converted values."""
         values = (attrs[each.name] if each.is_list else [attrs[each.name]] for each in self.attrs)
@@ -125,6 +144,12 @@ class Definition(NamedTuple):
             For a state, it has the encoded attributes.
           shapes: The shape of each input tensor.
         """
+        answer = self.ask_rule(attrs, values, shapes)
+        return [answer.shape() for _ in spread(self.outputs, attrs.__getitem__)]
+
+    def ask_rule(
+        self, attrs: Mapping[str, Any], values: Mapping[str, Sequence[int]], shapes: Sequence[Shape]
+    ) -> queries.Answer:
         numbers = self.encoded(attrs)
         for argument, shape in zip(spread(self.inputs, attrs.__getitem__), shapes, strict=True):
             sizes = [-1 if size is None else size for size in shape or ()]
@@ -133,8 +158,7 @@ class Definition(NamedTuple):
                 numbers += [1, *values[argument.name]] if argument.name in values else [0]
             elif argument.decides_shape:
                 numbers += queries.encode(list(values.get(argument.name, ())))
-        answer = queries.ask(self.library.portable_infer_shapes, self.name, numbers)
-        return [answer.shape() for _ in spread(self.outputs, attrs.__getitem__)]
+        return queries.ask(self.library.portable_infer_shapes, self.name, numbers)
 
 
 def _required_first(defaults: dict[str, Any]) -> dict[str, Any]:
@@ -166,10 +190,10 @@ def definitions_in(library: ctypes.CDLL) -> dict[str, Definition]:
     try:
         read = queries.ask(library.portable_definitions)
     except ValueError as error:
-        raise ImportError(str(error).removeprefix(": ")) from None
+        raise ImportError(str(error)) from None
 
     def argument() -> Argument:
-        return Argument._make([*(read.text() for _ in range(5)), *(read.flag() for _ in range(7))])
+        return Argument._make([*(read.text() for _ in range(5)), *(read.flag() for _ in range(8))])
 
     def attr() -> Attr:
         name, stored_as = read.text(), _KINDS[read.number()]

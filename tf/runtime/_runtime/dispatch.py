@@ -15,7 +15,7 @@ from . import gradients, imports, signatures
 from .definitions import is_helper
 
 _SYMBOLIC, _VARIABLE = "a KerasTensor", "a variable of Keras"
-_FRAMEWORKS = ("tensorflow", "jax")
+TITLES = {"tensorflow": "TensorFlow", "jax": "JAX", "torch": "PyTorch"}
 
 
 def _keras() -> Any:
@@ -33,6 +33,8 @@ def _origin(kind: type) -> str | None:
     packages = {str(each.__module__).partition(".")[0] for each in kind.__mro__}
     if packages & {"jax", "jaxlib"}:
         return "jax"
+    if "torch" in packages:
+        return "torch"
     return "tensorflow" if packages & {"tensorflow", "tf_keras", "keras"} else None
 
 
@@ -64,6 +66,30 @@ class Ops:
         imports.when_imported("tensorflow", lambda: self.in_framework("tensorflow"))
         self.with_keras(lambda for_keras: for_keras.register(self))
 
+    def is_built_for(self, framework: str) -> bool:
+        return True
+
+    def default_framework(self) -> str:
+        """It depends on what is installed, so that an import elsewhere changes no result."""
+        installed = [each for each in TITLES if is_installed(each)]
+        return next(filter(self.is_built_for, installed), [*installed, "tensorflow"][0])
+
+    def framework_for_states(self) -> str:
+        """A state has no tensor to tell by, so this goes by what the program has imported."""
+        if not (self.is_built_for("torch") and is_installed("torch")):
+            return "tensorflow"
+        if keras := _keras():
+            return "torch" if keras.backend.backend() == "torch" else "tensorflow"
+        is_alone = "torch" in sys.modules and "tensorflow" not in sys.modules
+        return "torch" if is_alone or not is_installed("tensorflow") else "tensorflow"
+
+    def keep_whole(self, function: Any) -> Any:
+        """Has torch.compile call the function, and not read its source."""
+        compiler = "torch._dynamo"
+        if self.is_built_for("torch"):
+            imports.when_imported(compiler, lambda: sys.modules[compiler].allow_in_graph(function))
+        return self.mark(function)
+
     def with_keras(self, action: Callable[[Any], object]) -> None:
         """Gives the action the module for Keras, once the program has imported Keras."""
         imports.when_imported("keras", lambda: _keras() and action(self._for_keras()))
@@ -73,7 +99,7 @@ class Ops:
         origins = set(map(_origin, _kinds_in(list(values))))
         if origins & {_SYMBOLIC, _VARIABLE}:
             return self._for_keras().definition_of(self, op)
-        frameworks = [*(origins - {None}), *self._loaded, _default_framework()]
+        frameworks = [*(origins - {None}), *self._loaded, self.default_framework()]
         return self.in_framework(str(frameworks[0]))[op].definition
 
     def call(self, op: str, args: Sequence[Any], framework: str) -> Any:
@@ -117,17 +143,9 @@ class Ops:
             for_keras = self._for_keras()
             call = for_keras.call_in_model if _SYMBOLIC in origins else for_keras.call_with_values
             return functools.partial(call, self, op)
-        if len(origins) > 1 and self.in_framework("tensorflow")[op].definition.has_state:
-            raise NotImplementedError(
-                f"{op} cannot run in JAX, because it takes a state. Call it in TensorFlow, as in a "
-                "tf.data pipeline."
-            )
         if len(origins) > 1:
-            raise TypeError(
-                f"{op} has got inputs from both TensorFlow and JAX. Convert one kind, as with "
-                "numpy.asarray."
-            )
-        framework = next(iter(origins), None) or _default_framework()
+            raise self._mixture(op, [each for each in TITLES if each in origins])
+        framework = next(iter(origins), None) or self.default_framework()
         found = self.in_framework(framework)[op]
         run = found.run
 
@@ -141,12 +159,27 @@ class Ops:
 
         return run_under_any_policy
 
+    def _mixture(self, op: str, frameworks: list[str]) -> Exception:
+        first, second = (TITLES[each] for each in frameworks[:2])
+        if not self.in_framework(frameworks[0])[op].definition.has_state:
+            return TypeError(
+                f"{op} has got inputs from both {first} and {second}. Convert one kind, as with "
+                "numpy.asarray."
+            )
+        if "jax" in frameworks:
+            return NotImplementedError(
+                f"{op} cannot run in JAX, because it takes a state. Call it in TensorFlow, as in a "
+                "tf.data pipeline."
+            )
+        return TypeError(
+            f"{op} has got a state and tensors from both {first} and {second}. Make the state "
+            'for one of them, as with its class\'s .in_framework("torch")(...).'
+        )
+
 
 @functools.cache
-def _default_framework() -> str:
-    """It depends on what is installed, so that an import elsewhere changes no result."""
-    installed = (x for x in _FRAMEWORKS if sys.modules.get(x) or importlib.util.find_spec(x))
-    return next(installed, _FRAMEWORKS[0])
+def is_installed(framework: str) -> bool:
+    return bool(sys.modules.get(framework) or importlib.util.find_spec(framework))
 
 
 class _Table(dict[tuple[type, ...], Callable[..., Any]]):

@@ -1,4 +1,4 @@
-"""Lets an op's function take the tensors and the variables of Keras 3, on either backend."""
+"""Lets an op's function take the tensors and the variables of Keras 3, on any backend."""
 
 from __future__ import annotations
 
@@ -10,48 +10,22 @@ from typing import TYPE_CHECKING, Any
 import keras
 
 from . import attributes
-from .definitions import ON_VALUES, Argument, Definition, grouped, spread
+from .definitions import ON_VALUES, Definition, grouped, spread
+from .precision import NARROW, cast_inputs, dtype_of
 from .results import packed, with_new_values
 
 if TYPE_CHECKING:
     from .dispatch import Ops
 
-_16_BITS = ("float16", "bfloat16")
-_FLOATS = (*_16_BITS, "float32")
-
 
 def definition_of(ops: Ops, op: str) -> Definition:
-    if (backend := keras.backend.backend()) not in ("tensorflow", "jax"):
+    if (backend := keras.backend.backend()) not in ("tensorflow", "jax", "torch"):
         raise NotImplementedError(
-            f"{op} cannot run on Keras's backend {backend}. Set KERAS_BACKEND to tensorflow or jax."
+            f"{op} cannot run on Keras's backend {backend}. Set KERAS_BACKEND to tensorflow, jax "
+            "or torch."
         )
     definition: Definition = ops.in_framework(backend)[op].definition
     return definition
-
-
-def _dtype(value: Any) -> str | None:
-    dtype = getattr(value, "dtype", None)
-    return None if dtype is None else str(getattr(dtype, "name", dtype))
-
-
-def _dtype_under(definition: Definition, argument: Argument, compute_dtype: str) -> str | None:
-    """Returns the dtype for an input of floats under mixed precision."""
-    allowed = next((x.allowed for x in definition.type_attrs if x.name == argument.type_attr), ())
-    return next((x for x in (compute_dtype, "float32") if x in (*allowed, argument.dtype)), None)
-
-
-def _cast(definition: Definition, given: dict[str, Any], compute_dtype: str) -> dict[str, Any]:
-    """Returns the inputs that change."""
-    changed = {}
-    for each in definition.inputs[len(definition.variables) :]:
-        wanted, items = (
-            _dtype_under(definition, each, compute_dtype),
-            each.items_of(given[each.name]),
-        )
-        if wanted and any(_dtype(x) in _FLOATS and _dtype(x) != wanted for x in items):
-            cast = [keras.ops.cast(x, wanted) if _dtype(x) in _FLOATS else x for x in items]
-            changed[each.name] = cast if each.is_list else cast[0]
-    return changed
 
 
 def _autocast_dtype() -> str | None:
@@ -63,10 +37,10 @@ def _autocast_dtype() -> str | None:
 
 def as_autocast(definition: Definition, args: Sequence[Any]) -> list[Any] | None:
     """Takes a call that has failed. If a layer's mixed precision may be why, mends its dtypes."""
-    if (compute_dtype := _autocast_dtype()) not in _16_BITS:
+    if (compute_dtype := _autocast_dtype()) not in NARROW:
         return None
     given = dict(zip(definition.parameters(), args, strict=False))
-    changed = _cast(definition, given, compute_dtype)
+    changed = cast_inputs(definition, given, compute_dtype, keras.ops.cast)
     return [*(given | changed).values(), args[-1]] if changed else None
 
 
@@ -81,7 +55,8 @@ def call_with_values(ops: Ops, op: str, *args: Any) -> Any:
     definition, backend = definition_of(ops, op), keras.backend.backend()
     count = len(definition.variables)
     updated, rest = args[:count], list(map(value, args[count:]))
-    if backend != "jax" or not count or not all(isinstance(x, keras.Variable) for x in updated):
+    are_of_keras = count and all(isinstance(x, keras.Variable) for x in updated)
+    if backend == "tensorflow" or not are_of_keras:
         return ops.call(op, [*updated, *rest], backend)
     found = ops.call(op + ON_VALUES, [*map(value, updated), *rest], backend)
     result, new = with_new_values(op, [y.name for y in definition.outputs], count, found)
@@ -133,8 +108,8 @@ class _Layer(keras.layers.Layer):  # type: ignore[misc]
         for attr in definition.attrs:
             if attr.kind == "string" and (text := given.get(attr.name)) is not None:
                 given[attr.name] = keras.tree.map_structure(lambda x: x.encode("latin-1"), text)
-        if self.compute_dtype in _16_BITS:
-            given |= _cast(definition, given, self.compute_dtype)
+        if self.compute_dtype in NARROW:
+            given |= cast_inputs(definition, given, self.compute_dtype, keras.ops.cast)
         return given
 
     def call(self, inputs: Sequence[Any]) -> Any:
@@ -172,9 +147,9 @@ def _attributes(definition: Definition, given: dict[str, Any]) -> dict[str, Any]
     for each in definition.inputs:
         items = each.items_of(given[each.name])
         found[each.length_attr] = len(items)
-        for x in filter(_dtype, items):
+        for x in filter(dtype_of, items):
             if each.type_attr not in found or isinstance(x, keras.KerasTensor):
-                found[each.type_attr] = _dtype(x)
+                found[each.type_attr] = dtype_of(x)
     attrs = {
         x.name: attributes.converted(definition.name, x, found[x.name]) for x in definition.attrs
     }
@@ -257,7 +232,7 @@ def call_in_model(ops: Ops, op: str, *args: Any) -> Any:
                 places.append([each.name, at])
                 inputs.append(x)
                 items[at] = None
-            elif _dtype(x):
+            elif dtype_of(x):
                 items[at] = keras.ops.convert_to_numpy(x)
         arguments[each.name] = items if each.is_list else next(iter(items), None)
     flat = _layer_class(ops, op)(arguments, places, name=args[-1])(inputs)

@@ -7,11 +7,24 @@ the gradient of each output, and returns that of each input.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .definitions import Definition, grouped, spread
 
 Gradient = Callable[..., Any]
+
+
+class Call(NamedTuple):
+    """A gradient gets this first, where TensorFlow would give it a tf.Operation."""
+
+    framework: str
+    inputs: Sequence[Any]
+    outputs: Sequence[Any]
+    attrs: dict[str, Any]
+
+    def get_attr(self, name: str) -> Any:
+        value = self.attrs[name]
+        return list(value) if isinstance(value, tuple) else value
 
 
 def run_like(

@@ -30,8 +30,9 @@ class Package(NamedTuple):
     def delegate(self, name: str) -> Path:
         return self.ops_folder.parents[1] / f"{name}_lite.so"
 
-    def for_jax(self, name: str) -> Path:
-        return self.ops_folder / f"_{name}_jax.so"
+    def library(self, name: str, framework: str) -> Path:
+        """The framework is "jax" or "torch"."""
+        return self.ops_folder / f"_{name}_{framework}.so"
 
     def missing(self, library: Path, how_to_build: str) -> ImportError:
         return ImportError(

@@ -7,6 +7,7 @@ list of bytes, and a float or a double is its bits.
 from __future__ import annotations
 
 import ctypes
+import os
 import struct
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -59,19 +60,20 @@ class Answer:
         if (rank := self.number()) < 0:
             return None
         sizes = [self.number() for _ in range(rank)]
-        return [None if size < 0 else size for size in sizes]
+        return [None if size == -1 else size for size in sizes]
 
 
-def ask(function: Any, op: str = "", numbers: list[int] | None = None) -> Answer:
+def ask(function: Any, *given: str | list[int]) -> Answer:
     """Calls a function of the library that answers with numbers, or else with an error."""
     replies: list[tuple[list[int], bytes | None]] = []
-    numbers = numbers or []
-    arguments = [op.encode(), (ctypes.c_int64 * len(numbers))(*numbers)] if op else []
+    arguments = [
+        os.fsencode(x) if isinstance(x, str) else (ctypes.c_int64 * len(x))(*x) for x in given
+    ]
     function.restype = None
     function(*arguments, _Reply(lambda data, count, error: replies.append((data[:count], error))))
     ((answer, error),) = replies
     if error is not None:  # TensorFlow's own shape functions raise this class too.
-        raise ValueError(f"{op}: {error.decode(errors='replace')}")
+        raise ValueError(": ".join([*map(str, given[:1]), error.decode(errors="replace")]))
     return Answer(answer)
 
 

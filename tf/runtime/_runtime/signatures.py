@@ -13,8 +13,8 @@ from . import attributes
 from .attributes import python_name
 from .definitions import CREATE, REQUIRED, Argument, Attr, Definition
 
-# Source that holds a literal needs this line first. An op may have the name of a builtin.
-PREAMBLE = "_float = float\n"
+# The source that this module writes needs this line first. An op may have the name of a builtin.
+PREAMBLE = "_float, _getattr = float, getattr\n"
 _PYTHON_TYPES = {"bool": "bool", "int": "int", "float": "float", "double": "float"}
 _PYTHON_TYPES |= {"string": "str | bytes", "size": "int | None", "dtype": "_Any"}
 
@@ -121,10 +121,18 @@ def dispatching_source(definition: Definition, name: str) -> str:
     parameters = list(definition.parameters())
     places = [parameters.index(each.name) for each in definition.inputs]
     kinds = "".join(f"{python_name(each.name)}.__class__, " for each in definition.inputs)
+    table = f"_for_{name} = _ops.by_types({definition.declared_name!r}, {places})\n\n\n"
+    head = f"def {name}({parameter_list(definition)}):\n{docstring_source(definition)}\n"
+    arguments = argument_list(definition)
+    call = f"    return _for_{name}[({kinds.strip()})]({arguments})\n"
+    if not definition.has_state:
+        return f"{table}@_ops.keep_whole\n{head}{call}"
+    # torch.compile passes no object to a function that it keeps whole.
+    states = (python_name(each.name) for each in definition.inputs if each.state)
+    unwrapped = "".join(f"    {x} = _getattr({x}, '_tfop_in_torch', {x})\n" for x in states)
     return (
-        f"_for_{name} = _ops.by_types({definition.declared_name!r}, {places})\n\n\n"
-        f"@_ops.mark\ndef {name}({parameter_list(definition)}):\n{docstring_source(definition)}\n"
-        f"    return _for_{name}[({kinds.strip()})]({argument_list(definition)})\n"
+        f"{table}@_ops.keep_whole\ndef _whole_{name}({arguments}):\n{call}\n\n"
+        f"@_ops.mark\n{head}{unwrapped}    return _whole_{name}({arguments})\n"
     )
 
 

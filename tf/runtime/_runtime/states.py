@@ -16,7 +16,7 @@ from .definitions import CREATE, RESTORE, SAVE
 from .results import packed
 from .signatures import left_alone_by_autograph
 
-_HOLDERS = {"tensorflow": "for_tensorflow.resources"}
+_HOLDERS = {"tensorflow": "for_tensorflow.resources", "torch": "for_torch.modules"}
 
 
 class Kind(NamedTuple):
@@ -42,8 +42,16 @@ class State:
     @left_alone_by_autograph
     def __new__(cls: Any, *args: Any, **kwargs: Any) -> Any:
         if not hasattr(cls, "_tfop_framework"):
-            cls = _in_framework(cls, "tensorflow")
-        return super(State, cls).__new__(cls, *args, **kwargs)  # noqa: UP008
+            cls = _in_framework(cls, cls._declared[0].framework_for_states())
+        new = super(State, cls).__new__  # noqa: UP008
+        return new(cls) if new is object.__new__ else new(cls, *args, **kwargs)
+
+    @classmethod
+    def in_framework(cls, framework: str) -> Any:
+        """Returns the class whose objects serve "tensorflow" or "torch"."""
+        if framework not in _HOLDERS:
+            raise ValueError(f'The framework is {framework!r}. Use "tensorflow" or "torch".')
+        return _in_framework(cls.__mro__[hasattr(cls, "_tfop_framework")], framework)
 
     def __init__(self, values: list[Any], name: str | None) -> None:
         """`values` has each attribute, in the order of the parameters."""

@@ -21,7 +21,7 @@ def _pair(size: Size | None) -> list[int]:
 
 def _gradient(name: str, op: Any, *gradients: Any) -> Any:
     """These gradients need gathers and convolutions, which each framework spells in its own way."""
-    framework = "tensorflow" if hasattr(op, "type") else "jax"
+    framework = getattr(op, "framework", "tensorflow")
     return getattr(import_module(f".{framework}_gradients", __package__), name)(op, *gradients)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -14,18 +14,6 @@ from ..definitions import Argument, Definition, Shape, spread
 from ..queries import ask, encode
 from . import internals, meshes, partitioning, primitives
 from .symbolic_shapes import symbolic_shapes
-
-
-class Call(NamedTuple):
-    """A gradient gets this first. It has the members of a tf.Operation that gradients use."""
-
-    inputs: Sequence[Any]
-    outputs: Sequence[Any]
-    attrs: dict[str, Any]
-
-    def get_attr(self, name: str) -> Any:
-        value = self.attrs[name]
-        return list(value) if isinstance(value, tuple) else value
 
 
 class _Arrays:
@@ -128,7 +116,7 @@ class Node:
                 f'one with @register_gradient("{self.name}"), or use jax.lax.stop_gradient. If '
                 "this op is part of a gradient, forward mode and second gradients need its own."
             )
-        call = Call(self._with_constants(operands), outputs, self._attrs)
+        call = gradients.Call("jax", self._with_constants(operands), outputs, self._attrs)
         found = gradients.listed(self.name, gradient(call, *given), call.inputs)
         return [g for g, each in zip(found, self._constants, strict=True) if each is None]
 

@@ -53,7 +53,7 @@ class Op:
                 f"{self.name} updates {variables[0].name} in place, but an array of JAX cannot "
                 "change. Pass a variable of Keras, or call it in TensorFlow."
             )
-        tensors = self._flat_inputs(given)
+        tensors = definition.flat_inputs(given)
         attrs = {
             x.name: attributes.converted(self.name, x, given[x.name]) for x in definition.attrs
         }
@@ -68,24 +68,6 @@ class Op:
         with jax.named_scope(args[-1] or self.function_name):
             flat = compiled(*(x for each, x in arrays if not each.decides_shape))
         return packed(self.name, grouped(definition.outputs, attrs.__getitem__, flat))
-
-    def _flat_inputs(self, given: dict[str, Any]) -> list[tuple[Argument, Any]]:
-        """Adds the lengths of lists to `given`."""
-        tensors = []
-        for each in self.definition.inputs:
-            value = given[each.name]
-            if value is None and not each.is_optional:
-                raise TypeError(f"{self.name}: {each.name} must not be None.")
-            if each.is_list and not isinstance(value, list | tuple):
-                raise TypeError(f"{self.name}: {each.name} must be a list of arrays.")
-            items = each.items_of(value)
-            if each.length_attr and given.setdefault(each.length_attr, len(items)) != len(items):
-                raise ValueError(
-                    f"{self.name}: {each.name} must have {given[each.length_attr]} items, as the "
-                    f"list before it has, but has {len(items)}."
-                )
-            tensors += [(each, item) for item in items]
-        return tensors
 
     def _dtype_for(
         self, name: str, given: dict[str, Any], tensors: list[tuple[Argument, Any]]
@@ -179,7 +161,8 @@ def _is_weak(value: Any) -> bool:
 
 @functools.cache
 def load_ops(package: Package, name: str) -> ModuleType:
-    library = package.open(package.for_jax(name), ctypes.CDLL, how_to_build_for("jax", name))
+    path = package.library(name, "jax")
+    library = package.open(path, ctypes.CDLL, how_to_build_for("jax", name))
     return load_library(library, f"tfop:{package.name}:{name}")
 
 

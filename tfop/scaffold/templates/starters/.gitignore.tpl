@@ -16,6 +16,7 @@
 **/python/ops/_*_ops_functions.pyi
 **/python/ops/_runtime/
 **/python/ops/_*_jax.so
+**/python/ops/_*_torch.so
 *_lite.so
 *.so.json
 *.so.py

@@ -4,7 +4,7 @@ import pytest
 
 from tfop.base.changes import Changes
 from tfop.project import Project, config
-from tfop.scaffold.jax_for_tests import add_jax_for_tests
+from tfop.scaffold.frameworks_for_tests import add_for_tests
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,6 @@ from tfop.scaffold.jax_for_tests import add_jax_for_tests
 def test_jax_joins_the_group_dev_once(tmp_path, groups, expected):
     (tmp_path / "pyproject.toml").write_text(f'[project]\nname = "acme"  # Ours.\n{groups}')
     changes = Changes(tmp_path)
-    add_jax_for_tests(Project(tmp_path), changes)
+    add_for_tests(Project(tmp_path), changes, "jax")
     text = changes.read("pyproject.toml").decode()
     assert config.parse(text)["dependency-groups"]["dev"] == expected and "# Ours." in text

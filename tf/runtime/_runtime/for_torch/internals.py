@@ -1,0 +1,42 @@
+"""All that the runtime uses of PyTorch's private Python API."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+try:
+    below_autograd = torch._C._AutoDispatchBelowAutograd
+    is_transformed = torch._C._are_functorch_transforms_active
+    _any_requires_grad = torch._C._any_requires_grad
+    _transforms = torch._C._functorch.get_interpreter_stack
+    _register_effect = torch.library.Library._register_effectful_op
+    forward_ad._current_level  # noqa: B018
+except AttributeError as error:
+    raise ImportError(
+        f"This build of {__name__.partition('.python.ops.')[0]} does not know PyTorch "
+        f"{torch.__version__} ({error}). Install an earlier one, or build with a newer tfop."
+    ) from None
+
+
+def is_differentiated(*inputs: Any) -> bool:
+    """Says whether autograd or torch.func must see a call with these tensors, or lists of them."""
+    return bool(
+        (_any_requires_grad(*inputs) and torch.is_grad_enabled())
+        or forward_ad._current_level >= 0
+        or is_transformed()
+    )
+
+
+def transforms() -> list[str]:
+    """Lists those of torch.func that are running, as "Grad", "Jvp" or "Vmap"."""
+    return [each.key().name for each in _transforms() or ()]
+
+
+def keep_in_order(library: Any, op: str) -> None:
+    """torch.compile then makes each call once, in the program's order."""
+    from torch._library.effects import EffectType
+
+    _register_effect(library, f"{library.ns}::{op}", EffectType.ORDERED)

@@ -1,0 +1,199 @@
+"""Defines each op of a library in PyTorch."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import re
+import threading
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from .. import attributes, gradients, precision, signatures
+from ..definitions import ON_VALUES, Definition, definitions_in
+from ..libraries import Package, how_to_build_for
+from ..queries import ask
+from ..results import result_class, with_new_values
+from . import internals
+from .arguments import Arguments
+from .nodes import Node
+
+_MOST_NODES = 1024
+_updating = threading.RLock()
+
+
+class Op:
+    """`run` takes each parameter of the op's function by position."""
+
+    def __init__(self, definition: Definition, library: Any) -> None:
+        self.definition, self.name = definition, definition.declared_name.removesuffix(ON_VALUES)
+        self.gradient: gradients.Gradient | None = None
+        self.outputs_for_gradient = {each.name for each in definition.outputs}
+        self.node = functools.lru_cache(_MOST_NODES)(functools.partial(Node, self))
+        self.in_torch = self._define(library)
+        self._parameters, self._count = list(definition.parameters()), len(definition.inputs)
+        outputs = tuple(each.name for each in definition.outputs)
+        self._several = result_class(self.name, outputs) if len(outputs) > 1 else None
+        # A call with only tensors finds its node here, by their dtypes and its attributes.
+        self._nodes: dict[tuple[Any, ...], Node] = {}
+        is_plain = not any(x.length_attr or x.state for x in definition.inputs)
+        settings = definition.settings()
+        self._attrs = [x for name in settings for x in definition.attrs if x.name == name]
+        if is_plain and not definition.is_stateful and len(self._attrs) == len(settings):
+            self.run = self._run_on_tensors  # type: ignore[method-assign]
+
+    def _define(self, library: Any) -> Any:
+        definition, name = self.definition, _name_of(self.definition)
+        inputs = (f", Tensor{'[]' * bool(x.length_attr)} {x.name}" for x in definition.inputs)
+        outputs = ", ".join(f"Tensor{'[]' * y.is_list}" for y in definition.outputs)
+        tags = {
+            "pt2_compliant_tag": True,
+            "cudagraph_unsafe": not definition.is_capturable,
+            # Otherwise, a trace would make a call whose inputs are constants.
+            "nondeterministic_seeded": definition.is_stateful,
+        }
+        library.define(
+            f"{name}(str tfop_settings{''.join(inputs)}) -> ({outputs})",
+            tags=[getattr(torch.Tag, tag) for tag in tags if tags[tag]],
+        )
+        ask(definition.library.portable_torch_register, definition.name, library.ns, name)
+        library.impl(name, lambda text, *inputs: self.node(text).run(*inputs), "Autograd")
+        op = getattr(getattr(torch.ops, library.ns), name).default
+        torch.library.register_fake(op, lambda text, *x: self.node(text).run_fake(*x), lib=library)
+        if definition.is_stateful:
+            internals.keep_in_order(library, name)
+        return op
+
+    def set_gradient(self, gradient: gradients.Gradient, of: Definition | None = None) -> None:
+        """Takes one that serves every framework. `of` is the op that computes it, if one does."""
+        self.gradient = gradients.with_shapes_of_inputs(self.definition, gradient, _sum_to)
+        self.outputs_for_gradient = {x.name for x in (of.inputs if of else self.definition.outputs)}
+
+    def _run_on_tensors(self, *args: Any) -> Any:
+        count = self._count
+        key = tuple([getattr(x, "dtype", None) for x in args[:count]])
+        if self._attrs:  # The key holds a repr, as NaN differs from itself, and 0.0 equals -0.0.
+            pairs = zip(self._attrs, args[count:], strict=False)
+            key += (repr([attributes.converted(self.name, *pair) for pair in pairs]),)
+        if (node := self._nodes.get(key)) is None:
+            return Op.run(self, *args, key=key)
+        result = node.run(*args[:count])
+        return self._several._make(result) if self._several else result
+
+    def run(self, *args: Any, key: tuple[Any, ...] | None = None) -> Any:
+        if self.definition.is_stateful:
+            _refuse_vmap(self.name)
+        given = dict(zip(self._parameters, args, strict=False))
+        try:
+            arguments = Arguments(self.definition, given)
+        except TypeError:
+            if not (cast := _as_autocast(self.definition, given)):
+                raise
+            arguments, key = Arguments(self.definition, given | cast), None
+        node = self.node(arguments.settings)
+        if key is not None and all(map(torch.is_tensor, args[: self._count])):
+            if len(self._nodes) == _MOST_NODES:
+                self._nodes.clear()
+            self._nodes[key] = node
+        result = node.run(*node.as_arguments(arguments.tensors))
+        return self._several._make(result) if self._several else result
+
+
+class Update:
+    """An op that updates variables. Its twin takes their values, and gives the new ones."""
+
+    def __init__(self, definition: Definition, twin: Op) -> None:
+        self.definition, self._twin, self._count = definition, twin, len(definition.variables)
+
+    def set_gradient(self, gradient: gradients.Gradient, of: Definition | None = None) -> None:
+        def of_twin(op: gradients.Call, *given: Any) -> Any:
+            return gradient(op._replace(outputs=op.outputs[: -self._count]), *given[: -self._count])
+
+        self._twin.set_gradient(of_twin, of)
+
+    def run(self, *args: Any) -> Any:
+        name, variables = self.definition.declared_name, args[: self._count]
+        _refuse_vmap(name)
+        for at, (each, x) in enumerate(zip(self.definition.variables, variables, strict=True)):
+            if not (torch.is_tensor(x) and x.is_leaf):
+                raise TypeError(
+                    f"{name} updates {each.name} in place, so that must be a parameter, a buffer "
+                    "or another tensor that autograd has not computed."
+                )
+            if any(x is other for other in variables[:at]):
+                raise ValueError(f"{name}: {each.name} is an earlier input again. Pass another.")
+        outputs = [y.name for y in self.definition.outputs]
+        with _updating:
+            # A gradient must find the old values.
+            values = [x.clone() if outputs and torch.is_grad_enabled() else x for x in variables]
+            found = self._twin.run(*values, *args[self._count :])
+            result, new = with_new_values(name, outputs, self._count, found)
+            with torch.no_grad():
+                for variable, value in zip(variables, new, strict=True):
+                    variable.copy_(value)
+        return result
+
+
+def _name_of(definition: Definition) -> str:
+    return signatures.function_name(definition.declared_name)
+
+
+def _sum_to(gradient: Any, tensor: Any) -> Any:
+    return gradient.sum_to_size(tensor.shape)
+
+
+def _refuse_vmap(op: str) -> None:
+    if internals.is_transformed() and "Vmap" in internals.transforms():
+        raise NotImplementedError(
+            f"{op} cannot run under torch.vmap, because the order and the number of its calls "
+            "matter. Call it in a loop."
+        )
+
+
+def _as_autocast(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
+    """Returns the inputs that autocast changes, for a call whose dtypes do not fit the op."""
+    for device in {x.device.type for _, x in definition.flat_inputs({**given}) if torch.is_tensor(x)}:
+        if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
+            narrow = str(torch.get_autocast_dtype(device)).removeprefix("torch.")
+            return precision.cast_inputs(
+                definition, given, narrow, lambda x, to: torch.as_tensor(x).to(getattr(torch, to))
+            )
+    return {}
+
+
+@functools.cache
+def load_ops(package: Package, name: str) -> ModuleType:
+    path = package.library(name, "torch")
+    library = package.open(path, ctypes.CDLL, how_to_build_for("torch", name))
+    return load_library(library, f"tfop:{package.name}")
+
+
+def _library_of_torch(part: str) -> str:
+    folder = Path(torch.__file__).parent / "lib"
+    names = (f"libtorch_{part}.so", f"libtorch_{part}.dylib", f"torch_{part}.dll")
+    return next((str(folder / x) for x in names if (folder / x).exists()), names[0])
+
+
+def load_library(library: ctypes.CDLL, target: str) -> ModuleType:
+    """PyTorch knows the ops in a namespace that is named after `target`."""
+    for_cuda = _library_of_torch("cuda") if torch.version.cuda else ""
+    try:
+        ask(library.portable_torch_start, _library_of_torch("cpu"), for_cuda)
+    except ValueError as error:
+        raise ImportError(f"{error} Install another PyTorch, or build with a newer tfop.") from None
+    definitions, space = definitions_in(library), re.sub(r"\W", "_", target, flags=re.ASCII)
+    while any(hasattr(getattr(torch.ops, space), _name_of(x)) for x in definitions.values()):
+        space += "_"  # The package has been imported before, and those ops stay.
+    owner = torch.library.Library(space, "FRAGMENT")
+    ops: dict[str, Any] = {name: Op(x, owner) for name, x in definitions.items() if not x.variables}
+    ops |= {name: Update(x, ops[name + ON_VALUES]) for name, x in definitions.items() if x.variables}
+    for name, op in ops.items():
+        if (other := ops.get(op.definition.gradient)) and not name.endswith(ON_VALUES):
+            declared = gradients.declared(op.definition, other.definition, other.run)
+            op.set_gradient(declared, other.definition)
+    module = ModuleType(target)
+    vars(module).update(_portable_ops=ops, _owner=owner)
+    return module
