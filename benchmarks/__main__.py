@@ -9,17 +9,9 @@ from tfop.base.errors import exit_status
 from tfop.base.process import run
 
 BENCHMARKS = (
-    *("time_two", "portable", "broadcast", "xla", "in_jax", "declared", "segmentation", "lite"),
-    *(
-        "wordpiece",
-        "embedding_table",
-        "load",
-        "rebuild",
-        "rebuild_cuda",
-        "simulator",
-        "doctor",
-        "nightly",
-    ),
+    *("time_two", "portable", "broadcast", "xla", "in_jax", "in_torch", "declared"),
+    *("segmentation", "lite", "wordpiece", "embedding_table", "load", "rebuild", "rebuild_cuda"),
+    *("simulator", "doctor", "nightly"),
 )
 
 

@@ -167,11 +167,13 @@ def sanitized(tmp_path_factory):
         "effects_op",
         "features_op",
         "lists_op",
+        "rms_norm_op",
         "scale_op",
         "segmentation_ops_op",
     )
     checkout.succeed("make", *ops, CXXFLAGS=flags, LDFLAGS=flags)
-    (checkout / "examples/segmentation_ops").rename(checkout / "segmentation_ops")
+    for name in ("rms_norm", "segmentation_ops"):
+        (checkout / "examples" / name).rename(checkout / name)
     runtimes = [checkout.succeed("c++", f"-print-file-name=lib{n}.so") for n in ("asan", "stdc++")]
     return checkout.path, {
         "LD_PRELOAD": " ".join(map(str.strip, runtimes)),

@@ -34,6 +34,7 @@ jobs:
           - release
           - release-all
           - state
+          - torch
           - versions
           - windows
     steps:

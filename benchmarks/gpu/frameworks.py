@@ -1,4 +1,4 @@
-"""What the worker needs of JAX or of TensorFlow. Each class imports its own."""
+"""What the worker needs of a framework. Each class imports its own."""
 
 from __future__ import annotations
 
@@ -7,12 +7,16 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 Function = Callable[..., Any]
 
 IS_SIMULATED = "TFOP_SIMULATED_GPU" in os.environ
 
 
 class Jax:
+    fetch = staticmethod(np.asarray)
+
     def __init__(self, has_gpu: bool = True) -> None:
         if IS_SIMULATED:
             os.environ["JAX_SKIP_CUDA_CONSTRAINTS_CHECK"] = "1"
@@ -49,6 +53,8 @@ class Jax:
 
 
 class TensorFlow:
+    fetch = staticmethod(np.asarray)
+
     def __init__(self, has_gpu: bool = True) -> None:
         self._tf = tf = import_module("tensorflow")
         self.numpy, self.cpu, self.gpu = tf.experimental.numpy, "CPU", "GPU" if has_gpu else "CPU"
@@ -90,4 +96,45 @@ class TensorFlow:
         self._tf.test.experimental.sync_devices()
 
 
-FRAMEWORKS: dict[str, type[Jax | TensorFlow]] = {"jax": Jax, "tensorflow": TensorFlow}
+class Torch:
+    numpy = None  # It has no XLA to compare with.
+
+    def __init__(self, has_gpu: bool = True) -> None:
+        self._torch = torch = import_module("torch")
+        if has_gpu and not torch.cuda.is_available():
+            raise RuntimeError("It lists no such device.")
+        self.cpu, self.gpu = "cpu", "cuda" if has_gpu else "cpu"
+        name = torch.cuda.get_device_name() if has_gpu else "cpu"
+        self.title = f"{name}, with PyTorch {torch.__version__}"
+
+    def architecture(self) -> str:
+        return "{}{}".format(*self._torch.cuda.get_device_capability())
+
+    def put(self, array: Any, device: Any) -> Any:
+        if array.dtype.name == "bfloat16":
+            return self.put(array.view(np.int16), device).view(self._torch.bfloat16)
+        return self._torch.tensor(array.copy(), device=device)
+
+    def fetch(self, tensor: Any) -> Any:
+        if tensor.dtype == self._torch.bfloat16:
+            return self.fetch(tensor.float()).astype("bfloat16")
+        return tensor.numpy(force=True)
+
+    def compiled(self, function: Function, device: Any) -> Function:
+        leaves = import_module("torch.utils._pytree").tree_leaves
+        return lambda *inputs: leaves(function(*inputs))
+
+    def gradient(self, function: Function, count: int) -> Function:
+        def backward(d_y: Any, *inputs: Any) -> Any:
+            sources = [x.requires_grad_() for x in inputs[:count]]
+            return self._torch.autograd.grad(function(*inputs), sources, d_y)
+
+        return backward
+
+    def wait_for(self, results: Any) -> None:
+        if self.gpu != self.cpu:
+            self._torch.cuda.synchronize()
+
+
+Framework = Jax | TensorFlow | Torch
+FRAMEWORKS: dict[str, type[Framework]] = {"jax": Jax, "tensorflow": TensorFlow, "torch": Torch}

@@ -32,7 +32,13 @@ _ON_GPU = Op(
     ],
     abi="portable",
 )
-_LOADERS = {"jax": ("_jax_loader", "load_jax_ops"), "tensorflow": ("_op_loader", "load_ops")}
+_INIT = """import sys
+if "torch" in sys.modules:
+    from .python.ops import _{name}_ops_functions as ops
+else:
+    from .python.ops.{0} import {1}
+    ops = {1}({name!r})
+"""
 
 
 def find_cuda(framework: str, cache: Cache) -> Cuda:
@@ -50,17 +56,16 @@ def find_cuda(framework: str, cache: Cache) -> Cuda:
     return installed.cuda_for(PROJECT, re.findall(r"(?m)^sm_\d+$", answer)[-1], cache)
 
 
-def build(framework: str, cuda: Cuda, cache: Cache, site: Path) -> dict[str, str]:
+def build(frameworks: list[str], cuda: Cuda, cache: Cache, site: Path) -> dict[str, str]:
     """Returns the variables for a program that imports them. Some gain the attribute `ops`."""
     workspace = Workspace(PROJECT.root, cuda=True)
     builder = Builder(PROJECT, cache, installed.any_tensorflow(cache), cuda=cuda)
     for op in (*map(workspace.find, _EXAMPLES), _ON_GPU):
-        op = replace(op, jax=True, lite=False)
+        op = replace(op, jax="jax" in frameworks, torch="torch" in frameworks, lite=False)
         files = {path: PROJECT.root / path for path in op.package_files(PROJECT.root)}
         files |= builder.package_files([op])
         copy_files({path.relative_to(op.package.parent): files[path] for path in files}, site)
-    module, load = _LOADERS[framework]
+    loader = ("_jax_loader", "load_jax_ops") if "jax" in frameworks else ("_op_loader", "load_ops")
     for name in ("portable_time_two", "on_gpu"):
-        text = f"from .python.ops.{module} import {load}\nops = {load}({name!r})\n"
-        (site / name / "__init__.py").write_text(text)
+        (site / name / "__init__.py").write_text(_INIT.format(*loader, name=name))
     return {"PYTHONPATH": os.pathsep.join([str(site), str(PROJECT.root), *sys.path])}

@@ -12,7 +12,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from benchmarks.gpu.frameworks import FRAMEWORKS, IS_SIMULATED, Function, Jax, TensorFlow
+from benchmarks.gpu.frameworks import FRAMEWORKS, IS_SIMULATED, Framework, Function
 
 ROUNDS, CALLS = 11, 10
 DTYPES = (np.float16, ml_dtypes.bfloat16, np.float32, np.float64, np.int32, np.int64)
@@ -33,7 +33,7 @@ def random(shape: tuple[int, ...], dtype: Any) -> Any:
 
 
 class Worker:
-    def __init__(self, framework: Jax | TensorFlow, size: int) -> None:
+    def __init__(self, framework: Framework, size: int) -> None:
         """`size` is that of a timed tensor, in bytes."""
         self._framework, self._size = framework, size
         self._time_two = import_module("portable_time_two").ops.portable_time_two
@@ -43,7 +43,7 @@ class Worker:
 
     def _run(self, device: Any, function: Function, *inputs: Any) -> list[Any]:
         placed = [self._framework.put(x, device) for x in inputs]
-        return [np.asarray(y) for y in self._framework.compiled(function, device)(*placed)]
+        return list(map(self._framework.fetch, self._framework.compiled(function, device)(*placed)))
 
     def _compare(self, what: str, function: Function, *inputs: Any, share: float = 0) -> None:
         devices = self._framework.gpu, self._framework.cpu
@@ -89,7 +89,7 @@ class Worker:
     def _time(self, function: Function, inputs: list[Any]) -> tuple[float, float]:
         """Returns seconds, and the gigabytes read and written in one. The GPU never waits."""
         compiled = self._framework.compiled(function, self._framework.gpu)
-        moved = sum(np.asarray(x).nbytes for x in [*inputs, *compiled(*inputs)])
+        moved = sum(self._framework.fetch(x).nbytes for x in [*inputs, *compiled(*inputs)])
         rounds = []
         for _ in range(1 if IS_SIMULATED else ROUNDS):
             start = time.perf_counter()
@@ -107,9 +107,12 @@ class Worker:
             # To negate moves what a copy does, and no compiler leaves it out. XLA does it at
             # full speed only on a flat tensor of a round size.
             _, copy = self._time(lambda x: -x, [self._copied])
-            ratio = seconds / self._time(xla, inputs)[0]
-            line += f", {speed / copy:4.0%} of a copy's, {ratio:.2f} of XLA's time"
-            is_met = speed >= target * copy if target else ratio < 1
+            line += f", {speed / copy:4.0%} of a copy's"
+            is_met = speed >= target * copy
+            if self._framework.numpy:
+                ratio = seconds / self._time(xla, inputs)[0]
+                line += f", {ratio:.2f} of XLA's time"
+                is_met = is_met and (bool(target) or ratio < 1)
             line += "" if is_met else ", below the target"
         print(line, flush=True)
 
@@ -118,7 +121,7 @@ class Worker:
         return random((max(rows, 1), *dims), dtype)
 
     def measure(self) -> None:
-        xp = self._framework.numpy
+        xp: Any = self._framework.numpy
         for dtype in DTYPES:
             what, x = f"time_two, {np.dtype(dtype)}", self._tensor(dtype)
             self._report(what, self._time_two, lambda x: x + x, x, target=0.9)

@@ -5,4 +5,5 @@ custom_op(
     srcs = ["cc/portable_add.cc"],
     abi = "portable",
     jax = True,
+    torch = True,
 )

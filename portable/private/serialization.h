@@ -3,9 +3,10 @@
 //
 // A list is its length and then its items. An attribute is a list, in which a
 // float or a double is its bits, and a string is a list of bytes. A shape is a
-// list, where -1 is an unknown size or length, and a size may be a formula. An input that decides a shape
-// has its values after its shape, as a list in which INT64_MIN is an unknown
-// one. A state has a flag there and, if that is set, its attributes.
+// list, where -1 is an unknown size or length, and a size may be a formula. An
+// input that decides a shape has its values after its shape, as a list in which
+// INT64_MIN is an unknown one. A state has a flag there and, if that is set,
+// its attributes.
 
 #ifndef PORTABLE_PRIVATE_SERIALIZATION_H_
 #define PORTABLE_PRIVATE_SERIALIZATION_H_

@@ -61,7 +61,8 @@ Dim max(Dim a, Dim b) {
 }
 
 Dim ceil_div(Dim a, Dim b) {
-  if (!a.known() || !b.known()) return internal::Formulas::result_of({a, '^', b});
+  if (!a.known() || !b.known())
+    return internal::Formulas::result_of({a, '^', b});
   const Dim quotient = a / b;
   const bool was_rounded_down = bool(a % b != 0) && bool(a < 0) == bool(b < 0);
   return quotient + int{was_rounded_down};
@@ -114,8 +115,9 @@ Dim Shape::size() const {
   Dim product = 1;
   for (const Dim dim : *this) {
     int64_t next;
-    const bool fits = product.known() && dim.known() &&
-                      !__builtin_mul_overflow(int64_t{product}, int64_t{dim}, &next);
+    const bool fits =
+        product.known() && dim.known() &&
+        !__builtin_mul_overflow(int64_t{product}, int64_t{dim}, &next);
     // The product of Dims carries what is unknown, or throws the error.
     product = fits ? Dim(next) : product * dim;
   }

@@ -36,7 +36,7 @@ void write_arguments(const OpInfo& op, const List<const char*>& names,
          {each.is_optional, each.is_dynamic, each.decides_shape,
           each.rows == Rows::kBatched, each.rows == Rows::kSummed,
           each.access == Access::kVariable,
-          each.access == Access::kChangesState, each.is_in_host_memory}) {
+          each.access == Access::kChangesState}) {
       numbers.push_back(flag);
     }
   }

@@ -3,7 +3,8 @@
 // An op's arguments there are its *settings*, and then a tensor or a list for
 // each input. The settings are a text, as in "epsilon=1,897988541;T=float32;".
 // It has each attribute in the format of private/serialization.h, and each type
-// by its name. What follows a | is for Python. Exported programs hold this text.
+// by its name. What follows a | is for Python. Exported programs hold this
+// text.
 
 #ifndef PORTABLE_TORCH_ADAPTER_H_
 #define PORTABLE_TORCH_ADAPTER_H_

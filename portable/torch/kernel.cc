@@ -85,9 +85,7 @@ class TorchExecutor final : public Executor {
       : node_(node), inputs_(inputs), outputs_(node.layout().outputs.size()) {
     for (size_t i = 0; i < inputs.size(); ++i) {
       check_input(i);
-      if (home_ == Device() && !is_in_host_memory(i)) {
-        home_ = Device::of(inputs[i]);
-      }
+      if (home_ == Device()) home_ = Device::of(inputs[i]);
     }
     if (home_.kind == api.cuda && node.has_gpu_kernel() &&
         api.aoti_torch_get_current_cuda_stream) {
@@ -105,8 +103,9 @@ class TorchExecutor final : public Executor {
 
   void* input(int index, Shape& shape) override {
     Tensor& tensor = inputs_[index];
-    place(tensor, node_.input_dtype(index),
-          is_in_host_memory(index) ? Device() : device_);
+    const Argument& argument = node_.layout().inputs[index].argument;
+    const bool is_on_host = argument.is_in_host_memory || argument.is_state();
+    place(tensor, node_.input_dtype(index), is_on_host ? Device() : device_);
     shape = shape_of(tensor, shape);
     return data_of(tensor);
   }
@@ -154,11 +153,6 @@ class TorchExecutor final : public Executor {
   }
 
  private:
-  bool is_in_host_memory(int index) const {
-    const Argument& argument = node_.layout().inputs[index].argument;
-    return argument.is_in_host_memory || argument.is_state();
-  }
-
   void check_input(int index) const {
     const Handle tensor = inputs_[index].get();
     const char* name = node_.layout().inputs.name(index);
@@ -212,7 +206,8 @@ std::vector<Tensor> take_inputs(const OpInfo& op, Handle* stack,
 void give_outputs(const Layout& layout, std::vector<Tensor> tensors,
                   Handle* stack) {
   for (int i = 0; i < layout.op.signature.outputs.size; ++i) {
-    const int start = layout.outputs.start(i), end = layout.outputs.start(i + 1);
+    const int start = layout.outputs.start(i),
+              end = layout.outputs.start(i + 1);
     if (!layout.op.signature.outputs[i].is_list()) {
       stack[i] = tensors[start].release();
       continue;
@@ -238,8 +233,8 @@ void run(int slot, Handle* stack) {
   }
   for (const Side* side : {&layout.inputs, &layout.outputs}) {
     for (int i = 0; i < side->size(); ++i) {
-      const DType dtype = side == &layout.inputs ? node->input_dtype(i)
-                                                 : node->output_dtype(i);
+      const DType dtype =
+          side == &layout.inputs ? node->input_dtype(i) : node->output_dtype(i);
       check(dtype != DType::kString, "PyTorch has no strings.");
     }
   }

@@ -172,6 +172,7 @@ BINARY(PadsWithOnes);
 SQUARES("Squares");
 SQUARES("WrongGradientInJax");
 SQUARES("NoGradientInJax");
+SQUARES("WrongGradientInTorch");
 UNARY(RestartsInEachRange);
 UNARY(SharesTemporary);
 UNARY(OverrunsScratch);

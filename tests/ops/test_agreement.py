@@ -9,6 +9,7 @@ import pytest
 from tests.agreement.calls import draw_calls
 from tests.agreement.refusals import read_refusals
 from tests.ops.test_jax import NEWEST, OLDEST, jax_python
+from tests.ops.test_torch import on_both, torch_python
 from tests.support import gpu, versions
 from tests.support.checkout import Checkout
 from tests.support.repository import ROOT, environments
@@ -141,3 +142,9 @@ def test_many_calls_agree_in_tensorflow(agreed, minor):
 @pytest.mark.parametrize("jax", [OLDEST, NEWEST], ids=["oldest", "newest"])
 def test_many_calls_agree_in_jax(agreed, jax):
     assert_agrees(agreed.succeed(jax_python(*jax), *PROGRAM, "jax", LONG))
+
+
+@pytest.mark.long("torch")
+@on_both
+def test_modes_agree_in_pytorch(agreed, version):
+    assert_agrees(agreed.succeed(torch_python(version), *PROGRAM, "torch", "--times=3"))

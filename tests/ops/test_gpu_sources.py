@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import partial
 
 import filelock
 import packaging
@@ -9,6 +10,7 @@ import pytest
 
 from benchmarks.gpu import packages, programs
 from gpu.simulated.rewriting import as_cpp
+from tests.ops.test_torch import torch_python
 from tests.support import versions
 from tests.support.checkout import DATA, Folder
 from tests.support.commands import fail, succeed
@@ -187,9 +189,16 @@ def test_command_for_a_real_gpu_needs_one_framework(framework, cuda_12):
 @pytest.mark.parametrize("framework", ["jax", "tensorflow"])
 def test_comparisons_with_xla_run_where_the_cpu_stands_for_the_gpu(framework, tmp_path):
     cuda, cache = Cuda.simulated(ROOT), Cache.of_project(PROJECT)
-    variables = packages.build(framework, cuda, cache, tmp_path)
+    variables = packages.build([framework], cuda, cache, tmp_path)
     output = succeed(sys.executable, "-m", packages.WORKER, framework, "--cpu", **variables)
     assert output.count("of XLA's time") == 28
+
+
+@pytest.mark.long("torch")
+def test_checks_for_pytorch_run_where_the_cpu_stands_for_the_gpu(tmp_path):
+    packages.build(["torch"], Cuda.simulated(ROOT), Cache.of_project(PROJECT), tmp_path)
+    run = partial(succeed, torch_python(), "-m", cwd=tmp_path, PYTHONPATH=ROOT)
+    assert run(packages.WORKER, "torch", "--cpu").count("of a copy's") == 28
 
 
 def test_command_for_a_real_gpu_says_that_a_framework_is_missing():

@@ -20,7 +20,7 @@ from tfop.release.steps import check_tag
 PAGE = "docs/how-to/dependencies.md"
 EXAMPLE = "examples/zstd_strings"
 TEST = ROOT / EXAMPLE / "python/ops/zstd_ops_test.py"
-LISTED = '["libutf8proc", "zstd"]'
+LISTED = '["libutf8proc", "parallel-hashmap", "zstd"]'
 LOADED = """
 import zstd_strings
 zstd_strings.compress(b"x")

@@ -39,7 +39,7 @@ def faulty_site():
     def build(folder):
         checkout = Checkout(folder / "checkout")
         checkout.add_op("faulty", "faulty_ops.cc")
-        options = "abi = 'portable', jax = True, lite = True"
+        options = "abi = 'portable', jax = True, lite = True, torch = True"
         checkout.add_op("faulty_portable", "faulty_portable_ops.cc", options)
         shutil.copy(DATA / "faulty_package.py", checkout / "faulty_portable/__init__.py")
         shutil.copy(DATA / "faulty_jax.py", checkout / "faulty_portable/jax.py")

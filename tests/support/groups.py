@@ -21,6 +21,7 @@ GROUPS = (
     "release",
     "release-all",
     "state",
+    "torch",
     "versions",
     "windows",
 )

@@ -94,9 +94,13 @@ print(y.numpy().tolist(), tape.gradient(y, x).numpy().tolist())
 
 
 def add_portable_packages(checkout):
-    checkout.add_op("features", "portable_ops.cc", "abi = 'portable', lite = True, jax = True")
-    checkout.add_op("lists", "list_ops.cc", "abi = 'portable', lite = True, jax = True")
-    for name in ("features", "lists"):  # JAX imports them with no TensorFlow.
+    checkout.add_op(
+        "features", "portable_ops.cc", "abi = 'portable', lite = True, jax = True, torch = True"
+    )
+    checkout.add_op(
+        "lists", "list_ops.cc", "abi = 'portable', lite = True, jax = True, torch = True"
+    )
+    for name in ("features", "lists"):  # The others import them with no TensorFlow.
         guard = 'from importlib.util import find_spec\nif find_spec("tensorflow"): from .'
         checkout.replace(f"{name}/__init__.py", "from .", guard)
     (reference,) = blocks("docs/reference/portable.md", "cpp")
@@ -106,7 +110,8 @@ def add_portable_packages(checkout):
     checkout.write(
         "declared/BUILD",
         'load("//tf:defs.bzl", "custom_op")\n'
-        "custom_op(name = 'declared', srcs = ['ops.cc'], abi = 'portable', jax = True)\n",
+        "custom_op(name = 'declared', srcs = ['ops.cc'],"
+        " abi = 'portable', jax = True, torch = True)\n",
     )
     for suffix in (".cc", ".h"):
         source = ROOT / f"tests/agreement/ops_with_effects{suffix}"
@@ -115,7 +120,7 @@ def add_portable_packages(checkout):
         "effects/BUILD",
         'load("//tf:defs.bzl", "custom_op")\n'
         "custom_op(name = 'effects', srcs = ['ops_with_effects.cc'], hdrs = ['ops_with_effects.h'],"
-        " abi = 'portable', jax = True)\n",
+        " abi = 'portable', jax = True, torch = True)\n",
     )
     examples = (f"//examples/{name}:{name}_py" for name in ("segmentation_ops", "rms_norm"))
     others = (

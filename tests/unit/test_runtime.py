@@ -15,7 +15,7 @@ from tfop.doctor import elf
 from tfop.project import packages, runtime
 from tfop.project.targets import Op
 
-OP = Op(name="a", package=Path("a"), srcs=[], abi="portable", lite=True, jax=True)
+OP = Op(name="a", package=Path("a"), srcs=[], abi="portable", lite=True, jax=True, torch=True)
 PORTABLE = {"format": 1, "abi": "portable", "ops": ["A"], "tensorflow": {"oldest": "2.12"}}
 NEEDS = {
     "version": "2.22.1",
@@ -114,7 +114,8 @@ def test_empty_segment_may_lie_past_the_files_end(library):
 
 def test_each_file_of_the_runtime_is_copied_by_some_build():
     copied = runtime.files_of(ROOT, OP) | runtime.files_beside(ROOT, Path("a/x.so"))
-    assert set(copied.values()) == set((ROOT / "tf/runtime").rglob("*.py"))
+    runs_in_the_build = ROOT / "tf/runtime/_runtime/classes.py"
+    assert {*copied.values(), runs_in_the_build} == set((ROOT / "tf/runtime").rglob("*.py"))
 
 
 def test_copies_among_the_sources_do_not_ship_and_are_cleaned(tmp_path):

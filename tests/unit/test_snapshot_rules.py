@@ -105,6 +105,7 @@ def test_each_example_has_a_snapshot_of_its_ops():
         text = (ROOT / package / f"python/ops/{name}_ops.pbtxt").read_text()
         assert "# Draft" not in text
         found[name] = sorted(op.name for op in text_format.Parse(text, op_def_pb2.OpList()).op)
+    assert {"EmbeddingTable>TfopSave", "EmbeddingTableLookup"} < set(found.pop("embedding_table"))
     assert found == {
         "portable_add": ["PortableAdd"],
         "portable_time_two": ["PortableTimeTwo"],

@@ -7,6 +7,11 @@ from tfop.scaffold.new import new_op
 
 
 def run(
-    project: Project, name: str, abi: str | None, cuda: bool, package: str | None, frameworks: list[str]
+    project: Project,
+    name: str,
+    abi: str | None,
+    cuda: bool,
+    package: str | None,
+    frameworks: list[str],
 ) -> None:
     new_op(project, name, abi, cuda, package, sorted(set(frameworks)))

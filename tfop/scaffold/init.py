@@ -33,7 +33,7 @@ _FOR_CONTRIBUTORS = (
 )
 _EXAMPLE_OPS = ("tensorflow_time_two", "tensorflow_zero_out")
 _SETTINGS_OF_EXAMPLES = {
-    "cc-packages": ("libutf8proc", "zstd"),
+    "cc-packages": ("libutf8proc", "parallel-hashmap", "zstd"),
     "test-dependencies": ("zstandard",),
 }
 

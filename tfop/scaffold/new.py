@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from contextlib import suppress
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tfop.base import system
@@ -123,7 +123,12 @@ def _say_what_is_next(project: Project, name: str, place: Place, cuda: bool) -> 
 
 
 def new_op(
-    project: Project, name: str, abi: str | None, cuda: bool, package: str | None, frameworks: Sequence[str] = ()
+    project: Project,
+    name: str,
+    abi: str | None,
+    cuda: bool,
+    package: str | None,
+    frameworks: Sequence[str] = (),
 ) -> None:
     abi = abi or ("native" if cuda else "portable")
     if frameworks and abi == "native":

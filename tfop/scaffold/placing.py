@@ -12,9 +12,9 @@ from tfop.base.changes import Changes
 from tfop.base.errors import UserError
 from tfop.project import Project
 from tfop.project.build_edits import merged, span, spliced, with_argument, with_labels
-from tfop.project.op_rules import OTHER_FRAMEWORKS
 from tfop.project.build_file import BuildFile, NeedsBazel
 from tfop.project.folders import build_file_in, ignored_folders
+from tfop.project.op_rules import OTHER_FRAMEWORKS
 from tfop.project.ops import Workspace
 from tfop.project.packages import parents_within
 from tfop.scaffold.rendering import render

@@ -7,14 +7,14 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from tfop.testing.case import Case
 from tfop.testing.registrations import module_files
 from tfop.testing.report import Skip
 
 _LOADER = ".python.ops._runtime.libraries"
-_TITLES = {"jax": "JAX", "lite": "TFLite"}
+_TITLES = {"jax": "JAX", "lite": "TFLite", "torch": "PyTorch"}
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,14 @@ def imported_builds() -> list[Build]:
         folder = Path(file).absolute().parents[1]
         for record in sorted(folder.glob("_*_ops.json")):
             name = record.name[1:].removesuffix("_ops.json")
-            files = {"jax": f"_{name}_jax.so", "lite": f"../../{name}_lite.so"}
+            files = {x: f"_{name}_{x}.so" for x in _TITLES} | {"lite": f"../../{name}_lite.so"}
             if frameworks := frozenset(kind for kind in files if (folder / files[kind]).exists()):
                 ops = frozenset(json.loads(record.read_bytes())["ops"])
                 found.append(Build(module.removesuffix(_LOADER), name, ops, frameworks))
     return found
 
 
-def builds_for(framework: Literal["jax", "lite"], case: Case, builds: list[Build]) -> list[Build]:
+def builds_for(framework: str, case: Case, builds: list[Build]) -> list[Build]:
     """Returns the builds that have the function's ops for the framework, or raises Skip."""
     if not case.op_names:
         raise Skip("It calls only TensorFlow's own ops.")

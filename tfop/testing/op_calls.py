@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
 import tensorflow as tf
+
+from tfop.testing.case import to_arrays
+from tfop.testing.compare import Array
 
 
 class PortableCall(NamedTuple):
@@ -16,6 +19,27 @@ class PortableCall(NamedTuple):
     definition: Any
     run: Callable[..., Any]
     arguments: tuple[Any, ...]
+
+    def tensors(self) -> list[tuple[Any, Array]]:
+        """Gives the argument and the value of each input tensor."""
+        given = zip(self.definition.inputs, self.arguments, strict=False)
+        pairs = [(x, item) for x, value in given for item in (value if x.length_attr else [value])]
+        dtypes = {x.type_attr: item.dtype for x, item in pairs if tf.is_tensor(item)}
+        found = [
+            tf.convert_to_tensor(item, x.dtype or dtypes.get(x.type_attr)) for x, item in pairs
+        ]
+        return [(x, array) for (x, _), array in zip(pairs, to_arrays(found), strict=True)]
+
+    def with_inputs(self, *tensors: Any) -> list[Any]:
+        """Returns `arguments`, with those in the places of its input tensors."""
+        rest, given = iter(tensors), zip(self.definition.inputs, self.arguments, strict=False)
+        inputs = [
+            [next(rest) for _ in value] if x.length_attr else next(rest) for x, value in given
+        ]
+        return [*inputs, *self.arguments[len(inputs) :]]
+
+    def run_on(self, tensors: Sequence[Any]) -> Any:
+        return self.run(*self.with_inputs(*map(tf.convert_to_tensor, tensors)))
 
 
 def watched(action: Callable[[], object], look: Callable[[FrameType], None]) -> None:

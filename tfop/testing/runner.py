@@ -29,6 +29,7 @@ from tfop.testing.checks import (
     shapes,
     state,
 )
+from tfop.testing.checks.in_torch import TorchCheck
 from tfop.testing.checks.saved_model import SavedModelCheck
 from tfop.testing.checks.threads import ThreadsCheck
 from tfop.testing.compare import Array, Tolerance
@@ -71,6 +72,7 @@ class Runner:
         self._builds = imported_builds()
         self._saved_model = SavedModelCheck(timeout)
         self._threads = ThreadsCheck(timeout)
+        self._torch = TorchCheck(self._builds, timeout)
         self._bounds: Bounds | None = None
         self._cases: dict[int, Case] = {}
 
@@ -99,6 +101,7 @@ class Runner:
             "claims": claims.claims,
             "jax": partial(in_jax.in_jax, builds=self._builds),
             "lite": partial(lite.lite, builds=self._builds),
+            "torch": self._torch.check,
         }
         return checks[name]
 
@@ -163,6 +166,7 @@ class Runner:
     def close(self) -> None:
         self._saved_model.worker.close()
         self._threads.worker.close()
+        self._torch.close()
 
 
 def _call(case: Case) -> None:

@@ -27,7 +27,7 @@ def test_example_passes(name):
     report = check_op(*ALL[name])
     print(report)
     skipped = {"zero_out": {"xla", "jax", "lite"}, "time_two": {"jax", "lite"}}
-    assert set(report.skipped) - {"gpu", "claims"} == skipped.get(name, set())
+    assert set(report.skipped) - {"state", "gpu", "claims", "torch"} == skipped.get(name, set())
 
 
 TERMS = [VALUES.astype(np.float32), VALUES[0].astype(np.float32)]

@@ -196,7 +196,11 @@ ISOLATED = {
 
 
 def test_each_check_has_a_fault():
-    assert {check for _, check, _ in FAULTS.values()} | {"state"} == set(CHECKS)
+    elsewhere = {
+        "state",
+        "torch",
+    }  # The next test has those of one, and checked_in_torch.py the rest.
+    assert {check for _, check, _ in FAULTS.values()} | elsewhere == set(CHECKS)
 
 
 @pytest.mark.parametrize(
@@ -230,9 +234,9 @@ def test_fault_is_caught(fault):
 def test_sound_op_passes_and_the_rest_is_skipped_with_reasons():
     samples = [(X,), (ONE[0, 0],), ([1.0, 2.0],), (tf.constant(X),)]
     report = check_op(lambda x: ops.sound(x), samples, np.square)
-    assert report.skipped == ["gpu", "xla", "claims", "jax", "lite"]
+    assert report.skipped == ["state", "gpu", "xla", "claims", "jax", "lite", "torch"]
     assert "It grew to 1,048,5" in report["large"].detail
-    assert len(report.passed) == len(CHECKS) - 4
+    assert len(report.passed) == len(CHECKS) - 6
     assert "skipped  xla              Sound has no XLA kernel" in str(report)
     assert "with jax = True in its custom_op" in report["jax"].detail
     assert "runs in a loop" in report["vectorized_map"].detail

@@ -41,7 +41,6 @@ class Argument(NamedTuple):
     is_summed: bool
     is_variable: bool
     changes_state: bool
-    is_in_host_memory: bool
 
     @property
     def is_list(self) -> bool:
@@ -193,7 +192,7 @@ def definitions_in(library: ctypes.CDLL) -> dict[str, Definition]:
         raise ImportError(str(error)) from None
 
     def argument() -> Argument:
-        return Argument._make([*(read.text() for _ in range(5)), *(read.flag() for _ in range(8))])
+        return Argument._make([*(read.text() for _ in range(5)), *(read.flag() for _ in range(7))])
 
     def attr() -> Attr:
         name, stored_as = read.text(), _KINDS[read.number()]

@@ -121,18 +121,16 @@ def dispatching_source(definition: Definition, name: str) -> str:
     parameters = list(definition.parameters())
     places = [parameters.index(each.name) for each in definition.inputs]
     kinds = "".join(f"{python_name(each.name)}.__class__, " for each in definition.inputs)
-    table = f"_for_{name} = _ops.by_types({definition.declared_name!r}, {places})\n\n\n"
-    head = f"def {name}({parameter_list(definition)}):\n{docstring_source(definition)}\n"
     arguments = argument_list(definition)
-    call = f"    return _for_{name}[({kinds.strip()})]({arguments})\n"
-    if not definition.has_state:
-        return f"{table}@_ops.keep_whole\n{head}{call}"
-    # torch.compile passes no object to a function that it keeps whole.
+    # torch.compile reads the outer function. It passes no object to the one that it keeps whole.
     states = (python_name(each.name) for each in definition.inputs if each.state)
     unwrapped = "".join(f"    {x} = _getattr({x}, '_tfop_in_torch', {x})\n" for x in states)
     return (
-        f"{table}@_ops.keep_whole\ndef _whole_{name}({arguments}):\n{call}\n\n"
-        f"@_ops.mark\n{head}{unwrapped}    return _whole_{name}({arguments})\n"
+        f"_for_{name} = _ops.by_types({definition.declared_name!r}, {places})\n\n\n"
+        f"@_ops.keep_whole\ndef _whole_{name}({arguments}):\n"
+        f"    return _for_{name}[({kinds.strip()})]({arguments})\n\n\n"
+        f"@_ops.mark\ndef {name}({parameter_list(definition)}):\n{docstring_source(definition)}\n"
+        f"{unwrapped}    return _whole_{name}({arguments})\n"
     )
 
 

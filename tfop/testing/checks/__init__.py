@@ -28,4 +28,5 @@ CHECKS = (
     "claims",
     "jax",
     "lite",
+    "torch",
 )

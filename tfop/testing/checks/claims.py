@@ -29,25 +29,13 @@ class _Call:
     """One call, whose input tensors can be replaced."""
 
     def __init__(self, call: PortableCall, tolerance: Tolerance) -> None:
-        self._call, self._tolerance = call, tolerance
-        self.definition, count = call.definition, len(call.definition.inputs)
-        self._given = list(zip(self.definition.inputs, call.arguments, strict=False))
-        self._rest = call.arguments[count:]
-        pairs = [(x, item) for x, value in self._given for item in _items(x, value)]
-        dtypes = {x.type_attr: item.dtype for x, item in pairs if tf.is_tensor(item)}
-        self.inputs = to_arrays(
-            [tf.convert_to_tensor(item, x.dtype or dtypes.get(x.type_attr)) for x, item in pairs]
-        )
-        self.is_batched = [x.is_batched for x, _ in pairs]
+        self.definition, self._result, self._tolerance = call.definition, call.run_on, tolerance
+        pairs = call.tensors()
+        self.inputs, self.is_batched = [x for _, x in pairs], [x.is_batched for x, _ in pairs]
         result = self._result(self.inputs)
         results = result if len(self.definition.outputs) > 1 else [result]
         outputs = zip(self.definition.outputs, results, strict=True)
         self.is_summed = [y.is_summed for y, value in outputs for _ in _items(y, value)]
-
-    def _result(self, inputs: Sequence[Any]) -> Any:
-        rest = map(tf.convert_to_tensor, inputs)
-        given = [[next(rest) for _ in v] if x.length_attr else next(rest) for x, v in self._given]
-        return self._call.run(*given, *self._rest)
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         return to_arrays(self._result(inputs))

@@ -8,7 +8,7 @@ import torch
 
 
 def _padding(windows: int, pixels: int, size: int, stride: int) -> tuple[int, int]:
-    """Returns the padding on both sides of an axis. That behind it is negative for unused pixels."""
+    """Returns the padding on both sides of an axis. Unused pixels make the second negative."""
     overhang = (windows - 1) * stride + size - pixels
     before = torch.sym_max(overhang, 0) // 2
     return before, overhang - before

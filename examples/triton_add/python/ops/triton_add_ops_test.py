@@ -19,7 +19,8 @@ def operands(shape, dtype):
 class AddCustomTest(tf.test.TestCase, parameterized.TestCase):
     def test_passes_the_checker(self):
         report = check_op(add_custom, [operands((3, 5), dtype) for dtype in DTYPES], np.add)
-        self.assertContainsSubset(report.skipped, ["gpu", "xla", "claims", "jax", "lite"])
+        optional = ["state", "gpu", "xla", "claims", "jax", "lite", "torch"]
+        self.assertContainsSubset(report.skipped, optional)
 
     @parameterized.product(dtype=DTYPES, shape=SHAPES)
     def test_matches_numpy(self, dtype, shape):

@@ -11,6 +11,8 @@ from .. import attributes, precision
 from ..definitions import Argument, Definition
 from .nodes import numbers_as_text, settings_text
 
+_NUMBERS = int | float | complex | torch.SymInt | torch.SymFloat
+
 
 def refusal(op: str, reason: str) -> NotImplementedError:
     return NotImplementedError(
@@ -31,6 +33,24 @@ def _dtype_of(leaf: Any) -> str | None:
     if isinstance(leaf, str | bytes) or getattr(getattr(leaf, "dtype", 0), "kind", "-") in "OSU":
         return "string"
     return precision.dtype_of(leaf)
+
+
+def _one_of_each_kind(leaves: list[Any]) -> list[Any]:
+    return list({(type(x), getattr(x, "dtype", None)): x for x in leaves}.values())
+
+
+def _usual_dtype(numbers: list[Any]) -> str:
+    """Returns the dtype that torch.tensor gives these numbers of Python's."""
+    for kind, dtype in ((complex, "complex64"), (float | torch.SymFloat, "float32")):
+        if any(isinstance(each, kind) for each in numbers):
+            return dtype
+    return "bool" if all(isinstance(each, bool) for each in numbers) else "int64"
+
+
+def _as_python(sizes: Any) -> Any:
+    """A size that a trace keeps open is fixed here, as the shape rule takes numbers."""
+    sizes = sizes.tolist() if hasattr(sizes, "tolist") else sizes
+    return list(map(_as_python, sizes)) if isinstance(sizes, list | tuple) else int(sizes)
 
 
 def _as_tensor(value: Any, dtype: Any) -> Any:
@@ -59,12 +79,15 @@ class Arguments:
             dtype = self._attrs[each.name] = self._chosen(each.name, each.default, [*each.allowed])
             if dtype not in each.allowed:
                 allowed = ", ".join(x for x in each.allowed if x != "string")
-                raise TypeError(f"{self._op}: {each.name} is {dtype}, but must be one of {allowed}.")
+                raise TypeError(
+                    f"{self._op}: {each.name} is {dtype}, but must be one of {allowed}."
+                )
         for tensor in definition.inputs + definition.outputs:
-            if self._attrs.get(tensor.type_attr, tensor.dtype) == "string":
+            if self._dtype(tensor) == "string":
                 raise refusal(self._op, f"{tensor.name} holds strings")
         self.tensors = [
-            self._token(each, x) if each.state else self._tensor(each, x) for each, x in self._inputs
+            self._token(each, x) if each.state else self._tensor(each, x)
+            for each, x in self._inputs
         ]
         self.settings = settings_text(definition, self._attrs, self._known)
 
@@ -77,8 +100,11 @@ class Arguments:
             return typed
         if default or not leaves:
             return default or allowed[0]
-        usual = str(precision.dtype_of(torch.tensor(leaves)))
+        usual = _usual_dtype(leaves)
         return "int32" if usual == "int64" and usual not in allowed else usual
+
+    def _dtype(self, argument: Argument) -> str:
+        return str(self._attrs.get(argument.type_attr, argument.dtype))
 
     def _token(self, argument: Argument, value: Any) -> Any:
         pair = getattr(value, "_tfop_in_torch", value)
@@ -96,19 +122,24 @@ class Arguments:
         return token
 
     def _tensor(self, argument: Argument, value: Any) -> Any:
-        name = self._attrs.get(argument.type_attr, argument.dtype)
+        name, start = self._dtype(argument), f"{self._op}: {argument.name}"
         dtype, leaves = getattr(torch, name), list(_leaves(value))
         are_sizes = argument.decides_shape and not any(map(torch.is_tensor, leaves))
-        for leaf in {(type(x), getattr(x, "dtype", None)): x for x in leaves}.values():
+        for leaf in _one_of_each_kind(leaves):
             found = _dtype_of(leaf)
             if found == "string":
-                raise TypeError(f"{self._op}: {argument.name} must hold {name}, and not text.")
+                raise TypeError(f"{start} must hold {name}, and not text.")
+            if found is None and not isinstance(leaf, _NUMBERS):
+                raise TypeError(f"{start} must hold numbers, but has a {type(leaf).__name__}.")
             if found is None or are_sizes:
-                own = torch.tensor(leaf).dtype
-                found = name if torch.can_cast(own, dtype) else precision.dtype_of(torch.tensor(leaf))
+                own = _usual_dtype([leaf]) if found is None else found
+                found = name if torch.can_cast(getattr(torch, own), dtype) else own
             if found != name:
-                raise TypeError(f"{self._op}: {argument.name} is {found}, but must be {name}.")
+                raise TypeError(f"{start} is {found}, but must be {name}.")
         if are_sizes:
-            sizes = _leaves([x.tolist() if hasattr(x, "tolist") else x for x in leaves])
-            self._known[argument.name] = numbers_as_text(map(int, sizes))
-        return _as_tensor(value, dtype)
+            value = _as_python(value)
+            self._known[argument.name] = numbers_as_text(_leaves(value))
+        try:
+            return _as_tensor(value, dtype)
+        except (OverflowError, RuntimeError, TypeError, ValueError) as error:
+            raise ValueError(f"{start} cannot be a tensor of {name}: {error}") from None

@@ -30,6 +30,11 @@ def is_differentiated(*inputs: Any) -> bool:
     )
 
 
+def is_leaf(tensor: Any) -> bool:
+    """torch.compile asks twice, and has copied its inputs by the second time."""
+    return bool(tensor.is_leaf or type(tensor).__name__ == "FunctionalTensor")
+
+
 def transforms() -> list[str]:
     """Lists those of torch.func that are running, as "Grad", "Jvp" or "Vmap"."""
     return [each.key().name for each in _transforms() or ()]

@@ -107,9 +107,7 @@ class Node:
         lacks_values = any(x.decides_shape and x.name not in self._values for x in self.inputs)
         given = [x.shape for x in tensors]
         found = shapes.of_outputs(self.op.name, self.outputs, ask, given, lacks_values)
-        pairs = zip(self.inputs, tensors, strict=True)
-        devices = (x.device for each, x in pairs if not each.is_in_host_memory and not x.is_cpu)
-        device = next(devices, "cpu")
+        device = next((x.device for x in tensors if not x.is_cpu), "cpu")
         dtypes = (self._attrs.get(y.type_attr) or getattr(torch, y.dtype) for y in self.outputs)
         return [torch.empty(x, dtype=y, device=device) for x, y in zip(found, dtypes, strict=True)]
 

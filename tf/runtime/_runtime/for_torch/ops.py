@@ -6,6 +6,7 @@ import ctypes
 import functools
 import re
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -42,8 +43,8 @@ class Op:
         is_plain = not any(x.length_attr or x.state for x in definition.inputs)
         settings = definition.settings()
         self._attrs = [x for name in settings for x in definition.attrs if x.name == name]
-        if is_plain and not definition.is_stateful and len(self._attrs) == len(settings):
-            self.run = self._run_on_tensors  # type: ignore[method-assign]
+        is_plain &= not definition.is_stateful and len(self._attrs) == len(settings)
+        self.run: Callable[..., Any] = self._run_on_tensors if is_plain else self._run
 
     def _define(self, library: Any) -> Any:
         definition, name = self.definition, _name_of(self.definition)
@@ -79,11 +80,11 @@ class Op:
             pairs = zip(self._attrs, args[count:], strict=False)
             key += (repr([attributes.converted(self.name, *pair) for pair in pairs]),)
         if (node := self._nodes.get(key)) is None:
-            return Op.run(self, *args, key=key)
+            return self._run(*args, key=key)
         result = node.run(*args[:count])
         return self._several._make(result) if self._several else result
 
-    def run(self, *args: Any, key: tuple[Any, ...] | None = None) -> Any:
+    def _run(self, *args: Any, key: tuple[Any, ...] | None = None) -> Any:
         if self.definition.is_stateful:
             _refuse_vmap(self.name)
         given = dict(zip(self._parameters, args, strict=False))
@@ -118,7 +119,7 @@ class Update:
         name, variables = self.definition.declared_name, args[: self._count]
         _refuse_vmap(name)
         for at, (each, x) in enumerate(zip(self.definition.variables, variables, strict=True)):
-            if not (torch.is_tensor(x) and x.is_leaf):
+            if not (torch.is_tensor(x) and internals.is_leaf(x)):
                 raise TypeError(
                     f"{name} updates {each.name} in place, so that must be a parameter, a buffer "
                     "or another tensor that autograd has not computed."
@@ -131,9 +132,8 @@ class Update:
             values = [x.clone() if outputs and torch.is_grad_enabled() else x for x in variables]
             found = self._twin.run(*values, *args[self._count :])
             result, new = with_new_values(name, outputs, self._count, found)
-            with torch.no_grad():
-                for variable, value in zip(variables, new, strict=True):
-                    variable.copy_(value)
+            for variable, value in zip(variables, new, strict=True):
+                variable.detach().copy_(value.detach())
         return result
 
 
@@ -155,7 +155,9 @@ def _refuse_vmap(op: str) -> None:
 
 def _as_autocast(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
     """Returns the inputs that autocast changes, for a call whose dtypes do not fit the op."""
-    for device in {x.device.type for _, x in definition.flat_inputs({**given}) if torch.is_tensor(x)}:
+    for device in {
+        x.device.type for _, x in definition.flat_inputs({**given}) if torch.is_tensor(x)
+    }:
         if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
             narrow = str(torch.get_autocast_dtype(device)).removeprefix("torch.")
             return precision.cast_inputs(
@@ -189,7 +191,9 @@ def load_library(library: ctypes.CDLL, target: str) -> ModuleType:
         space += "_"  # The package has been imported before, and those ops stay.
     owner = torch.library.Library(space, "FRAGMENT")
     ops: dict[str, Any] = {name: Op(x, owner) for name, x in definitions.items() if not x.variables}
-    ops |= {name: Update(x, ops[name + ON_VALUES]) for name, x in definitions.items() if x.variables}
+    ops |= {
+        name: Update(x, ops[name + ON_VALUES]) for name, x in definitions.items() if x.variables
+    }
     for name, op in ops.items():
         if (other := ops.get(op.definition.gradient)) and not name.endswith(ON_VALUES):
             declared = gradients.declared(op.definition, other.definition, other.run)
