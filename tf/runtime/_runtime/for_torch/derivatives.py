@@ -30,7 +30,7 @@ def _is_inexact(tensor: Any) -> bool:
 def _save(context: Any, node: Node, tensors: Sequence[Any], outputs: Sequence[Any]) -> None:
     """An output that is not saved may be changed in place."""
     context.node, read = node, node.op.outputs_for_gradient
-    saved = [y if x.name in read else None for x, y in zip(node.outputs, outputs, strict=True)]
+    saved = [y if node.outputs[at].name in read else None for at, y in enumerate(outputs)]
     context.save_for_backward(*tensors, *saved)
     context.save_for_forward(*tensors, *outputs)
 
@@ -44,7 +44,8 @@ def _gradients(node: Node, saved: Sequence[Any], given: Sequence[Any]) -> list[A
             "gradient, forward mode and second gradients need its own."
         )
     call = node.call(saved[:count], saved[count:])
-    given = [x if x is not None and _is_inexact(x) else None for x in given]
+    if not node.has_only_floats:
+        given = [x if x is not None and _is_inexact(x) else None for x in given]
     return gradients.listed(name, node.op.gradient(call, *given), call.inputs)
 
 
@@ -59,9 +60,8 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(context: Any, *given: Any) -> Any:
-        found = _gradients(context.node, context.saved_tensors, given)
-        pairs = zip(found, context.needs_input_grad[1:], strict=True)
-        return None, *(x if is_needed else None for x, is_needed in pairs)
+        """Autograd sums each over the axes along which its input was broadcast."""
+        return None, *_gradients(context.node, context.saved_tensors, given)
 
     @staticmethod
     def jvp(context: Any, _: None, *tangents: Any) -> Any:
@@ -79,7 +79,10 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
         def backward(given: dict[int, Any]) -> dict[int, Any]:
             found = _gradients(node, saved, [given.get(at) for at in range(len(outputs))])
             pairs = ((at, found[at], x) for at, x in moving.items())
-            return {at: torch.zeros_like(x) if g is None else g for at, g, x in pairs}
+            return {
+                at: torch.zeros_like(x) if g is None else g.sum_to_size(x.shape)
+                for at, g, x in pairs
+            }
 
         found = torch.func.vjp(backward, zeros)[1](moving)[0] if moving and zeros else zeros
         return tuple(found.get(at) for at in range(len(outputs)))

@@ -30,6 +30,11 @@ def is_differentiated(*inputs: Any) -> bool:
     )
 
 
+def unwrapped(op: Any) -> Any:
+    """Its own __call__ would add a tenth to a small call."""
+    return getattr(op, "_op", op)
+
+
 def is_leaf(tensor: Any) -> bool:
     """torch.compile asks twice, and has copied its inputs by the second time."""
     return bool(tensor.is_leaf or type(tensor).__name__ == "FunctionalTensor")

@@ -74,24 +74,28 @@ class Node:
                 self._attrs[each.name] = tuple(items) if each.is_list else items[0]
         self.inputs = spread(op.definition.inputs, self._attrs.__getitem__)
         self.outputs = spread(op.definition.outputs, self._attrs.__getitem__)
+        self._dtypes = [
+            self._attrs.get(y.type_attr) or getattr(torch, y.dtype) for y in self.outputs
+        ]
+        self.has_only_floats = all(each.is_floating_point for each in self._dtypes)
         self._has_lists = any(x.length_attr for x in op.definition.inputs + op.definition.outputs)
 
     def run(self, *inputs: Any) -> Any:
         if is_differentiated(*inputs):
-            flat = _flat(self.definition.inputs, inputs) if self._has_lists else inputs
-            return self._result(derivatives.recorded(self, *flat))
+            if self._has_lists:
+                inputs = tuple(_flat(self.definition.inputs, inputs))
+            return self._result(derivatives.recorded(self, *inputs))
         with below_autograd():
             return self.op.in_torch(self._settings, *inputs)
 
     def run_flat(self, *tensors: Any) -> tuple[Any, ...]:
+        inputs = self.as_arguments(tensors) if self._has_lists else tensors
         with below_autograd():
-            result = self.op.in_torch(self._settings, *self.as_arguments(tensors))
-        outputs = result if isinstance(result, tuple) else () if result is None else (result,)
+            result = self.op.in_torch(self._settings, *inputs)
+        outputs = result if type(result) is tuple else () if result is None else (result,)
         return tuple(_flat(self.definition.outputs, outputs)) if self._has_lists else outputs
 
     def as_arguments(self, tensors: Sequence[Any], of: list[Argument] | None = None) -> Any:
-        if not self._has_lists:
-            return tensors
         rest = iter(tensors)
         return [
             [next(rest) for _ in range(self._attrs[x.length_attr])] if x.length_attr else next(rest)
@@ -99,8 +103,9 @@ class Node:
         ]
 
     def _result(self, tensors: Sequence[Any]) -> Any:
-        outputs = self.as_arguments(tensors, self.definition.outputs)
-        return tuple(outputs) if len(outputs) > 1 else outputs[0] if outputs else None
+        if self._has_lists:
+            tensors = self.as_arguments(tensors, self.definition.outputs)
+        return tensors[0] if len(tensors) == 1 else tuple(tensors) or None
 
     def empty_outputs(self, tensors: Sequence[Any]) -> list[Any]:
         ask = partial(self.definition.ask_rule, self._attrs, self._values)
@@ -108,17 +113,18 @@ class Node:
         given = [x.shape for x in tensors]
         found = shapes.of_outputs(self.op.name, self.outputs, ask, given, lacks_values)
         device = next((x.device for x in tensors if not x.is_cpu), "cpu")
-        dtypes = (self._attrs.get(y.type_attr) or getattr(torch, y.dtype) for y in self.outputs)
-        return [torch.empty(x, dtype=y, device=device) for x, y in zip(found, dtypes, strict=True)]
+        pairs = zip(found, self._dtypes, strict=True)
+        return [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in pairs]
 
     def run_fake(self, *inputs: Any) -> Any:
         return self._result(self.empty_outputs(_flat(self.definition.inputs, inputs)))
 
     def call(self, tensors: Sequence[Any], outputs: Sequence[Any]) -> gradients.Call:
         """A gradient may pass a state on, so a token comes with the state's attributes."""
-        pairs = zip(self.inputs, tensors, strict=True)
-        inputs = [(x, self._known[each.name]) if each.state else x for each, x in pairs]
-        return gradients.Call("torch", inputs, outputs, self._attrs)
+        if self._known:
+            pairs = zip(self.inputs, tensors, strict=True)
+            tensors = [(x, self._known[each.name]) if each.state else x for each, x in pairs]
+        return gradients.Call("torch", tensors, outputs, self._attrs)
 
     def in_one_call(self, tensors: Sequence[Any], is_mapped: Sequence[bool]) -> list[Any] | None:
         if not self.definition.has_rows:

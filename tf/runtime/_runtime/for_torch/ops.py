@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import marshal
+import operator
 import re
 import threading
 from collections.abc import Callable
@@ -13,7 +15,7 @@ from typing import Any
 
 import torch
 
-from .. import attributes, gradients, precision, signatures
+from .. import gradients, precision, signatures
 from ..definitions import ON_VALUES, Definition, definitions_in
 from ..libraries import Package, how_to_build_for
 from ..queries import ask
@@ -23,6 +25,7 @@ from .arguments import Arguments
 from .nodes import Node
 
 _MOST_NODES = 1024
+_dtype_of = operator.attrgetter("dtype")
 _updating = threading.RLock()
 
 
@@ -41,9 +44,7 @@ class Op:
         # A call with only tensors finds its node here, by their dtypes and its attributes.
         self._nodes: dict[tuple[Any, ...], Node] = {}
         is_plain = not any(x.length_attr or x.state for x in definition.inputs)
-        settings = definition.settings()
-        self._attrs = [x for name in settings for x in definition.attrs if x.name == name]
-        is_plain &= not definition.is_stateful and len(self._attrs) == len(settings)
+        is_plain &= not definition.is_stateful
         self.run: Callable[..., Any] = self._run_on_tensors if is_plain else self._run
 
     def _define(self, library: Any) -> Any:
@@ -66,22 +67,23 @@ class Op:
         torch.library.register_fake(op, lambda text, *x: self.node(text).run_fake(*x), lib=library)
         if definition.is_stateful:
             internals.keep_in_order(library, name)
-        return op
+        return internals.unwrapped(op)
 
     def set_gradient(self, gradient: gradients.Gradient, of: Definition | None = None) -> None:
         """Takes one that serves every framework. `of` is the op that computes it, if one does."""
-        self.gradient = gradients.with_shapes_of_inputs(self.definition, gradient, _sum_to)
+        self.gradient = gradient
         self.outputs_for_gradient = {x.name for x in (of.inputs if of else self.definition.outputs)}
 
     def _run_on_tensors(self, *args: Any) -> Any:
-        count = self._count
-        key = tuple([getattr(x, "dtype", None) for x in args[:count]])
-        if self._attrs:  # The key holds a repr, as NaN differs from itself, and 0.0 equals -0.0.
-            pairs = zip(self._attrs, args[count:], strict=False)
-            key += (repr([attributes.converted(self.name, *pair) for pair in pairs]),)
+        inputs, settings = args[: self._count], args[self._count : -1]
+        try:  # Unlike the values, their bytes tell 1 from True and 0.0 from -0.0.
+            key = (settings and marshal.dumps(settings, 2), *map(_dtype_of, inputs))
+        except (AttributeError, ValueError):
+            return self._run(*args)
         if (node := self._nodes.get(key)) is None:
-            return self._run(*args, key=key)
-        result = node.run(*args[:count])
+            is_exact = all(map(torch.is_tensor, inputs)) and _is_plain(settings)
+            return self._run(*args, key=key if is_exact else None)
+        result = node.run(*inputs)
         return self._several._make(result) if self._several else result
 
     def _run(self, *args: Any, key: tuple[Any, ...] | None = None) -> Any:
@@ -95,7 +97,7 @@ class Op:
                 raise
             arguments, key = Arguments(self.definition, given | cast), None
         node = self.node(arguments.settings)
-        if key is not None and all(map(torch.is_tensor, args[: self._count])):
+        if key is not None:
             if len(self._nodes) == _MOST_NODES:
                 self._nodes.clear()
             self._nodes[key] = node
@@ -137,12 +139,15 @@ class Update:
         return result
 
 
+def _is_plain(value: Any) -> bool:
+    """marshal would take an array for its bytes alone."""
+    if type(value) in (list, tuple):
+        return all(map(_is_plain, value))
+    return value is None or type(value) in (bool, int, float, str, bytes)
+
+
 def _name_of(definition: Definition) -> str:
     return signatures.function_name(definition.declared_name)
-
-
-def _sum_to(gradient: Any, tensor: Any) -> Any:
-    return gradient.sum_to_size(tensor.shape)
 
 
 def _refuse_vmap(op: str) -> None:
