@@ -15,6 +15,8 @@ from tests.agreement.modes import Mode
 ops = SimpleNamespace(**{f"agreed_{name}": getattr(functions, name) for name in functions.__all__})
 ops.Ledger, ops.variable = functions.Ledger, torch.tensor
 register_gradients(ops, functions.register_gradient)
+# The oldest cannot save any program that has these.
+UNSTORABLE = (torch.uint32, torch.uint64) if torch.__version__.startswith("2.10.") else ()
 
 
 def as_tensor(array):
@@ -85,16 +87,18 @@ def exported(f, shared, rows):
         def forward(self, *inputs):
             return f(*inputs)
 
-    file = io.BytesIO()
-    torch.export.save(torch.export.export(Module(), tuple(x.detach() for x in rows[0])), file)
-    return row_by_row(torch.export.load(file).module(), shared, rows)
+    program = torch.export.export(Module(), tuple(x.detach() for x in rows[0]))
+    if not any(x.dtype in UNSTORABLE for x in rows[0]):
+        torch.export.save(program, file := io.BytesIO())
+        program = torch.export.load(file)
+    return row_by_row(program.module(), shared, rows)
 
 
 def mode(name, run_rows, *places, **options):
-    def holds(call):
-        return bool(call.hold)
+    def kind(call):
+        return bool(call.hold), bool(call.features & {"uint32", "uint64"})
 
-    return Mode(name, partial(run, run_rows, **options), ("PyTorch", *places), holds)
+    return Mode(name, partial(run, run_rows, **options), ("PyTorch", *places), kind)
 
 
 MODES = [

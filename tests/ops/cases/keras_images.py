@@ -29,7 +29,7 @@ class Enlarge(keras.layers.Layer):
 
 
 for path in FOLDER.glob("*.keras"):
-    found = keras.saving.load_model(path).predict(X, verbose=0)
+    found = keras.saving.load_model(path, compile=False).predict(X, verbose=0)
     np.testing.assert_allclose(found, np.load(path.with_suffix(".npy")), atol=1e-5)
     print(f"{BACKEND} agrees with {path.stem}")
 
