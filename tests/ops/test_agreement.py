@@ -8,8 +8,8 @@ import pytest
 
 from tests.agreement.calls import draw_calls
 from tests.agreement.refusals import read_refusals
+from tests.ops import test_torch
 from tests.ops.test_jax import NEWEST, OLDEST, jax_python
-from tests.ops.test_torch import on_both, torch_python
 from tests.support import gpu, versions
 from tests.support.checkout import Checkout
 from tests.support.repository import ROOT, environments
@@ -145,6 +145,9 @@ def test_many_calls_agree_in_jax(agreed, jax):
 
 
 @pytest.mark.long("torch")
-@on_both
-def test_modes_agree_in_pytorch(agreed, version):
-    assert_agrees(agreed.succeed(torch_python(version), *PROGRAM, "torch", "--times=3"))
+@pytest.mark.parametrize("version", [test_torch.OLDEST, "2.13", test_torch.NEWEST])
+def test_modes_agree_in_pytorch(agreed, version, tmp_path):
+    """The first two would lose the order of stateful calls under torch.compile."""
+    # Its cache would hold a program that an earlier runtime has compiled.
+    python, cache = test_torch.torch_python(version), {"TORCHINDUCTOR_CACHE_DIR": tmp_path}
+    assert_agrees(agreed.succeed(python, *PROGRAM, "torch", "--times=3", **cache))

@@ -15,7 +15,6 @@ from tests.support.repository import ROOT, environments
 PAGE = "docs/how-to/frameworks.md#pytorch"
 LIBRARY = "rms_norm/python/ops/_rms_norm_torch.so"
 OLDEST, NEWEST = "2.10", "2.16"
-on_both = pytest.mark.parametrize("version", [OLDEST, NEWEST])
 
 
 def torch_python(version=NEWEST):
@@ -37,7 +36,7 @@ def test_old_pytorch_harms_only_its_own_calls(site, tmp_path):
 
 
 @pytest.mark.long("torch")
-@on_both
+@pytest.mark.parametrize("version", [OLDEST, NEWEST])
 def test_same_wheel_passes_on(site, version, tmp_path):
     python = torch_python(version)
     assert "No module named" in fail(python, "-c", "import tensorflow")

@@ -52,6 +52,10 @@ class Ops(runtime.module("dispatch").Ops):  # type: ignore[misc]
         }
         return module
 
+    def open_any_or(self, framework: str) -> None:
+        if not self._loaded:
+            self.in_framework(framework)
+
     def set_gradient(self, op: str, gradient: gradients.Gradient) -> None:
         super().set_gradient(op, gradient)
         gradients.note_use(self, op)

@@ -96,6 +96,12 @@ class Module(ModuleType):
         for name, op in self._functions.items():
             setattr(self, name, Function(self, op, name))
 
+    def _make_functions(self) -> None:
+        """torch.compile reads the code of a call, and could not follow the making of one."""
+        self._ops.open_any_or("torch")
+        for name in self._functions:
+            getattr(self, name)._made()
+
     @property
     def op_names(self) -> dict[str, str]:
         self._ops.in_framework("tensorflow")
@@ -162,4 +168,5 @@ def open_library(built: Built) -> Module:
             module._ops.in_framework("tensorflow")
         elif is_new:
             module._ops.watch_imports()
+            runtime.module("imports").when_imported("torch._dynamo", module._make_functions)
         return _modules.setdefault(built.identity, module)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+
+from .. import imports
+
+_LOWERING = "torch._inductor.lowering"
 
 try:
     below_autograd = torch._C._AutoDispatchBelowAutograd
@@ -45,8 +50,29 @@ def transforms() -> list[str]:
     return [each.key().name for each in _transforms() or ()]
 
 
-def keep_in_order(library: Any, op: str) -> None:
+def keep_in_order(library: Any, op: Any) -> None:
     """torch.compile then makes each call once, in the program's order."""
     from torch._library.effects import EffectType
 
-    _register_effect(library, f"{library.ns}::{op}", EffectType.ORDERED)
+    _register_effect(library, op.name(), EffectType.ORDERED)
+    imports.when_imported(_LOWERING, lambda: _order_in_inductor(op, EffectType.ORDERED))
+
+
+def _order_in_inductor(op: Any, effect: Any) -> None:
+    """PyTorch 2.10 notes the order under names that its scheduler never looks up, and so loses it.
+
+    A version that has mended this has no `additional_star_deps`, or has these entries already.
+    """
+    inductor = sys.modules[_LOWERING]
+    call = inductor.fallback_handler(op, add_to_fallback_set=False)
+
+    def lower(*arguments: Any) -> Any:
+        graph = inductor.V.graph
+        start, earlier = len(graph.operations), graph.effectful_ops.get(effect)
+        result = call(*arguments)
+        if earlier and hasattr(graph, "additional_star_deps"):
+            for each in graph.operations[start:]:
+                graph.additional_star_deps[each.get_operation_name()].add(earlier.get_name())
+        return result
+
+    inductor.lowerings[op] = lower

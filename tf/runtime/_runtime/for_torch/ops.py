@@ -37,6 +37,7 @@ class Op:
         self.gradient: gradients.Gradient | None = None
         self.outputs_for_gradient = {each.name for each in definition.outputs}
         self.node = functools.lru_cache(_MOST_NODES)(functools.partial(Node, self))
+        self._library = library  # PyTorch drops an op with the library that has defined it.
         self.in_torch = self._define(library)
         self._parameters, self._count = list(definition.parameters()), len(definition.inputs)
         outputs = tuple(each.name for each in definition.outputs)
@@ -66,7 +67,7 @@ class Op:
         op = getattr(getattr(torch.ops, library.ns), name).default
         torch.library.register_fake(op, lambda text, *x: self.node(text).run_fake(*x), lib=library)
         if definition.is_stateful:
-            internals.keep_in_order(library, name)
+            internals.keep_in_order(library, op)
         return internals.unwrapped(op)
 
     def set_gradient(self, gradient: gradients.Gradient, of: Definition | None = None) -> None:
@@ -204,5 +205,5 @@ def load_library(library: ctypes.CDLL, target: str) -> ModuleType:
             declared = gradients.declared(op.definition, other.definition, other.run)
             op.set_gradient(declared, other.definition)
     module = ModuleType(target)
-    vars(module).update(_portable_ops=ops, _owner=owner)
+    vars(module)["_portable_ops"] = ops
     return module
