@@ -89,7 +89,8 @@ def test_manual(created):
         assert '"torch"' in (created / "pyproject.toml").read_text()
         created.succeed("git", "checkout", "pyproject.toml")
         created.succeed("bash", "-ec", "\n".join(commands["text"].splitlines()[1:]))
-        created.succeed(torch_python(OLDEST), "-c", code["text"])
+        for version in (OLDEST, NEWEST):
+            created.succeed(torch_python(version), "-c", code["text"])
     finally:
         created.succeed("bash", "-ec", "git checkout -q .; git clean -dfq; rm -rf torch_square")
 

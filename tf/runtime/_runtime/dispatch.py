@@ -86,6 +86,7 @@ class Ops:
     def keep_whole(self, function: Any) -> Any:
         """Has torch.compile call the function, and not read its source."""
         compiler = "torch._dynamo"
+        function.__module__ = function.__module__ or __name__  # tfop.load's have none.
         if self.is_built_for("torch"):
             imports.when_imported(compiler, lambda: sys.modules[compiler].allow_in_graph(function))
         return self.mark(function)
