@@ -135,7 +135,7 @@ struct Momentum {
   }
 };
 PORTABLE_OP(op::Op<Momentum>("Agreed>Momentum")
-                .types<float, double>()
+                .types<float, double, op::BFloat16>()
                 .inputs("weights", "speed", "gradient")
                 .attr("momentum", &Momentum::momentum));
 

@@ -84,6 +84,12 @@ def test_model_trains_in_mixed_precision_and_moves_between_backends(site, tmp_pa
 
 
 @pytest.mark.long("frameworks")
+@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+def test_mixed_precision_leaves_an_updated_variable_exact(site, backend):
+    succeed(sys.executable, CASES / "keras_updates.py", PYTHONPATH=site, KERAS_BACKEND=backend)
+
+
+@pytest.mark.long("frameworks")
 def test_two_jax_processes_train_as_one_does(site):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = "{}:{}".format(*free.getsockname())

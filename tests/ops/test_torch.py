@@ -67,7 +67,7 @@ def test_model_trains_on_each_backend_and_moves_to_the_others(site, tmp_path):
 
 @pytest.mark.long("torch")
 def test_layers_of_keras_hold_mixed_precision_and_states(site, tmp_path):
-    for name in ("keras_backends.py", "in_torch/keras_states.py"):
+    for name in ("keras_backends.py", "keras_updates.py", "in_torch/keras_states.py"):
         succeed(torch_python(), CASES / name, tmp_path, PYTHONPATH=site, KERAS_BACKEND="torch")
 
 

@@ -96,6 +96,11 @@ class Definition(NamedTuple):
         """They are the first inputs."""
         return [each for each in self.inputs if each.is_variable]
 
+    @property
+    def updated_inputs(self) -> int:
+        """Counts the variables, or the inputs that stand for them in the op on their values."""
+        return len(self.variables) or sum(y.name.startswith("tfop_new_") for y in self.outputs)
+
     def settings(self) -> dict[str, Any]:
         """Returns the attributes that no input decides, with their defaults."""
         defaults = {each.name: each.default for each in self.attrs}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import keras
@@ -28,40 +29,46 @@ def definition_of(ops: Ops, op: str) -> Definition:
     return definition
 
 
-def _autocast_dtype() -> str | None:
+def _autocast_scope() -> Any:
     """Keras keeps this private. Without it, an op refuses a dtype as it does outside a layer."""
     state = sys.modules.get("keras.src.backend.common.global_state")
-    scope = getattr(state, "get_global_attribute", lambda _: None)("autocast_scope")
-    return getattr(scope, "dtype", None)
+    return getattr(state, "get_global_attribute", lambda _: None)("autocast_scope")
+
+
+def _cast_for(definition: Definition, args: Sequence[Any], scope: Any) -> list[Any] | None:
+    if getattr(scope, "dtype", None) not in NARROW:
+        return None
+    given = dict(zip(definition.parameters(), args, strict=False))
+    changed = cast_inputs(definition, given, scope.dtype, keras.ops.cast)
+    return [*(given | changed).values(), args[-1]] if changed else None
 
 
 def as_autocast(definition: Definition, args: Sequence[Any]) -> list[Any] | None:
     """Takes a call that has failed. If a layer's mixed precision may be why, mends its dtypes."""
-    if (compute_dtype := _autocast_dtype()) not in NARROW:
-        return None
-    given = dict(zip(definition.parameters(), args, strict=False))
-    changed = cast_inputs(definition, given, compute_dtype, keras.ops.cast)
-    return [*(given | changed).values(), args[-1]] if changed else None
+    return _cast_for(definition, args, _autocast_scope())
+
+
+def _value(x: Any) -> Any:
+    if isinstance(x, list | tuple):
+        return list(map(_value, x))
+    return keras.ops.convert_to_tensor(x) if isinstance(x, keras.Variable) else x
 
 
 def call_with_values(ops: Ops, op: str, *args: Any) -> Any:
-    """A variable gives its value in the dtype that the layer computes in."""
-
-    def value(x: Any) -> Any:
-        if isinstance(x, list | tuple):
-            return list(map(value, x))
-        return keras.ops.convert_to_tensor(x) if isinstance(x, keras.Variable) else x
-
+    """A variable gives its value in the dtype that the layer computes in, unless it is updated."""
     definition, backend = definition_of(ops, op), keras.backend.backend()
-    count = len(definition.variables)
-    updated, rest = args[:count], list(map(value, args[count:]))
-    are_of_keras = count and all(isinstance(x, keras.Variable) for x in updated)
-    if backend == "tensorflow" or not are_of_keras:
-        return ops.call(op, [*updated, *rest], backend)
-    found = ops.call(op + ON_VALUES, [*map(value, updated), *rest], backend)
-    result, new = with_new_values(op, [y.name for y in definition.outputs], count, found)
-    for variable, each in zip(updated, new, strict=True):
-        variable.assign(each)
+    if not (count := len(definition.variables)):
+        return ops.call(op, list(map(_value, args)), backend)
+    scope, updated = _autocast_scope(), args[:count]
+    with type(scope)(None) if scope else nullcontext():
+        given = [*updated, *map(_value, args[count:])]
+        given = _cast_for(definition, given, scope) or given
+        if backend == "tensorflow" or not all(isinstance(x, keras.Variable) for x in updated):
+            return ops.call(op, given, backend)
+        found = ops.call(op + ON_VALUES, list(map(_value, given)), backend)
+        result, new = with_new_values(op, [y.name for y in definition.outputs], count, found)
+        for variable, each in zip(updated, new, strict=True):
+            variable.assign(each)
     return result
 
 

@@ -27,10 +27,11 @@ def cast_inputs(
     compute_dtype: str,
     cast: Callable[[Any, str], Any],
 ) -> dict[str, Any]:
-    """Returns the inputs that change."""
-    changed = {}
-    for each in definition.inputs[len(definition.variables) :]:
-        wanted = _dtype_under(definition, each, compute_dtype)
+    """Returns the inputs that change. A variable keeps its dtype, and so do those that share it."""
+    count, changed = definition.updated_inputs, {}
+    kept = {x.type_attr: dtype_of(given[x.name]) for x in definition.inputs[:count] if x.type_attr}
+    for each in definition.inputs[count:]:
+        wanted = kept.get(each.type_attr) or _dtype_under(definition, each, compute_dtype)
         items = each.items_of(given[each.name])
         if wanted and any(dtype_of(x) in _FLOATS and dtype_of(x) != wanted for x in items):
             items = [cast(x, wanted) if dtype_of(x) in _FLOATS else x for x in items]

@@ -110,6 +110,13 @@ def test_update_reaches_a_parameter_and_a_view(wrap):
     assert weights.tolist() == [-2.5] * 3 and speeds.tolist() == [[0, 1.5]] * 3
 
 
+def test_autocast_leaves_a_variable_exact():
+    weights, fine = torch.full([2], 1 + 2**-12), 2**-12 - 3
+    with torch.autocast("cpu", torch.bfloat16):
+        effects.momentum(weights, torch.zeros(2), torch.full([2], 4.0).bfloat16())
+    assert weights.tolist() == [fine] * 2
+
+
 def test_update_refuses_what_it_cannot_change():
     weights = torch.nn.Parameter(torch.zeros(3))
     for first in (weights * 2, [0.0] * 3):

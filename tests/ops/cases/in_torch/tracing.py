@@ -85,6 +85,17 @@ def test_traced_sizes_are_the_true_ones(function, shapes):
         assert fast(x).shape == sizes(x).shape
 
 
+@pytest.mark.parametrize("dynamic", [None, True])
+def test_numbers_that_change_between_calls(dynamic):
+    def function(x, factor, rows):
+        y = declared.product(declared.product(x, factor), x, factor)
+        return declared.arrange(y, [rows, None]).y
+
+    fast, x = torch.compile(function, fullgraph=True, dynamic=dynamic), torch.rand(12)
+    for numbers in ((0.5, 2), (0.25, 3), (3.0, 4), (0.5, 2)):
+        assert_close(fast(x, *numbers), function(x, *numbers))
+
+
 def test_tensor_may_decide_a_shape():
     fast = compiled(lambda x, size: lists.spread(x, size).sum(0))
     for rows in (2, 5):
