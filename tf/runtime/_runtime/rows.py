@@ -25,6 +25,19 @@ class Arrays(Protocol):
     def broadcast_to(self, array: Any, sizes: list[Any]) -> Any: ...
 
 
+class LikeNumpy:
+    """Those of a framework whose arrays know their rank, and have symbols for open sizes."""
+
+    def __init__(self, module: Any) -> None:
+        self.reshape, self.broadcast_to = module.reshape, module.broadcast_to
+
+    def sizes(self, array: Any) -> list[Any]:
+        return list(array.shape)
+
+    def known_shape(self, array: Any) -> Shape:
+        return [size if isinstance(size, int) else None for size in array.shape]
+
+
 class Plan(enum.Enum):
     BROADCAST = "The inputs that have the axis keep it, and the op broadcasts the others."
     STACK = "Each batched input gets the axis."

@@ -16,18 +16,6 @@ from . import internals, meshes, partitioning, primitives
 from .symbolic_shapes import symbolic_shapes
 
 
-class _Arrays:
-    reshape, broadcast_to = map(staticmethod, (jax.numpy.reshape, jax.numpy.broadcast_to))
-
-    @staticmethod
-    def sizes(array: Any) -> list[Any]:
-        return list(array.shape)
-
-    @staticmethod
-    def known_shape(array: Any) -> list[int | None]:
-        return [size if isinstance(size, int) else None for size in array.shape]
-
-
 def dtype_of(argument: Argument, attrs: dict[str, Any]) -> Any:
     return attrs[argument.type_attr] if argument.type_attr else jax.numpy.dtype(argument.dtype)
 
@@ -103,7 +91,7 @@ class Node:
         if not self._definition.has_rows:
             return None
         call = partial(primitives.call, self)
-        return rows.in_one_call(self._rows, call, operands, is_mapped, _Arrays())
+        return rows.in_one_call(self._rows, call, operands, is_mapped, rows.LikeNumpy(jax.numpy))
 
     def _with_constants(self, operands: Sequence[Any], of: Any = np.asarray) -> list[Any]:
         rest = iter(operands)

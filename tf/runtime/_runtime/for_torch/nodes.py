@@ -46,18 +46,6 @@ def _flat(arguments: list[Argument], values: Sequence[Any]) -> list[Any]:
     return [x for each, value in pairs for x in (value if each.length_attr else [value])]
 
 
-class _Tensors:
-    reshape, broadcast_to = map(staticmethod, (torch.reshape, torch.broadcast_to))
-
-    @staticmethod
-    def sizes(array: Any) -> list[Any]:
-        return list(array.shape)
-
-    @staticmethod
-    def known_shape(array: Any) -> list[int | None]:
-        return [size if isinstance(size, int) else None for size in array.shape]
-
-
 class Node:
     """PyTorch's op takes and gives a tensor or a list for each argument. The rest is flat."""
 
@@ -132,4 +120,4 @@ class Node:
         rule = partial(self.definition.shapes, self._attrs, self._values)
         node = rows.Node(self.definition.is_elementwise, self.inputs, self.outputs, rule)
         call = partial(derivatives.recorded, self)
-        return rows.in_one_call(node, call, tensors, is_mapped, _Tensors())
+        return rows.in_one_call(node, call, tensors, is_mapped, rows.LikeNumpy(torch))
