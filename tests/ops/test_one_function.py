@@ -13,6 +13,7 @@ import pytest
 import tensorflow as tf
 
 from tests.support.commands import fail, succeed
+from tests.support.other_process import assert_tests_pass
 from tests.support.portable_ops import CASES
 
 X = np.float32([[1, 2], [3, 4]])
@@ -87,6 +88,11 @@ def test_model_trains_in_mixed_precision_and_moves_between_backends(site, tmp_pa
 @pytest.mark.parametrize("backend", ["tensorflow", "jax"])
 def test_mixed_precision_leaves_an_updated_variable_exact(site, backend):
     succeed(sys.executable, CASES / "keras_updates.py", PYTHONPATH=site, KERAS_BACKEND=backend)
+
+
+@pytest.mark.long("state")
+def test_updates_of_mirrored_variables(site):
+    assert_tests_pass(CASES / "mirrored_updates.py", site=site)
 
 
 @pytest.mark.long("frameworks")

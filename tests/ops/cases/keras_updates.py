@@ -25,3 +25,8 @@ model = keras.Sequential([keras.Input([2]), layer, keras.layers.Dense(1)])
 model.compile("sgd", "mse")
 model.fit(np.full([1, 2], 4.0), np.ones([1, 1]), epochs=2, verbose=0)
 assert layer.get_weights()[0].tolist() == [FINE - 8] * 2, layer.get_weights()
+
+ones = [keras.ops.ones([2]) for _ in range(2)]
+_, changed = layer.stateless_call([], ones, keras.ops.ones([1, 2]))
+assert keras.ops.convert_to_numpy(changed[0]).tolist() == [0, 0]
+assert layer.get_weights()[0].tolist() == [FINE - 8] * 2

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import keras
 
-from . import attributes
+from . import attributes, keras_scopes
 from .definitions import ON_VALUES, Definition, grouped, spread
 from .precision import NARROW, cast_inputs, dtype_of
 from .results import packed, with_new_values
@@ -29,12 +29,6 @@ def definition_of(ops: Ops, op: str) -> Definition:
     return definition
 
 
-def _autocast_scope() -> Any:
-    """Keras keeps this private. Without it, an op refuses a dtype as it does outside a layer."""
-    state = sys.modules.get("keras.src.backend.common.global_state")
-    return getattr(state, "get_global_attribute", lambda _: None)("autocast_scope")
-
-
 def _cast_for(definition: Definition, args: Sequence[Any], scope: Any) -> list[Any] | None:
     if getattr(scope, "dtype", None) not in NARROW:
         return None
@@ -45,7 +39,7 @@ def _cast_for(definition: Definition, args: Sequence[Any], scope: Any) -> list[A
 
 def as_autocast(definition: Definition, args: Sequence[Any]) -> list[Any] | None:
     """Takes a call that has failed. If a layer's mixed precision may be why, mends its dtypes."""
-    return _cast_for(definition, args, _autocast_scope())
+    return _cast_for(definition, args, keras_scopes.current("autocast"))
 
 
 def _value(x: Any) -> Any:
@@ -59,11 +53,12 @@ def call_with_values(ops: Ops, op: str, *args: Any) -> Any:
     definition, backend = definition_of(ops, op), keras.backend.backend()
     if not (count := len(definition.variables)):
         return ops.call(op, list(map(_value, args)), backend)
-    scope, updated = _autocast_scope(), args[:count]
+    scope, updated = keras_scopes.current("autocast"), args[:count]
     with type(scope)(None) if scope else nullcontext():
         given = [*updated, *map(_value, args[count:])]
         given = _cast_for(definition, given, scope) or given
-        if backend == "tensorflow" or not all(isinstance(x, keras.Variable) for x in updated):
+        is_in_place = backend == "tensorflow" and not keras_scopes.current("stateless")
+        if is_in_place or not all(isinstance(x, keras.Variable) for x in updated):
             return ops.call(op, given, backend)
         found = ops.call(op + ON_VALUES, list(map(_value, given)), backend)
         result, new = with_new_values(op, [y.name for y in definition.outputs], count, found)

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from . import attributes
 from .definitions import CREATE, RESTORE, SAVE
-from .results import packed
+from .results import result_class
 from .signatures import left_alone_by_autograph
 
 _HOLDERS = {"tensorflow": "for_tensorflow.resources", "torch": "for_torch.modules"}
@@ -78,8 +78,9 @@ class State:
 
     @left_alone_by_autograph
     def save(self) -> Any:
-        """Returns the tensors that hold the state. Several come as a named tuple."""
-        return packed(self._declared[1], self._tfop_state.save())
+        """Returns the tensors that hold the state, as a named tuple."""
+        tensors = self._tfop_state.save()
+        return result_class(self._declared[1], tuple(tensors))._make(tensors.values())
 
     @left_alone_by_autograph
     def restore(self, *tensors: Any) -> None:

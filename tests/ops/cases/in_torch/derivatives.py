@@ -91,6 +91,32 @@ def test_complex_numbers():
     assert_close(*(torch.func.vjp(f, a, b)[1](a) for f in (declared.product, torch.mul)))
 
 
+@pytest.mark.parametrize("name", ["jvp", "dual", "jacfwd", "hessian", "reverse of forward"])
+def test_gradient_may_call_its_own_op(name):
+    @lists.register_gradient("Weigh")
+    def _(op, d_y, _):
+        x, factor, _ = op.inputs
+        return weigh(d_y, factor), weigh(d_y, x), None
+
+    def weigh(x, factor):
+        return lists.weigh([x], factor, [0]).ys[0]
+
+    found, expected = (
+        TRANSFORMS[name](lambda x, f=f: f(x, x.sin()))(X) for f in (weigh, torch.mul)
+    )
+    assert_close(found, expected)
+
+
+def test_compiled_op_lacks_its_gradient_only_when_that_is_needed():
+    x = X.clone().requires_grad_()
+    y = torch.compile(lambda x: x + lists.sum_all([x, x]), fullgraph=True)(x)
+    assert_close(y, 3 * X)
+    with pytest.raises(NotImplementedError, match="SumAll has no gradient"):
+        y.sum().backward()
+    slope = grad(lambda weight: declared.affine(X, weight).sum())
+    assert_close(torch.compile(slope, fullgraph=True)(torch.nn.Parameter(WEIGHT)), X.sum(0))
+
+
 def test_forward_mode_twice_is_refused():
     with pytest.raises(NotImplementedError, match="forward mode within forward mode"):
         jacfwd(jacfwd(ours))(X)

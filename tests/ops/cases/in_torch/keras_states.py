@@ -32,3 +32,19 @@ loaded = keras.saving.load_model(path)
 assert loaded.predict(x, verbose=0).tolist() == [[3, 3]]
 assert loaded.get_weights()[0].tolist() == [-2, -2]
 path.unlink()
+
+
+class Pushing(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.ledger, self.dense = effects.Ledger(), keras.layers.Dense(1)
+
+    def call(self, x):
+        self.ledger.push(1, 3)
+        return self.dense(x)
+
+
+# Keras first calls it with made-up data, to build it.
+model = Pushing()
+model(x)
+assert model.ledger.read(1) == 3

@@ -5,11 +5,13 @@ import gc
 import io
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import effects
 import pytest
 import torch
 from effects import Ledger
+from torch.utils.checkpoint import checkpoint
 
 
 def key(number):
@@ -122,5 +124,54 @@ def test_update_refuses_what_it_cannot_change():
     for first in (weights * 2, [0.0] * 3):
         with pytest.raises(TypeError, match="updates weights in place"):
             effects.momentum(first, torch.zeros(3), torch.ones(3))
-    with pytest.raises(ValueError, match="speed is an earlier input again"):
-        effects.momentum(weights, weights, torch.ones(3))
+    both = torch.zeros(6)
+    for pair in ((weights, weights.detach()), (both[:3], both[2:5])):
+        with pytest.raises(ValueError, match="speed shares memory with an earlier variable"):
+            effects.momentum(*pair, torch.ones(3))
+    effects.momentum(both[:3], both[3:], torch.ones(3))
+    assert both.tolist() == [-1] * 3 + [1] * 3
+
+
+def in_a_branch(f, x):
+    return torch.cond(x.sum() > 0, f, torch.neg, (x,))
+
+
+@pytest.mark.parametrize(
+    ("place", "run"),
+    [
+        ("torch.utils.checkpoint", partial(checkpoint, use_reentrant=False)),
+        ("torch.utils.checkpoint", partial(checkpoint, use_reentrant=True)),
+        ("PyTorch's cond", torch.compile(in_a_branch, fullgraph=True, backend="aot_eager")),
+        *([("torch.jit.trace", torch.jit.trace)] if hasattr(torch.jit, "trace") else []),
+    ],
+)
+def test_change_is_refused_where_it_would_be_repeated_or_dropped(place, run):
+    ledger, number = Ledger(), key(1)
+
+    def push(x):
+        ledger.push(number, number)
+        return 2 * x
+
+    with pytest.raises(Exception, match=f"LedgerPush cannot run under {place}"):
+        run(push, torch.ones(2, requires_grad=True))
+    assert ledger.read(1) == -1
+
+
+@pytest.mark.parametrize("use_reentrant", [False, True])
+def test_checkpoint_may_read_a_state_and_its_backward_may_update(use_reentrant):
+    model, speed = Model(), torch.zeros(3)
+    model(key(1)), model(key(2))
+    model.scale.register_post_accumulate_grad_hook(lambda x: effects.momentum(x, speed, x.grad))
+
+    def layer(x):
+        return model.ledger.weigh(x * model.scale)
+
+    x = torch.ones(3, requires_grad=True)
+    checkpoint(layer, x, use_reentrant=use_reentrant).sum().backward()
+    assert model.scale.tolist() == [-1] * 3
+
+
+def test_functional_call_cannot_replace_a_state():
+    model = Model()
+    with pytest.raises(NotImplementedError, match="Use load_state_dict"):
+        torch.func.functional_call(model, model.state_dict(), key(1))

@@ -68,6 +68,7 @@ def test_exported_program_keeps_sizes_open_and_trains(strict, tmp_path):
     ("function", "shapes"),
     [
         (lambda x: features.halve(x), [(3, 9), (4, 6), (4, 1)]),  # Its rule branches.
+        (lambda x: max_unpool(x, torch.zeros_like(x), 3, 2, "VALID"), [(2, 4, 5, 3), (3, 2, 6, 4)]),
         (lambda x: features.backwards(x), [(3, 9), (4, 6)]),
         (lambda x: declared.arrange(x, [2, None]).y, [(3, 4), (5, 6)]),
         (lambda x: lists.sum_all([x[:, :1], x[0], x.sum()]), [(3, 4), (5, 6), (1, 2)]),
@@ -94,6 +95,13 @@ def test_numbers_that_change_between_calls(dynamic):
     fast, x = torch.compile(function, fullgraph=True, dynamic=dynamic), torch.rand(12)
     for numbers in ((0.5, 2), (0.25, 3), (3.0, 4), (0.5, 2)):
         assert_close(fast(x, *numbers), function(x, *numbers))
+
+
+@pytest.mark.parametrize("numbers", [range(2, 14), [0.1 * each for each in range(2, 14)]])
+def test_number_that_is_an_input_stays_open(numbers):
+    fast, x = torch.compile(declared.product, fullgraph=True, dynamic=True), torch.rand(3)
+    for each in numbers:  # They are more than the compiler would compile for.
+        assert torch.equal(fast(x, each), x * each)
 
 
 def test_tensor_may_decide_a_shape():

@@ -49,6 +49,11 @@ def with_states(definition: Definition, run: Run) -> Run:
             if hasattr(holder, "token_in_graph"):
                 given[at] = holder.token if is_eager else holder.token_in_graph()
                 is_local &= holder.is_local
+            elif hasattr(holder, "is_tfop_state"):
+                raise TypeError(
+                    f"{definition.declared_name} cannot take a state of a loaded SavedModel. Call "
+                    "a function that was saved with it, or restore a checkpoint into a new object."
+                )
             elif not tf.is_tensor(holder):
                 wanted = definition.inputs[at]
                 raise TypeError(
@@ -78,11 +83,27 @@ def with_handles(definition: Definition, generated: Run) -> Run:
     return call
 
 
+def _has_other_copies(variable: Any) -> bool:
+    """Says whether they must stay equal to this one, and nobody is updating each in turn."""
+    if not isinstance(variable, tf.distribute.DistributedValues):
+        return False
+    strategy, replica = variable.distribute_strategy, tf.distribute.get_replica_context()
+    if variable.synchronization == tf.VariableSynchronization.ON_READ and replica:
+        return replica.strategy is not strategy
+    updating = internals.find("python.distribute.distribute_lib:get_update_replica_id")
+    return strategy.num_replicas_in_sync > 1 and (not updating or updating() is None)
+
+
 def _check_are_variables(definition: Definition, variables: Sequence[Any]) -> None:
     for at, (each, x) in enumerate(zip(definition.variables, variables, strict=True)):
         start = f"{definition.declared_name}: {each.name}"
         if not hasattr(type(x), "handle"):
             raise TypeError(f"{start} must be a variable, but is a {type(x).__name__}.")
+        if _has_other_copies(x if isinstance(x, tf.Variable) else x.value):
+            raise NotImplementedError(
+                f"{start} has a copy on each replica, and the op would update only one. Call it in "
+                "an optimizer's update_step, or through the strategy's extended.update."
+            )
         if any(x.handle is other.handle for other in variables[:at]):
             raise ValueError(f"{start} is the same variable as an earlier input. Pass another.")
 

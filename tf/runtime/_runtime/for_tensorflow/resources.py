@@ -116,6 +116,7 @@ class Holder(_Contents, _Resource):  # type: ignore[misc]
         self._initialize()
         return self.restore(tensors)
 
+    @left_alone_by_autograph
     def _copy_trackable_to_cpu(self, object_map: Any) -> None:
         """An asynchronous checkpoint writes this copy, while the state goes on changing."""
         if self not in object_map:

@@ -56,6 +56,9 @@ def _as_python(sizes: Any) -> Any:
 def _as_tensor(value: Any, dtype: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return value
+    if isinstance(value, torch.SymInt | torch.SymFloat):  # torch.tensor would fix its value.
+        wide = torch.int64 if isinstance(value, torch.SymInt) else torch.float64
+        return (torch.ones((), dtype=wide) * value).to(dtype)
     if not any(hasattr(each, "dtype") for each in _leaves(value)):
         return torch.tensor(value, dtype=dtype)
     if isinstance(value, list | tuple):  # torch.tensor would cut the items off from autograd.

@@ -7,9 +7,11 @@ An autograd.Function serves both. torch.compile would refuse one, but never read
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import torch
+from torch.autograd.forward_ad import unpack_dual
 
 from .. import gradients
 from . import internals
@@ -35,14 +37,33 @@ def _save(context: Any, node: Node, tensors: Sequence[Any], outputs: Sequence[An
     context.save_for_forward(*tensors, *outputs)
 
 
+def failure_in(library: Any) -> Any:
+    """Returns an op that stands for a missing gradient in a trace, and fails if that is needed."""
+    space = getattr(torch.ops, library.ns)
+    if not hasattr(space, "_no_gradient"):
+
+        def fail(op: str, *_: Any) -> Any:
+            raise _no_gradient(op)
+
+        library.define("_no_gradient(str op, Tensor like, Tensor[] given) -> Tensor")
+        library.impl("_no_gradient", fail, "CompositeExplicitAutograd")
+        fake = torch.library.register_fake(f"{library.ns}::_no_gradient", lib=library)
+        fake(lambda op, like, given: torch.empty_like(like))
+    return space._no_gradient.default
+
+
+def _no_gradient(op: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"{op} has no gradient for PyTorch. Declare one with .gradient(...), register one with "
+        f'@register_gradient("{op}"), or detach its inputs. If this op is part of a gradient, '
+        "forward mode and second gradients need its own."
+    )
+
+
 def _gradients(node: Node, saved: Sequence[Any], given: Sequence[Any]) -> list[Any]:
     name, count = node.op.name, len(node.inputs)
     if not node.op.gradient:
-        raise NotImplementedError(
-            f"{name} has no gradient for PyTorch. Declare one with .gradient(...), register one "
-            f'with @register_gradient("{name}"), or detach its inputs. If this op is part of a '
-            "gradient, forward mode and second gradients need its own."
-        )
+        raise _no_gradient(name)
     call = node.call(saved[:count], saved[count:])
     if not node.has_only_floats:
         given = [x if x is not None and _is_inexact(x) else None for x in given]
@@ -61,12 +82,20 @@ class _Recorded(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *given: Any) -> Any:
         """Autograd sums each over the axes along which its input was broadcast."""
-        return None, *_gradients(context.node, context.saved_tensors, given)
+        node, saved = context.node, context.saved_tensors
+        # torch.compile traces a backward pass that the program may never run.
+        if not node.op.gradient and internals.is_tracing() and not torch.is_grad_enabled():
+            floats = [x for x in given if x is not None and _is_inexact(x)]
+            pairs = zip(saved, context.needs_input_grad[1:], strict=False)
+            fail = partial(node.op.fail_later, node.op.name)
+            return None, *(fail(x, floats) if is_needed else None for x, is_needed in pairs)
+        return None, *_gradients(node, saved, given)
 
     @staticmethod
     def jvp(context: Any, _: None, *tangents: Any) -> Any:
         """The gradient is linear in what it is given, so its own gradient gives the tangents."""
-        node, saved = context.node, context.saved_tensors
+        # With their tangents, a gradient that calls this op would come back here without end.
+        node, saved = context.node, [unpack_dual(x).primal for x in context.saved_tensors]
         if internals.transforms().count("Jvp") > 1:  # The outer one would get zeros.
             raise NotImplementedError(
                 f"{node.op.name} cannot run in forward mode within forward mode, in PyTorch. "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Container
 from typing import Any
 
 import torch
@@ -18,6 +19,7 @@ try:
     _any_requires_grad = torch._C._any_requires_grad
     _transforms = torch._C._functorch.get_interpreter_stack
     _register_effect = torch.library.Library._register_effectful_op
+    _tracing_context = torch._guards.TracingContext.try_get
     forward_ad._current_level  # noqa: B018
 except AttributeError as error:
     raise ImportError(
@@ -33,6 +35,24 @@ def is_differentiated(*inputs: Any) -> bool:
         or forward_ad._current_level >= 0
         or is_transformed()
     )
+
+
+def is_tracing() -> bool:
+    return _tracing_context() is not None
+
+
+def are_one_block(a: Any, b: Any) -> bool:
+    return bool(a.untyped_storage()._cdata == b.untyped_storage()._cdata)
+
+
+def caller_among(modules: Container[str]) -> str | None:
+    """Names the nearest of PyTorch's modules on the stack. A backward pass starts afresh."""
+    frame: Any = sys._getframe(1)
+    while frame and (name := frame.f_globals.get("__name__")) != "torch.autograd.graph":
+        if name in modules:
+            return str(name)
+        frame = frame.f_back
+    return None
 
 
 def unwrapped(op: Any) -> Any:

@@ -64,6 +64,15 @@ class _Module:
         holder = Holder(kind, settings)
         vars(self).update(_tfop_state=holder, _tfop_in_torch=holder.argument)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        holder = vars(self).get("_tfop_state")
+        if holder and name in holder.names and torch.is_tensor(value):
+            raise NotImplementedError(
+                f"The {name} of a {holder.kind.name} cannot be set alone, as by functional_call. "
+                "Use load_state_dict."
+            )
+        super().__setattr__(name, value)
+
     # PyTorch lets a subclass replace these two, to store more than its parameters.
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep: bool) -> None:

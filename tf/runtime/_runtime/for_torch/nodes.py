@@ -95,14 +95,27 @@ class Node:
             tensors = self.as_arguments(tensors, self.definition.outputs)
         return tensors[0] if len(tensors) == 1 else tuple(tensors) or None
 
-    def empty_outputs(self, tensors: Sequence[Any]) -> list[Any]:
+    def empty_outputs(self, tensors: Sequence[Any], for_unknown: Any = None) -> list[Any]:
+        """By default, a size that depends on data is a new symbol of the trace."""
         ask = partial(self.definition.ask_rule, self._attrs, self._values)
         lacks_values = any(x.decides_shape and x.name not in self._values for x in self.inputs)
         given = [x.shape for x in tensors]
         found = shapes.of_outputs(self.op.name, self.outputs, ask, given, lacks_values)
         device = next((x.device for x in tensors if not x.is_cpu), "cpu")
-        pairs = zip(found, self._dtypes, strict=True)
-        return [torch.empty(shape, dtype=dtype, device=device) for shape, dtype in pairs]
+
+        def empty(shape: list[Any], dtype: Any) -> Any:
+            sizes = [
+                (for_unknown or torch.library.get_ctx().new_dynamic_size()) if x is None else x
+                for x in shape
+            ]
+            return torch.empty(sizes, dtype=dtype, device=device)
+
+        return list(map(empty, found, self._dtypes))
+
+    def stand_ins(self, tensors: Sequence[Any]) -> Any:
+        """Gives zeros. Keras takes a size for unknown if that changes with the inputs."""
+        size = 1 + sum(x.numel() for x in tensors)
+        return self._result([y.zero_() for y in self.empty_outputs(tensors, size)])
 
     def run_fake(self, *inputs: Any) -> Any:
         return self._result(self.empty_outputs(_flat(self.definition.inputs, inputs)))

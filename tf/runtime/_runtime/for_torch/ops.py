@@ -7,7 +7,6 @@ import functools
 import marshal
 import operator
 import re
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -19,14 +18,13 @@ from .. import gradients, precision, signatures
 from ..definitions import ON_VALUES, Definition, definitions_in
 from ..libraries import Package, how_to_build_for
 from ..queries import ask
-from ..results import result_class, with_new_values
-from . import internals
+from ..results import result_class
+from . import derivatives, effects, internals
 from .arguments import Arguments
 from .nodes import Node
 
 _MOST_NODES = 1024
 _dtype_of = operator.attrgetter("dtype")
-_updating = threading.RLock()
 
 
 class Op:
@@ -39,6 +37,7 @@ class Op:
         self.node = functools.lru_cache(_MOST_NODES)(functools.partial(Node, self))
         self._library = library  # PyTorch drops an op with the library that has defined it.
         self.in_torch = self._define(library)
+        self.fail_later = derivatives.failure_in(library)
         self._parameters, self._count = list(definition.parameters()), len(definition.inputs)
         outputs = tuple(each.name for each in definition.outputs)
         self._several = result_class(self.name, outputs) if len(outputs) > 1 else None
@@ -89,7 +88,7 @@ class Op:
 
     def _run(self, *args: Any, key: tuple[Any, ...] | None = None) -> Any:
         if self.definition.is_stateful:
-            _refuse_vmap(self.name)
+            effects.refuse_where_order_is_lost(self.definition)
         given = dict(zip(self._parameters, args, strict=False))
         try:
             arguments = Arguments(self.definition, given)
@@ -102,42 +101,11 @@ class Op:
             if len(self._nodes) == _MOST_NODES:
                 self._nodes.clear()
             self._nodes[key] = node
-        result = node.run(*node.as_arguments(arguments.tensors))
+        if self.definition.is_stateful and effects.must_only_give_shapes(self.definition):
+            result = node.stand_ins(arguments.tensors)
+        else:
+            result = node.run(*node.as_arguments(arguments.tensors))
         return self._several._make(result) if self._several else result
-
-
-class Update:
-    """An op that updates variables. Its twin takes their values, and gives the new ones."""
-
-    def __init__(self, definition: Definition, twin: Op) -> None:
-        self.definition, self._twin, self._count = definition, twin, len(definition.variables)
-
-    def set_gradient(self, gradient: gradients.Gradient, of: Definition | None = None) -> None:
-        def of_twin(op: gradients.Call, *given: Any) -> Any:
-            return gradient(op._replace(outputs=op.outputs[: -self._count]), *given[: -self._count])
-
-        self._twin.set_gradient(of_twin, of)
-
-    def run(self, *args: Any) -> Any:
-        name, variables = self.definition.declared_name, args[: self._count]
-        _refuse_vmap(name)
-        for at, (each, x) in enumerate(zip(self.definition.variables, variables, strict=True)):
-            if not (torch.is_tensor(x) and internals.is_leaf(x)):
-                raise TypeError(
-                    f"{name} updates {each.name} in place, so that must be a parameter, a buffer "
-                    "or another tensor that autograd has not computed."
-                )
-            if any(x is other for other in variables[:at]):
-                raise ValueError(f"{name}: {each.name} is an earlier input again. Pass another.")
-        outputs = [y.name for y in self.definition.outputs]
-        with _updating:
-            # A gradient must find the old values.
-            values = [x.clone() if outputs and torch.is_grad_enabled() else x for x in variables]
-            found = self._twin.run(*values, *args[self._count :])
-            result, new = with_new_values(name, outputs, self._count, found)
-            for variable, value in zip(variables, new, strict=True):
-                variable.detach().copy_(value.detach())
-        return result
 
 
 def _is_plain(value: Any) -> bool:
@@ -149,14 +117,6 @@ def _is_plain(value: Any) -> bool:
 
 def _name_of(definition: Definition) -> str:
     return signatures.function_name(definition.declared_name)
-
-
-def _refuse_vmap(op: str) -> None:
-    if internals.is_transformed() and "Vmap" in internals.transforms():
-        raise NotImplementedError(
-            f"{op} cannot run under torch.vmap, because the order and the number of its calls "
-            "matter. Call it in a loop."
-        )
 
 
 def _as_autocast(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
@@ -198,7 +158,9 @@ def load_library(library: ctypes.CDLL, target: str) -> ModuleType:
     owner = torch.library.Library(space, "FRAGMENT")
     ops: dict[str, Any] = {name: Op(x, owner) for name, x in definitions.items() if not x.variables}
     ops |= {
-        name: Update(x, ops[name + ON_VALUES]) for name, x in definitions.items() if x.variables
+        name: effects.Update(x, ops[name + ON_VALUES])
+        for name, x in definitions.items()
+        if x.variables
     }
     for name, op in ops.items():
         if (other := ops.get(op.definition.gradient)) and not name.endswith(ON_VALUES):

@@ -17,7 +17,7 @@ _FIRST_SYMBOL, _FIRST_STEP = UNKNOWN_VALUE + 1, UNKNOWN_VALUE + 1 + 2**16
 
 def _quotient(a: Any, b: Any) -> Any:
     """C++ rounds towards zero."""
-    return a // b if (a >= 0) == (b > 0) else -(-a // b)
+    return a // b if bool(a >= 0) == bool(b > 0) else -(-a // b)
 
 
 _STEPS: dict[str, Callable[[Any, Any], Any]] = {
@@ -83,7 +83,4 @@ def of_outputs(
                 f"{op} cannot be traced by PyTorch, because its shape rule leaves the rank of "
                 f"{output.name} unknown. Give the rule that rank, or call the op outside the trace."
             )
-    return [
-        [torch.library.get_ctx().new_dynamic_size() if size is None else size for size in shape]
-        for shape in shapes
-    ]
+    return shapes
