@@ -112,7 +112,9 @@ class Module(ModuleType):
         states, definition = runtime.module("states"), self._ops.definition
         create = definition(self._classes[name] + runtime.module("definitions").CREATE)
         functions = {each: definition(op) for each, op in self._functions.items()}
-        scope = {"_ops": self._ops, "_State": states.State, "_module": vars(self)}
+        # A method is pickled with what it refers to, so that must not be the module's own members.
+        members = {each: getattr(self, each) for each in self._functions}
+        scope = {"_ops": self._ops, "_State": states.State, "_module": members}
         source = runtime.module("classes").class_source(name, create, functions)
         exec(runtime.module("signatures").PREAMBLE + source, scope)
         scope[name]._reference = _Member(self, name)
