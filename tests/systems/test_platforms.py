@@ -47,7 +47,7 @@ def test_each_system_gets_a_wheel_and_a_verdict(segmentation, summary):
         (described,) = (text for name, text in files.items() if name.endswith("/WHEEL"))
         assert built[runner].stem.endswith(tag) and described.strip().endswith(tag.encode())
         libraries = [data for name, data in files.items() if name.endswith(".so")]
-        assert [bool(re.match(start, data, re.DOTALL)) for data in libraries] == [True] * 3
+        assert [bool(re.match(start, data, re.DOTALL)) for data in libraries] == [True] * 4
         wheels.assert_holds_no_build_path(built[runner], segmentation)
 
 

@@ -25,3 +25,17 @@ assert torch.equal(weigh(x), x)
 
 assert pickle.loads(pickle.dumps(ledger)).read(1) == 5
 assert isinstance(ops.agreed_affine([1.0], [2.0]), torch.Tensor)
+
+KEYWORDS = """
+#include "portable/op.h"
+struct Name {
+  static portable::Shape shape(const portable::Shape& x, const portable::Shape&) { return x; }
+  void compute(portable::Input<float> a, portable::Input<float> b,
+               portable::Output<float> y) const {
+    for (int64_t i = 0; i < y.size(); ++i) y[i] = a[i] - b[i];
+  }
+};
+PORTABLE_OP(portable::Op<Name>("Name").inputs("in", "self").outputs("for"));
+"""
+odd = torch.compile(tfop.load(source=KEYWORDS).name, fullgraph=True)
+assert odd(3 * x.detach(), x.detach()).tolist() == [2, 4]

@@ -15,6 +15,7 @@ from typing import Any
 import torch
 
 from .. import gradients, precision, signatures
+from ..attributes import python_name
 from ..definitions import ON_VALUES, Definition, definitions_in
 from ..libraries import Package, how_to_build_for
 from ..queries import ask
@@ -49,7 +50,9 @@ class Op:
 
     def _define(self, library: Any) -> Any:
         definition, name = self.definition, _name_of(self.definition)
-        inputs = (f", Tensor{'[]' * bool(x.length_attr)} {x.name}" for x in definition.inputs)
+        inputs = (
+            f", Tensor{'[]' * bool(x.length_attr)} {python_name(x.name)}" for x in definition.inputs
+        )
         outputs = ", ".join(f"Tensor{'[]' * y.is_list}" for y in definition.outputs)
         tags = {
             "pt2_compliant_tag": True,
@@ -116,7 +119,8 @@ def _is_plain(value: Any) -> bool:
 
 
 def _name_of(definition: Definition) -> str:
-    return signatures.function_name(definition.declared_name)
+    name = signatures.function_name(definition.declared_name)
+    return name + "_" * (name == "name")  # A namespace of PyTorch's has that member.
 
 
 def _as_autocast(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
