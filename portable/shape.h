@@ -27,8 +27,10 @@ struct NotKnownYet {};
 // TensorFlow's shapes hold no more dimensions.
 inline constexpr int kMaxRank = 253;
 
-// The numbers up to this one stand for the sizes of private/formulas.h.
-inline constexpr int64_t kLastFormula = INT64_MIN + (1 << 20);
+// These numbers stand for the sizes of private/formulas.h. They lie far from
+// any size, and from the extremes that an author may use for "no limit".
+inline constexpr int64_t kFirstFormula = -0x5A5A5A5A00000000;
+inline constexpr int64_t kFormulas = 1 << 20;
 
 }  // namespace internal
 
@@ -68,7 +70,10 @@ class Dim {
   template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
   constexpr Dim(T value) : value_(static_cast<int64_t>(value)) {}
 
-  constexpr bool known() const { return value_ > internal::kLastFormula; }
+  constexpr bool known() const {
+    return value_ != INT64_MIN &&
+           uint64_t(value_) - internal::kFirstFormula >= internal::kFormulas;
+  }
   constexpr int64_t value_or(int64_t otherwise) const {
     return known() ? value_ : otherwise;
   }

@@ -1,7 +1,7 @@
 // Notes how a shape rule computes its sizes from symbols, for a compiler that
 // keeps those open. To the rule itself, a formula is an unknown size.
 //
-// A formula is a Dim with the number INT64_MIN + 1 + its position. The symbols
+// A formula is a Dim with the number kFirstFormula + its position. The symbols
 // have the first positions, and the steps follow.
 
 #ifndef PORTABLE_PRIVATE_FORMULAS_H_
@@ -19,7 +19,7 @@ inline int64_t raw(Dim size) { return bit_cast<int64_t>(size); }
 // It collects the steps of this thread, for as long as it lasts.
 class Formulas {
  public:
-  static constexpr int64_t kFirstStep = INT64_MIN + 1 + (1 << 16);
+  static constexpr int64_t kFirstStep = kFirstFormula + (1 << 16);
 
   // The operation is one of + - * / %, or < for min, > for max, ^ for ceil_div
   // or b for broadcasting.
@@ -40,7 +40,7 @@ class Formulas {
       return unknown;
     }
     const int64_t number = kFirstStep + current_->steps.size();
-    if (number > kLastFormula) return unknown;
+    if (number == kFirstFormula + kFormulas) return unknown;
     current_->steps.push_back(step);
     return number;
   }

@@ -125,7 +125,7 @@ def test_release_builds_once_and_passes_on_each_version(checkout):
     assert libraries == {
         LIBRARY,
         "segmentation_ops/segmentation_ops_lite.so",
-        LIBRARY.replace("_ops.so", "_jax.so"),
+        *(LIBRARY.replace("_ops.so", f"_{each}.so") for each in ("jax", "torch")),
     }
     checkout.remove()
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import torch
 
-from ..definitions import UNKNOWN_VALUE, Argument, Shape
+from ..definitions import Argument, Shape
 from ..queries import Answer
 
 # portable/private/formulas.h has these numbers, and the signs below.
-_FIRST_SYMBOL, _FIRST_STEP = UNKNOWN_VALUE + 1, UNKNOWN_VALUE + 1 + 2**16
+_FIRST_SYMBOL = -0x5A5A5A5A00000000
+_FIRST_STEP = _FIRST_SYMBOL + 2**16
 
 
 def _quotient(a: Any, b: Any) -> Any:
@@ -51,7 +52,7 @@ def _with_symbols(
 
     def size_for(number: int | None) -> Any:
         """It takes only the steps that an output needs, as each may add a guard."""
-        if number is None or number >= _FIRST_STEP + len(steps):
+        if number is None or not _FIRST_SYMBOL <= number < _FIRST_STEP + len(steps):
             return number
         if number not in found:
             a, sign, b = steps[number - _FIRST_STEP]
