@@ -20,6 +20,7 @@ SETUP_SOURCES = [
     "private/environment_variables.cc",
     "private/errors.cc",
     "private/exact_values.cc",
+    "private/formulas.cc",
     "private/helper_ops.cc",
     "private/instance.cc",
     "private/layout.cc",

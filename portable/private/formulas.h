@@ -29,26 +29,14 @@ class Formulas {
     Dim b;
   };
 
-  Formulas() { current_ = this; }
+  Formulas();
   Formulas(const Formulas&) = delete;
-  ~Formulas() { current_ = nullptr; }
+  ~Formulas();
 
   // Takes a step of which at least one size is not known.
-  static Dim result_of(const Step& step) {
-    if (!current_ || raw(step.a) == raw(unknown) ||
-        raw(step.b) == raw(unknown)) {
-      return unknown;
-    }
-    const int64_t number = kFirstStep + current_->steps.size();
-    if (number == kFirstFormula + kFormulas) return unknown;
-    current_->steps.push_back(step);
-    return number;
-  }
+  static Dim result_of(const Step& step);
 
   std::vector<Step> steps;
-
- private:
-  static inline thread_local Formulas* current_ = nullptr;
 };
 
 }  // namespace portable::internal

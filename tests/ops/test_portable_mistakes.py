@@ -180,7 +180,7 @@ FALSE_EFFECTS = [
     ("shape(const Ledger&, const Shape& x)", "shape(Shape, const Shape& x)", "the same class"),
     ("compute(Ledger& ledger, const", "compute(Ledger ledger, const", "a reference to a state"),
     ("op::Variable<T> weights", "Input<T> weights", "each Variable before its other inputs"),
-    (".types<float, double>()", ".types<float, std::string>()", "cannot hold std::string"),
+    ("double, op::BFloat16>()", "std::string>()", "cannot hold std::string"),
     ('("Agreed>Momentum")', '("Agreed>Momentum").elementwise()', "cannot be batched, elementwise"),
 ]
 
