@@ -72,12 +72,10 @@ def test_layers_of_keras_hold_mixed_precision_and_states(site, tmp_path):
 
 
 @pytest.mark.long("torch")
-def test_check_op_beside_tensorflow(site, tmp_path):
-    both = versions.REQUIREMENT, f"torch=={NEWEST}.*", "cloudpickle"
-    with environments.temporary(tmp_path / "env", "3.12", *both) as python:
-        cases = CASES / "checked_in_torch.py", CASES / "in_torch/beside_tensorflow.py"
-        for each in cases:
-            assert_tests_pass(each, python=python, site=site, PYTHONPATH=built.faulty_site())
+def test_check_op_beside_tensorflow(site):
+    python = environments.cached("3.12", versions.REQUIREMENT, f"torch=={NEWEST}.*", "cloudpickle")
+    for name in ("checked_in_torch.py", "in_torch/beside_tensorflow.py"):
+        assert_tests_pass(CASES / name, python=python, site=site, PYTHONPATH=built.faulty_site())
 
 
 @pytest.mark.long("torch")
@@ -97,5 +95,8 @@ def test_manual(created):
 
 @pytest.mark.long("torch")
 def test_load_where_pytorch_is_the_only_framework(tmp_path):
-    with environments.temporary(tmp_path / "env", "3.12", f"torch=={NEWEST}.*", ROOT / "tool") as x:
-        succeed(x, CASES / "in_torch/loading.py", ROOT / "tests/agreement", cwd=tmp_path)
+    python, tool = torch_python(), tmp_path / "tool"
+    uv = (sys.executable, "-m", "uv", "pip", "install", "--python", python)
+    succeed(*uv, "--target", tool, ROOT / "tool")
+    program = CASES / "in_torch/loading.py"
+    succeed(python, program, ROOT / "tests/agreement", cwd=tmp_path, PYTHONPATH=tool)
