@@ -18,7 +18,6 @@ EXPECTED = {
     "Portable ops run under XLA from TensorFlow 2.16.",
     "This TensorFlow compiles the op.",
     "This is an optimizer of Keras 3.",
-    "This TensorFlow cannot wait for a checkpoint.",
     "A .keras file holds a state from Keras 3 on.",
     "A batch stays sharded from JAX 0.7 on.",
     "Explicit axes and unreduced arrays need JAX 0.10.",

@@ -187,15 +187,16 @@ def test_checkpoint_restores_now_or_once_the_state_is_made(tmp_path):
     assert numbers_in(other) == numbers_in(later.ledger) == {1: 5, 2: 6}
 
 
-@pytest.mark.skipif(
-    not hasattr(tf.train.Checkpoint, "sync"), reason="This TensorFlow cannot wait for a checkpoint."
-)
 def test_asynchronous_checkpoint_holds_the_state_of_its_moment(tmp_path):
     ledger, options = (
         Ledger(),
         tf.train.CheckpointOptions(experimental_enable_async_checkpoint=True),
     )
     checkpoint, paths = tf.train.Checkpoint(ledger=ledger), []
+    if tf.__version__.startswith(("2.12.", "2.13.", "2.14.")):
+        with pytest.raises(NotImplementedError, match="Save a plain one"):
+            checkpoint.save(str(tmp_path / "saved"), options)
+        return
     for digit in (1, 2, 3):
         ledger.push(0, digit)
         paths.append(checkpoint.save(str(tmp_path / "saved"), options))

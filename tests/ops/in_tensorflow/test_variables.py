@@ -80,7 +80,8 @@ def test_eight_threads_lose_no_step(wrap, is_saved, tmp_path):
     model.weights, model.speed = pair(256)
     model.step = wrap(lambda: momentum(model.weights, model.speed, ones, momentum=0))
     if is_saved:  # A SavedModel takes the slower way.
-        model.step = tf.function(model.step, input_signature=[])
+        step = model.step  # Up to TensorFlow 2.13 it gives a node, which no function may return.
+        model.step = tf.function(lambda: [step()][1:], input_signature=[])
         tf.saved_model.save(model, str(tmp_path))
         model = tf.saved_model.load(str(tmp_path))
         assert "Agreed>Momentum" not in ops_in(model.step)

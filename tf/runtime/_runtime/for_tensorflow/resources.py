@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import sys
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
@@ -115,6 +116,14 @@ class Holder(_Contents, _Resource):  # type: ignore[misc]
     def _restore_from_tensors(self, tensors: Mapping[str, tf.Tensor]) -> Any:
         self._initialize()
         return self.restore(tensors)
+
+    def _trackable_children(self, *args: Any, **kwargs: Any) -> Any:
+        if sys._getframe(1).f_code.co_name == "_traverse_variables":
+            raise NotImplementedError(
+                f"An asynchronous checkpoint of TensorFlow {tf.__version__} copies only variables, "
+                f"and would hold a later {self.kind.name}. Save a plain one, or use 2.15 or later."
+            )
+        return super()._trackable_children(*args, **kwargs)
 
     @left_alone_by_autograph
     def _copy_trackable_to_cpu(self, object_map: Any) -> None:
