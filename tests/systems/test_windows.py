@@ -57,7 +57,7 @@ def features(site, tmp_path_factory):
     crossed = shutil.copytree(site, folder / "mes opérations")
     with bazel_checkout(folder / "checkout") as checkout:
         wheels.add_portable_packages(checkout)
-        for name in ("declared", "features", "lists", "scale"):
+        for name in ("declared", "effects", "features", "lists", "scale"):
             path = f"python/ops/_{name}_ops"
             checkout.succeed(
                 "bazel", "build", "--config=windows_x86_64", f"//{name}:{path}_unchecked.so"
