@@ -139,7 +139,8 @@ def export_with_keras(f, specs, folder):
             return f(*inputs)
 
     model = Model(autocast=False)
-    model.held = f.held
+    for number, each in enumerate(f.held):  # Keras 3.12 exports no resource that is in a list.
+        setattr(model, f"held{number}", each)
     model.built = model._called = True  # A trial call would count as one of a stateful op.
     with contextlib.redirect_stdout(io.StringIO()):
         model.export(folder, input_signature=[specs])
