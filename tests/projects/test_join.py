@@ -37,14 +37,13 @@ def join(project):
     *commands, install = blocks("docs/how-to/existing-project.md", "sh")[0]["text"].splitlines()
     assert install.startswith("pip install .")
     project.succeed("bash", "-ec", "\n".join(commands))
-    (project / ".tfop").mkdir(exist_ok=True)
-    (project / ".tfop/downloads").symlink_to(DOWNLOADS)
     project.variables["PATH"] = f"{project.variables['PATH'].split(':')[0]}:{environment()['PATH']}"
 
 
 def build(project, folder, *options):
     """The wheel is built from the sdist, unless an option says otherwise."""
-    project.succeed(*UV, "build", "--out-dir", folder, *options, **TENSORFLOW)
+    uv = (sys.executable, "-m", "uv")  # With --quiet, a failure would not show its cause.
+    project.succeed(*uv, "build", "--out-dir", folder, *options, **TENSORFLOW)
     return next(folder.glob("*.whl"))
 
 
@@ -92,6 +91,7 @@ def test_installs_from_git_and_editable_with_an_op_beside_the_package(
 ):
     project = existing(tool, tmp_path, backend, layout)
     join(project)
+    (project / ".tfop/downloads").symlink_to(DOWNLOADS)
     project.succeed("tfop", "new", "my_op")
     project.commit()
     python = environments.create(tmp_path / "env", "{}.{}".format(*sys.version_info))
@@ -116,7 +116,6 @@ def test_bazel_tests_and_packs_it(tool, tmp_path, backend, layout):
     project = existing(tool, tmp_path, backend, layout)
     before = build(project, tmp_path / "before", "--wheel")
     join(project)
-    (project / ".tfop/downloads").unlink()
     project.share_tools()
     try:
         project.succeed("make", "first_op")  # What it leaves in place must do no harm.
