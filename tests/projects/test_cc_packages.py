@@ -40,7 +40,7 @@ def licensed(wheel):
 
 
 def assert_carries_zstd(wheel, site):
-    assert licensed(wheel) == {"zstd"}
+    assert licensed(wheel) == {"zstd", "parallel-hashmap"}  # No binary shows the use of a header.
     assert not any(
         b"/cc-packages/" in data for name, data in wheels.contents(wheel).items() if ".so" in name
     )

@@ -44,7 +44,7 @@ class DynamicEmbedding(keras.layers.Layer):  # type: ignore[misc, name-defined]
                 "mixed_bfloat16, or call its table's apply_gradient in a loop of your own."
             )
         if isinstance(tf.distribute.get_strategy(), tf.distribute.MultiWorkerMirroredStrategy):
-            raise ValueError(
+            raise NotImplementedError(
                 "Each worker of MultiWorkerMirroredStrategy would train a table of its own. Use "
                 "ParameterServerStrategy, under which they share one."
             )
