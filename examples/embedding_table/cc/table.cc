@@ -7,8 +7,10 @@ namespace embedding_table {
 namespace {
 
 constexpr int64_t kMostDim = 1 << 20;
-// Each step asks for the memory of this many keys before it reads any.
-constexpr int64_t kGroup = 128;
+// Memory is asked for this many keys before it is read. It is a power of two.
+constexpr int64_t kAhead = 32;
+// A thread picks this many keys of its share at a time.
+constexpr int64_t kGroup = 1024;
 // This is what finding a key and fetching its row costs, in simple operations.
 constexpr int64_t kCostOfKey = 100;
 
@@ -95,32 +97,35 @@ Table::Slot Table::insert(int64_t key) {
   return hash;
 }
 
-// It takes at most kGroup keys.
-void Table::find(const int64_t* keys, int64_t count, Slot* slots) const {
-  size_t hashes[kGroup];
-  for (int64_t i = 0; i < count; ++i) hashes[i] = prefetch_entry(keys[i]);
-  for (int64_t i = 0; i < count; ++i) {
-    const auto entry = index_.find(keys[i], hashes[i]);
-    slots[i] = entry == index_.end() ? kNoSlot : entry->slot;
-    if (slots[i] != kNoSlot) prefetch(row(slots[i]), dim);
-  }
+// Calls use(i, row) for each key in order, with a null row for one that is not
+// stored. Meanwhile the rows and the entries of later keys are on their way.
+template <typename Use>
+void Table::for_each_row(const int64_t* keys, int64_t count, Use use) const {
+  op::vectorised([&] {
+    size_t hashes[kAhead];
+    float* rows[kAhead];
+    for (int64_t i = -2 * kAhead; i < count; ++i) {
+      const int64_t at = i & (kAhead - 1), next = i + kAhead;
+      if (i >= 0) use(i, rows[at]);
+      if (0 <= next && next < count) {
+        const auto entry = index_.find(keys[next], hashes[at]);
+        rows[at] = entry == index_.end() ? nullptr : row(entry->slot);
+        if (rows[at]) prefetch(rows[at], dim);
+      }
+      if (next + kAhead < count)
+        hashes[at] = prefetch_entry(keys[next + kAhead]);
+    }
+  });
 }
 
 void Table::lookup(op::Context& context, const int64_t* keys, int64_t size,
                    float* rows) const {
   context.parallel_for(size, kCostOfKey + dim, [&](int64_t begin, int64_t end) {
-    for (int64_t at = begin; at < end; at += kGroup) {
-      Slot slots[kGroup];
-      const int64_t count = std::min(kGroup, end - at);
-      find(&keys[at], count, slots);
-      op::vectorised([&] {
-        for (int64_t i = 0; i < count; ++i) {
-          float* to = rows + (at + i) * dim;
-          slots[i] == kNoSlot ? write_initial_row(keys[at + i], to)
-                              : change_row(row(slots[i]), dim, to, kReplace);
-        }
-      });
-    }
+    for_each_row(keys + begin, end - begin, [&](int64_t i, const float* found) {
+      float* to = rows + (begin + i) * dim;
+      found ? change_row(found, dim, to, kReplace)
+            : write_initial_row(keys[begin + i], to);
+    });
   });
 }
 
@@ -132,38 +137,36 @@ void Table::update(op::Context& context, op::Input<int64_t> keys,
   const int64_t cost = keys.size() * (kCostOfKey + dim);
   const uint64_t shares = std::clamp<int64_t>(cost >> 18, 1, context.threads());
   std::vector<std::vector<int64_t>> new_positions(shares);
-  context.parallel_for(
-      shares, cost / shares, [&](uint64_t begin, uint64_t end) {
-        for (int64_t at = 0; at < keys.size();) {
-          int64_t group[kGroup], positions[kGroup], count = 0;
-          for (; at < keys.size() && count < kGroup; ++at) {
-            const uint64_t share = (keys[at] * kGolden >> 32) * shares >> 32;
-            group[count] = keys[at], positions[count] = at;
-            count += share - begin < end - begin;
-          }
-          // The processor cannot foresee which of the given rows are this
-          // share's.
-          for (int64_t i = 0; i < count && shares > 1; ++i)
-            prefetch(rows + positions[i] * dim, dim);
-          Slot slots[kGroup];
-          find(group, count, slots);
-          op::vectorised([&] {
-            for (int64_t i = 0; i < count; ++i) {
-              if (slots[i] == kNoSlot) continue;
-              change_row(rows + positions[i] * dim, dim, row(slots[i]), change);
-            }
-          });
-          for (int64_t i = 0; i < count; ++i) {
-            if (slots[i] == kNoSlot)
-              new_positions[begin].push_back(positions[i]);
-          }
-        }
+  const auto apply = [&](uint64_t share, int64_t position, float* found) {
+    found ? change_row(rows + position * dim, dim, found, change)
+          : new_positions[share].push_back(position);
+  };
+  const auto run_shares = [&](uint64_t begin, uint64_t end) {
+    if (end - begin == shares) {
+      return for_each_row(keys.data(), keys.size(),
+                          [&](int64_t i, float* found) { apply(0, i, found); });
+    }
+    for (int64_t at = 0; at < keys.size();) {
+      int64_t group[kGroup], positions[kGroup], count = 0;
+      for (; at < keys.size() && count < kGroup; ++at) {
+        const uint64_t share = (keys[at] * kGolden >> 32) * shares >> 32;
+        group[count] = keys[at], positions[count] = at;
+        count += share - begin < end - begin;
+      }
+      for_each_row(group, count, [&](int64_t i, float* found) {
+        // The processor cannot foresee which given rows are this share's.
+        if (i + kAhead < count)
+          prefetch(rows + positions[i + kAhead] * dim, dim);
+        apply(begin, positions[i], found);
       });
+    }
+  };
+  context.parallel_for(shares, cost / shares, run_shares);
 
   for (const std::vector<int64_t>& positions : new_positions) {
     for (size_t done = 0; done < positions.size(); ++done) {
-      if (done + 16 < positions.size())
-        prefetch_entry(keys[positions[done + 16]]);
+      if (done + kAhead < positions.size())
+        prefetch_entry(keys[positions[done + kAhead]]);
       const int64_t at = positions[done];
       float* stored = row(insert(keys[at]));
       op::vectorised([&] { change_row(rows + at * dim, dim, stored, change); });

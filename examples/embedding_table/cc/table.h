@@ -73,7 +73,8 @@ class Table {
   void write_initial_row(int64_t key, float* to) const;
   Slot insert(int64_t key);
   size_t prefetch_entry(int64_t key) const;
-  void find(const int64_t* keys, int64_t count, Slot* slots) const;
+  template <typename Use>
+  void for_each_row(const int64_t* keys, int64_t count, Use use) const;
   template <typename Change>
   void update(op::Context& context, op::Input<int64_t> keys, const float* rows,
               Change change);
