@@ -19,6 +19,7 @@ PARTS = {
         "_runtime/for_keras.py",
         "_runtime/for_tensorflow/resources.py",
         "_runtime/keras_scopes.py",
+        "_runtime/keras_weights.py",
         "_runtime/package.py",
         "_runtime/precision.py",
         "_runtime/states.py",

@@ -260,13 +260,36 @@ def test_any_layer_that_holds_states_saves_them(tmp_path):
     assert list(map(numbers_in, [loaded.given, *loaded.ledgers])) == [{4: 2}, {}, {1: 3, 2: 4}]
     assert loaded.given.settings["base"] == 7
     assert loaded.notes.save().texts.numpy().tolist() == TEXTS
-
-    (tmp_path / "model.h5").write_text("earlier")
-    with pytest.raises(ValueError, match=r"cannot hold the model's state\. Save a \.keras"):
-        model.save(tmp_path / "model.h5")
-    assert (tmp_path / "model.h5").read_text() == "earlier"
     with pytest.raises(TypeError, match="inside a layer that holds that as an attribute"):
         layer.given.weigh(keras.Input([2]))
+
+
+def test_old_format_of_keras_is_refused(tmp_path):
+    (tmp_path / "model.h5").write_text("earlier")
+    with pytest.raises(ValueError, match=r"cannot hold the model's state\. Save a \.keras"):
+        keras.Sequential([keras.Input([2]), Holding()]).save(str(tmp_path / "model.h5"))
+    assert (tmp_path / "model.h5").read_text() == "earlier"
+
+
+def test_weights_of_a_model_hold_its_states():
+    first, second = (
+        keras.Sequential([keras.Input([2]), Holding(), keras.layers.Dense(1)]) for _ in range(2)
+    )
+    first.layers[0].ledgers[1].restore([1, 2], [3, 4])
+    first.layers[0].notes.restore(TEXTS, tf.constant(1.5, tf.bfloat16))
+    weights = first.get_weights()
+    first.layers[0].ledgers[1].push(1, 1)
+
+    second.set_weights(weights)
+    assert list(map(numbers_in, second.layers[0].ledgers)) == [{}, {1: 3, 2: 4}]
+    texts, weight = second.layers[0].notes.save()
+    assert (texts.numpy().tolist(), float(weight)) == (TEXTS, 1.5)
+    assert_equal(second.weights[0].numpy(), first.weights[0].numpy())
+
+    second.set_weights([np.ones([2, 1]), np.ones([1])])  # These are the variables alone.
+    assert numbers_in(second.layers[0].ledgers[1]) == {1: 3, 2: 4}
+    with pytest.raises(ValueError, match="expecting"):
+        second.set_weights(weights[:-1])
 
 
 @with_keras_3

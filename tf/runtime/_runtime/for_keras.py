@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
@@ -173,21 +172,8 @@ def register(ops: Ops) -> None:
 
 
 def register_state(cls: type, name: str) -> None:
-    """Lets Keras load a layer that was given such a state, and keeps a save from losing one."""
+    """Lets Keras load a layer that was given such a state."""
     keras.saving.register_keras_serializable("tfop.state", name)(cls)
-    # Keras keeps this private. The old format holds only weights, and asks no layer for more.
-    old_format: Any = sys.modules.get("keras.src.legacy.saving.legacy_h5_format")
-    save = getattr(old_format, "save_model_to_hdf5", None)
-    if save is None or hasattr(save, "tfop_refuses_states"):
-        return
-
-    def refusing(model: Any, *args: Any, **kwargs: Any) -> Any:
-        if any(hasattr(each, "_tfop_state") for each in model._flatten_layers()):
-            raise ValueError("An .h5 file cannot hold the model's state. Save a .keras file.")
-        return save(model, *args, **kwargs)
-
-    vars(refusing)["tfop_refuses_states"] = True
-    old_format.save_model_to_hdf5 = refusing
 
 
 def name_as(cls: type, other: type) -> None:

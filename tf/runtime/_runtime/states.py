@@ -11,7 +11,7 @@ import importlib
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
-from . import attributes
+from . import attributes, keras_weights
 from .definitions import CREATE, RESTORE, SAVE
 from .results import result_class
 from .signatures import left_alone_by_autograph
@@ -106,6 +106,13 @@ class State:
     def load_own_variables(self, store: Any) -> None:
         self._tfop_state.restore(_from_plain_arrays(self._tfop_state, store))
 
+    def _array_names(self) -> list[str]:
+        """Names what save_own_variables stores."""
+        outputs = self._tfop_state.kind.save.definition.outputs
+        return [x.name for x in outputs] + [
+            f"{x.name}.lengths" for x in outputs if x.dtype == "string"
+        ]
+
     def __reduce__(self) -> tuple[Any, ...]:
         cls = type(self).__mro__[1]
         own = {
@@ -132,6 +139,7 @@ def _unpickled(cls: Any, settings: Any, name: str | None, framework: str, arrays
 @functools.cache
 def _in_framework(cls: Any, framework: str) -> Any:
     bases = importlib.import_module(f"{__package__}.{_HOLDERS[framework]}").bases()
+    keras_weights.include_states(bases)
     members = {name: getattr(cls, name) for name in ("__module__", "__qualname__", "__doc__")}
     combined = type(cls.__name__, (cls, *bases), members | {"_tfop_framework": framework})
     cls._declared[0].with_keras(lambda for_keras: for_keras.name_as(combined, cls))

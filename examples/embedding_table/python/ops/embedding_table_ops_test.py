@@ -169,6 +169,17 @@ class EmbeddingTableTest(tf.test.TestCase):
         exported = tf.saved_model.load(f"{folder}/exported")
         self.assertAllClose(exported.serve(keys), expected)
 
+    def test_early_stopping_restores_the_best_table(self):
+        keys, model = np.arange(32)[:, None], parity_model()
+        stopping = keras.callbacks.EarlyStopping(patience=3, restore_best_weights=True)
+        # The better it learns, the worse it does on the opposite labels.
+        opposite = keys, 1 - keys % 2
+        found = model.fit(
+            keys, keys % 2, 8, 40, validation_data=opposite, callbacks=[stopping], verbose=0
+        )
+        self.assertLess(len(found.epoch), 40)
+        self.assertAllClose(model.evaluate(*opposite, verbose=0), min(found.history["val_loss"]))
+
     def test_layer_steps_by_the_gradient_of_the_loss(self):
         layer = DynamicEmbedding(2, learning_rate=0.5, initial_range=0)
         for call in (layer, tf.function(layer)):

@@ -32,6 +32,9 @@ loaded = keras.saving.load_model(path)
 assert loaded.predict(x, verbose=0).tolist() == [[3, 3]]
 assert loaded.get_weights()[0].tolist() == [-2, -2]
 path.unlink()
+fresh = keras.Sequential([keras.Input([2]), Counter()])
+fresh.set_weights(loaded.get_weights())
+assert fresh.predict(x, verbose=0).tolist() == [[3, 3]]
 
 
 class Pushing(keras.Model):
