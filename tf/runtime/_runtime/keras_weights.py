@@ -72,7 +72,7 @@ def _refuse_states(original: Any, /, *args: Any, **kwargs: Any) -> Any:
     """The old format holds only variables, and asks no layer for more."""
     if any(hasattr(x, "_flatten_layers") and _states_in(x) for x in (*args, *kwargs.values())):
         raise ValueError(
-            "An .h5 file of the old format cannot hold the model's state. Save a .keras file with "
-            "Keras 3, or else a SavedModel or a checkpoint."
+            "An .h5 file of the old format cannot hold the model's state. Save a .keras file, a "
+            "SavedModel or a checkpoint."
         )
     return original(*args, **kwargs)
