@@ -286,10 +286,12 @@ def test_weights_of_a_model_hold_its_states():
     assert (texts.numpy().tolist(), float(weight)) == (TEXTS, 1.5)
     assert_equal(second.weights[0].numpy(), first.weights[0].numpy())
 
-    second.set_weights([np.ones([2, 1]), np.ones([1])])  # These are the variables alone.
+    for count in (2, len(weights) - 1, len(weights) + 1):
+        with pytest.raises(ValueError, match=f"has got {count} weights, but takes {len(weights)}"):
+            second.set_weights((weights * 2)[:count])
+    with pytest.raises(TypeError, match="have become float64"):
+        second.set_weights((x + x) / 2 for x in weights)
     assert numbers_in(second.layers[0].ledgers[1]) == {1: 3, 2: 4}
-    with pytest.raises(ValueError, match="expecting"):
-        second.set_weights(weights[:-1])
 
 
 @with_keras_3

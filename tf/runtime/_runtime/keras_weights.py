@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 # Keras keeps these private, and has moved them twice.
@@ -56,16 +56,21 @@ def _get_weights(original: Any, /, layer: Any) -> list[Any]:
     return weights
 
 
-def _set_weights(original: Any, /, layer: Any, weights: Sequence[Any]) -> None:
+def _set_weights(original: Any, /, layer: Any, weights: Iterable[Any]) -> Any:
     names = [(state, state._array_names()) for state in _states_in(layer)]
-    of_states = sum(len(each) for _, each in names)
-    if not names or len(weights) < of_states + len(layer.weights):
-        original(layer, weights)  # It takes the variables alone, and refuses any other count.
-        return
-    original(layer, weights[:-of_states])
-    arrays = iter(weights[-of_states:])
+    if not names:
+        return original(layer, weights)
+    given, variables = list(weights), len(layer.weights)
+    if len(given) != (count := variables + sum(len(each) for _, each in names)):
+        raise ValueError(
+            f"{layer.name} has got {len(given)} weights, but takes {count}: {variables} for its "
+            "variables, and the rest for its states. Pass what get_weights gives."
+        )
+    # The states come first, as they are the likelier to refuse.
+    arrays = iter(given[variables:])
     for state, each in names:
         state.load_own_variables({name: next(arrays) for name in each})
+    return original(layer, given[:variables])
 
 
 def _refuse_states(original: Any, /, *args: Any, **kwargs: Any) -> Any:

@@ -170,6 +170,11 @@ def _from_plain_arrays(holder: Any, store: Mapping[str, Any]) -> dict[str, Any]:
     arrays = {}
     for each in holder.kind.save.definition.outputs:
         array = read(each.name)
+        if array.dtype.kind == "f" and not each.dtype.startswith(("float", "complex")):
+            raise TypeError(
+                f"The {each.name} of a {holder.kind.name} must be as they were saved, but have "
+                f"become {array.dtype}, which may have rounded them. Pass them unchanged."
+            )
         if each.dtype == "string":
             data, lengths = array.tobytes(), read(f"{each.name}.lengths")
             spans = zip(np.cumsum(lengths).tolist(), lengths.ravel().tolist(), strict=True)

@@ -11,6 +11,18 @@ from ._embedding_table_ops_functions import EmbeddingTable
 keras = tf.keras
 
 
+def _as_int64(keys: tf.Tensor) -> tf.Tensor:
+    if keys.dtype.is_integer:
+        return tf.cast(keys, tf.int64)
+    # Keras traces a loaded model on floats, and drops its weights if that raises.
+    message = (
+        f"The keys are {keys.dtype.name}, which may have rounded them. Pass integers, "
+        'and give keras.Input dtype="int64".'
+    )
+    with tf.control_dependencies([tf.debugging.Assert(False, [message])]):
+        return tf.cast(keys, tf.int64)
+
+
 @keras.utils.register_keras_serializable("embedding_table")
 class DynamicEmbedding(keras.layers.Layer):  # type: ignore[misc, name-defined]
     """Turns any integers into rows of `dim` floats, and stores those that training has met.
@@ -50,13 +62,7 @@ class DynamicEmbedding(keras.layers.Layer):  # type: ignore[misc, name-defined]
             )
 
     def call(self, keys: Any, training: bool = False) -> tf.Tensor:
-        keys = tf.convert_to_tensor(keys, dtype_hint=tf.int64)
-        if not keys.dtype.is_integer:
-            raise TypeError(
-                f"The keys are {keys.dtype.name}, which may have rounded them. Pass integers, "
-                'and give keras.Input dtype="int64".'
-            )
-        keys = tf.cast(keys, tf.int64)
+        keys = _as_int64(tf.convert_to_tensor(keys, dtype_hint=tf.int64))
         if not (training and self.trainable):
             return tf.cast(self.table.lookup(keys), self.compute_dtype)
         self._check_can_train()

@@ -44,6 +44,16 @@ def parity_model():
     return model
 
 
+@keras.utils.register_keras_serializable("tests")
+class Subclassed(keras.Model):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.embed, self.dense = DynamicEmbedding(4), keras.layers.Dense(1)
+
+    def call(self, keys):
+        return self.dense(self.embed(keys))
+
+
 class EmbeddingTableTest(tf.test.TestCase):
     def assert_same(self, table, other):
         for x, y in zip(table.save(), other.save(), strict=True):
@@ -169,6 +179,12 @@ class EmbeddingTableTest(tf.test.TestCase):
         exported = tf.saved_model.load(f"{folder}/exported")
         self.assertAllClose(exported.serve(keys), expected)
 
+    def test_subclassed_model_loads_whole(self):
+        model, keys, path = Subclassed(), np.arange(4)[:, None], f"{self.get_temp_dir()}/m.keras"
+        expected = model(keys)
+        model.save(path)
+        self.assertAllEqual(keras.models.load_model(path)(keys), expected)
+
     def test_early_stopping_restores_the_best_table(self):
         keys, model = np.arange(32)[:, None], parity_model()
         stopping = keras.callbacks.EarlyStopping(patience=3, restore_best_weights=True)
@@ -190,8 +206,10 @@ class EmbeddingTableTest(tf.test.TestCase):
             self.assertAllEqual(layer.table.lookup([3, 4]), [[-1, -2], [-0.5, -1]])
 
     def test_layer_refuses_what_it_would_get_wrong(self):
-        with self.assertRaisesRegex(TypeError, "may have rounded"):
-            DynamicEmbedding(2)(tf.constant([1.0]))
+        layer = DynamicEmbedding(2)
+        for call in (layer, tf.function(layer)):
+            with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "may have rounded"):
+                call(tf.constant([1.0]))
         with self.assertRaisesRegex(ValueError, "loss scaling"):
             DynamicEmbedding(2, dtype="mixed_float16")(tf.constant([1]), training=True)
 
