@@ -72,7 +72,8 @@ class Dim {
 
   constexpr bool known() const {
     return value_ != INT64_MIN &&
-           uint64_t(value_) - internal::kFirstFormula >= internal::kFormulas;
+           (value_ < internal::kFirstFormula ||
+            value_ >= internal::kFirstFormula + internal::kFormulas);
   }
   constexpr int64_t value_or(int64_t otherwise) const {
     return known() ? value_ : otherwise;
