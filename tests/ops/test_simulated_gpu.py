@@ -160,7 +160,7 @@ def test_nvcc_at_hand_checks_the_source_too(workspace, simulation, cuda_12):
     build = ("bazel", "build", SIMULATED, f"--repo_env=CUDA_TOOLKIT_PATH={cuda_12}")
     source, target = "examples/rms_norm/cc/rms_norm.cu.cc", "//examples/rms_norm:rms_norm_py"
     workspace.succeed(*build, target)
-    with workspace.edited(source, "__device__ float sum_over_block", "float sum_over_block"):
+    with workspace.edited(source, "__device__ float sum_over_row", "float sum_over_row"):
         assert f"nvcc refuses {source}" in workspace.fail(*build, target)
         test = ("make", "rms_norm_test", "CONFIG=simulated_gpu")
         assert f"nvcc refuses {source}" in workspace.fail(*test, CUDA_TOOLKIT_PATH=cuda_12)

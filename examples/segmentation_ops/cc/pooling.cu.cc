@@ -77,10 +77,15 @@ __global__ void pool(const T* input, Images images, Axis ys, Axis xs,
 struct Cells : Axis {
   explicit Cells(const Axis& axis)
       : Axis(axis),
-        count((before + image - 1) / stride + 1),
+        skipped(std::max<int64_t>(before / stride - windows, 0)),
+        count((before + image - 1) / stride + 1 - skipped),
         reach((filter - 1) / stride),
         by_filter(filter) {}
 
+  // A wide filter's padding has cells with neither a window nor a pixel.
+  __device__ int64_t counted(int64_t number) const {
+    return number < windows ? number : number + skipped;
+  }
   // The part of a cell that is not padding.
   __device__ int first_pixel(int64_t cell) const { return first_inside(cell); }
   __device__ int end_pixel(int64_t cell) const {
@@ -92,7 +97,7 @@ struct Cells : Axis {
     return std::max<int64_t>(cell + 1 - windows, 0);
   }
 
-  int64_t count, reach;
+  int64_t skipped, count, reach;
   op::Divisor by_filter;
 };
 
@@ -122,7 +127,8 @@ __global__ void unpool(const T* input, const float* argmax, Images windows,
                        Cells ys, Cells xs, Images cells, Images images,
                        T* output, op::GpuFailure failure) {
   for (const int64_t i : op::grid_range(cells.size())) {
-    const Place cell = cells.place_of(i);
+    Place cell = cells.place_of(i);
+    if (kOverlaps) cell.y = ys.counted(cell.y), cell.x = xs.counted(cell.x);
     const int64_t own = windows.number_of(cell);
     const auto* const own_values = op::as_packs<kWidth>(input) + own;
     const auto* const own_positions = op::as_packs<kWidth>(argmax) + own;

@@ -114,6 +114,14 @@ class IdleSizesTest(tf.test.TestCase, parameterized.TestCase):
         y, _ = self.value_and_gradients(lambda x: max_unpool(*max_pool_with_argmax(x)), empty)
         self.assertEqual(y.shape, shape)
 
+    @parameterized.parameters((9, 1), (20, 2), ((2, 15), (1, 3)), ((31, 3), 1))
+    def test_unpooling_of_wide_windows_is_the_cpus(self, size, stride):
+        pooled = max_pool_with_argmax(random(2, 3, 5, 4), size, stride)
+        with tf.device("CPU"):
+            expected = max_unpool(*pooled, size, stride)
+        self.assertAllEqual(max_unpool(*pooled, size, stride), expected)
+        self.assertAllClose(tf.reduce_sum(expected), tf.reduce_sum(pooled[0]), rtol=1e-4)
+
     def test_windows_far_larger_than_the_image(self):
         # In a loop, as one call would waste only a moment.
         def round_trips(x):
