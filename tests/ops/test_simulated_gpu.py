@@ -178,6 +178,7 @@ def real_site(workspace, simulation, cuda_12, tmp_path_factory):
     """The same ops from nvcc."""
     settings = {"CUDA_TOOLKIT_PATH": cuda_12, "TF_CUDA_COMPUTE_CAPABILITIES": "8.0"}
     flags = ["--config=cuda", *(f"--repo_env={name}={settings[name]}" for name in settings)]
+    flags.append("--remote_download_outputs=all")  # Bazel would leave the libraries in its cache.
     output = workspace.succeed("bazel", "build", *flags, "//on_gpu:on_gpu_py")
     assert "warning" not in output
     site = tmp_path_factory.mktemp("real")
